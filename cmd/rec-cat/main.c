@@ -1,0 +1,47 @@
+/* rec-cat: print, convert and compress streams. */
+#include "cli/filter.h"
+
+static int parse_fields(void *selection, const char *list, struct pp_error *error)
+{
+	return pp_selection_parse(selection, list, error);
+}
+
+int main(int argc, char **argv)
+{
+	struct pp_output_options output = { .format = PP_OUTPUT_AUTOMATIC };
+	struct pp_selection fields = { 0 };
+	const struct pp_option options[] = {
+		{ "fields", 'F', "LIST", "print these fields, such as ip,sym", PP_OPTION_CALL,
+		  &fields, .parse = parse_fields },
+		PP_OUTPUT_OPTIONS(&output),
+		{ 0 },
+	};
+	const struct pp_command command = {
+		"[FILE...]", "Print records as text, or convert and compress streams.", { options }
+	};
+	const struct pp_operands files = pp_parse_options(&command, argc, argv);
+	struct pp_read_options read = { .opaque_rows = true };
+	struct pp_filter filter;
+	struct pp_error error;
+	struct pp_item item;
+
+	if (output.format == PP_OUTPUT_AUTOMATIC && (!output.compress || fields.fields.count))
+		output.format = PP_OUTPUT_TEXT;
+	if (fields.fields.count && output.format != PP_OUTPUT_TEXT)
+		pp_usage_error("-F selects the fields of text; a converted stream keeps them all");
+	if (fields.fields.count) {
+		output.fields = &fields;
+		read.unwanted = ~pp_selection_columns(&fields);
+	}
+	pp_filter_open(&filter, files, &read, &output);
+	while (pp_filter_next(&filter, &item)) {
+		if (item.type == PP_ITEM_ROWS && pp_batch_is(item.batch, PP_TABLE_RECORDS) &&
+		    pp_selection_observe(&fields, &filter.input.defs, item.batch, &error) < 0)
+			pp_die(PP_EXIT_USAGE, "%s", error.text);
+		pp_filter_put(&filter, &item);
+	}
+	if (pp_selection_verify(&fields, &error) < 0)
+		pp_filter_fail(&filter, error.text);
+	pp_selection_free(&fields);
+	return pp_filter_close(&filter);
+}

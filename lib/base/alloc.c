@@ -1,0 +1,68 @@
+#include "base/alloc.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+void pp_out_of_memory(void)
+{
+	fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
+	_exit(1);
+}
+
+static void *checked(void *memory)
+{
+	if (!memory)
+		pp_out_of_memory();
+	return memory;
+}
+
+void *pp_alloc(size_t count, size_t size)
+{
+	return checked(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *pp_realloc(void *old, size_t count, size_t size)
+{
+	return checked(reallocarray(old, count ? count : 1, size ? size : 1));
+}
+
+char *pp_strdup(const char *text)
+{
+	return checked(strdup(text));
+}
+
+char *pp_strndup(const char *text, size_t limit)
+{
+	return checked(strndup(text, limit));
+}
+
+char *pp_format(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		pp_out_of_memory();
+	va_end(args);
+	return text;
+}
+
+void *pp_grow(void *items, size_t *capacity, size_t wanted, size_t size)
+{
+	*capacity = PP_MAX(wanted, *capacity * 2 + 4);
+	return pp_realloc(items, *capacity, size);
+}
+
+void *pp_extend(void *items, size_t *count, size_t *capacity, size_t wanted, size_t size)
+{
+	items = pp_reserve(items, capacity, wanted, size);
+	if (wanted > *count) {
+		memset((uint8_t *)items + *count * size, 0, (wanted - *count) * size);
+		*count = wanted;
+	}
+	return items;
+}

@@ -1,0 +1,135 @@
+#include "base/file.h"
+
+#include "base/parse.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+int pp_write_all(int fd, struct pp_bytes bytes)
+{
+	for (size_t done = 0; done < bytes.size;) {
+		const ssize_t size = write(fd, bytes.data + done, bytes.size - done);
+
+		if (size >= 0)
+			done += (size_t)size;
+		else if (errno != EINTR)
+			return -1;
+	}
+	return 0;
+}
+
+int pp_write_at(int fd, struct pp_bytes bytes, uint64_t offset)
+{
+	for (size_t done = 0; done < bytes.size;) {
+		const ssize_t size =
+			pwrite(fd, bytes.data + done, bytes.size - done, (off_t)(offset + done));
+
+		if (size >= 0)
+			done += (size_t)size;
+		else if (errno != EINTR)
+			return -1;
+	}
+	return 0;
+}
+
+int pp_read_at(int fd, struct pp_buf *out, size_t size, uint64_t offset)
+{
+	uint8_t *room = pp_buf_room(out, size);
+
+	for (size_t done = 0; done < size;) {
+		const ssize_t got = pread(fd, room + done, size - done, (off_t)(offset + done));
+
+		if (got == 0)
+			errno = ENODATA;
+		if (got > 0)
+			done += (size_t)got;
+		else if (errno != EINTR)
+			return -1;
+	}
+	out->size += size;
+	return 0;
+}
+
+int pp_open_regular(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) < 0)
+		return -1;
+	if (!S_ISREG(status.st_mode)) {
+		errno = EINVAL;
+		return -1;
+	}
+	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+int pp_read_file(const char *path, struct pp_buf *out)
+{
+	enum {
+		STEP = 64 << 10
+	};
+	const int fd = pp_open_regular(path);
+	ssize_t got;
+
+	if (fd < 0)
+		return -1;
+	while ((got = read(fd, pp_buf_room(out, STEP), STEP)) > 0)
+		out->size += (size_t)got;
+
+	const int cause = errno;
+
+	close(fd);
+	errno = cause;
+	return got < 0 ? -1 : 0;
+}
+
+int64_t pp_read_number(const char *path, int64_t fallback)
+{
+	struct pp_buf text = { 0 };
+	int64_t value = fallback;
+
+	if (pp_read_file(path, &text) == 0) {
+		text.size = strcspn(pp_buf_c_string(&text), "\n");
+		if (!pp_parse_i64(pp_buf_c_string(&text), &value))
+			value = fallback;
+	}
+	pp_buf_free(&text);
+	return value;
+}
+
+static const char *temporary_directory(void)
+{
+	const char *directory = getenv("TMPDIR");
+
+	return directory && *directory ? directory : "/tmp";
+}
+
+int pp_fail_temporary(struct pp_error *error)
+{
+	return pp_fail(
+		error,
+		"cannot write a temporary file in %s: %s; set TMPDIR to a directory with room",
+		temporary_directory(), strerror(errno));
+}
+
+int pp_open_temporary(struct pp_error *error)
+{
+	char *path = pp_format("%s/perfpipe-XXXXXX", temporary_directory());
+	const int fd = mkostemp(path, O_CLOEXEC);
+
+	if (fd < 0)
+		pp_fail_temporary(error);
+	else
+		unlink(path);
+	free(path);
+	return fd;
+}
+
+const char *pp_basename(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash && slash[1] ? slash + 1 : path;
+}

@@ -1,0 +1,55 @@
+/*
+ * A hash table from a pair of integers to an integer. All zero is empty. The entries lie in
+ * `entries` in the order of their insertion; there is no removal.
+ */
+#pragma once
+
+#include "base/alloc.h"
+#include "base/hash.h"
+
+struct pp_map_entry {
+	uint64_t key, subkey, value;
+};
+
+struct pp_map {
+	PP_VEC(struct pp_map_entry) entries;
+	struct pp_index index;
+};
+
+void pp_map_free(struct pp_map *map);
+
+/* The value's place, or NULL. It moves at the next insertion. */
+static inline uint64_t *pp_map_find(const struct pp_map *map, uint64_t key, uint64_t subkey)
+{
+	struct pp_probe probe =
+		pp_index_probe(&map->index, pp_hash_mix(key * 0x100000001b3, subkey));
+
+	for (uint32_t id; (id = pp_index_next(&map->index, &probe));) {
+		struct pp_map_entry *entry = &map->entries.items[id - 1];
+
+		if (entry->key == key && entry->subkey == subkey)
+			return &entry->value;
+	}
+	return NULL;
+}
+
+/* The value, or 0. */
+static inline uint64_t pp_map_get(const struct pp_map *map, uint64_t key, uint64_t subkey)
+{
+	const uint64_t *value = pp_map_find(map, key, subkey);
+
+	return value ? *value : 0;
+}
+
+/* The value's place, inserted as 0 if the key is new. */
+static inline uint64_t *pp_map_at(struct pp_map *map, uint64_t key, uint64_t subkey)
+{
+	uint64_t *value = pp_map_find(map, key, subkey);
+
+	if (value)
+		return value;
+	PP_VEC_PUSH(&map->entries, (struct pp_map_entry){ key, subkey, 0 });
+	pp_index_add(&map->index, pp_hash_mix(key * 0x100000001b3, subkey),
+		     (uint32_t)map->entries.count);
+	return &map->entries.items[map->entries.count - 1].value;
+}

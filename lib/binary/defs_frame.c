@@ -1,0 +1,234 @@
+#include "binary/defs_frame.h"
+
+#include "stream/schema.h"
+
+enum {
+	FRAME_TARGET_SIZE = 1 << 20
+};
+
+/* A definition refers to its own kind by distance, and a location to its mapping's start. */
+static uint64_t to_wire(const struct pp_defs *defs, enum pp_kind kind, pp_id id,
+			const struct pp_member *member, const union pp_any_def *def)
+{
+	const uint64_t value = pp_member_get(member, def);
+
+	if (member->type == PP_MEMBER_I32)
+		return pp_zigzag(pp_sign_extend(value, 32));
+	if (member->kind == kind)
+		return value ? id - value : 0;
+	if (kind == PP_LOCATION && member->type == PP_MEMBER_ADDRESS)
+		return value - pp_mapping(defs, def->location.mapping).start;
+	return value;
+}
+
+/* Trailing members that are zero are left out. */
+static void encode_members(struct pp_buf *out, const struct pp_defs *defs, enum pp_kind kind,
+			   pp_id id)
+{
+	const struct pp_schema *schema = pp_schema(kind);
+	uint8_t *count = pp_buf_room(out, 1 + schema->member_count * PP_VARINT_MAX);
+	uint8_t *at = count + 1, *end = at;
+	union pp_any_def def;
+
+	*count = 0;
+	pp_defs_get(defs, kind, id, &def);
+	for (size_t i = 0; i < schema->member_count; i++) {
+		const uint64_t value = to_wire(defs, kind, id, &schema->members[i], &def);
+
+		at = pp_store_varint(at, value);
+		if (value) {
+			*count = (uint8_t)(i + 1);
+			end = at;
+		}
+	}
+	out->size = (size_t)(end - out->data);
+}
+
+static void encode_path(struct pp_buf *out, struct pp_path path)
+{
+	uint64_t previous = 0;
+
+	pp_buf_varint(out, path.length);
+	for (size_t i = 0; i < path.length; i++) {
+		const struct pp_insn insn = path.insns[i];
+
+		pp_buf_varint(out, pp_zigzag(insn.location - previous));
+		pp_buf_byte(out, insn.size);
+		pp_buf_varint(out, (uint64_t)insn.flags << 6 | insn.kind);
+		previous = insn.location;
+	}
+}
+
+pp_id pp_defs_frame_encode(struct pp_buf *out, const struct pp_defs *defs, enum pp_kind kind,
+			   pp_id first)
+{
+	const size_t limit = out->size + FRAME_TARGET_SIZE;
+	const pp_id end = pp_defs_end(defs, kind);
+	pp_id id = first;
+
+	pp_buf_varint(out, kind);
+	pp_buf_varint(out, first);
+	for (; id < end && out->size < limit; id++) {
+		if (kind == PP_STRING)
+			pp_buf_counted(out, pp_blob(defs, id));
+		else if (kind == PP_PATH)
+			encode_path(out, pp_path(defs, id));
+		else
+			encode_members(out, defs, kind, id);
+	}
+	return id;
+}
+
+struct decoder {
+	struct pp_cursor *in;
+	struct pp_defs *defs;
+	struct pp_numbering *numbering;
+	enum pp_kind kind;
+	bool renumbered;
+	pp_id wire_id;       /* of the definition being read */
+	const char *problem; /* with it, if any */
+	PP_VEC(struct pp_insn) insns;
+};
+
+static pp_id resolve(struct decoder *decoder, enum pp_kind kind, uint64_t wire)
+{
+	if (wire <= decoder->numbering->kinds[kind].defined)
+		return pp_local_id(&decoder->numbering->kinds[kind], wire);
+	decoder->problem = "refers to an id that is not defined yet";
+	return 0;
+}
+
+/* Bounds the chains, so that no tool need fear their length. */
+static void check_depth(struct decoder *decoder, uint64_t parent)
+{
+	struct pp_numbering *numbering = decoder->numbering;
+	const bool stack = decoder->kind == PP_STACK;
+	const size_t count = (size_t)decoder->wire_id + 1;
+	uint32_t *depths = stack ? PP_VEC_EXTEND(&numbering->stack_depths, count)
+				 : PP_VEC_EXTEND(&numbering->frame_depths, count);
+
+	depths[decoder->wire_id] = depths[parent] + 1;
+	if (depths[decoder->wire_id] >= (stack ? PP_STACK_DEPTH_MAX : PP_INLINE_DEPTH_MAX))
+		decoder->problem = "is nested too deeply";
+}
+
+static uint64_t from_wire(struct decoder *decoder, const struct pp_member *member, uint64_t value)
+{
+	if (member->type == PP_MEMBER_I32)
+		return pp_unzigzag(value);
+	if (member->kind == decoder->kind && value) {
+		value = value < decoder->wire_id ? decoder->wire_id - value : UINT64_MAX;
+		if (value != UINT64_MAX)
+			check_depth(decoder, value);
+	} else if (member->kind == decoder->kind) {
+		return 0;
+	}
+	return member->kind ? resolve(decoder, member->kind, value) : value;
+}
+
+static pp_id decode_members(struct decoder *decoder)
+{
+	const struct pp_schema *schema = pp_schema(decoder->kind);
+	const size_t count = pp_take_u8(decoder->in);
+	union pp_any_def def;
+
+	memset(&def, 0, sizeof(def));
+	for (size_t i = 0; i < count; i++) {
+		const uint64_t value = pp_take_varint(decoder->in);
+
+		if (i < schema->member_count)
+			pp_member_set(&schema->members[i], &def,
+				      from_wire(decoder, &schema->members[i], value));
+	}
+	if (decoder->kind == PP_LOCATION)
+		def.location.address += pp_mapping(decoder->defs, def.location.mapping).start;
+	if (decoder->problem || decoder->in->overrun)
+		return 0;
+	return decoder->renumbered ? pp_defs_intern(decoder->defs, decoder->kind, &def)
+				   : pp_defs_append(decoder->defs, decoder->kind, &def);
+}
+
+static pp_id add_to_pool(const struct decoder *decoder, struct pp_pool *pool, struct pp_bytes bytes)
+{
+	if (decoder->problem || decoder->in->overrun)
+		return 0;
+	return decoder->renumbered ? pp_pool_intern(pool, bytes) : pp_pool_append(pool, bytes);
+}
+
+static pp_id decode_path(struct decoder *decoder)
+{
+	const uint64_t length = pp_take_varint(decoder->in);
+	uint64_t location = 0;
+
+	if (!length || length > PP_PATH_MAX) {
+		decoder->problem = "has no instructions, or too many";
+		return 0;
+	}
+	PP_VEC_RESERVE(&decoder->insns, length);
+	for (size_t i = 0; i < length; i++) {
+		struct pp_insn *insn = &decoder->insns.items[i];
+
+		location += pp_unzigzag(pp_take_varint(decoder->in));
+		insn->location = resolve(decoder, PP_LOCATION, location);
+		insn->size = pp_take_u8(decoder->in);
+
+		const uint64_t detail = pp_take_varint(decoder->in);
+
+		insn->kind = detail & 63;
+		insn->flags = (uint16_t)(detail >> 6);
+	}
+	return add_to_pool(decoder, &decoder->defs->paths,
+			   pp_path_bytes((struct pp_path){ decoder->insns.items, length }));
+}
+
+static pp_id decode_one(struct decoder *decoder)
+{
+	if (decoder->kind == PP_STRING)
+		return add_to_pool(decoder, &decoder->defs->strings, pp_take_counted(decoder->in));
+	return decoder->kind == PP_PATH ? decode_path(decoder) : decode_members(decoder);
+}
+
+static void start_renumbering(struct pp_kind_numbering *numbering)
+{
+	numbering->renumbered = true;
+	for (size_t wire = 0; wire <= numbering->defined; wire++)
+		PP_VEC_PUSH(&numbering->local, (pp_id)wire);
+}
+
+int pp_defs_frame_decode(struct pp_cursor *in, struct pp_defs *defs, struct pp_numbering *numbering,
+			 struct pp_error *error)
+{
+	const uint64_t kind = pp_take_varint(in), first = pp_take_varint(in);
+
+	if (kind == PP_NO_KIND || kind >= PP_KIND_END)
+		return pp_fail(error, "definitions of the unknown kind %ju", (uintmax_t)kind);
+
+	struct pp_kind_numbering *ids = &numbering->kinds[kind];
+	struct decoder decoder = {
+		.in = in, .defs = defs, .numbering = numbering, .kind = (enum pp_kind)kind
+	};
+	const char *name = pp_schema(decoder.kind)->name;
+
+	if (first != (uint64_t)ids->defined + 1)
+		return pp_fail(error, "%s %ju is defined after %s %u: frames are missing", name,
+			       (uintmax_t)first, name, ids->defined);
+	if (!ids->renumbered && pp_defs_end(defs, decoder.kind) != first)
+		start_renumbering(ids);
+	decoder.renumbered = ids->renumbered;
+	while (pp_cursor_left(in)) {
+		decoder.wire_id = ids->defined + 1;
+
+		const pp_id local = decode_one(&decoder);
+
+		if (in->overrun)
+			decoder.problem = "runs past the end of its frame";
+		if (decoder.problem)
+			break;
+		if (ids->renumbered)
+			PP_VEC_PUSH(&ids->local, local);
+		ids->defined++;
+	}
+	PP_VEC_FREE(&decoder.insns);
+	return decoder.problem ? pp_fail(error, "%s %u %s", name, decoder.wire_id, decoder.problem)
+			       : 0;
+}

@@ -1,0 +1,135 @@
+#include "capture/machine.h"
+
+#include "base/file.h"
+#include "elf/file.h"
+#include "elf/host.h"
+#include "history/history.h"
+#include "symbols/kallsyms.h"
+
+#include <sys/utsname.h>
+
+void pp_machine_describe(struct pp_meta *meta, char *const *argv)
+{
+	struct pp_buf line = { 0 };
+	struct utsname names;
+
+	if (uname(&names) == 0) {
+		pp_meta_set(meta, PP_META_HOSTNAME, names.nodename);
+		pp_meta_set(meta, PP_META_KERNEL, names.release);
+		pp_meta_set(meta, PP_META_ARCH, names.machine);
+	}
+	for (; *argv; argv++)
+		pp_buf_printf(&line, "%s%s", line.size ? " " : "", *argv);
+	pp_meta_set(meta, PP_META_CMDLINE, pp_buf_c_string(&line));
+	pp_meta_set(meta, PP_META_RECORDER, "pcap-record " PP_VERSION);
+	pp_meta_set(meta, PP_META_ORDER, PP_ORDER_TIME);
+	pp_buf_free(&line);
+}
+
+static int push_record(struct pp_replay *replay, const struct pp_perf_event *event,
+		       struct perf_event_header header, struct pp_bytes body, const char *text,
+		       struct pp_error *error)
+{
+	const uint64_t trailer = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+				 PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+	struct pp_buf record = { 0 };
+
+	pp_buf_add(&record, &header, sizeof(header));
+	pp_buf_bytes(&record, body);
+	if (text) {
+		pp_buf_text(&record, text);
+		pp_buf_fill(&record, 0, 8 - record.size % 8);
+	}
+	pp_buf_fill(&record, 0,
+		    8 * (size_t)__builtin_popcountll(event->attr.sample_type & trailer));
+
+	const int result = pp_replay_push(replay, pp_buf_view(&record), error);
+
+	pp_buf_free(&record);
+	return result;
+}
+
+static int push_mapping(struct pp_replay *replay, const struct pp_perf_event *event,
+			const char *name, uint64_t start, uint64_t size, uint64_t pgoff,
+			struct pp_error *error)
+{
+	const struct {
+		int32_t pid, tid;
+		uint64_t start, size, pgoff;
+	} body = { PP_KERNEL_PID, 0, start, size, pgoff };
+
+	return push_record(replay, event,
+			   (struct perf_event_header){ PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL },
+			   (struct pp_bytes){ (const uint8_t *)&body, sizeof(body) }, name, error);
+}
+
+int pp_machine_push_lost(struct pp_replay *replay, const struct pp_perf_event *event, uint64_t lost,
+			 struct pp_error *error)
+{
+	return push_record(replay, event, (struct perf_event_header){ PERF_RECORD_LOST_SAMPLES },
+			   (struct pp_bytes){ (const uint8_t *)&lost, sizeof(lost) }, NULL, error);
+}
+
+/* A line of /proc/modules: "snd_pcm 155648 4 snd_hda, Live 0xffffffffc0a00000". */
+static int push_module(struct pp_replay *replay, const struct pp_perf_event *event,
+		       const char *line, struct pp_error *error)
+{
+	const size_t length = strcspn(line, " ");
+	const char *address = strstr(line, " 0x");
+	const uint64_t start = address ? strtoull(address, NULL, 16) : 0;
+	char *name = pp_format("[%.*s]", (int)length, line);
+	const int result = start ? push_mapping(replay, event, name, start,
+						strtoull(line + length, NULL, 10), 0, error)
+				 : 0;
+
+	free(name);
+	return result;
+}
+
+int pp_machine_push_kernel(struct pp_replay *replay, const struct pp_perf_event *event,
+			   struct pp_error *error)
+{
+	const uint64_t text = pp_kallsyms_address("/proc/kallsyms", "_stext");
+	int result = push_mapping(replay, event, "[kernel.kallsyms]_stext", text, UINT64_MAX - text,
+				  text, error);
+	struct pp_buf modules = { 0 };
+
+	if (pp_read_file("/proc/modules", &modules) == 0) {
+		pp_buf_c_string(&modules);
+		for (char *rest = (char *)modules.data, *line;
+		     result == 0 && (line = strsep(&rest, "\n"));)
+			result = push_module(replay, event, line, error);
+	}
+	pp_buf_free(&modules);
+	return result;
+}
+
+static void identify_file(struct pp_defs *defs, struct pp_module *module)
+{
+	struct pp_error ignored;
+	struct pp_elf *file = pp_elf_open(pp_string(defs, module->path), &ignored);
+
+	if (file && (!module->inode || file->inode == module->inode)) {
+		module->build_id = pp_add_blob(defs, file->build_id);
+		module->mtime = file->build_id.size ? 0 : file->mtime;
+	}
+	pp_elf_close(file);
+}
+
+void pp_machine_identify(void *context, struct pp_module *module, const struct pp_mapping *mapping)
+{
+	struct pp_defs *defs = context;
+
+	if (module->kind == PP_MODULE_FILE && !module->build_id) {
+		identify_file(defs, module);
+	} else if (module->kind == PP_MODULE_VDSO &&
+		   (mapping->start > UINT32_MAX) == (sizeof(void *) == 8) && pp_host_vdso().size) {
+		module->image = pp_add_blob(defs, pp_host_vdso());
+	} else if (module->kind == PP_MODULE_KERNEL) {
+		struct pp_buf id = { 0 };
+
+		pp_host_kernel_build_id(&id);
+		module->build_id = pp_add_blob(defs, pp_buf_view(&id));
+		pp_buf_free(&id);
+	}
+}

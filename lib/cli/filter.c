@@ -1,0 +1,69 @@
+#include "cli/filter.h"
+
+void pp_filter_open(struct pp_filter *filter, struct pp_operands files,
+		    const struct pp_read_options *read, const struct pp_output_options *output)
+{
+	*filter = (struct pp_filter){ .path = output->path };
+	pp_input_open(&filter->input, files, read);
+	filter->fd = pp_open_output(output->path, files);
+	filter->output = pp_output_settle(output, filter->fd);
+	filter->input.options.opaque_rows &= filter->output.format == PP_OUTPUT_BINARY;
+	filter->writer = pp_writer_create(filter->fd, &filter->input.defs, &filter->output);
+}
+
+bool pp_filter_next(struct pp_filter *filter, struct pp_item *item)
+{
+	return !filter->write_failure && pp_input_next(&filter->input, item);
+}
+
+void pp_filter_put(struct pp_filter *filter, const struct pp_item *item)
+{
+	if (item->type == PP_ITEM_END && !item->failure && pp_failed(&filter->failure))
+		filter->write_failure = pp_writer_put(
+			filter->writer,
+			&(struct pp_item){ .type = PP_ITEM_END, .failure = filter->failure.text });
+	else
+		filter->write_failure = pp_writer_put(filter->writer, item);
+}
+
+void pp_filter_put_rows(struct pp_filter *filter, struct pp_batch *batch)
+{
+	pp_filter_put(filter, &(struct pp_item){ .type = PP_ITEM_ROWS, .batch = batch });
+	pp_batch_clear(batch);
+}
+
+void pp_filter_put_notes(struct pp_filter *filter, struct pp_notes *notes)
+{
+	for (size_t i = 0; i < notes->list.count; i++) {
+		pp_notes_add(&filter->input.notes, &notes->list.items[i]);
+		pp_notes_add(&filter->input.local_notes, &notes->list.items[i]);
+		pp_filter_put(filter, &(struct pp_item){ .type = PP_ITEM_NOTE,
+							 .note = notes->list.items[i] });
+	}
+	pp_notes_free(notes);
+}
+
+void pp_filter_fail(struct pp_filter *filter, const char *problem)
+{
+	pp_say("%s", problem);
+	pp_error_set(&filter->failure, "%s: %s", pp_tool_name(), problem);
+	filter->input.status = PP_EXIT_FAILED;
+}
+
+int pp_filter_close(struct pp_filter *filter)
+{
+	const bool last =
+		filter->output.format == PP_OUTPUT_TEXT; /* no later tool will see the notes */
+	const int failure = pp_writer_close(filter->writer, NULL);
+
+	if (last && !filter->trace_used && !failure)
+		pp_input_check_decoded(&filter->input);
+	if (!failure)
+		pp_say_notes(last ? &filter->input.notes : &filter->input.local_notes);
+
+	const enum pp_exit written = pp_close_output(filter->path, filter->fd, failure);
+	const enum pp_exit status = written ? written : filter->input.status;
+
+	pp_input_close(&filter->input);
+	return (int)status;
+}

@@ -1,0 +1,102 @@
+#include "cli/input.h"
+
+#include "cli/signals.h"
+#include "stream/trace.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+void pp_input_open(struct pp_input *input, struct pp_operands files,
+		   const struct pp_read_options *options)
+{
+	if (!files.count && isatty(STDIN_FILENO))
+		pp_usage_error("no input: name a recording, or pipe one in");
+	*input = (struct pp_input){ .files = files, .options = *options };
+	input->options.interrupt = pp_catch_interrupt();
+	pp_defs_init(&input->defs);
+}
+
+void pp_input_close(struct pp_input *input)
+{
+	pp_reader_close(input->reader);
+	pp_defs_deinit(&input->defs);
+	pp_notes_free(&input->notes);
+	pp_notes_free(&input->local_notes);
+}
+
+static bool open_next(struct pp_input *input)
+{
+	if (input->opened >= PP_MAX(input->files.count, 1) ||
+	    (input->opened && *input->options.interrupt && input->status))
+		return false;
+
+	const char *path = input->files.count ? input->files.names[input->opened] : "-";
+
+	input->opened++;
+	input->name = strcmp(path, "-") ? path : "stdin";
+	pp_reader_close(input->reader);
+	input->reader = pp_reader_open(path, &input->defs, &input->options);
+	return true;
+}
+
+static void report_failure(struct pp_input *input, struct pp_item *item)
+{
+	input->status = PP_EXIT_FAILED;
+	if (item->local) {
+		pp_say("%s: %s", input->name, item->failure);
+		pp_error_set(&input->failure, "%s: %s: %s", pp_tool_name(), input->name,
+			     item->failure);
+		item->failure = input->failure.text;
+	} else {
+		pp_say("%s: incomplete, as an earlier stage failed (%s)", input->name,
+		       item->failure);
+	}
+}
+
+static void observe_rows(struct pp_input *input, const struct pp_batch *batch)
+{
+	input->batches += pp_batch_is(batch, PP_TABLE_RECORDS);
+	if (pp_batch_is(batch, PP_TABLE_TRACE)) {
+		const pp_id type = pp_event(&input->defs, pp_trace_chunk_at(batch, 0).event).trace;
+
+		snprintf(input->undecoded, sizeof(input->undecoded), "%s",
+			 type ? pp_string(&input->defs, type) : "unknown");
+	}
+}
+
+bool pp_input_next(struct pp_input *input, struct pp_item *item)
+{
+	while (!input->reader || !pp_reader_next(input->reader, item))
+		if (!open_next(input))
+			return false;
+	if (item->type == PP_ITEM_ROWS)
+		observe_rows(input, item->batch);
+	if (item->type == PP_ITEM_NOTE)
+		pp_notes_add(&input->notes, &item->note);
+	if (item->type == PP_ITEM_NOTE && item->local)
+		pp_notes_add(&input->local_notes, &item->note);
+	if (item->type == PP_ITEM_END && item->failure)
+		report_failure(input, item);
+	return true;
+}
+
+void pp_input_check_decoded(struct pp_input *input)
+{
+	const char *type = input->undecoded;
+
+	if (!type[0])
+		return;
+	if (!pp_trace_is_supported(type)) {
+		pp_notes_addf(&input->notes, PP_LEVEL_LOSS, "unsupported-trace", 0,
+			      PP_TRACE_UNSUPPORTED, type);
+	} else if (input->batches) {
+		pp_notes_addf(
+			&input->notes, PP_LEVEL_WARNING, "undecoded-trace", 0,
+			"the input also holds an %s trace; put pt-decode earlier in the pipeline to see it",
+			type);
+	} else {
+		pp_say("%s: holds only an undecoded %s trace; put pt-decode earlier in the pipeline",
+		       input->name, type);
+		input->status = PP_EXIT_FAILED;
+	}
+}

@@ -1,0 +1,68 @@
+#include "cli/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool is_stdout(const char *path)
+{
+	return !path || !strcmp(path, "-");
+}
+
+static bool is_among(const char *path, struct pp_operands inputs)
+{
+	struct stat output, input;
+
+	if (stat(path, &output) < 0 || !S_ISREG(output.st_mode))
+		return false;
+	for (size_t i = 0; i < PP_MAX(inputs.count, 1); i++) {
+		const bool from_stdin = !inputs.count || !strcmp(inputs.names[i], "-");
+
+		if ((from_stdin ? fstat(STDIN_FILENO, &input) : stat(inputs.names[i], &input)) ==
+			    0 &&
+		    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+			return true;
+	}
+	return false;
+}
+
+int pp_open_output(const char *path, struct pp_operands inputs)
+{
+	if (is_stdout(path))
+		return STDOUT_FILENO;
+	if (is_among(path, inputs))
+		pp_usage_error("%s is both input and output; write to another file", path);
+
+	const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666);
+
+	if (fd < 0)
+		pp_die(PP_EXIT_FAILED, "%s: cannot create: %s", path, strerror(errno));
+	return fd;
+}
+
+struct pp_write_options pp_output_settle(const struct pp_output_options *options, int fd)
+{
+	struct pp_write_options settled = { .compress = options->compress,
+					    .fields = options->fields };
+
+	if (options->format != PP_OUTPUT_AUTOMATIC)
+		settled.format = (enum pp_output_format)options->format;
+	else if (isatty(fd) && !options->compress)
+		settled.format = PP_OUTPUT_TEXT;
+	if (isatty(fd) && (settled.compress || settled.format == PP_OUTPUT_BINARY))
+		pp_usage_error(
+			"binary data does not belong on a terminal; redirect it, or give -o FILE");
+	return settled;
+}
+
+enum pp_exit pp_close_output(const char *path, int fd, int failure)
+{
+	if (close(fd) < 0 && !failure)
+		failure = errno;
+	if (!failure || failure == EPIPE)
+		return PP_EXIT_OK;
+	pp_say("%s: cannot write: %s; the output is incomplete", is_stdout(path) ? "stdout" : path,
+	       strerror(failure));
+	return PP_EXIT_FAILED;
+}

@@ -1,0 +1,145 @@
+#include "elf/file.h"
+
+#include "base/cursor.h"
+#include "base/file.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+	RECORDED_BUILD_ID_MAX = 20
+};
+
+struct pp_bytes pp_build_id_in_notes(struct pp_bytes notes, bool big_endian)
+{
+	for (struct pp_cursor in = pp_cursor_over(notes, big_endian); pp_cursor_left(&in);) {
+		const uint64_t name_size = pp_take_u32(&in), size = pp_take_u32(&in),
+			       type = pp_take_u32(&in);
+		const struct pp_bytes name = pp_take_padded_text(&in, (name_size + 3) / 4 * 4);
+		const struct pp_bytes content = pp_take(&in, size);
+
+		if (type == NT_GNU_BUILD_ID && pp_bytes_equal(name, pp_bytes_of("GNU")))
+			return content;
+		pp_take(&in, (4 - size % 4) % 4);
+	}
+	return (struct pp_bytes){ 0 };
+}
+
+bool pp_build_id_matches(struct pp_bytes recorded, struct pp_bytes actual)
+{
+	if (recorded.size == RECORDED_BUILD_ID_MAX)
+		actual.size = PP_MIN(actual.size, recorded.size);
+	return pp_bytes_equal(recorded, actual);
+}
+
+static void offer_notes(struct pp_elf *file, uint64_t offset, uint64_t size)
+{
+	struct pp_cursor in = pp_cursor_over(file->bytes, false);
+
+	pp_take(&in, offset);
+	if (!file->build_id.size)
+		file->build_id = pp_build_id_in_notes(pp_take(&in, size),
+						      file->header.e_ident[EI_DATA] == ELFDATA2MSB);
+}
+
+static void read_layout(struct pp_elf *file)
+{
+	GElf_Phdr segment;
+	GElf_Shdr section;
+
+	for (Elf_Scn *scn = NULL; (scn = elf_nextscn(file->elf, scn));)
+		if (gelf_getshdr(scn, &section) && section.sh_type == SHT_NOTE)
+			offer_notes(file, section.sh_offset, section.sh_size);
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+		if (segment.p_type == PT_NOTE)
+			offer_notes(file, segment.p_offset, segment.p_filesz);
+		if (segment.p_type == PT_LOAD)
+			PP_VEC_PUSH(&file->segments,
+				    (struct pp_segment){ segment.p_offset, segment.p_vaddr,
+							 segment.p_filesz, segment.p_memsz,
+							 segment.p_flags & PF_X });
+	}
+}
+
+static struct pp_elf *finish_opening(struct pp_elf *file, const char *path, struct pp_error *error)
+{
+	file->path = pp_strdup(path);
+	if (!file->elf || !gelf_getehdr(file->elf, &file->header) ||
+	    !(file->bytes.data = (const uint8_t *)elf_rawfile(file->elf, &file->bytes.size))) {
+		pp_error_set(error, "not an ELF file");
+		pp_elf_close(file);
+		return NULL;
+	}
+	read_layout(file);
+	return file;
+}
+
+struct pp_elf *pp_elf_open(const char *path, struct pp_error *error)
+{
+	const int fd = pp_open_regular(path);
+	struct stat status;
+
+	if (fd < 0) {
+		pp_error_set(error, "%s", errno == EINVAL ? "not a regular file" : strerror(errno));
+		return NULL;
+	}
+
+	struct pp_elf *file = pp_alloc(1, sizeof(*file));
+
+	if (fstat(fd, &status) == 0) {
+		file->inode = status.st_ino;
+		file->mtime = (uint64_t)status.st_mtim.tv_sec * 1000000000 +
+			      (uint64_t)status.st_mtim.tv_nsec;
+	}
+	elf_version(EV_CURRENT);
+	file->elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	elf_cntl(file->elf, ELF_C_FDREAD);
+	close(fd);
+	return finish_opening(file, path, error);
+}
+
+struct pp_elf *pp_elf_open_image(const char *name, struct pp_bytes image, struct pp_error *error)
+{
+	struct pp_elf *file = pp_alloc(1, sizeof(*file));
+
+	file->image = memcpy(pp_alloc(image.size, 1), image.data, image.size);
+	elf_version(EV_CURRENT);
+	file->elf = elf_memory((char *)file->image, image.size);
+	return finish_opening(file, name, error);
+}
+
+void pp_elf_close(struct pp_elf *file)
+{
+	if (!file)
+		return;
+	elf_end(file->elf);
+	PP_VEC_FREE(&file->segments);
+	free(file->image);
+	free(file->path);
+	free(file);
+}
+
+bool pp_elf_vaddr(const struct pp_elf *file, uint64_t offset, uint64_t *vaddr)
+{
+	for (size_t i = 0; i < file->segments.count; i++) {
+		const struct pp_segment *segment = &file->segments.items[i];
+
+		*vaddr = offset - segment->offset + segment->vaddr;
+		if (offset - segment->offset < segment->file_size)
+			return true;
+	}
+	return false;
+}
+
+bool pp_elf_offset(const struct pp_elf *file, uint64_t vaddr, uint64_t *offset)
+{
+	for (size_t i = 0; i < file->segments.count; i++) {
+		const struct pp_segment *segment = &file->segments.items[i];
+
+		*offset = vaddr - segment->vaddr + segment->offset;
+		if (vaddr - segment->vaddr < segment->file_size)
+			return true;
+	}
+	return false;
+}

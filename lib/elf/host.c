@@ -1,0 +1,28 @@
+#include "elf/host.h"
+
+#include "base/file.h"
+#include "elf/file.h"
+
+#include <link.h>
+#include <sys/auxv.h>
+
+struct pp_bytes pp_host_vdso(void)
+{
+	const ElfW(Ehdr) *header =
+		(const void *)getauxval(AT_SYSINFO_EHDR); /* NOLINT(performance-no-int-to-ptr) */
+
+	/* Its section headers come last. */
+	return (struct pp_bytes){
+		(const uint8_t *)header,
+		header ? header->e_shoff + (size_t)header->e_shnum * header->e_shentsize : 0
+	};
+}
+
+void pp_host_kernel_build_id(struct pp_buf *out)
+{
+	struct pp_buf notes = { 0 };
+
+	if (pp_read_file("/sys/kernel/notes", &notes) == 0)
+		pp_buf_bytes(out, pp_build_id_in_notes(pp_buf_view(&notes), PP_HOST_IS_BIG_ENDIAN));
+	pp_buf_free(&notes);
+}

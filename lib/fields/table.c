@@ -1,0 +1,10 @@
+/* The parts of the field table. perfpipe(7) lists every field, and a test holds it to that. */
+#include "fields/field.h"
+
+extern const struct pp_field pp_record_fields[], pp_location_fields[];
+
+const struct pp_field *const pp_field_table[] = {
+	pp_record_fields,
+	pp_location_fields,
+	NULL,
+};

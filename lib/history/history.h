@@ -1,0 +1,82 @@
+/*
+ * Which threads existed, what each process had mapped and what ran on each CPU, over time.
+ *
+ * The replay of kernel records keeps only the present. Decoders and unwinders, which look back,
+ * feed it the stream's history table and keep the past as well. Changes arrive in time order.
+ */
+#pragma once
+
+#include "stream/import.h"
+
+/* The pid under which the kernel's mappings are kept. */
+#define PP_KERNEL_PID (-1)
+#define PP_NOW UINT64_MAX
+#define PP_NO_CPU UINT32_MAX
+
+enum pp_change_type {
+	PP_CHANGE_UNKNOWN,
+	PP_CHANGE_MAP,
+	PP_CHANGE_UNMAP,
+	PP_CHANGE_COMM,
+	PP_CHANGE_EXEC,
+	PP_CHANGE_FORK,  /* a new thread, or a new process with a copy of the parent's mappings */
+	PP_CHANGE_FOUND, /* one that was there before the recording: its mappings follow */
+	PP_CHANGE_EXIT,
+	PP_CHANGE_SWITCH_IN,
+	PP_CHANGE_SWITCH_OUT,
+	PP_CHANGE_PREEMPT, /* switched out while still runnable */
+	PP_CHANGE_TRACE_START,
+	PP_CHANGE_TRACE_LOST,
+	PP_CHANGE_TEXT_POKE,
+};
+
+/* One row of the history table. */
+struct pp_change {
+	enum pp_change_type type;
+	uint64_t time;
+	uint32_t cpu;
+	pp_id thread;
+	pp_id other;     /* the parent in a fork; the other thread in a switch, if known */
+	pp_id mapping;   /* MAP, UNMAP */
+	pp_id address;   /* TEXT_POKE: a location */
+	uint64_t offset; /* TRACE_LOST: where in the trace buffer */
+	struct pp_bytes old_bytes, new_bytes; /* TEXT_POKE */
+};
+
+void pp_change_append(struct pp_batch *batch, struct pp_defs *defs, const struct pp_change *change);
+struct pp_change pp_change_at(const struct pp_batch *batch, const struct pp_defs *defs, size_t row);
+
+struct pp_history;
+
+/* Borrows `defs`. */
+struct pp_history *pp_history_create(struct pp_defs *defs, bool keep_past);
+void pp_history_destroy(struct pp_history *history);
+
+void pp_history_apply(struct pp_history *history, const struct pp_change *change);
+void pp_history_apply_batch(struct pp_history *history, const struct pp_batch *batch);
+
+/* Drops what no question about `time` or later needs. Takes time in proportion to all that is held.
+ */
+void pp_history_forget(struct pp_history *history, uint64_t time);
+
+/* At a reset: moves every id to the new definitions. Ask nothing more until they are current. */
+void pp_history_carry(struct pp_history *history, struct pp_importer *carry);
+
+/* The thread, under the name it had then. One that was never announced is made up, nameless. */
+pp_id pp_history_thread(struct pp_history *history, int32_t pid, int32_t tid, uint64_t time);
+
+/* The thread that was on a CPU, or 0. */
+pp_id pp_history_running(struct pp_history *history, uint32_t cpu, uint64_t time);
+
+/*
+ * The mapping at an address, or 0. A trace's clock is coarser than that of the mappings, so if
+ * there was none at `time`, the next one to be made there serves.
+ */
+pp_id pp_history_mapping(struct pp_history *history, int32_t pid, uint64_t address, uint64_t time);
+
+/* A number that is the same for two moments only if the process had the same mappings at both. */
+uint64_t pp_history_layout(struct pp_history *history, int32_t pid, uint64_t time);
+
+/* The location of an address. The cpumode decides whose mappings apply; for data, either may. */
+pp_id pp_history_locate(struct pp_history *history, int32_t pid, uint64_t time,
+			struct pp_location location);

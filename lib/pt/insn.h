@@ -1,0 +1,13 @@
+/* As much of an x86 instruction as following the flow needs. */
+#pragma once
+
+#include "stream/defs.h"
+
+struct pp_x86_insn {
+	uint8_t size; /* 0 if the bytes are no instruction */
+	enum pp_insn_kind kind;
+	uint64_t target; /* of a direct branch */
+};
+
+/* `bits` is 16, 32 or 64. */
+struct pp_x86_insn pp_x86_decode(struct pp_bytes bytes, uint64_t address, unsigned int bits);

@@ -1,0 +1,254 @@
+#include "reader/reader.h"
+
+#include "base/file.h"
+#include "binary/decoder.h"
+#include "binary/frame.h"
+#include "ndjson/decoder.h"
+#include "perfdata/decoder.h"
+#include "reader/raw.h"
+#include "stream/trace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+	PSB_SEARCH_SIZE = 1 << 20
+};
+
+struct pp_reader {
+	struct pp_read_options options;
+	struct pp_source source;
+	char *directory;
+	int own_fd;
+	bool any_stream, finished;
+
+	struct pp_decode_context context;
+	struct pp_decoder *decoder; /* NULL if the input is unreadable */
+	bool in_stream;
+	struct pp_item postponed; /* while a header is made up for it */
+	bool has_postponed;
+
+	struct pp_defs successor;
+	struct pp_importer carry;
+	bool drop_defs;
+};
+
+static int open_input(struct pp_reader *reader, const char *path)
+{
+	struct stat status;
+
+	if (!strcmp(path, "-"))
+		return STDIN_FILENO;
+	if (stat(path, &status) < 0 || !S_ISDIR(status.st_mode)) {
+		reader->own_fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+		if (reader->own_fd < 0)
+			pp_report_damage(&reader->context, "cannot open: %s", strerror(errno));
+		return reader->own_fd;
+	}
+
+	char *head = pp_format("%s/data", path);
+
+	reader->directory = pp_strdup(path);
+	reader->own_fd = pp_open_regular(head);
+	if (reader->own_fd < 0)
+		pp_report_damage(&reader->context,
+				 "is a directory, and not a perf.data one: cannot open %s: %s",
+				 head, strerror(errno));
+	free(head);
+	return reader->own_fd;
+}
+
+struct pp_reader *pp_reader_open(const char *path, struct pp_defs *defs,
+				 const struct pp_read_options *options)
+{
+	struct pp_reader *reader = pp_alloc(1, sizeof(*reader));
+
+	reader->options = *options;
+	reader->own_fd = -1;
+	reader->context = (struct pp_decode_context){ &reader->source, defs, &reader->options,
+						      &reader->carry };
+	pp_defs_init(&reader->successor);
+	pp_importer_init(&reader->carry, defs, &reader->successor);
+	pp_source_init(&reader->source, open_input(reader, path), options->interrupt);
+	reader->source.ended = reader->source.fd < 0;
+	return reader;
+}
+
+static void drop_decoder(struct pp_reader *reader)
+{
+	if (reader->decoder)
+		reader->decoder->destroy(reader->decoder);
+	reader->decoder = NULL;
+	pp_meta_free(&reader->context.meta);
+}
+
+void pp_reader_close(struct pp_reader *reader)
+{
+	if (!reader)
+		return;
+	drop_decoder(reader);
+	pp_importer_deinit(&reader->carry);
+	pp_defs_deinit(&reader->successor);
+	pp_source_deinit(&reader->source);
+	if (reader->own_fd >= 0)
+		close(reader->own_fd);
+	free(reader->directory);
+	free(reader);
+}
+
+static bool begins(struct pp_bytes bytes, const char *magic)
+{
+	return bytes.size >= strlen(magic) && !memcmp(bytes.data, magic, strlen(magic));
+}
+
+static bool is_zstd(struct pp_bytes start)
+{
+	return start.size >= 4 && (pp_load_le32(start.data) == PP_ZSTD_MAGIC ||
+				   (pp_load_le32(start.data) & ~15u) == PP_ZSTD_SKIPPABLE_MAGIC);
+}
+
+static const char *explain_unknown(struct pp_bytes start)
+{
+	static const struct {
+		const char *magic, *advice;
+	} kinds[] = {
+		{ "\177ELF",
+		  "this is an ELF file, not a recording; to profile it, run: pcap-record -- PROGRAM" },
+		{ "\x1f\x8b", "this is gzip data; pipe it through zcat" },
+		{ "\3757zXZ", "this is xz data; pipe it through xzcat" },
+		{ "\xff\xfe", "this is UTF-16 text; convert it with: iconv -f utf-16 -t utf-8" },
+		{ "\xfe\xff", "this is UTF-16 text; convert it with: iconv -f utf-16 -t utf-8" },
+		{ "PERFFILE",
+		  "this is a perf.data of version 1, from before Linux 3.4, which is not supported" },
+		{ "[{", "this is a JSON array; give one object a line, as `jq -c '.[]'` does" },
+		{ "[\n", "this is a JSON array; give one object a line, as `jq -c '.[]'` does" },
+	};
+
+	if (!start.size)
+		return "the input is empty; did an earlier command fail?";
+	if (start.size < PP_MAGIC_SIZE && !memcmp(start.data, PP_MAGIC, start.size))
+		return "the stream is cut short within its first bytes";
+	for (size_t i = 0; i < PP_COUNT(kinds); i++)
+		if (begins(start, kinds[i].magic))
+			return kinds[i].advice;
+	if (pp_has_psb(start))
+		return "this is bare Intel PT; decode it first: pt-decode --raw pt --elf PROGRAM";
+	return "not a perfpipe stream, NDJSON or perf.data; text that a tool printed cannot be read back";
+}
+
+static struct pp_decoder *detect(struct pp_reader *reader)
+{
+	struct pp_decode_context *context = &reader->context;
+	struct pp_bytes start = pp_source_peek(&reader->source, PP_MAGIC_SIZE);
+
+	if (is_zstd(start) && !reader->source.unzstd) {
+		pp_source_decompress(&reader->source);
+		start = pp_source_peek(&reader->source, PP_MAGIC_SIZE);
+	}
+	if (begins(start, PP_MAGIC) || pp_is_perf_data(start)) {
+		if (reader->options.raw)
+			pp_report_damage(
+				context,
+				"this is a recording, not bare trace bytes; leave out --raw");
+		else
+			return pp_is_perf_data(start)
+				       ? pp_perf_decoder_create(context, reader->directory)
+				       : pp_binary_decoder_create(context);
+	} else if (reader->options.raw && start.size) {
+		return pp_raw_decoder_create(context, reader->options.raw);
+	} else if (pp_is_ndjson(start)) {
+		return pp_json_decoder_create(context);
+	} else if (reader->options.bare_pt && !reader->any_stream && !begins(start, "\177ELF") &&
+		   pp_has_psb(pp_source_peek(&reader->source, PSB_SEARCH_SIZE))) {
+		return pp_raw_decoder_create(context, PP_TRACE_INTEL_PT);
+	} else if (reader->any_stream) {
+		pp_report_damage(context,
+				 "offset 0x%" PRIx64
+				 ": what follows the end of the stream is not another stream",
+				 reader->source.offset);
+	} else if (!pp_failed(&reader->source.error)) {
+		pp_report_damage(context, "%s",
+				 explain_unknown(pp_source_peek(&reader->source, 0)));
+	}
+	return NULL;
+}
+
+/* After an end: whether there is anything more to give, be it only an error. */
+static bool has_more(struct pp_reader *reader)
+{
+	struct pp_bytes rest;
+
+	while ((rest = pp_source_peek(&reader->source, 1)).size &&
+	       (rest.data[0] == '\n' || rest.data[0] == '\r' || rest.data[0] == ' '))
+		pp_source_skip(&reader->source, 1);
+	return rest.size || pp_failed(&reader->source.error);
+}
+
+static void judge(struct pp_reader *reader, struct pp_item *item)
+{
+	struct pp_decode_context *context = &reader->context;
+	const bool failed_source =
+		pp_failed(&reader->source.error) &&
+		(!reader->decoder || context->damage_count || !pp_source_peek(&reader->source, 0).size);
+
+	if (failed_source)
+		pp_error_set(&context->damage, "offset 0x%" PRIx64 ": %s", reader->source.offset,
+			     reader->source.error.text);
+	else if (context->damage_count > 1)
+		pp_error_set(&context->damage, "%s (and %" PRIu64 " more problems)",
+			     context->damage.text, context->damage_count - 1);
+	if (pp_failed(&context->damage)) {
+		item->failure = context->damage.text;
+		item->local = true;
+	}
+	reader->finished = !reader->decoder || failed_source;
+	reader->in_stream = false;
+}
+
+static void read_item(struct pp_reader *reader, struct pp_item *item)
+{
+	*item = (struct pp_item){ .type = PP_ITEM_END };
+	if (reader->decoder)
+		reader->decoder->next(reader->decoder, item);
+}
+
+static void begin_stream(struct pp_reader *reader, struct pp_item *item)
+{
+	if (reader->any_stream) {
+		drop_decoder(reader);
+		reader->context.damage.text[0] = '\0';
+		reader->context.damage_count = 0;
+	}
+	reader->decoder = reader->source.fd < 0 ? NULL : detect(reader);
+	reader->any_stream = reader->in_stream = true;
+	read_item(reader, &reader->postponed);
+	reader->has_postponed = reader->postponed.type != PP_ITEM_HEADER;
+	*item = (struct pp_item){ .type = PP_ITEM_HEADER, .meta = &reader->context.meta };
+}
+
+bool pp_reader_next(struct pp_reader *reader, struct pp_item *item)
+{
+	if (reader->drop_defs)
+		pp_importer_hand_over(&reader->carry, reader->context.defs);
+	reader->drop_defs = false;
+	if (!reader->in_stream) {
+		if (reader->finished || (reader->any_stream && !has_more(reader)))
+			return false;
+		begin_stream(reader, item);
+		return true;
+	}
+	if (reader->has_postponed)
+		*item = reader->postponed;
+	else
+		read_item(reader, item);
+	reader->has_postponed = false;
+	reader->drop_defs = item->type == PP_ITEM_RESET || item->type == PP_ITEM_END;
+	if (item->type == PP_ITEM_RESET)
+		item->carry = &reader->carry;
+	if (item->type == PP_ITEM_END)
+		judge(reader, item);
+	return true;
+}

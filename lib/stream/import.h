@@ -1,0 +1,28 @@
+/*
+ * Copies definitions from one struct pp_defs to another, with all that they refer to: to merge
+ * streams, or to keep something across a reset. Each is copied once.
+ */
+#pragma once
+
+#include "stream/batch.h"
+
+struct pp_importer {
+	const struct pp_defs *from;
+	struct pp_defs *to;
+	PP_VEC(pp_id) copied[PP_KIND_END];
+};
+
+void pp_importer_init(struct pp_importer *importer, const struct pp_defs *from, struct pp_defs *to);
+void pp_importer_deinit(struct pp_importer *importer);
+
+/* Forgets what was copied. Needed when either side has dropped its definitions. */
+void pp_importer_forget(struct pp_importer *importer);
+
+/* Completes a reset: `defs`, the source, becomes what was imported, and the target starts afresh.
+ */
+void pp_importer_hand_over(struct pp_importer *importer, struct pp_defs *defs);
+
+pp_id pp_import(struct pp_importer *importer, enum pp_kind kind, pp_id id);
+
+/* Rewrites every id in a batch, whatever the column. */
+void pp_import_batch(struct pp_importer *importer, struct pp_batch *batch);

@@ -1,0 +1,45 @@
+/*
+ * What readers give and writers take. Whatever the input, even one that cannot be opened, the
+ * items come as a header, then any others, then an end; concatenated streams repeat that.
+ * What an item points to lasts until the next one is read.
+ */
+#pragma once
+
+#include "stream/import.h"
+#include "stream/meta.h"
+#include "stream/notes.h"
+
+#include <signal.h>
+
+enum pp_item_type {
+	PP_ITEM_HEADER,
+	PP_ITEM_ROWS,
+	PP_ITEM_NOTE,
+	PP_ITEM_WATERMARK,
+	PP_ITEM_RESET,  /* all ids are valid for the last time: finish with them */
+	PP_ITEM_END,    /* likewise */
+	PP_ITEM_OPAQUE, /* a binary frame that was not parsed, to be passed on */
+};
+
+struct pp_item {
+	enum pp_item_type type;
+	struct pp_meta *meta;   /* HEADER; may be changed */
+	struct pp_batch *batch; /* ROWS; may be changed */
+	struct pp_note note;    /* NOTE */
+	uint64_t time;          /* WATERMARK: no later row has an earlier time */
+	/* RESET: pp_import(carry, ...) gives the id that a definition will have after this item. */
+	struct pp_importer *carry;
+	const char *failure;   /* END: NULL, or why the stream is incomplete */
+	struct pp_bytes frame; /* OPAQUE */
+	bool local; /* NOTE, END: this process found the problem; no earlier tool has reported it */
+};
+
+/* All zero asks for everything. */
+struct pp_read_options {
+	pp_col_set unwanted; /* columns of the records table that may be left out, to save time */
+	bool no_callers;     /* stack definitions may be left out too: nothing will be written */
+	bool opaque_rows;    /* rows may come as OPAQUE items, if they need no renumbering */
+	bool bare_pt;        /* recognise bare Intel PT bytes */
+	const char *raw;     /* the input is bare bytes of this type of trace */
+	const volatile sig_atomic_t *interrupt; /* see pp_source_init() */
+};

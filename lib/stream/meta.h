@@ -1,0 +1,39 @@
+/* A stream's header: text values by key. formats/stream.md lists the keys. All zero is empty. */
+#pragma once
+
+#include "base/alloc.h"
+
+#define PP_META_ARCH "arch"
+#define PP_META_CMDLINE "cmdline"
+#define PP_META_CPU "cpu"
+#define PP_META_CPUID "cpuid"
+#define PP_META_HOSTNAME "hostname"
+#define PP_META_KERNEL "kernel"
+#define PP_META_ORDER "order"
+#define PP_META_RECORDER "recorder"
+#define PP_META_TIME_CONV "time_conv"
+
+/* Values of PP_META_ORDER. */
+#define PP_ORDER_TIME "time"
+#define PP_ORDER_BUFFER "buffer"
+#define PP_ORDER_NONE "none"
+
+enum {
+	PP_META_MAX = 1024
+};
+
+struct pp_meta_entry {
+	char *key, *value;
+};
+
+struct pp_meta {
+	PP_VEC(struct pp_meta_entry) entries;
+};
+
+void pp_meta_free(struct pp_meta *meta);
+
+/* Keys beyond the first PP_META_MAX are ignored. */
+void pp_meta_set(struct pp_meta *meta, const char *key, const char *value);
+
+/* The value, or "". */
+const char *pp_meta_get(const struct pp_meta *meta, const char *key);

@@ -1,0 +1,58 @@
+#include "stream/notes.h"
+
+#include "base/error.h"
+#include "base/escape.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void pp_notes_free(struct pp_notes *notes)
+{
+	PP_VEC_FREE(&notes->list);
+	pp_pool_free(&notes->keys);
+}
+
+void pp_notes_add(struct pp_notes *notes, const struct pp_note *note)
+{
+	const size_t kind_size = strlen(note->kind) + 1;
+	struct pp_buf key = { 0 };
+
+	pp_buf_add(&key, note->kind, kind_size);
+	pp_buf_text(&key, note->message);
+
+	const uint32_t id = pp_pool_intern(&notes->keys, pp_buf_view(&key));
+	const char *stored = (const char *)pp_pool_get(&notes->keys, id).data;
+
+	if (id > notes->list.count)
+		PP_VEC_PUSH(&notes->list,
+			    (struct pp_note){ stored, stored + kind_size, note->level, 0 });
+	notes->list.items[id - 1].count += note->count;
+	pp_buf_free(&key);
+}
+
+void pp_notes_addf(struct pp_notes *notes, enum pp_level level, const char *kind, uint64_t count,
+		   const char *format, ...)
+{
+	struct pp_error message;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message.text, sizeof(message.text), format, args);
+	va_end(args);
+	pp_notes_add(notes, &(struct pp_note){ kind, message.text, level, count });
+}
+
+const char *pp_level_name(enum pp_level level)
+{
+	return level == PP_LEVEL_INFO ? "info" : level == PP_LEVEL_WARNING ? "warning" : "loss";
+}
+
+void pp_note_format(struct pp_buf *out, const struct pp_note *note)
+{
+	pp_buf_text(out, note->level == PP_LEVEL_INFO ? "note: " : "warning: ");
+	if (note->count) {
+		pp_buf_decimal(out, note->count);
+		pp_buf_byte(out, ' ');
+	}
+	pp_escape_text(out, pp_bytes_of(note->message));
+}

@@ -1,0 +1,40 @@
+#include "stream/trace.h"
+
+enum {
+	FLAG_CONTINUED = 1
+};
+
+bool pp_trace_is_supported(const char *type)
+{
+	return !strcmp(type, PP_TRACE_INTEL_PT);
+}
+
+void pp_trace_chunk_append(struct pp_batch *batch, const struct pp_trace_chunk *chunk)
+{
+	pp_batch_add_row(batch);
+	pp_batch_set(batch, PP_COL_EVENT, chunk->event);
+	pp_batch_set(batch, PP_COL_BUFFER, chunk->buffer);
+	if (chunk->thread)
+		pp_batch_set(batch, PP_COL_THREAD, chunk->thread);
+	if (chunk->cpu != UINT32_MAX)
+		pp_batch_set(batch, PP_COL_CPU, chunk->cpu);
+	if (chunk->continued)
+		pp_batch_set(batch, PP_COL_FLAGS, FLAG_CONTINUED);
+	pp_batch_set(batch, PP_COL_OFFSET, chunk->offset);
+	pp_batch_set(batch, PP_COL_REFERENCE, chunk->reference);
+	pp_batch_set_bytes(batch, PP_COL_BYTES, chunk->bytes);
+}
+
+struct pp_trace_chunk pp_trace_chunk_at(const struct pp_batch *batch, size_t row)
+{
+	return (struct pp_trace_chunk){
+		.event = pp_get_id(batch->col[PP_COL_EVENT], row),
+		.thread = pp_get_id(batch->col[PP_COL_THREAD], row),
+		.buffer = (uint32_t)pp_get(batch->col[PP_COL_BUFFER], row),
+		.cpu = (uint32_t)pp_get_or(batch->col[PP_COL_CPU], row, UINT32_MAX),
+		.offset = pp_get(batch->col[PP_COL_OFFSET], row),
+		.reference = pp_get(batch->col[PP_COL_REFERENCE], row),
+		.continued = pp_get(batch->col[PP_COL_FLAGS], row) & FLAG_CONTINUED,
+		.bytes = pp_get_bytes(batch->col[PP_COL_BYTES], row),
+	};
+}

@@ -1,0 +1,75 @@
+# Shared by the bats suites. Each test starts in an empty directory, with the tools on its PATH.
+
+bats_require_minimum_version 1.5.0
+
+TESTS=$BATS_TEST_DIRNAME
+ROOT=$(dirname "$TESTS")
+SHARED=${PERFPIPE_SHARED:-$ROOT/../shared}
+PTREF=$SHARED/ptref
+CORPUS=$SHARED/corpus
+PATH=${BUILD:=$ROOT/build}/bin:$BUILD/tests/tools:$PATH
+export LC_ALL=C PYTHONPATH=$TESTS/support PYTHONDONTWRITEBYTECODE=1
+unset DEBUGINFOD_URLS
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	export HOME=$BATS_TEST_TMPDIR XDG_CONFIG_HOME=$BATS_TEST_TMPDIR/.config
+	set -o pipefail
+}
+
+# Skips the test for want of something that CI must have.
+missing() {
+	[[ -z ${CI:-} ]] || { echo "CI must not skip: $1" >&2 && return 1; }
+	skip "$1"
+}
+
+need_ptref() { [[ -d $PTREF ]] || missing "the reference traces are not in $PTREF"; }
+need_corpus() { [[ -d $CORPUS ]] || missing "the corpus is not in $CORPUS"; }
+need_program() { command -v "$1" >/dev/null || missing "$1 is not installed"; }
+need_root() { ((EUID == 0)) || missing "needs root"; }
+need_perf() { perf --version >/dev/null 2>&1 || missing "perf does not run here"; }
+
+need_sampling() {
+	((EUID == 0 || $(cat /proc/sys/kernel/perf_event_paranoid) <= 2)) && [[ -d /sys/bus/event_source/devices/software ]] &&
+		! pcap-record -o /dev/null -- true 2>&1 | grep -q 'not allowed' && return
+	missing "perf_event_open is not allowed here"
+}
+
+# Prints the path of a reference file, unpacked once a run: ptref sort perf.data
+ptref() {
+	local file=$BATS_SUITE_TMPDIR/$1.$2
+	[[ -e $file ]] || zstd -dcq "$PTREF/$1/$2.zst" >"$file"
+	echo "$file"
+}
+
+# Compiles tests/programs/NAME.c to ./NAME: program NAME [FLAG...]
+program() {
+	cc -O1 -g -fno-omit-frame-pointer -pthread -o "$1" "$TESTS/programs/$1.c" "${@:2}"
+}
+
+equal() {
+	[[ $1 == "$2" ]] || { printf 'got:      %s\nexpected: %s\n' "$1" "$2" >&2 && return 1; }
+}
+
+contains() {
+	[[ $1 == *"$2"* ]] || { printf 'got:      %s\nexpected to contain: %s\n' "$1" "$2" >&2 && return 1; }
+}
+
+# between VALUE LOW HIGH
+between() {
+	awk -v v="$1" -v low="$2" -v high="$3" 'BEGIN { exit !(v != "" && v >= low && v <= high) }' ||
+		{ echo "got $1, expected $2 to $3" >&2 && return 1; }
+}
+
+# Expects a status and one line on stderr that contains a text: fails_with STATUS TEXT COMMAND...
+fails_with() {
+	local status=0
+	"${@:3}" >stdout 2>stderr || status=$?
+	contains "$(cat stderr)" "$2"
+	equal "$(wc -l <stderr) line, status $status" "1 line, status $1"
+}
+
+# The samples in a stream on stdin.
+total_samples() {
+	histo --sort event --format ndjson | jq -s 'map(.samples) | add // 0'
+}

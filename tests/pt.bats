@@ -1,0 +1,140 @@
+#!/usr/bin/env bats
+# Intel PT, against the reference traces' truth.
+
+load common
+
+truth() {
+	jq -r ".$2" "$PTREF/$1/truth.json"
+}
+
+# Compares a histogram by sym, as NDJSON on stdin, with the truth for a case. Aliases count as one name.
+check_symbols() {
+	python3 -c 'import collections, json, sys
+truth = json.load(open(sys.argv[1]))
+canonical = {alias: s["name"] for s in truth["symbols"] for alias in s["aliases"]}
+names = {s["name"] for s in truth["symbols"]}
+rows = [json.loads(line) for line in sys.stdin]
+assert {row["event"] for row in rows} == {"instructions"}
+assert sum(row["samples"] for row in rows) == truth["instructions"]
+ours = collections.Counter((r["sym"] if r["sym"] in names else canonical.get(r["sym"]), r["samples"]) for r in rows)
+assert sum(count * n for (name, count), n in ours.items() if not name) == truth["outside_any_symbol"]
+expected = collections.Counter((s["name"], s["instructions"]) for s in truth["symbols"])
+assert {k: n for k, n in ours.items() if k[0]} == expected, (ours - expected, expected - ours)' "$PTREF/$1/truth.json"
+}
+
+# The first lines of a command's output; the command may then die of SIGPIPE.
+first() {
+	head -n "$1" <("${@:2}")
+}
+
+flow() {
+	pt-decode "$@" | rec-cat -F ip
+}
+
+@test "the total and every symbol's count equal the truth, exact and summed" {
+	need_ptref
+	for case in sort sqlite lua zstd; do
+		for mode in --binary --counts; do
+			pt-decode $mode --symfs "$PTREF/$case/symfs" <"$(ptref $case perf.data)" |
+				symbolize --symfs "$PTREF/$case/symfs" | histo --sort dso,sym --format ndjson | check_symbols $case
+		done
+	done
+}
+
+@test "the first 2,000,000 addresses, and the one after --skip, equal the truth" {
+	need_ptref
+	for case in sort sqlite lua zstd; do
+		data=(--symfs "$PTREF/$case/symfs" "$(ptref $case perf.data)")
+		raw=(--raw pt --elf "$PTREF/$case/symfs/opt/ptref/$case" "$(ptref $case trace.pt)")
+		equal "$(first 2000000 flow "${data[@]}" | sha256sum)" "$(truth $case sha256_first_2000000)  -"
+		equal "$(first 2000000 flow "${raw[@]}" | sha256sum)" "$(truth $case sha256_first_2000000)  -"
+		equal "$(first 1 flow --skip 1000000 "${data[@]}")" "$(truth $case ip_at_1000000)"
+		equal "$(flow --skip $(($(truth $case instructions) - 1)) "${raw[@]}")" "$(truth $case ip_last)"
+	done
+}
+
+@test "--skip drops exactly that many instructions, also from sums" {
+	need_ptref
+	for skip in 1 2 77 1000000 2132224; do
+		for mode in --binary --counts; do
+			equal "$(pt-decode $mode --skip $skip --symfs "$PTREF/sort/symfs" "$(ptref sort perf.data)" | total_samples)" \
+				$(($(truth sort instructions) - skip))
+		done
+	done
+}
+
+@test "two processes at the same addresses are kept apart" {
+	need_ptref
+	pt-decode --symfs "$PTREF/threads/symfs" "$(ptref threads perf.data)" | histo -s pid,dso --format ndjson >ours
+	equal "$(jq -sc 'map([.pid, .dso, .samples]) | sort' ours)" \
+		"$(jq -c '.processes | map([.pid, (.binary | split("/")[-1]), .instructions]) | sort' "$PTREF/threads/truth.json")"
+}
+
+@test "a trace may arrive in pieces of any size, with resets between them" {
+	need_ptref
+	rec-cat --ndjson "$(ptref sort perf.data)" | python3 -c 'import json, random, sys
+random.seed(1)
+lines = [json.loads(line) for line in sys.stdin]
+events = [line for line in lines if line.get("perfpipe") == "event"]
+for line in lines:
+    if line.get("perfpipe") != "trace":
+        print(json.dumps(line))
+        continue
+    at, data = 0, line["bytes"]
+    while at < len(data):
+        size = 2 * random.choice((1, 2, 3, 7, 20, 200))
+        print(json.dumps({**line, "offset": at // 2, "flags": hex(at > 0), "bytes": data[at:at + size]}))
+        if random.random() < 0.05:
+            print(*map(json.dumps, [{"perfpipe": "reset"}, *events]), sep="\n")
+        at += size' >pieces
+	equal "$(first 2000000 flow --symfs "$PTREF/sort/symfs" pieces | sha256sum)" "$(truth sort sha256_first_2000000)  -"
+}
+
+@test "an exact trace survives NDJSON" {
+	need_ptref
+	pt-decode --skip 2100000 --symfs "$PTREF/sort/symfs" "$(ptref sort perf.data)" | symbolize --symfs "$PTREF/sort/symfs" >flow.pp
+	diff <(histo -s comm,dso,sym,ip,time flow.pp) <(rec-cat --ndjson flow.pp | rec-cat --binary | histo -s comm,dso,sym,ip,time)
+}
+
+@test "without code, the packets' own addresses are given and skipped, whatever the container" {
+	need_ptref
+	need_perf
+	rec-cat --binary "$(ptref sort perf.data)" >trace.pp
+	addresses=$(perf report -D -i "$(ptref sort perf.data)" 2>/dev/null | grep -cE ' (TIP|TIP\.PGE|FUP) 0x')
+	for input in "$(ptref sort trace.pt)" "$(ptref sort perf.data)" trace.pp; do
+		pt-decode --skip 10 <"$input" >out 2>stderr
+		grep -qE 'no code to walk.*(--elf|--symfs)' stderr
+		equal "$(total_samples <out)" $((addresses - 10))
+	done
+}
+
+@test "a terminal gets text" {
+	need_ptref
+	script -qec "pt-decode --skip 2132223 --symfs '$PTREF/sort/symfs' <'$(ptref sort perf.data)'" /dev/null >screen
+	contains "$(cat screen)" "instructions: $(truth sort ip_last) (sort)"
+}
+
+@test "damage costs only the stretch up to the next PSB" {
+	need_ptref
+	cp "$(ptref sort trace.pt)" damaged
+	printf '\x05\x05\x05\x05\x05\x05\x05\x05' | dd of=damaged bs=1 seek=40000 conv=notrunc status=none
+	pt-decode --elf "$PTREF/sort/symfs/opt/ptref/sort" damaged 2>stderr | total_samples >total
+	contains "$(cat stderr)" "no packet"
+	between "$(cat total)" 2000000 2132223
+}
+
+@test "memory does not grow with the trace" {
+	need_ptref
+	[[ -z ${SANITIZE:-} ]] || return 0
+	trace=$(ptref lua trace.pt)
+	cat "$trace" "$trace" "$trace" "$trace" "$trace" |
+		command time -f %M -o peak pt-decode --elf "$PTREF/lua/symfs/opt/ptref/lua" | total_samples >total
+	equal "$(cat total)" $((5 * $(truth lua instructions)))
+	between "$(cat peak)" 1 60000
+}
+
+@test "leaving out pt-decode gets a hint" {
+	need_ptref
+	fails_with 1 "put pt-decode earlier" histo "$(ptref sort perf.data)"
+	fails_with 1 "decode it first" histo "$(ptref sort trace.pt)"
+}
