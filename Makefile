@@ -58,7 +58,7 @@ $(BUILD)/bin/%: $$(call objects,$$(wildcard cmd/$$*/*.c)) $(LIBRARY)
 	@echo "LD $@"
 	@$(LINK) $^ $(PP_LDLIBS) -o $@
 
-install: all
+install: all $(INSTALL_EXTRAS)
 	install -d '$(DESTDIR)$(PREFIX)/bin' '$(DESTDIR)$(PREFIX)/share/man/man1' \
 		'$(DESTDIR)$(PREFIX)/share/man/man7'
 	install -m 755 $(PROGRAMS) '$(DESTDIR)$(PREFIX)/bin'

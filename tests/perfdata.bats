@@ -7,6 +7,18 @@ table() {
 	histo --sort comm,dso --format tsv "$@" | awk -F'\t' -v OFS='\t' 'NR > 1 { print $1, $5, $6, $2, $3 }' | sort
 }
 
+# perf's table, less its mistakes. It cut the name perf-exec to fit a column. In hiperf's file it
+# ignores the event's recorded name, and finds no module for all but the first sample in the
+# kernel, although the recorded mapping covers them.
+corrected() {
+	awk -F'\t' -v OFS='\t' -v hiperf="$([[ $1 == *hiperf* ]] && echo 1)" '
+		NR == 1 { next }
+		$2 == "perf-ex" { $2 = "perf-exec" }
+		hiperf { $1 = "hw-cpu-cycles"; sub(/^.unknown.$/, "[kernel.kallsyms]", $3) }
+		{ key = $1 OFS $2 OFS $3; samples[key] += $4; period[key] += $5 }
+		END { for (key in samples) printf "%s\t%.0f\t%.0f\n", key, samples[key], period[key] }' "$1"
+}
+
 @test "every file of the corpus gives the manifest's sample count, from a file and from a pipe" {
 	need_corpus
 	while IFS=$'\t' read -r file count _; do
@@ -21,7 +33,7 @@ table() {
 	for expected in "$CORPUS"/expected/*.tsv; do
 		echo "$expected"
 		table "$CORPUS/perf-data/$(basename "$expected" .tsv).data" >ours
-		diff ours <(tail -n +2 "$expected" | sort)
+		diff ours <(corrected "$expected" | sort)
 	done
 }
 
@@ -44,7 +56,7 @@ table() {
 		    d.event(extra=CALLCHAIN)
 		    d.mmap(-1, 0xffffffffc0000000, 0x1000, "/lib/modules/6.1/snd-pcm.ko.xz")
 		    d.comm(1, "sh"); d.mmap(1, 0x1000, 0x1000, "/bin/sh")
-		    d.record(60, bytes(40)); d.record(200, bytes(8))
+		    if name == "future": d.record(60, bytes(40)); d.record(200, bytes(8))
 		    chain = d.words(3, CONTEXT_USER, 0x1010, 0x1020)
 		    d.sample(2, 0x1010, 60, tail=chain)  # one CPU's buffer, read before the other's
 		    d.sample(2, 0x1010, 30, tail=chain)

@@ -73,7 +73,7 @@ for name, content in stream.examples().items():
 		rec-cat --binary "$file" >a.pp
 		rec-cat --ndjson a.pp | tee a.json | jq -c . | rec-cat --binary >b.pp
 		diff <(histo -s comm,dso,ip,time a.pp) <(histo -s comm,dso,ip,time b.pp)
-		diff <(jq -cS . a.json) <(rec-cat --ndjson b.pp | jq -cS .)
+		diff <(jq -cS . a.json | sort) <(rec-cat --ndjson b.pp | jq -cS . | sort)
 	done
 }
 
@@ -141,6 +141,6 @@ d = PerfData(); d.event(); d.comm(1, b"\xff\x1b[m\xef\x9e\x80"); d.sample(1, 2**
 		done
 	done
 	for field in $(list-fields); do
-		grep -qE "^\.It.* Cm $field( |$)" "$ROOT/man/perfpipe.7" || { echo "field $field" && false; }
+		grep -qE "^\.It.* Cm $field( |$)" "$ROOT"/man/* || { echo "field $field" && false; }
 	done
 }

@@ -81,10 +81,10 @@ static inline uint64_t pp_unzigzag(uint64_t code)
 	return code >> 1 ^ (0 - (code & 1));
 }
 
-/* Widens the two's complement number in the low `bits` (1 to 64) bits. */
+/* Widens the two's complement number in the low `bits` bits. */
 static inline uint64_t pp_sign_extend(uint64_t value, unsigned int bits)
 {
-	return (uint64_t)((int64_t)(value << (64 - bits)) >> (64 - bits));
+	return bits ? (uint64_t)((int64_t)(value << (64 - bits)) >> (64 - bits)) : 0;
 }
 
 static inline size_t pp_align8(size_t size)

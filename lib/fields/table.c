@@ -1,4 +1,4 @@
-/* The parts of the field table. perfpipe(7) lists every field, and a test holds it to that. */
+/* The parts of the field table. The manuals list every field, and a test holds them to that. */
 #include "fields/field.h"
 
 extern const struct pp_field pp_record_fields[], pp_location_fields[];

@@ -25,8 +25,10 @@ uint64_t pp_json_number(struct pp_json_values *values, const char *key, const js
 								     : json_integer_value(value);
 	uint64_t bits;
 
-	if (!value || json_is_null(value) || json_is_boolean(value))
-		return value && json_is_true(value);
+	if (!value || json_is_null(value))
+		return 0;
+	if (json_is_boolean(value))
+		return json_is_true(value);
 	if (text && (type == PP_TYPE_HEX ? pp_parse_hex(text, &bits)
 					 : type != PP_TYPE_INT && pp_parse_u64(text, &bits)))
 		return bits;

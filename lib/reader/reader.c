@@ -191,8 +191,8 @@ static void judge(struct pp_reader *reader, struct pp_item *item)
 {
 	struct pp_decode_context *context = &reader->context;
 	const bool failed_source =
-		pp_failed(&reader->source.error) &&
-		(!reader->decoder || context->damage_count || !pp_source_peek(&reader->source, 0).size);
+		pp_failed(&reader->source.error) && (!reader->decoder || context->damage_count ||
+						     !pp_source_peek(&reader->source, 0).size);
 
 	if (failed_source)
 		pp_error_set(&context->damage, "offset 0x%" PRIx64 ": %s", reader->source.offset,

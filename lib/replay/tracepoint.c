@@ -125,7 +125,7 @@ static bool find_data(const struct field *field, struct pp_bytes raw, bool big_e
 	const uint32_t place = pp_take_u32(&in);
 
 	if (!field->relative)
-		in.at = raw.data;
+		in = pp_cursor_over(raw, big_endian);
 	pp_take(&in, place & 0xffff);
 	*data = pp_take(&in, place >> 16);
 	return !in.overrun;

@@ -7,6 +7,9 @@ PTREF=$SHARED/ptref
 PATH=$BUILD/bin:$BUILD/tests/tools:$PATH
 export LC_ALL=C PYTHONPATH=$TESTS/support PYTHONDONTWRITEBYTECODE=1
 
+# The perfs to compare with. Name several in $PERF, and the fastest is the peer.
+read -ra PERFS <<<"${PERF:-perf}"
+
 skip() {
 	echo "${0##*/}: skipped: $1"
 	exit 0
@@ -26,6 +29,14 @@ best() {
 	for ((run = 0; run < $2; run++)); do
 		{ time eval "$3" >/dev/null 2>&1; } 2>&1 || { echo "${0##*/}: failed: $3" >&2 && return 1; }
 	done | awk -v kind="$1" '{ t = kind == "wall" ? $1 : $2 + $3; if (NR == 1 || t < least) least = t } END { print least }'
+}
+
+# The same for the fastest perf: best_perf wall|cpu RUNS ARGUMENTS
+best_perf() {
+	local perf
+	for perf in "${PERFS[@]}"; do
+		best "$1" "$2" "$perf $3"
+	done | sort -g | sed -n 1p
 }
 
 # Prints the peak memory of a command, in MB. Its output goes to the file $1.
