@@ -133,6 +133,11 @@ struct pp_notes *pp_replay_notes(struct pp_replay *replay)
 	return &replay->translator.notes;
 }
 
+struct pp_history *pp_replay_history(struct pp_replay *replay)
+{
+	return replay->translator.history;
+}
+
 struct pp_replay_totals pp_replay_totals(const struct pp_replay *replay)
 {
 	struct pp_replay_totals totals = replay->translator.totals;

@@ -24,6 +24,7 @@ struct pp_replay_config {
 	void *context;
 };
 
+struct pp_history;
 struct pp_replay;
 
 /* Borrows what the config points to. */
@@ -68,3 +69,6 @@ struct pp_replay_totals {
 };
 
 struct pp_replay_totals pp_replay_totals(const struct pp_replay *replay);
+
+/* Threads and mappings as of the records released so far. */
+struct pp_history *pp_replay_history(struct pp_replay *replay);

@@ -1,0 +1,107 @@
+#include "destination.h"
+
+#include "capture/machine.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int open_file(const char *path, bool *created)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC | O_NOCTTY, 0600);
+
+	*created = fd >= 0;
+	if (fd < 0 && errno == EEXIST)
+		fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	if (fd < 0)
+		pp_die(PP_EXIT_FAILED, "%s: cannot create: %s", path, strerror(errno));
+	return fd;
+}
+
+void destination_open(struct destination *destination, const struct pp_output_options *options,
+		      char *const *argv)
+{
+	*destination = (struct destination){
+		.path = options->path,
+		.is_stdout = !options->path || !strcmp(options->path, "-"),
+	};
+	destination->fd = destination->is_stdout ? STDOUT_FILENO
+						 : open_file(options->path, &destination->created);
+	destination->format = pp_output_settle(options, destination->fd);
+	pp_defs_init(&destination->defs);
+	pp_defs_init(&destination->successor);
+	pp_importer_init(&destination->carry, &destination->defs, &destination->successor);
+	pp_machine_describe(&destination->meta, argv);
+}
+
+void destination_deinit(struct destination *destination)
+{
+	pp_meta_free(&destination->meta);
+	pp_notes_free(&destination->notes);
+	pp_importer_deinit(&destination->carry);
+	pp_defs_deinit(&destination->successor);
+	pp_defs_deinit(&destination->defs);
+}
+
+void destination_abandon(struct destination *destination)
+{
+	if (destination->created)
+		unlink(destination->path);
+}
+
+static int empty_file(int fd)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+	    (ftruncate(fd, 0) < 0 || (fchmod(fd, 0600) < 0 && errno != EPERM)))
+		return errno;
+	return 0;
+}
+
+void destination_begin(struct destination *destination)
+{
+	if (!destination->is_stdout)
+		destination->write_failure = empty_file(destination->fd);
+	destination->writer =
+		pp_writer_create(destination->fd, &destination->defs, &destination->format);
+	destination_put(destination,
+			&(struct pp_item){ .type = PP_ITEM_HEADER, .meta = &destination->meta });
+}
+
+void destination_put(struct destination *destination, const struct pp_item *item)
+{
+	if (!destination->write_failure)
+		destination->write_failure = pp_writer_put(destination->writer, item);
+	if (item->type == PP_ITEM_NOTE)
+		pp_notes_add(&destination->notes, &item->note);
+	if (item->type == PP_ITEM_RESET)
+		pp_importer_hand_over(&destination->carry, &destination->defs);
+}
+
+bool destination_finish(struct destination *destination, const struct pp_error *error,
+			const char *summary)
+{
+	char *verdict = pp_failed(error) ? pp_format("%s: %s", pp_tool_name(), error->text) : NULL;
+	uint64_t size;
+
+	destination_put(destination, &(struct pp_item){ .type = PP_ITEM_END, .failure = verdict });
+	free(verdict);
+
+	int failure = pp_writer_close(destination->writer, &size);
+
+	if (destination->write_failure)
+		failure = destination->write_failure;
+
+	const bool written =
+		pp_close_output(destination->path, destination->fd, failure) == PP_EXIT_OK;
+
+	if (pp_failed(error))
+		pp_say("%s", error->text);
+	if (!failure) {
+		pp_say_notes(&destination->notes);
+		pp_say("%s, %.3f MB", summary, (double)size / 1e6);
+	}
+	return written && !pp_failed(error);
+}

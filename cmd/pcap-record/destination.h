@@ -1,0 +1,45 @@
+/*
+ * Where a recording goes: stdout, or a private file. Open it first; then either abandon it, which
+ * leaves an earlier recording as it was, or begin, put items and finish. Last, deinit.
+ */
+#pragma once
+
+#include "cli/output.h"
+
+struct destination {
+	struct pp_defs defs;
+	struct pp_importer carry; /* from `defs` to their successor, for reset items */
+	struct pp_meta meta;      /* describes this machine; may be added to until the beginning */
+	bool is_stdout;           /* so the workload's own output must go elsewhere */
+	int write_failure;        /* the errno of a write that failed: stop recording */
+
+	/* Private. */
+	const char *path;
+	int fd;
+	bool created;
+	struct pp_write_options format;
+	struct pp_defs successor;
+	struct pp_notes notes;
+	struct pp_writer *writer;
+};
+
+/* Exits if the file cannot be written. `argv` is our own, for the header. It must not move. */
+void destination_open(struct destination *destination, const struct pp_output_options *options,
+		      char *const *argv);
+void destination_deinit(struct destination *destination);
+
+/* The recording could not start. */
+void destination_abandon(struct destination *destination);
+
+/* The recording has started: empties the file, and writes the header. */
+void destination_begin(struct destination *destination);
+
+/* Any item but a header or an end. After a reset, `defs` hold only what was carried. */
+void destination_put(struct destination *destination, const struct pp_item *item);
+
+/*
+ * Ends the stream, as incomplete if `error` holds a failure. Says that failure, the notes, and
+ * "SUMMARY, 1.234 MB". Returns whether the recording is whole.
+ */
+PP_CHECKED bool destination_finish(struct destination *destination, const struct pp_error *error,
+				   const char *summary);
