@@ -1,14 +1,11 @@
 #include "session.h"
 
-#include "pt/decoder.h"
+#include "base/file.h"
+#include "decoders.h"
 #include "trace/preload.h"
 
-static const struct {
-	const char *type;
-	struct pp_trace_decoder *(*create)(const struct pp_trace_host *host);
-} decoder_types[] = {
-	{ PP_TRACE_INTEL_PT, pp_pt_decoder_create },
-};
+#include <errno.h>
+#include <unistd.h>
 
 struct session {
 	struct pp_filter *filter;
@@ -23,6 +20,18 @@ struct session {
 static void send_rows(void *session, struct pp_batch *batch)
 {
 	pp_filter_put_rows(((struct session *)session)->filter, batch);
+}
+
+static void print_text(void *context, struct pp_buf *text)
+{
+	struct session *session = context;
+	struct pp_filter *filter = session->filter;
+	const bool dump = session->settings->trace.dump;
+
+	if (!filter->write_failure &&
+	    pp_write_all(dump ? filter->fd : STDERR_FILENO, pp_buf_view(text)) < 0 && dump)
+		filter->write_failure = errno;
+	text->size = 0;
 }
 
 static void begin_stream(struct session *session, struct pp_meta *meta)
@@ -91,6 +100,10 @@ static void settle(struct session *session, bool last)
 	for (size_t i = 0; i < PP_COUNT(session->decoders); i++)
 		if (session->decoders[i])
 			session->decoders[i]->settle(session->decoders[i], last);
+	if (session->settings->trace.dump) {
+		pp_say_notes(&session->notes);
+		pp_notes_free(&session->notes);
+	}
 	pp_filter_put_notes(session->filter, &session->notes);
 }
 
@@ -143,12 +156,14 @@ void decode_all(struct pp_filter *filter, const struct settings *settings)
 		.notes = &session.notes,
 		.skip = &session.skip,
 		.send = send_rows,
+		.print = print_text,
 		.context = &session,
 	};
 	filter->trace_used = true;
 	while (pp_filter_next(filter, &item)) {
 		handle(&session, &item);
-		pp_filter_put(filter, &item);
+		if (!settings->trace.dump)
+			pp_filter_put(filter, &item);
 	}
 	if (session.skip && !filter->input.status && !filter->write_failure)
 		pp_say("note: --skip %ju is more than the %ju events in the trace",
