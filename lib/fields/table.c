@@ -1,10 +1,11 @@
 /* The parts of the field table. The manuals list every field, and a test holds them to that. */
 #include "fields/field.h"
 
-extern const struct pp_field pp_record_fields[], pp_location_fields[];
+extern const struct pp_field pp_record_fields[], pp_location_fields[], pp_memory_fields[];
 
 const struct pp_field *const pp_field_table[] = {
 	pp_record_fields,
 	pp_location_fields,
+	pp_memory_fields,
 	NULL,
 };
