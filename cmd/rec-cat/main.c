@@ -1,4 +1,6 @@
 /* rec-cat: print, convert and compress streams. */
+#include "merge.h"
+
 #include "cli/filter.h"
 
 static int parse_fields(void *selection, const char *list, struct pp_error *error)
@@ -10,9 +12,11 @@ int main(int argc, char **argv)
 {
 	struct pp_output_options output = { .format = PP_OUTPUT_AUTOMATIC };
 	struct pp_selection fields = { 0 };
+	bool merging = false;
 	const struct pp_option options[] = {
 		{ "fields", 'F', "LIST", "print these fields, such as ip,sym", PP_OPTION_CALL,
 		  &fields, .parse = parse_fields },
+		{ "merge", 'm', NULL, "merge the inputs by time", PP_OPTION_FLAG, &merging },
 		PP_OUTPUT_OPTIONS(&output),
 		{ 0 },
 	};
@@ -32,6 +36,12 @@ int main(int argc, char **argv)
 	if (fields.fields.count) {
 		output.fields = &fields;
 		read.unwanted = ~pp_selection_columns(&fields);
+	}
+	if (merging) {
+		const int status = merge(files, &output, &fields);
+
+		pp_selection_free(&fields);
+		return status;
 	}
 	pp_filter_open(&filter, files, &read, &output);
 	while (pp_filter_next(&filter, &item)) {

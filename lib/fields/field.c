@@ -95,6 +95,17 @@ struct pp_value pp_field_value(const struct pp_field *field, const struct pp_col
 	return pp_text_value(pp_buf_view(scratch));
 }
 
+struct pp_value pp_field_row_value(const struct pp_field *field, const struct pp_column *column,
+				   const struct pp_defs *defs, const struct pp_batch *batch,
+				   size_t row, struct pp_buf *scratch)
+{
+	if (!pp_has(column, row) && !strcmp(field->column, "period"))
+		return pp_number_value(PP_VALUE_UINT, pp_row_period(batch, row));
+	if (!pp_has(column, row) && !strcmp(field->column, "count"))
+		return pp_number_value(PP_VALUE_UINT, 1);
+	return pp_field_value(field, column, defs, row, scratch);
+}
+
 void pp_value_format(struct pp_buf *out, struct pp_value value)
 {
 	switch (value.type) {

@@ -65,6 +65,11 @@ struct pp_value pp_field_project(const struct pp_field *field, const struct pp_c
 struct pp_value pp_field_value(const struct pp_field *field, const struct pp_column *column,
 			       const struct pp_defs *defs, size_t row, struct pp_buf *scratch);
 
+/* The same, where a row without a count or a period has the one that it stands for. */
+struct pp_value pp_field_row_value(const struct pp_field *field, const struct pp_column *column,
+				   const struct pp_defs *defs, const struct pp_batch *batch,
+				   size_t row, struct pp_buf *scratch);
+
 /* Appends the value as people read it: addresses in bare hex, times in seconds. Text is not
  * escaped. */
 void pp_value_format(struct pp_buf *out, struct pp_value value);

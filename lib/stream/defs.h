@@ -92,6 +92,7 @@ struct pp_mapping {
 enum pp_symbol_flag {
 	PP_SYMBOL_UNKNOWN = 1, /* looked for, and not found */
 	PP_SYMBOL_DATA = 2,
+	PP_SYMBOL_LOCKING = 4, /* in the kernel's scheduling or locking text */
 };
 
 struct pp_symbol {

@@ -86,17 +86,6 @@ static void add_part(struct pp_text_encoder *encoder, struct pp_buf *out,
 				(struct pp_bytes){ out->data + start, out->size - start });
 }
 
-static struct pp_value row_value(struct pp_text_encoder *encoder, const struct pp_defs *defs,
-				 const struct pp_batch *batch, size_t row,
-				 const struct pp_field *field, const struct pp_column *column)
-{
-	if (!pp_has(column, row) && !strcmp(field->column, "period"))
-		return pp_number_value(PP_VALUE_UINT, pp_row_period(batch, row));
-	if (!pp_has(column, row) && !strcmp(field->column, "count"))
-		return pp_number_value(PP_VALUE_UINT, 1);
-	return pp_field_value(field, column, defs, row, &encoder->scratch);
-}
-
 static void lay_out_selected(struct pp_text_encoder *encoder, const struct pp_defs *defs,
 			     const struct pp_batch *batch, size_t row)
 {
@@ -114,8 +103,8 @@ static void lay_out_selected(struct pp_text_encoder *encoder, const struct pp_de
 				    (struct pp_text_part){ encoder->fixed.size, first, i });
 		} else {
 			add_value(&encoder->fixed,
-				  row_value(encoder, defs, batch, row, &fields[i].field,
-					    encoder->columns.items[i]));
+				  pp_field_row_value(&fields[i].field, encoder->columns.items[i],
+						     defs, batch, row, &encoder->scratch));
 			i++;
 		}
 	}

@@ -1,0 +1,90 @@
+#include "conditions.h"
+
+#include "base/parse.h"
+#include "expr/expr.h"
+
+#include <inttypes.h>
+
+static struct pp_buf *begin(const struct condition *condition)
+{
+	pp_buf_text(condition->all, condition->all->size ? " && (" : "(");
+	return condition->all;
+}
+
+int add_expression(void *condition, const char *text, struct pp_error *error)
+{
+	struct pp_expr *expr = pp_expr_parse(text, error);
+
+	if (!expr)
+		return -1;
+	pp_expr_free(expr);
+	pp_buf_printf(begin(condition), "%s)", text);
+	return 0;
+}
+
+/* A comma inside brackets belongs to a C++ name. */
+static size_t name_length(const char *list)
+{
+	size_t length = 0;
+
+	for (int depth = 0; list[length] && (list[length] != ',' || depth > 0); length++)
+		depth += !!strchr("<(", list[length]) - !!strchr(">)", list[length]);
+	return length;
+}
+
+int add_names(void *target, const char *list, struct pp_error *error)
+{
+	const struct condition *condition = target;
+	struct pp_buf *out = begin(condition);
+
+	for (size_t length;; list += length + 1) {
+		length = name_length(list);
+		if (!length)
+			return pp_fail(error, "a name is missing");
+		pp_buf_printf(out, "%s == ", condition->field);
+		pp_expr_quote(out, (struct pp_bytes){ (const uint8_t *)list, length });
+		pp_buf_text(out, list[length] ? " || " : ")");
+		if (!list[length])
+			return 0;
+	}
+}
+
+int add_numbers(void *target, const char *list, struct pp_error *error)
+{
+	const struct condition *condition = target;
+	struct pp_buf *out = begin(condition);
+	char *copy = pp_strdup(list), *rest = copy;
+	int result = 0;
+
+	for (char *range; result == 0 && (range = strsep(&rest, ","));) {
+		const char *first = strsep(&range, "-");
+		uint64_t low, high;
+
+		if (pp_parse_u64(first, &low) && pp_parse_u64(range ? range : first, &high) &&
+		    low <= high)
+			pp_buf_printf(out, "%s >= %" PRIu64 " && %s <= %" PRIu64 "%s",
+				      condition->field, low, condition->field, high,
+				      rest ? " || " : ")");
+		else
+			result = pp_fail(error, "'%s' is not a list such as 1,4-7", list);
+	}
+	free(copy);
+	return result;
+}
+
+int add_window(void *condition, const char *window, struct pp_error *error)
+{
+	char *copy = pp_strdup(window), *end = copy;
+	const char *start = strsep(&end, ",");
+	uint64_t from = 0, to = UINT64_MAX;
+	const bool valid = end && (!*start || pp_parse_duration(start, &from)) &&
+			   (!*end || pp_parse_duration(end, &to)) && from <= to;
+
+	free(copy);
+	if (!valid)
+		return pp_fail(error, "'%s' is not START,END in seconds; either may be left out",
+			       window);
+	pp_buf_printf(begin(condition), "time >= %" PRIu64 "ns && time <= %" PRIu64 "ns)", from,
+		      to);
+	return 0;
+}

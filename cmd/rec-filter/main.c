@@ -1,0 +1,111 @@
+/* rec-filter: keep, skip and thin records. */
+#include "conditions.h"
+
+#include "cli/filter.h"
+#include "select/selector.h"
+
+#include <unistd.h>
+
+static void send_rows(void *filter, struct pp_batch *batch)
+{
+	pp_filter_put_rows(filter, batch);
+}
+
+/* The first operand is an expression if it has an operator and is no file. */
+static void take_expression(struct pp_operands *operands, struct condition *condition)
+{
+	struct pp_error error;
+
+	if (!operands->count || !strpbrk(operands->names[0], "=<>~!&|") ||
+	    access(operands->names[0], F_OK) == 0)
+		return;
+	if (add_expression(condition, operands->names[0], &error) < 0)
+		pp_usage_error("%s", error.text);
+	operands->names++;
+	operands->count--;
+}
+
+static void run(struct pp_filter *filter, struct pp_selector *selector)
+{
+	struct pp_error error;
+	struct pp_item item;
+
+	while (pp_filter_next(filter, &item)) {
+		if (item.type != PP_ITEM_ROWS || !pp_batch_is(item.batch, PP_TABLE_RECORDS)) {
+			if (item.type == PP_ITEM_END && !item.failure &&
+			    pp_matcher_verify(selector->matcher, &error) < 0)
+				pp_filter_fail(filter, error.text);
+			if (item.type == PP_ITEM_RESET || item.type == PP_ITEM_END)
+				pp_matcher_forget(selector->matcher);
+			pp_filter_put(filter, &item);
+		} else if (pp_selector_add(selector, item.batch, &error) < 0) {
+			pp_die(PP_EXIT_USAGE, "%s", error.text);
+		} else if (pp_selector_is_done(selector)) {
+			pp_filter_put(filter, &(struct pp_item){ .type = PP_ITEM_END });
+			return;
+		}
+	}
+	if (filter->input.undecoded[0] && filter->output.format != PP_OUTPUT_TEXT)
+		pp_say("warning: the %s trace passed through unfiltered; put pt-decode before rec-filter",
+		       filter->input.undecoded);
+}
+
+int main(int argc, char **argv)
+{
+	struct pp_output_options output = { .format = PP_OUTPUT_AUTOMATIC };
+	struct pp_thinning thinning = { .every = 1, .limit = UINT64_MAX };
+	struct pp_conditions conditions = { 0 };
+	struct pp_buf text = { 0 };
+	struct condition any = { &text };
+#define ON(field, parser) PP_OPTION_CALL, &(struct condition){ &text, field }, .parse = (parser)
+	const struct pp_option options[] = {
+		{ "expr", 'e', "EXPR", "keep records for which EXPR is true",
+		  ON(NULL, add_expression) },
+		{ "event", 0, "NAMES", "keep these events", ON("event", add_names) },
+		{ "comm", 0, "NAMES", "keep threads with these names", ON("comm", add_names) },
+		{ "pid", 0, "LIST", "keep these processes", ON("pid", add_numbers) },
+		{ "tid", 0, "LIST", "keep these threads", ON("tid", add_numbers) },
+		{ "cpu", 'C', "LIST", "keep these CPUs, such as 0,4-7", ON("cpu", add_numbers) },
+		{ "dso", 0, "NAMES", "keep these modules", ON("dso", add_names) },
+		{ "sym", 0, "NAMES", "keep these functions", ON("sym", add_names) },
+		{ "time", 0, "START,END", "keep this window, in seconds", ON(NULL, add_window) },
+		{ "stack-contains", 0, "FUNCTION", "keep what ran in or under FUNCTION",
+		  PP_OPTION_TEXT, &conditions.in_stack },
+		{ "start-at", 0, "FUNCTION", "keep nothing until FUNCTION runs", PP_OPTION_TEXT,
+		  &conditions.start_at },
+		{ "stop-at", 0, "FUNCTION", "keep nothing once FUNCTION runs", PP_OPTION_TEXT,
+		  &conditions.stop_at },
+		{ "skip", 0, "N", "then drop the first N records", PP_OPTION_NUMBER,
+		  &thinning.skip },
+		{ "every", 0, "N", "then keep the first of every N", PP_OPTION_NUMBER,
+		  &thinning.every },
+		{ "limit", 'n', "N", "then stop after N", PP_OPTION_NUMBER, &thinning.limit },
+		PP_OUTPUT_OPTIONS(&output),
+		{ 0 },
+	};
+	const struct pp_command command = {
+		"[EXPR] [FILE...]",
+		"Keep the records that meet every condition, such as 'comm == \"nginx\" && weight > 100'.",
+		{ options }
+	};
+	struct pp_operands files = pp_parse_options(&command, argc, argv);
+	struct pp_expr *expr = NULL;
+	struct pp_selector selector;
+	struct pp_filter filter;
+	struct pp_error error;
+
+	take_expression(&files, &any);
+	if (!thinning.every)
+		pp_usage_error("--every takes a number above 0");
+	if (text.size && !(conditions.expr = expr = pp_expr_parse(pp_buf_c_string(&text), &error)))
+		pp_usage_error("%s", error.text);
+	pp_filter_open(&filter, files, &(struct pp_read_options){ 0 }, &output);
+	pp_selector_init(&selector, &filter.input.defs, &conditions, thinning);
+	selector.send = send_rows;
+	selector.context = &filter;
+	run(&filter, &selector);
+	pp_selector_deinit(&selector);
+	pp_expr_free(expr);
+	pp_buf_free(&text);
+	return pp_filter_close(&filter);
+}
