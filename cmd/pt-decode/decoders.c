@@ -1,7 +1,13 @@
 #include "decoders.h"
 
+#include "bts/decoder.h"
 #include "pt/decoder.h"
+#include "ptt/decoder.h"
+#include "spe/decoder.h"
 
 const struct decoder_type decoder_types[DECODER_TYPE_COUNT] = {
 	{ PP_TRACE_INTEL_PT, pp_pt_decoder_create },
+	{ PP_TRACE_INTEL_BTS, pp_bts_decoder_create },
+	{ PP_TRACE_ARM_SPE, pp_spe_decoder_create },
+	{ PP_TRACE_HISI_PTT, pp_ptt_decoder_create },
 };

@@ -9,10 +9,10 @@ struct decoder_type {
 };
 
 /* What --raw calls them, in the order of the table. */
-#define RAW_NAMES "pt"
+#define RAW_NAMES "pt|bts|spe|ptt"
 
 enum {
-	DECODER_TYPE_COUNT = 1
+	DECODER_TYPE_COUNT = 4
 };
 
 extern const struct decoder_type decoder_types[DECODER_TYPE_COUNT];

@@ -6,7 +6,8 @@ enum {
 
 bool pp_trace_is_supported(const char *type)
 {
-	return !strcmp(type, PP_TRACE_INTEL_PT);
+	return !strcmp(type, PP_TRACE_INTEL_PT) || !strcmp(type, PP_TRACE_INTEL_BTS) ||
+	       !strcmp(type, PP_TRACE_ARM_SPE) || !strcmp(type, PP_TRACE_HISI_PTT);
 }
 
 void pp_trace_chunk_append(struct pp_batch *batch, const struct pp_trace_chunk *chunk)
