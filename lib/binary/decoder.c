@@ -257,11 +257,22 @@ static void destroy(struct pp_decoder *base)
 	free(decoder);
 }
 
+static void carry(struct pp_decoder *base, struct pp_importer *importer)
+{
+	for (enum pp_kind kind = PP_STRING; kind < PP_KIND_END; kind++) {
+		struct pp_kind_numbering *ids = &((struct binary_decoder *)base)->numbering.kinds[kind];
+
+		pp_start_renumbering(ids);
+		for (size_t wire = 0; wire < ids->local.count; wire++)
+			ids->local.items[wire] = pp_import(importer, kind, ids->local.items[wire]);
+	}
+}
+
 struct pp_decoder *pp_binary_decoder_create(struct pp_decode_context *context)
 {
 	struct binary_decoder *decoder = pp_alloc(1, sizeof(*decoder));
 
-	decoder->base = (struct pp_decoder){ next, destroy };
+	decoder->base = (struct pp_decoder){ next, destroy, carry };
 	decoder->context = context;
 	pp_batch_init(&decoder->batch, PP_TABLE_RECORDS);
 	pp_source_skip(context->source, PP_MAGIC_SIZE);

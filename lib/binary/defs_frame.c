@@ -188,13 +188,6 @@ static pp_id decode_one(struct decoder *decoder)
 	return decoder->kind == PP_PATH ? decode_path(decoder) : decode_members(decoder);
 }
 
-static void start_renumbering(struct pp_kind_numbering *numbering)
-{
-	numbering->renumbered = true;
-	for (size_t wire = 0; wire <= numbering->defined; wire++)
-		PP_VEC_PUSH(&numbering->local, (pp_id)wire);
-}
-
 int pp_defs_frame_decode(struct pp_cursor *in, struct pp_defs *defs, struct pp_numbering *numbering,
 			 struct pp_error *error)
 {
@@ -212,8 +205,8 @@ int pp_defs_frame_decode(struct pp_cursor *in, struct pp_defs *defs, struct pp_n
 	if (first != (uint64_t)ids->defined + 1)
 		return pp_fail(error, "%s %ju is defined after %s %u: frames are missing", name,
 			       (uintmax_t)first, name, ids->defined);
-	if (!ids->renumbered && pp_defs_end(defs, decoder.kind) != first)
-		start_renumbering(ids);
+	if (pp_defs_end(defs, decoder.kind) != first)
+		pp_start_renumbering(ids);
 	decoder.renumbered = ids->renumbered;
 	while (pp_cursor_left(in)) {
 		decoder.wire_id = ids->defined + 1;

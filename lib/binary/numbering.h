@@ -25,6 +25,13 @@ static inline void pp_numbering_free(struct pp_numbering *numbering)
 	*numbering = (struct pp_numbering){ 0 };
 }
 
+static inline void pp_start_renumbering(struct pp_kind_numbering *kind)
+{
+	for (size_t wire = 0; !kind->renumbered && wire <= kind->defined; wire++)
+		PP_VEC_PUSH(&kind->local, (pp_id)wire);
+	kind->renumbered = true;
+}
+
 /* `wire` must be at most kind->defined. */
 static inline pp_id pp_local_id(const struct pp_kind_numbering *kind, uint64_t wire)
 {

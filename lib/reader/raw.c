@@ -39,12 +39,19 @@ static void destroy(struct pp_decoder *base)
 	free(base);
 }
 
+static void carry(struct pp_decoder *base, struct pp_importer *importer)
+{
+	struct raw_decoder *decoder = (struct raw_decoder *)base;
+
+	decoder->event = pp_import(importer, PP_EVENT, decoder->event);
+}
+
 struct pp_decoder *pp_raw_decoder_create(struct pp_decode_context *context, const char *trace)
 {
 	struct raw_decoder *decoder = pp_alloc(1, sizeof(*decoder));
 	const pp_id name = pp_add_string(context->defs, trace);
 
-	decoder->base = (struct pp_decoder){ next, destroy };
+	decoder->base = (struct pp_decoder){ next, destroy, carry };
 	decoder->source = context->source;
 	decoder->event =
 		pp_add_event(context->defs, (struct pp_event){ .name = name, .trace = name });

@@ -33,7 +33,8 @@ struct pp_reader {
 
 	struct pp_defs successor;
 	struct pp_importer carry;
-	bool drop_defs;
+	bool drop_defs, after_trace;
+	size_t carried; /* the size of the definitions after the last reset */
 };
 
 static int open_input(struct pp_reader *reader, const char *path)
@@ -229,10 +230,18 @@ static void begin_stream(struct pp_reader *reader, struct pp_item *item)
 	*item = (struct pp_item){ .type = PP_ITEM_HEADER, .meta = &reader->context.meta };
 }
 
+static bool is_due_for_reset(const struct pp_reader *reader)
+{
+	return reader->after_trace && reader->options.reset_after && reader->decoder->carry &&
+	       pp_defs_memory(reader->context.defs) > reader->carried + reader->options.reset_after;
+}
+
 bool pp_reader_next(struct pp_reader *reader, struct pp_item *item)
 {
-	if (reader->drop_defs)
+	if (reader->drop_defs) {
 		pp_importer_hand_over(&reader->carry, reader->context.defs);
+		reader->carried = pp_defs_memory(reader->context.defs);
+	}
 	reader->drop_defs = false;
 	if (!reader->in_stream) {
 		if (reader->finished || (reader->any_stream && !has_more(reader)))
@@ -240,10 +249,15 @@ bool pp_reader_next(struct pp_reader *reader, struct pp_item *item)
 		begin_stream(reader, item);
 		return true;
 	}
-	if (reader->has_postponed)
+	if (reader->has_postponed) {
 		*item = reader->postponed;
-	else
+	} else if (is_due_for_reset(reader)) {
+		reader->decoder->carry(reader->decoder, &reader->carry);
+		*item = (struct pp_item){ .type = PP_ITEM_RESET };
+	} else {
 		read_item(reader, item);
+	}
+	reader->after_trace = item->type == PP_ITEM_ROWS && pp_batch_is(item->batch, PP_TABLE_TRACE);
 	reader->has_postponed = false;
 	reader->drop_defs = item->type == PP_ITEM_RESET || item->type == PP_ITEM_END;
 	if (item->type == PP_ITEM_RESET)

@@ -23,6 +23,8 @@ struct pp_decoder {
 	 */
 	void (*next)(struct pp_decoder *decoder, struct pp_item *item);
 	void (*destroy)(struct pp_decoder *decoder);
+	/* Optional: carries its own ids over a reset that the reader makes. */
+	void (*carry)(struct pp_decoder *decoder, struct pp_importer *carry);
 };
 
 /* Records a problem with the input, such as "offset 0x40: ...". Decoding may go on. */

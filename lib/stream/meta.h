@@ -9,6 +9,7 @@
 #define PP_META_CPUID "cpuid"
 #define PP_META_HOSTNAME "hostname"
 #define PP_META_KERNEL "kernel"
+#define PP_META_NEEDS "needs"
 #define PP_META_ORDER "order"
 #define PP_META_RECORDER "recorder"
 #define PP_META_TIME_CONV "time_conv"

@@ -1,0 +1,15 @@
+# The BPF programs behind pcap-record --bpf. Without clang they are left out, and the rest builds.
+
+PACKAGES += libbpf
+CLANG ?= clang
+TARGET := $(shell $(CC) -dumpmachine)
+TARGET_CPU := $(firstword $(subst -, ,$(TARGET)))
+WAITS_OBJECT := $(if $(and $(filter x86_64 aarch64,$(TARGET_CPU)),$(shell command -v $(CLANG))),$(BUILD)/waits.bpf.o)
+PP_CPPFLAGS += -DPP_WAITS_OBJECT='"$(if $(WAITS_OBJECT),.incbin \"$(WAITS_OBJECT)\")"'
+
+$(BUILD)/waits.bpf.o: lib/waits/bpf/waits.bpf.c lib/waits/shared.h | $(BUILD)/have-packages
+	@echo "BPF $<"
+	@$(CLANG) -target bpf -O2 -g -Wall -DPP_TARGET_$(TARGET_CPU) -Ilib -idirafter /usr/include/$(TARGET) \
+		-fdebug-prefix-map=$(CURDIR)=. -c $< -o $@
+
+$(BUILD)/obj/lib/waits/collector.o: $(WAITS_OBJECT)
