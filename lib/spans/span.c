@@ -59,7 +59,7 @@ void pp_span_set_lock(struct pp_batch *batch, struct pp_defs *defs, uint64_t fla
 
 static const char *futex_type(uint64_t operation)
 {
-	switch (operation & FUTEX_CMD_MASK & UINT32_MAX) {
+	switch ((int)operation & FUTEX_CMD_MASK) {
 	case FUTEX_WAIT:
 		return "futex";
 	case FUTEX_WAIT_BITSET:

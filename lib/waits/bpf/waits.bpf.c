@@ -8,7 +8,7 @@
 #include "waits/shared.h"
 
 /* The kernel reserves its tracing helpers for programs that may be used under the GPL. */
-char license[] SEC("license") = "Dual MIT/GPL";
+char licence[] SEC("license") = "Dual MIT/GPL";
 
 /* Only the members that are used. The loader finds their offsets in the kernel's BTF. */
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
