@@ -7,7 +7,8 @@
 #include <stdio.h>
 
 enum {
-	DUMP_WIDTH = 14
+	DUMP_WIDTH = 14,
+	LOOKAHEAD = 3 * PP_PTT_8DW_SIZE,
 };
 
 /* A buffer holds one format throughout. */
@@ -151,15 +152,6 @@ static void list_entry(struct ptt_decoder *decoder, struct pp_bytes bytes, uint6
 	}
 }
 
-/* No 4DW entry begins with the marker, so looking a little further is safe, and survives damage. */
-static enum state decide(struct pp_bytes bytes)
-{
-	for (size_t at = 0; at <= PP_PTT_8DW_SIZE && at + 4 <= bytes.size; at += PP_PTT_4DW_SIZE)
-		if (pp_ptt_is_marker(bytes.data + at))
-			return LONG_ENTRIES;
-	return SHORT_ENTRIES;
-}
-
 /* The part of a buffer that the device never wrote. */
 static bool is_blank(const uint8_t *bytes)
 {
@@ -174,20 +166,32 @@ static bool begins_long_entry(const uint8_t *bytes, enum state state)
 		(pp_load_le32(bytes) == UINT32_MAX && !pp_load_le32(bytes + 24)));
 }
 
+/* The bytes may begin within an 8DW entry, or with a damaged one: then two whole ones follow. */
+static enum state decide(struct pp_bytes bytes)
+{
+	if (pp_ptt_is_marker(bytes.data))
+		return LONG_ENTRIES;
+	for (size_t at = 1;
+	     at <= PP_PTT_8DW_SIZE && at + PP_PTT_8DW_SIZE + PP_PTT_8DW_SIZE <= bytes.size; at++)
+		if (begins_long_entry(bytes.data + at, SEEKING_MARKER) &&
+		    begins_long_entry(bytes.data + at + PP_PTT_8DW_SIZE, SEEKING_MARKER))
+			return LONG_ENTRIES;
+	return SHORT_ENTRIES;
+}
+
 static size_t walk(struct pp_entry_decoder *entries, struct pp_entry_source *source,
 		   struct pp_bytes bytes, bool last, entry_handler *handle)
 {
 	size_t at = 0;
 
-	while (bytes.size - at >= (last ? PP_PTT_4DW_SIZE : 2 * PP_PTT_8DW_SIZE)) {
+	while (bytes.size - at >= (last ? PP_PTT_4DW_SIZE : LOOKAHEAD)) {
 		const struct pp_bytes rest = { bytes.data + at, bytes.size - at };
 
 		if (source->state != SEEKING_MARKER && is_blank(rest.data)) {
 			at += PP_PTT_4DW_SIZE;
 			continue;
 		}
-		if (source->state == UNDECIDED ||
-		    (source->state == SHORT_ENTRIES && pp_ptt_is_marker(rest.data)))
+		if (source->state == UNDECIDED)
 			source->state = decide(rest);
 
 		const size_t size =
