@@ -1,0 +1,25 @@
+# The QEMU plugin behind soft_pt. pcap-record looks for it in ../lib/perfpipe, from its own directory.
+# It runs inside QEMU, so it is built without sanitizers.
+
+SOFT_PT_PLUGIN := $(BUILD)/lib/perfpipe/soft-pt.so
+SOFT_PT_SOURCES := $(wildcard lib/qemu/*.c) lib/softpt/channel.c lib/softpt/launch.c \
+	$(addprefix lib/base/,alloc.c buf.c error.c file.c parse.c)
+INSTALL_EXTRAS += install-soft-pt
+
+.PHONY: install-soft-pt
+
+all: $(SOFT_PT_PLUGIN)
+
+$(BUILD)/obj/pic/%.o: %.c | $(BUILD)/have-packages
+	@mkdir -p $(@D)
+	@echo "CC $< (plugin)"
+	@$(CC) $(PP_CPPFLAGS) $(CPPFLAGS) $(filter-out $(SANITIZE),$(PP_CFLAGS)) $(CFLAGS) \
+		-fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
+
+$(SOFT_PT_PLUGIN): $(SOFT_PT_SOURCES:%.c=$(BUILD)/obj/pic/%.o)
+	@mkdir -p $(@D)
+	@echo "LD $@"
+	@$(CC) -shared -pthread $(CFLAGS) $(LDFLAGS) $^ -lZydis -ldl -o $@
+
+install-soft-pt: $(SOFT_PT_PLUGIN)
+	install -D -m 644 $< '$(DESTDIR)$(PREFIX)/lib/perfpipe/$(<F)'
