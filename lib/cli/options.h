@@ -43,6 +43,10 @@ struct pp_operands {
 	size_t count;
 };
 
+/*
+ * First applies the defaults that perfpipe-config(7) describes, less those of the options that the
+ * command line gives, and then the command line in its order.
+ */
 struct pp_operands pp_parse_options(const struct pp_command *command, int argc, char **argv);
 
 _Noreturn void pp_usage_error(const char *format, ...) PP_PRINTF(1, 2);
