@@ -1,0 +1,247 @@
+/* rec-export: hand a stream to other tools. */
+#include "cli/input.h"
+#include "cli/output.h"
+#include "export/export.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FORMAT_NAMES "folded|flamegraph|pprof|chrome|perf|autofdo|llvm|bolt"
+
+/* Groups of options that only some formats take. */
+enum {
+	TAKES_STACKS = 1 << 0,
+	TAKES_COMM = 1 << 1,
+	TAKES_PICTURE = 1 << 2,
+	TAKES_DURATION = 1 << 3,
+	TAKES_FORM = 1 << 4,
+	TAKES_ELF = 1 << 5,
+};
+
+enum {
+	UNSET = -1,
+	FORM_FILE,
+	FORM_PIPE
+};
+
+#define STACK_COLUMNS                                                                              \
+	(PP_COL_BIT(PP_COL_EVENT) | PP_COL_BIT(PP_COL_THREAD) | PP_COL_BIT(PP_COL_IP) |            \
+	 PP_COL_BIT(PP_COL_STACK) | PP_COL_BIT(PP_COL_COUNT) | PP_COL_BIT(PP_COL_PERIOD) |         \
+	 PP_COL_BIT(PP_COL_PATH) | PP_COL_BIT(PP_COL_FIRST) | PP_COL_BIT(PP_COL_LENGTH) |          \
+	 PP_COL_BIT(PP_COL_DURATION))
+
+/* In the order of FORMAT_NAMES. */
+static const struct format {
+	const char *name;
+	pp_exporter_create *create;
+	unsigned int takes;
+	bool binary;
+	pp_col_set unwanted;
+} formats[] = {
+	{ "folded", pp_export_folded, TAKES_STACKS | TAKES_COMM, false, ~STACK_COLUMNS },
+	{ "flamegraph", pp_export_flamegraph, TAKES_STACKS | TAKES_COMM | TAKES_PICTURE, false,
+	  ~STACK_COLUMNS },
+	{ "pprof", pp_export_pprof, TAKES_STACKS, true,
+	  ~(STACK_COLUMNS | PP_COL_BIT(PP_COL_TIME)) },
+	{ "chrome", pp_export_chrome, TAKES_DURATION },
+	{ "perf", pp_export_perf, TAKES_FORM, true },
+	{ "autofdo", pp_export_autofdo, TAKES_ELF, false, PP_COL_BIT(PP_COL_TIME) },
+	{ "llvm", pp_export_llvm, TAKES_ELF, false, PP_COL_BIT(PP_COL_TIME) },
+	{ "bolt", pp_export_bolt, TAKES_ELF, false, PP_COL_BIT(PP_COL_TIME) },
+};
+
+struct request {
+	const struct format *format;
+	struct pp_export_options options;
+	struct pp_operands files;
+	const char *path, *baseline;
+	int weight, form;
+};
+
+static void check_options(const struct request *request)
+{
+	const struct pp_export_options *options = &request->options;
+	const struct {
+		const char *name;
+		bool given;
+		unsigned int group;
+	} uses[] = {
+		{ "weight", request->weight != UNSET, TAKES_STACKS },
+		{ "no-inline", options->no_inline, TAKES_STACKS },
+		{ "no-comm", options->no_comm, TAKES_COMM },
+		{ "title", options->title, TAKES_PICTURE },
+		{ "diff", request->baseline, TAKES_PICTURE },
+		{ "min-duration", options->min_duration, TAKES_DURATION },
+		{ "form", request->form != UNSET, TAKES_FORM },
+		{ "elf", options->elf, TAKES_ELF },
+	};
+
+	for (size_t i = 0; i < PP_COUNT(uses); i++)
+		if (uses[i].given && !(request->format->takes & uses[i].group))
+			pp_usage_error("--%s does not apply to --format %s", uses[i].name,
+				       request->format->name);
+	if (request->format->takes & TAKES_ELF && !options->elf)
+		pp_usage_error("--format %s describes one binary; name it with --elf FILE",
+			       request->format->name);
+}
+
+static struct request parse_request(int argc, char **argv)
+{
+	struct request request = { .weight = UNSET, .form = UNSET };
+	struct pp_export_options *settings = &request.options;
+	int format = UNSET;
+	const struct pp_option options[] = {
+		{ "format", 0, FORMAT_NAMES, "what to write", PP_OPTION_CHOICE, &format },
+		{ "event", 'e', "NAME", "export only this event", PP_OPTION_TEXT,
+		  &settings->event },
+		{ "weight", 0, "period|samples|duration", "what a stack weighs (period)",
+		  PP_OPTION_CHOICE, &request.weight },
+		{ "no-comm", 0, NULL, "do not begin stacks with the thread's name", PP_OPTION_FLAG,
+		  &settings->no_comm },
+		{ "no-inline", 0, NULL, "leave inlined functions out of stacks", PP_OPTION_FLAG,
+		  &settings->no_inline },
+		{ "title", 0, "TEXT", "flamegraph: the heading", PP_OPTION_TEXT, &settings->title },
+		{ "diff", 0, "BASE", "flamegraph: colour the change from the stream BASE",
+		  PP_OPTION_TEXT, &request.baseline },
+		{ "min-duration", 0, "TIME", "chrome: leave out shorter calls and spans",
+		  PP_OPTION_DURATION, &settings->min_duration },
+		{ "form", 0, "file|pipe", "perf: the form of perf.data (pipe, if written to one)",
+		  PP_OPTION_CHOICE, &request.form },
+		{ "elf", 0, "FILE", "autofdo, llvm, bolt: the binary to describe", PP_OPTION_TEXT,
+		  &settings->elf },
+		PP_OUTPUT_FILE_OPTION(&request.path),
+		{ 0 },
+	};
+	const struct pp_command command = {
+		"--format NAME [FILE...]",
+		"Write a stream in the format of a viewer, of perf or of a compiler.",
+		{ options }
+	};
+
+	request.files = pp_parse_options(&command, argc, argv);
+	if (format == UNSET)
+		pp_usage_error("choose what to write with --format " FORMAT_NAMES);
+	request.format = &formats[format];
+	check_options(&request);
+	if (request.weight != UNSET)
+		settings->weight = (enum pp_export_weight)request.weight;
+	settings->has_baseline = request.baseline;
+	return request;
+}
+
+/* The baseline and the binary are inputs too, and must not be written over. */
+static int open_output(const struct request *request)
+{
+	const char *other = request->baseline ? request->baseline : request->options.elf;
+	struct stat input, output;
+
+	if (other && request->path && stat(other, &input) == 0 &&
+	    stat(request->path, &output) == 0 && input.st_dev == output.st_dev &&
+	    input.st_ino == output.st_ino)
+		pp_usage_error("%s is both input and output; write to another file", request->path);
+
+	const int fd = pp_open_output(request->path, request->files);
+
+	if (request->format->binary && isatty(fd))
+		pp_usage_error(
+			"binary data does not belong on a terminal; redirect it, or give -o FILE");
+	return fd;
+}
+
+static bool is_pipe(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+}
+
+static int feed(struct pp_exporter *exporter, struct pp_export_context *context,
+		struct pp_input *input, struct pp_error *error)
+{
+	struct pp_item item;
+
+	context->defs = &input->defs;
+	context->notes = &input->notes;
+	while (pp_input_next(input, &item))
+		if (exporter->put(exporter, &item, error) < 0)
+			return -1;
+	return 0;
+}
+
+static enum pp_exit feed_baseline(struct pp_exporter *exporter, struct pp_export_context *context,
+				  const char *path, const struct pp_read_options *read)
+{
+	char *names[] = { pp_strdup(path), NULL };
+	struct pp_input input;
+	struct pp_error error;
+
+	pp_input_open(&input, (struct pp_operands){ names, 1 }, read);
+	context->in_baseline = true;
+	if (feed(exporter, context, &input, &error) < 0)
+		pp_die(PP_EXIT_FAILED, "%s: %s", path, error.text);
+	context->in_baseline = false;
+	pp_input_check_decoded(&input);
+	pp_say_notes(&input.notes);
+
+	const enum pp_exit status = input.status;
+
+	pp_input_close(&input);
+	free(names[0]);
+	return status;
+}
+
+static void export(struct pp_exporter *exporter, struct pp_export_context *context,
+		   struct pp_input *input, bool takes_trace)
+{
+	struct pp_error error;
+	int result = feed(exporter, context, input, &error);
+
+	if (result == 0 && !takes_trace)
+		pp_input_check_decoded(input);
+	if (input->status && !input->batches && !(takes_trace && input->undecoded[0]))
+		return; /* the cause has been reported */
+	if (input->status)
+		pp_notes_addf(&input->notes, PP_LEVEL_LOSS, "incomplete", 0,
+			      "the input is incomplete");
+	if (result == 0)
+		result = exporter->finish(exporter, &error);
+	if (result < 0) {
+		pp_say("%s: %s", input->name, error.text);
+		input->status = PP_EXIT_FAILED;
+	}
+}
+
+int main(int argc, char **argv)
+{
+	const struct request request = parse_request(argc, argv);
+	const struct pp_read_options read = { .unwanted = request.format->unwanted };
+	struct pp_sink out;
+	struct pp_export_context context = { .options = request.options, .out = &out };
+	struct pp_input input;
+	struct pp_error error;
+
+	pp_input_open(&input, request.files, &read);
+
+	struct pp_exporter *exporter = request.format->create(&context, &error);
+
+	if (!exporter)
+		pp_die(PP_EXIT_FAILED, "%s", error.text);
+	pp_sink_init(&out, open_output(&request), false);
+	context.options.pipe_form =
+		request.form == UNSET ? is_pipe(out.fd) : request.form == FORM_PIPE;
+
+	const enum pp_exit baseline =
+		request.baseline ? feed_baseline(exporter, &context, request.baseline, &read)
+				 : PP_EXIT_OK;
+
+	export(exporter, &context, &input, request.format->create == pp_export_perf);
+	pp_sink_finish(&out);
+	pp_say_notes(&input.notes);
+
+	const bool failed =
+		pp_close_output(request.path, out.fd, out.failure) || baseline || input.status;
+
+	exporter->destroy(exporter);
+	pp_input_close(&input);
+	return failed ? PP_EXIT_FAILED : PP_EXIT_OK;
+}
