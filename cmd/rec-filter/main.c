@@ -25,13 +25,28 @@ static void take_expression(struct pp_operands *operands, struct condition *cond
 	operands->count--;
 }
 
-static void run(struct pp_filter *filter, struct pp_selector *selector)
+/* Tells histo which fields the filter may have left with one value. */
+static void note_fixed(struct pp_meta *meta, const struct pp_expr *expr)
+{
+	struct pp_buf names = { 0 };
+
+	pp_buf_text(&names, pp_meta_get(meta, PP_META_FIXED));
+	for (size_t i = 0; i < pp_expr_test_count(expr); i++)
+		pp_buf_printf(&names, "%s%s", names.size ? "," : "",
+			      pp_field_named(pp_expr_test_name(expr, i)).name);
+	pp_meta_set(meta, PP_META_FIXED, pp_buf_c_string(&names));
+	pp_buf_free(&names);
+}
+
+static void run(struct pp_filter *filter, struct pp_selector *selector, const struct pp_expr *expr)
 {
 	struct pp_error error;
 	struct pp_item item;
 
 	while (pp_filter_next(filter, &item)) {
 		if (item.type != PP_ITEM_ROWS || !pp_batch_is(item.batch, PP_TABLE_RECORDS)) {
+			if (item.type == PP_ITEM_HEADER && expr)
+				note_fixed(item.meta, expr);
 			if (item.type == PP_ITEM_END && !item.failure &&
 			    pp_matcher_verify(selector->matcher, &error) < 0)
 				pp_filter_fail(filter, error.text);
@@ -103,7 +118,7 @@ int main(int argc, char **argv)
 	pp_selector_init(&selector, &filter.input.defs, &conditions, thinning);
 	selector.send = send_rows;
 	selector.context = &filter;
-	run(&filter, &selector);
+	run(&filter, &selector, expr);
 	pp_selector_deinit(&selector);
 	pp_expr_free(expr);
 	pp_buf_free(&text);

@@ -20,7 +20,8 @@ static bool handle(struct pp_filter *filter, struct pp_pairer *pairer, struct pp
 	}
 	if (item->type == PP_ITEM_ROWS && pp_batch_is(item->batch, PP_TABLE_HISTORY))
 		pp_pairer_add_history(pairer, item->batch);
-	if (item->type == PP_ITEM_WATERMARK || item->type == PP_ITEM_RESET || item->type == PP_ITEM_END)
+	if (item->type == PP_ITEM_WATERMARK || item->type == PP_ITEM_RESET ||
+	    item->type == PP_ITEM_END)
 		item->time = pp_pairer_flush(pairer, item->time);
 	if (item->type == PP_ITEM_RESET)
 		pp_pairer_carry(pairer, item->carry);
@@ -36,14 +37,21 @@ int main(int argc, char **argv)
 	struct pp_output_options output = { .format = PP_OUTPUT_AUTOMATIC };
 	struct pp_pairing pairing = { 0 };
 	const struct pp_option options[] = {
-		{ "begin", 0, "EVENT", "pair this event, in place of those above,", PP_OPTION_TEXT, &pairing.begin },
+		{ "begin", 0, "EVENT", "pair this event, in place of those above,", PP_OPTION_TEXT,
+		  &pairing.begin },
 		{ "end", 0, "EVENT", "with this one", PP_OPTION_TEXT, &pairing.end },
-		{ "key", 0, "FIELDS", "where they agree in these fields (tid)", PP_OPTION_TEXT, &pairing.keys },
-		{ "name", 0, "EVENT", "what to call those spans (as --begin)", PP_OPTION_TEXT, &pairing.name },
+		{ "key", 0, "FIELDS", "where they agree in these fields (tid)", PP_OPTION_TEXT,
+		  &pairing.keys },
+		{ "name", 0, "EVENT", "what to call those spans (as --begin)", PP_OPTION_TEXT,
+		  &pairing.name },
 		PP_OUTPUT_OPTIONS(&output),
 		{ 0 },
 	};
-	const struct pp_command command = { "[FILE...]", "Pair scheduler, lock, futex and kernel-work events into records with a duration.", { options } };
+	const struct pp_command command = {
+		"[FILE...]",
+		"Pair scheduler, lock, futex and kernel-work events into records with a duration.",
+		{ options }
+	};
 	const struct pp_operands files = pp_parse_options(&command, argc, argv);
 	struct pp_pairer *pairer = NULL;
 	struct pp_filter filter;
@@ -61,6 +69,7 @@ int main(int argc, char **argv)
 			pp_pairer_destroy(pairer);
 			pairer = pp_pairer_create(&filter.input.defs, &pairing, send_rows, &filter);
 			pp_meta_set(item.meta, PP_META_ORDER, PP_ORDER_NONE);
+			pp_meta_set(item.meta, PP_META_SPANS, "rec-spans");
 			if (*pp_meta_get(item.meta, PP_META_NEEDS))
 				pp_meta_set(item.meta, PP_META_NEEDS, "");
 		}

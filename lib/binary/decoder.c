@@ -260,7 +260,8 @@ static void destroy(struct pp_decoder *base)
 static void carry(struct pp_decoder *base, struct pp_importer *importer)
 {
 	for (enum pp_kind kind = PP_STRING; kind < PP_KIND_END; kind++) {
-		struct pp_kind_numbering *ids = &((struct binary_decoder *)base)->numbering.kinds[kind];
+		struct pp_kind_numbering *ids =
+			&((struct binary_decoder *)base)->numbering.kinds[kind];
 
 		pp_start_renumbering(ids);
 		for (size_t wire = 0; wire < ids->local.count; wire++)

@@ -23,11 +23,25 @@ struct pp_field pp_field_named(const char *name)
 	return (struct pp_field){ .name = name, .column = name };
 }
 
+struct pp_field pp_field_of_column(const char *column)
+{
+	const struct pp_field named = pp_field_named(column);
+
+	if (named.help && !strcmp(named.column, column))
+		return named;
+	for (const struct pp_field *const *part = pp_field_table; *part; part++)
+		for (const struct pp_field *field = *part; field->name; field++)
+			if (!strcmp(field->column, column))
+				return *field;
+	return (struct pp_field){ .name = column, .column = column };
+}
+
 const struct pp_column *pp_field_column(const struct pp_field *field, const struct pp_batch *batch)
 {
 	const struct pp_column *found = pp_batch_find(batch, field->column);
 
-	for (size_t i = 0; !found && !field->help && i < batch->column_count; i++) {
+	for (size_t i = 0; !found && !strcmp(field->name, field->column) && i < batch->column_count;
+	     i++) {
 		const char *name = batch->columns.items[i]->spec.name;
 
 		if (pp_starts_with(name, PP_TRACE_FIELD_PREFIX) &&
@@ -64,7 +78,7 @@ struct pp_value pp_field_project(const struct pp_field *field, const struct pp_c
 	if (spec->kind > PP_STRING && !number)
 		return (struct pp_value){ 0 };
 	/* Readers check the types of listed columns only. */
-	if (field->project &&
+	if (field->project && !strcmp(spec->name, field->column) &&
 	    (spec->kind == field->kind || pp_col_named(spec->name) != PP_COL_UNLISTED))
 		return field->project(defs, number, scratch);
 	return spec->kind ? project_id(defs, spec->kind, (pp_id)number, scratch)

@@ -46,7 +46,12 @@ extern const struct pp_field *const pp_field_table[];
 /* The listed field with this name or alias; otherwise an unlisted one, which borrows `name`. */
 struct pp_field pp_field_named(const char *name);
 
-/* Its column in a batch, or NULL. A tracepoint's field may be named without its prefix. */
+/* The field that shows a column best: the one of its name, or else the first that is listed for it.
+ */
+struct pp_field pp_field_of_column(const char *column);
+
+/* Its column in a batch, or NULL. Failing any other, a tracepoint's field may be named without its
+ * prefix. */
 const struct pp_column *pp_field_column(const struct pp_field *field, const struct pp_batch *batch);
 
 /* Whether it describes the row's location, and so each instruction of a path. */

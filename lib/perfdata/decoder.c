@@ -446,7 +446,8 @@ struct pp_decoder *pp_perf_decoder_create(struct pp_decode_context *context, con
 		.events = &decoder->description.events,
 		.meta = &context->meta,
 		.unwanted = context->options->unwanted,
-		.defs_limit = context->options->reset_after ? context->options->reset_after : DEFS_LIMIT,
+		.defs_limit =
+			context->options->reset_after ? context->options->reset_after : DEFS_LIMIT,
 		.identify = identify,
 		.context = decoder,
 	});

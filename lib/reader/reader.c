@@ -226,6 +226,10 @@ static void begin_stream(struct pp_reader *reader, struct pp_item *item)
 	reader->decoder = reader->source.fd < 0 ? NULL : detect(reader);
 	reader->any_stream = reader->in_stream = true;
 	read_item(reader, &reader->postponed);
+	if (reader->options.span_callers && *pp_meta_get(&reader->context.meta, PP_META_SPANS)) {
+		reader->options.unwanted &= ~PP_COL_BIT(PP_COL_STACK);
+		reader->options.no_callers = false;
+	}
 	reader->has_postponed = reader->postponed.type != PP_ITEM_HEADER;
 	*item = (struct pp_item){ .type = PP_ITEM_HEADER, .meta = &reader->context.meta };
 }
@@ -257,7 +261,8 @@ bool pp_reader_next(struct pp_reader *reader, struct pp_item *item)
 	} else {
 		read_item(reader, item);
 	}
-	reader->after_trace = item->type == PP_ITEM_ROWS && pp_batch_is(item->batch, PP_TABLE_TRACE);
+	reader->after_trace =
+		item->type == PP_ITEM_ROWS && pp_batch_is(item->batch, PP_TABLE_TRACE);
 	reader->has_postponed = false;
 	reader->drop_defs = item->type == PP_ITEM_RESET || item->type == PP_ITEM_END;
 	if (item->type == PP_ITEM_RESET)

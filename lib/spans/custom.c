@@ -5,7 +5,8 @@
 #include "fields/field.h"
 
 /* A 128-bit hash of the key's values. */
-static bool find_key(struct pp_pairer *pairer, const struct pp_occurrence *at, bool is_end, struct pp_span_key *key)
+static bool find_key(struct pp_pairer *pairer, const struct pp_occurrence *at, bool is_end,
+		     struct pp_span_key *key)
 {
 	char *names = pp_strdup(pairer->pairing.keys), *rest = names;
 	struct pp_buf scratch = { 0 };
@@ -14,11 +15,16 @@ static bool find_key(struct pp_pairer *pairer, const struct pp_occurrence *at, b
 	for (char *name; (name = strsep(&rest, ",")) && !pp_failed(&pairer->mistake);) {
 		const char *at_begin = strsep(&name, "=");
 		const struct pp_field field = pp_field_named(is_end && name ? name : at_begin);
-		const struct pp_value value = pp_field_value(&field, pp_field_column(&field, at->batch), pairer->defs, at->row, &scratch);
+		const struct pp_value value =
+			pp_field_value(&field, pp_field_column(&field, at->batch), pairer->defs,
+				       at->row, &scratch);
 
 		if (value.type == PP_VALUE_MISSING)
-			pp_error_set(&pairer->mistake, "event %s has no field '%s' to pair by", is_end ? pairer->pairing.end : pairer->pairing.begin, field.name);
-		key->who = pp_hash_mix(pp_hash_mix(key->who, value.number), pp_hash_bytes(value.text));
+			pp_error_set(&pairer->mistake, "event %s has no field '%s' to pair by",
+				     is_end ? pairer->pairing.end : pairer->pairing.begin,
+				     field.name);
+		key->who =
+			pp_hash_mix(pp_hash_mix(key->who, value.number), pp_hash_bytes(value.text));
 		key->what = pp_hash_mix(key->what + value.text.size, value.number);
 	}
 	pp_buf_free(&scratch);
@@ -32,7 +38,8 @@ static void add_end_fields(struct pp_batch *span, const struct pp_occurrence *at
 	for (size_t i = 0; i < at->batch->column_count; i++) {
 		const struct pp_column *from = at->batch->columns.items[i];
 
-		if (from->col != PP_COL_UNLISTED || !pp_has(from, at->row) || pp_batch_find(span, from->spec.name))
+		if (from->col != PP_COL_UNLISTED || !pp_has(from, at->row) ||
+		    pp_batch_find(span, from->spec.name))
 			continue;
 
 		struct pp_column *to = pp_batch_column(span, &from->spec);

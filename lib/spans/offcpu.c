@@ -1,4 +1,5 @@
-/* Off-CPU time, from the scheduler's tracepoints and from context-switch records, whichever tell first. */
+/* Off-CPU time, from the scheduler's tracepoints and from context-switch records, whichever tell
+ * first. */
 #include "spans/rules.h"
 
 /* Bits of sched_switch's prev_state. With none of the low ones the thread was preempted. */
@@ -37,17 +38,20 @@ static void switch_in(struct pp_pairer *pairer, uint64_t tid, uint64_t time)
 
 static void on_switch(struct pp_pairer *pairer, const struct pp_occurrence *at, int unused)
 {
-	const uint64_t leaving = pp_occurrence_field(at, "trace.prev_pid"), state = pp_occurrence_field(at, "trace.prev_state");
+	const uint64_t leaving = pp_occurrence_field(at, "trace.prev_pid"),
+		       state = pp_occurrence_field(at, "trace.prev_state");
 
 	(void)unused;
 	switch_in(pairer, pp_occurrence_field(at, "trace.next_pid"), at->time);
 	if (leaving && !(state & STATES_OF_DEATH))
-		pp_pairer_begin(pairer, key_of(leaving), at)->woken = state & STATES_OF_SLEEP ? 0 : at->time;
+		pp_pairer_begin(pairer, key_of(leaving), at)->woken =
+			state & STATES_OF_SLEEP ? 0 : at->time;
 }
 
 static void on_wakeup(struct pp_pairer *pairer, const struct pp_occurrence *at, int unused)
 {
-	struct pp_open_span *span = pp_pending_top(&pairer->pending, key_of(pp_occurrence_field(at, "trace.pid")));
+	struct pp_open_span *span =
+		pp_pending_top(&pairer->pending, key_of(pp_occurrence_field(at, "trace.pid")));
 
 	(void)unused;
 	if (span && !span->woken)
@@ -67,8 +71,9 @@ void pp_offcpu_apply_switch(struct pp_pairer *pairer, const struct pp_change *ch
 		pp_batch_set(row, PP_COL_THREAD, change->thread);
 		if (change->cpu != PP_NO_CPU)
 			pp_batch_set(row, PP_COL_CPU, change->cpu);
-		pp_pairer_begin(pairer, key_of((uint32_t)tid), &(struct pp_occurrence){ row, 0, change->time })->woken =
-			change->type == PP_CHANGE_PREEMPT ? change->time : 0;
+		pp_pairer_begin(pairer, key_of((uint32_t)tid),
+				&(struct pp_occurrence){ row, 0, change->time })
+			->woken = change->type == PP_CHANGE_PREEMPT ? change->time : 0;
 	}
 }
 

@@ -3,16 +3,22 @@
 #include "base/parse.h"
 
 /* Where perf's masks put the instruction pointer. */
-enum { X86_IP = 8, ARM64_PC = 32 };
+enum {
+	X86_IP = 8,
+	ARM64_PC = 32
+};
 
-static const struct pp_rule no_rule, custom_rules[] = { { "", pp_custom_apply, false }, { "", pp_custom_apply, true } };
+static const struct pp_rule no_rule,
+	custom_rules[] = { { "", pp_custom_apply, false }, { "", pp_custom_apply, true } };
 
 struct pp_pairer *pp_pairer_create(struct pp_defs *defs, const struct pp_pairing *pairing,
-				   void (*send)(void *context, struct pp_batch *batch), void *context)
+				   void (*send)(void *context, struct pp_batch *batch),
+				   void *context)
 {
 	struct pp_pairer *pairer = pp_alloc(1, sizeof(*pairer));
 
-	*pairer = (struct pp_pairer){ defs, *pairing, send, context, .history = pp_history_create(defs, true) };
+	*pairer = (struct pp_pairer){ defs, *pairing, send, context,
+				      .history = pp_history_create(defs, true) };
 	pp_batch_init(&pairer->span, PP_TABLE_RECORDS);
 	pp_batch_init(&pairer->out, PP_TABLE_RECORDS);
 	return pairer;
@@ -33,10 +39,13 @@ void pp_pairer_destroy(struct pp_pairer *pairer)
 
 static const struct pp_rule *find_rule(const struct pp_pairer *pairer, const char *event)
 {
-	static const struct pp_rule *const tables[] = { pp_offcpu_rules, pp_lock_rules, pp_kwork_rules };
+	static const struct pp_rule *const tables[] = { pp_offcpu_rules, pp_lock_rules,
+							pp_kwork_rules };
 
 	if (pairer->pairing.begin)
-		return !strcmp(event, pairer->pairing.begin) ? &custom_rules[0] : !strcmp(event, pairer->pairing.end) ? &custom_rules[1] : &no_rule;
+		return !strcmp(event, pairer->pairing.begin) ? &custom_rules[0]
+		       : !strcmp(event, pairer->pairing.end) ? &custom_rules[1]
+							     : &no_rule;
 	for (size_t i = 0; i < PP_COUNT(tables); i++)
 		for (const struct pp_rule *rule = tables[i]; rule->event; rule++)
 			if (!strcmp(rule->event, event))
@@ -47,7 +56,8 @@ static const struct pp_rule *find_rule(const struct pp_pairer *pairer, const cha
 static void learn_events(struct pp_pairer *pairer)
 {
 	while (pairer->rules.count < pp_defs_end(pairer->defs, PP_EVENT)) {
-		const char *name = pp_string(pairer->defs, pp_event(pairer->defs, (pp_id)pairer->rules.count).name);
+		const char *name = pp_string(
+			pairer->defs, pp_event(pairer->defs, (pp_id)pairer->rules.count).name);
 
 		pairer->has_scheduler_events |= !strcmp(name, "sched:sched_switch");
 		PP_VEC_PUSH(&pairer->rules, find_rule(pairer, name));
@@ -63,7 +73,8 @@ static void copy_out(struct pp_pairer *pairer, const struct pp_batch *batch, siz
 /* The history comes a batch ahead of the records, so its context switches wait for their turn. */
 static void catch_up(struct pp_pairer *pairer, uint64_t time)
 {
-	while (pairer->switches_done < pairer->switches.count && pairer->switches.items[pairer->switches_done].time < time)
+	while (pairer->switches_done < pairer->switches.count &&
+	       pairer->switches.items[pairer->switches_done].time < time)
 		pp_offcpu_apply_switch(pairer, &pairer->switches.items[pairer->switches_done++]);
 	if (pairer->switches_done == pairer->switches.count)
 		pairer->switches_done = pairer->switches.count = 0;
@@ -76,30 +87,35 @@ void pp_pairer_add_history(struct pp_pairer *pairer, const struct pp_batch *batc
 	for (size_t row = 0; row < batch->rows && !pairer->pairing.begin; row++) {
 		const struct pp_change change = pp_change_at(batch, pairer->defs, row);
 
-		if (change.type == PP_CHANGE_SWITCH_IN || change.type == PP_CHANGE_SWITCH_OUT || change.type == PP_CHANGE_PREEMPT)
+		if (change.type == PP_CHANGE_SWITCH_IN || change.type == PP_CHANGE_SWITCH_OUT ||
+		    change.type == PP_CHANGE_PREEMPT)
 			PP_VEC_PUSH(&pairer->switches, change);
 		else
 			pp_history_apply(pairer->history, &change);
 	}
 }
 
-int pp_pairer_add_records(struct pp_pairer *pairer, const struct pp_batch *batch, struct pp_error *error)
+int pp_pairer_add_records(struct pp_pairer *pairer, const struct pp_batch *batch,
+			  struct pp_error *error)
 {
 	learn_events(pairer);
 	for (size_t row = 0; row < batch->rows && !pp_failed(&pairer->mistake); row++) {
-		const struct pp_rule *rule = pairer->rules.items[pp_get_id(batch->col[PP_COL_EVENT], row)];
+		const struct pp_rule *rule =
+			pairer->rules.items[pp_get_id(batch->col[PP_COL_EVENT], row)];
 		const struct pp_occurrence at = {
 			.batch = batch,
 			.row = row,
 			.time = pp_get(batch->col[PP_COL_TIME], row),
-			.thread = pp_thread(pairer->defs, pp_get_id(batch->col[PP_COL_THREAD], row)),
+			.thread =
+				pp_thread(pairer->defs, pp_get_id(batch->col[PP_COL_THREAD], row)),
 			.cpu = (uint32_t)pp_get(batch->col[PP_COL_CPU], row),
 		};
 
 		if (!rule->apply || pp_has(batch->col[PP_COL_DURATION], row)) {
 			copy_out(pairer, batch, row);
 		} else if (!pp_has(batch->col[PP_COL_TIME], row)) {
-			pp_error_set(&pairer->mistake, "the records have no time, so they cannot be paired");
+			pp_error_set(&pairer->mistake,
+				     "the records have no time, so they cannot be paired");
 		} else {
 			catch_up(pairer, at.time);
 			rule->apply(pairer, &at, rule->variant);
@@ -119,7 +135,8 @@ uint64_t pp_pairer_flush(struct pp_pairer *pairer, uint64_t time)
 
 void pp_pairer_carry(struct pp_pairer *pairer, struct pp_importer *carry)
 {
-	pp_history_forget(pairer->history, PP_MIN(pp_pending_earliest(&pairer->pending), pairer->latest));
+	pp_history_forget(pairer->history,
+			  PP_MIN(pp_pending_earliest(&pairer->pending), pairer->latest));
 	pp_history_carry(pairer->history, carry);
 	pp_pending_carry(&pairer->pending, carry, &pairer->span);
 	pairer->mappings_seen = 0;
@@ -132,14 +149,19 @@ void pp_pairer_finish(struct pp_pairer *pairer, struct pp_notes *notes)
 
 	pp_span_note_unmatched(notes, begins, pairer->unmatched_ends);
 	if (pairer->pending.dropped)
-		pp_notes_addf(notes, PP_LEVEL_LOSS, "dropped-spans", pairer->pending.dropped, "spans were dropped, as too many were open at once; is the key right?");
+		pp_notes_addf(
+			notes, PP_LEVEL_LOSS, "dropped-spans", pairer->pending.dropped,
+			"spans were dropped, as too many were open at once; is the key right?");
 	if (pairer->stackless && !pairer->has_scheduler_events)
-		pp_notes_addf(notes, PP_LEVEL_WARNING, "offcpu-without-stacks", 0,
-			      "off-CPU time comes from context switches alone: it has no stacks, and \"blocked\" includes the wait for a CPU after waking; record as root for both");
+		pp_notes_addf(
+			notes, PP_LEVEL_WARNING, "offcpu-without-stacks", 0,
+			"off-CPU time comes from context switches alone: it has no stacks, and \"blocked\" includes the wait for a CPU after waking; record as root for both");
 	if (!pairer->spans && !begins && !pairer->unmatched_ends)
-		pp_notes_addf(notes, PP_LEVEL_WARNING, "no-spans", 0, "there was nothing to pair: %s",
-			      pairer->pairing.begin ? "no record has the event of --begin or --end; `histo --sort event` lists the events"
-						    : "record with --off-cpu, --lock or --kwork, or name two events with --begin and --end");
+		pp_notes_addf(
+			notes, PP_LEVEL_WARNING, "no-spans", 0, "there was nothing to pair: %s",
+			pairer->pairing.begin
+				? "no record has the event of --begin or --end; `histo --sort event` lists the events"
+				: "record with --off-cpu, --lock or --kwork, or name two events with --begin and --end");
 }
 
 uint64_t pp_occurrence_field(const struct pp_occurrence *at, const char *column)
@@ -149,7 +171,8 @@ uint64_t pp_occurrence_field(const struct pp_occurrence *at, const char *column)
 	return found && !pp_column_spec_is_variable(&found->spec) ? pp_get(found, at->row) : 0;
 }
 
-struct pp_open_span *pp_pairer_begin(struct pp_pairer *pairer, struct pp_span_key key, const struct pp_occurrence *at)
+struct pp_open_span *pp_pairer_begin(struct pp_pairer *pairer, struct pp_span_key key,
+				     const struct pp_occurrence *at)
 {
 	pairer->unmatched_begins += pp_pending_top(&pairer->pending, key) != NULL;
 	pp_pending_pop(&pairer->pending, key);
@@ -164,7 +187,8 @@ struct pp_open_span *pp_pairer_match(struct pp_pairer *pairer, struct pp_span_ke
 	return span;
 }
 
-struct pp_batch *pp_pairer_load(struct pp_pairer *pairer, const struct pp_open_span *span, bool fields)
+struct pp_batch *pp_pairer_load(struct pp_pairer *pairer, const struct pp_open_span *span,
+				bool fields)
 {
 	struct pp_batch *batch = &pairer->span;
 
@@ -178,7 +202,8 @@ struct pp_batch *pp_pairer_load(struct pp_pairer *pairer, const struct pp_open_s
 void pp_pairer_emit(struct pp_pairer *pairer, const char *event, uint64_t start, uint64_t end)
 {
 	if (end < start) {
-		pp_error_set(&pairer->mistake, "the records are not in time order; sort them with rec-cat --merge");
+		pp_error_set(&pairer->mistake,
+			     "the records are not in time order; sort them with rec-cat --merge");
 		return;
 	}
 	pp_span_set_times(&pairer->span, pairer->defs, event, start, end - start);
@@ -190,22 +215,26 @@ void pp_pairer_emit(struct pp_pairer *pairer, const char *event, uint64_t start,
 static pp_id user_ip(struct pp_pairer *pairer, const struct pp_batch *span)
 {
 	const uint64_t mask = pp_get(span->col[PP_COL_USER_MASK], 0);
-	const unsigned int bit = mask >> ARM64_PC & 1 && mask & 1 << 12 ? ARM64_PC : X86_IP; /* x86 never samples DS, its bit 12 */
+	const unsigned int bit = mask >> ARM64_PC & 1 && mask & 1 << 12
+					 ? ARM64_PC
+					 : X86_IP; /* x86 never samples DS, its bit 12 */
 	const size_t index = (size_t)__builtin_popcountll(mask & ((UINT64_C(1) << bit) - 1));
 	const struct pp_list regs = pp_get_list(span->col[PP_COL_USER_REGS], 0);
 	const int32_t pid = pp_thread(pairer->defs, pp_get_id(span->col[PP_COL_THREAD], 0)).pid;
 
 	if (index >= regs.count)
 		return 0;
-	return pp_history_locate(pairer->history, pid, pp_get(span->col[PP_COL_TIME], 0),
-				 (struct pp_location){ .address = regs.values[index], .cpumode = PP_CPUMODE_USER });
+	return pp_history_locate(
+		pairer->history, pid, pp_get(span->col[PP_COL_TIME], 0),
+		(struct pp_location){ .address = regs.values[index], .cpumode = PP_CPUMODE_USER });
 }
 
 /* A kernel thread has no such place, and keeps its kernel stack. */
 void pp_pairer_keep_user_part(struct pp_pairer *pairer)
 {
 	struct pp_batch *span = &pairer->span;
-	struct pp_stack user = { pp_get_id(span->col[PP_COL_STACK], 0), pp_get_id(span->col[PP_COL_IP], 0) };
+	struct pp_stack user = { pp_get_id(span->col[PP_COL_STACK], 0),
+				 pp_get_id(span->col[PP_COL_IP], 0) };
 
 	while (user.location && pp_location(pairer->defs, user.location).cpumode != PP_CPUMODE_USER)
 		user = pp_stack(pairer->defs, user.caller);
@@ -220,10 +249,16 @@ void pp_pairer_keep_user_part(struct pp_pairer *pairer)
 /* The history may not have come along, so the kernel's mappings are found among the definitions. */
 pp_id pp_pairer_kernel_location(struct pp_pairer *pairer, uint64_t address, enum pp_role role)
 {
-	struct pp_location location = { .address = address, .cpumode = PP_CPUMODE_KERNEL, .role = role };
+	struct pp_location location = { .address = address,
+					.cpumode = PP_CPUMODE_KERNEL,
+					.role = role };
 
-	for (; pairer->mappings_seen + 1 < pp_defs_end(pairer->defs, PP_MAPPING); pairer->mappings_seen++)
+	for (; pairer->mappings_seen + 1 < pp_defs_end(pairer->defs, PP_MAPPING);
+	     pairer->mappings_seen++)
 		if (pp_mapping(pairer->defs, pairer->mappings_seen + 1).pid == PP_KERNEL_PID)
-			pp_history_apply(pairer->history, &(struct pp_change){ .type = PP_CHANGE_MAP, .mapping = pairer->mappings_seen + 1 });
+			pp_history_apply(
+				pairer->history,
+				&(struct pp_change){ .type = PP_CHANGE_MAP,
+						     .mapping = pairer->mappings_seen + 1 });
 	return pp_history_locate(pairer->history, PP_KERNEL_PID, PP_NOW, location);
 }

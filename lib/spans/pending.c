@@ -84,8 +84,8 @@ static uint64_t median_start(const struct pp_pending *pending)
 	return median;
 }
 
-struct pp_open_span *pp_pending_push(struct pp_pending *pending, struct pp_span_key key, uint64_t start,
-				     const struct pp_batch *batch, size_t row)
+struct pp_open_span *pp_pending_push(struct pp_pending *pending, struct pp_span_key key,
+				     uint64_t start, const struct pp_batch *batch, size_t row)
 {
 	if (pending->count >= SPANS_MAX || pending->memory >= MEMORY_MAX)
 		sweep(pending, median_start(pending) + 1);
@@ -119,7 +119,8 @@ uint64_t pp_pending_earliest(const struct pp_pending *pending)
 	return earliest;
 }
 
-void pp_pending_carry(struct pp_pending *pending, struct pp_importer *carry, struct pp_batch *scratch)
+void pp_pending_carry(struct pp_pending *pending, struct pp_importer *carry,
+		      struct pp_batch *scratch)
 {
 	pending->memory = 0;
 	for (size_t i = 0; i < pending->slots.count; i++) {

@@ -11,7 +11,7 @@ enum pp_family {
 	PP_FAMILY_LOCK,
 	PP_FAMILY_FUTEX,
 	PP_FAMILY_CUSTOM,
-	PP_FAMILY_RUNNING,			   /* plus an enum pp_kwork_class */
+	PP_FAMILY_RUNNING,                        /* plus an enum pp_kwork_class */
 	PP_FAMILY_RAISED = PP_FAMILY_RUNNING + 3, /* likewise */
 };
 
@@ -65,13 +65,16 @@ static inline struct pp_span_key pp_key(unsigned int family, uint32_t who, uint6
 uint64_t pp_occurrence_field(const struct pp_occurrence *at, const char *column);
 
 /* Opens a span, in place of any with that key, which is counted as unmatched. */
-struct pp_open_span *pp_pairer_begin(struct pp_pairer *pairer, struct pp_span_key key, const struct pp_occurrence *at);
+struct pp_open_span *pp_pairer_begin(struct pp_pairer *pairer, struct pp_span_key key,
+				     const struct pp_occurrence *at);
 
 /* The open span with that key; or NULL, and an end is counted as unmatched. */
 struct pp_open_span *pp_pairer_match(struct pp_pairer *pairer, struct pp_span_key key);
 
-/* Makes pairer->span the record that began a span, to be emitted. Only `fields` keeps trace.* columns. */
-struct pp_batch *pp_pairer_load(struct pp_pairer *pairer, const struct pp_open_span *span, bool fields);
+/* Makes pairer->span the record that began a span, to be emitted. Only `fields` keeps trace.*
+ * columns. */
+struct pp_batch *pp_pairer_load(struct pp_pairer *pairer, const struct pp_open_span *span,
+				bool fields);
 void pp_pairer_emit(struct pp_pairer *pairer, const char *event, uint64_t start, uint64_t end);
 
 /* Moves pairer->span to where its thread entered the kernel. */

@@ -38,10 +38,13 @@ struct pp_item {
 struct pp_read_options {
 	pp_col_set unwanted; /* columns of the records table that may be left out, to save time */
 	bool no_callers;     /* stack definitions may be left out too: nothing will be written */
-	bool opaque_rows;    /* rows may come as OPAQUE items, if they need no renumbering */
-	bool bare_pt;        /* recognise bare Intel PT bytes */
-	const char *raw;     /* the input is bare bytes of this type of trace */
-	/* For a tool that defines much as it decodes: after trace rows, a reset comes if the definitions have grown by this many bytes. */
+	bool span_callers; /* but not from a stream of spans, which are told apart by their callers
+			    */
+	bool opaque_rows;  /* rows may come as OPAQUE items, if they need no renumbering */
+	bool bare_pt;      /* recognise bare Intel PT bytes */
+	const char *raw;   /* the input is bare bytes of this type of trace */
+	/* For a tool that defines much as it decodes: after trace rows, a reset comes if the
+	 * definitions have grown by this many bytes. */
 	size_t reset_after;
 	const volatile sig_atomic_t *interrupt; /* see pp_source_init() */
 };

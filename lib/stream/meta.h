@@ -7,11 +7,13 @@
 #define PP_META_CMDLINE "cmdline"
 #define PP_META_CPU "cpu"
 #define PP_META_CPUID "cpuid"
+#define PP_META_FIXED "fixed"
 #define PP_META_HOSTNAME "hostname"
 #define PP_META_KERNEL "kernel"
 #define PP_META_NEEDS "needs"
 #define PP_META_ORDER "order"
 #define PP_META_RECORDER "recorder"
+#define PP_META_SPANS "spans"
 #define PP_META_TIME_CONV "time_conv"
 
 /* Values of PP_META_ORDER. */

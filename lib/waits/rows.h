@@ -14,4 +14,5 @@ struct pp_wait {
 	const struct pp_wait_user_stack *user_stack;
 };
 
-void pp_wait_add_row(struct pp_batch *batch, struct pp_defs *defs, struct pp_history *history, const struct pp_wait *wait);
+void pp_wait_add_row(struct pp_batch *batch, struct pp_defs *defs, struct pp_history *history,
+		     const struct pp_wait *wait);

@@ -1,4 +1,5 @@
-/* What the BPF programs and their loader share. Include the definitions of __u32 and __u64 first. */
+/* What the BPF programs and their loader share. Include the definitions of __u32 and __u64 first.
+ */
 #pragma once
 
 enum pp_wait_kind {
@@ -6,7 +7,7 @@ enum pp_wait_kind {
 	PP_WAIT_RUNNABLE,
 	PP_WAIT_LOCK,
 	PP_WAIT_FUTEX,
-	PP_WAIT_RUNTIME,		       /* plus an enum pp_kwork_class */
+	PP_WAIT_RUNTIME,                       /* plus an enum pp_kwork_class */
 	PP_WAIT_LATENCY = PP_WAIT_RUNTIME + 3, /* likewise */
 };
 
@@ -22,9 +23,9 @@ struct pp_wait_key {
 	__u32 epoch;
 	__u32 kind;
 	__u32 pid, tid, cpu;
-	__u32 detail;		      /* a lock's flags, or a futex operation */
-	__u64 object;		      /* a lock's address, an interrupt's number or a work function */
-	__u64 stack;		      /* its key in the map of kernel stacks, or of user stacks; or 0 */
+	__u32 detail; /* a lock's flags, or a futex operation */
+	__u64 object; /* a lock's address, an interrupt's number or a work function */
+	__u64 stack;  /* its key in the map of kernel stacks, or of user stacks; or 0 */
 	char name[PP_WAIT_NAME_SIZE]; /* the thread's, or the interrupt handler's */
 };
 

@@ -9,12 +9,11 @@
 struct pp_text_encoder {
 	const struct pp_selection *selection; /* NULL for the default layout */
 
-	/* A line is a list of parts: text that is fixed for the row, and fields of the location. */
-	struct pp_buf fixed, scratch;
-	PP_VEC(struct pp_text_part) parts;
-	PP_VEC(const struct pp_column *) columns;
-	struct pp_pool texts;
-	PP_VEC(uint32_t) cached; /* by location and part: the text, in `texts` */
+	PP_VEC(struct pp_text_cell) cells; /* a line of the batch at hand */
+	struct pp_pool cache_names;
+	PP_VEC(struct pp_text_cache *) caches; /* by id in cache_names */
+	struct pp_buf texts;                   /* what the caches hold */
+	struct pp_buf row, scratch;
 };
 
 void pp_text_encoder_free(struct pp_text_encoder *encoder);

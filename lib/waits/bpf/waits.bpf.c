@@ -30,13 +30,36 @@ struct work_struct {
 
 /* Places in struct pt_regs. */
 #ifdef PP_TARGET_aarch64
-enum { REGISTERS = 33, IP = 32, SP = 31, FP = 29, ARGUMENT_0 = 34, ARGUMENT_1 = 1 };
+enum {
+	REGISTERS = 33,
+	IP = 32,
+	SP = 31,
+	FP = 29,
+	ARGUMENT_0 = 34,
+	ARGUMENT_1 = 1
+};
 #else
-enum { REGISTERS = 21, IP = 16, SP = 19, FP = 4, ARGUMENT_0 = 14, ARGUMENT_1 = 13 };
+enum {
+	REGISTERS = 21,
+	IP = 16,
+	SP = 19,
+	FP = 4,
+	ARGUMENT_0 = 14,
+	ARGUMENT_1 = 13
+};
 #endif
 
-enum { IRQ, SOFTIRQ, WORKQUEUE };
-enum { TASK_DEAD = 0x80, LOCK_PI_V2 = 13, DUMP_STEP = 256, TOP_WORDS = DUMP_STEP / 8 };
+enum {
+	IRQ,
+	SOFTIRQ,
+	WORKQUEUE
+};
+enum {
+	TASK_DEAD = 0x80,
+	LOCK_PI_V2 = 13,
+	DUMP_STEP = 256,
+	TOP_WORDS = DUMP_STEP / 8
+};
 
 struct open_key {
 	__u32 kind, who;
@@ -113,7 +136,8 @@ static __always_inline __u64 save_kernel_stack(void *context)
  */
 static __always_inline __u64 fingerprint(struct pp_wait_user_stack *dump, struct task_struct *task)
 {
-	const __u64 ip = dump->registers[IP], code = task->mm->start_code, code_size = task->mm->end_code - code;
+	const __u64 ip = dump->registers[IP], code = task->mm->start_code,
+		    code_size = task->mm->end_code - code;
 	__u64 hash = mix(mix(mix(task->tgid, ip), dump->registers[SP]), code);
 	__u64 frame[2] = { dump->registers[FP] }, *words = (__u64 *)dump->bytes;
 
@@ -140,7 +164,8 @@ static __always_inline __u64 save_user_stack(__u32 slot)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct pp_wait_user_stack *dump = bpf_map_lookup_elem(&scratch, &slot);
 
-	if (!dump || !task->mm || bpf_probe_read_kernel(dump->registers, 8 * REGISTERS, (void *)bpf_task_pt_regs(task)))
+	if (!dump || !task->mm ||
+	    bpf_probe_read_kernel(dump->registers, 8 * REGISTERS, (void *)bpf_task_pt_regs(task)))
 		return 0;
 
 	__u64 hash = fingerprint(dump, task);
@@ -148,13 +173,16 @@ static __always_inline __u64 save_user_stack(__u32 slot)
 
 	if (bpf_map_lookup_elem(&user_stacks, &hash))
 		return hash;
-	while (size < PP_WAIT_DUMP_SIZE && !bpf_probe_read_user(dump->bytes + size, DUMP_STEP, (void *)(dump->registers[SP] + size)))
+	while (size < PP_WAIT_DUMP_SIZE &&
+	       !bpf_probe_read_user(dump->bytes + size, DUMP_STEP,
+				    (void *)(dump->registers[SP] + size)))
 		size += DUMP_STEP;
 	dump->size = size;
 	/* The stack ends at a page boundary, somewhere within the step that failed. */
 	const __u64 rest = -(dump->registers[SP] + size) & (DUMP_STEP - 1);
 
-	if (size < PP_WAIT_DUMP_SIZE && !bpf_probe_read_user(dump->bytes + size, rest, (void *)(dump->registers[SP] + size)))
+	if (size < PP_WAIT_DUMP_SIZE &&
+	    !bpf_probe_read_user(dump->bytes + size, rest, (void *)(dump->registers[SP] + size)))
 		dump->size += rest;
 	bpf_map_update_elem(&user_stacks, &hash, dump, BPF_NOEXIST);
 	return hash;
@@ -172,13 +200,15 @@ static __always_inline void describe_current(struct open_span *span, __u32 kind)
 	bpf_get_current_comm(span->key.name, 16);
 }
 
-static __always_inline void begin(struct pp_wait_control *state, struct open_key *key, struct open_span *span)
+static __always_inline void begin(struct pp_wait_control *state, struct open_key *key,
+				  struct open_span *span)
 {
 	if (bpf_map_update_elem(&open_spans, key, span, BPF_ANY))
 		__sync_fetch_and_add(&state->lost, 1);
 }
 
-static __always_inline void add(struct pp_wait_control *state, struct pp_wait_key *key, __u64 start, __u64 end)
+static __always_inline void add(struct pp_wait_control *state, struct pp_wait_key *key, __u64 start,
+				__u64 end)
 {
 	const __u64 duration = end - start;
 	struct pp_wait_sum *sum, first = { 1, duration, duration, duration, start };
@@ -217,10 +247,12 @@ static __always_inline int finish(struct pp_wait_control *state, struct open_key
 SEC("tp_btf/task_newtask")
 int follow_fork(__u64 *args)
 {
-	__u32 parent = bpf_get_current_pid_tgid() >> 32, child = ((struct task_struct *)args[0])->tgid;
+	__u32 parent = bpf_get_current_pid_tgid() >> 32,
+	      child = ((struct task_struct *)args[0])->tgid;
 	struct pp_wait_control *state = enabled();
 
-	if (bpf_map_lookup_elem(&targets, &parent) && bpf_map_update_elem(&targets, &child, &child, BPF_ANY) && state)
+	if (bpf_map_lookup_elem(&targets, &parent) &&
+	    bpf_map_update_elem(&targets, &child, &child, BPF_ANY) && state)
 		__sync_fetch_and_add(&state->lost, 1);
 	return 0;
 }
@@ -293,7 +325,8 @@ int lock_begin(__u64 *args)
 		return 0;
 
 	const __u64 stack = save_kernel_stack(args);
-	struct open_span span = { .key = { .detail = args[1], .object = key.what, .stack = stack } };
+	struct open_span span = { .key = {
+					  .detail = args[1], .object = key.what, .stack = stack } };
 
 	describe_current(&span, PP_WAIT_LOCK);
 	begin(state, &key, &span);
@@ -324,7 +357,9 @@ int lock_futex_enter(__u64 *args)
 	bpf_probe_read_kernel(&span.key.object, 8, (void *)(registers + 8 * ARGUMENT_0));
 	bpf_probe_read_kernel(&operation, 8, (void *)(registers + 8 * ARGUMENT_1));
 	operation = (__u32)operation & FUTEX_CMD_MASK;
-	if (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET && operation != FUTEX_WAIT_REQUEUE_PI && operation != FUTEX_LOCK_PI && operation != LOCK_PI_V2)
+	if (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET &&
+	    operation != FUTEX_WAIT_REQUEUE_PI && operation != FUTEX_LOCK_PI &&
+	    operation != LOCK_PI_V2)
 		return 0;
 	span.key.detail = operation;
 	span.key.stack = save_user_stack(1);
@@ -350,7 +385,8 @@ static __always_inline struct open_key work_key(__u32 kind, __u32 class, __u64 w
 {
 	const __u32 worker = kind == PP_WAIT_RUNTIME ? bpf_get_current_pid_tgid() : 0;
 
-	return (struct open_key){ kind + class, class == WORKQUEUE ? worker : bpf_get_smp_processor_id(), what };
+	return (struct open_key){ kind + class,
+				  class == WORKQUEUE ? worker : bpf_get_smp_processor_id(), what };
 }
 
 static __always_inline int raise_work(__u32 class, __u64 what)
@@ -369,7 +405,9 @@ static __always_inline int start_work(__u32 class, __u64 what, __u64 object, con
 	struct pp_wait_control *state = enabled();
 	struct open_key key = work_key(PP_WAIT_LATENCY, class, what);
 	struct open_span *raised = bpf_map_lookup_elem(&open_spans, &key);
-	struct open_span span = { bpf_ktime_get_ns(), .key = { .kind = key.kind, .cpu = bpf_get_smp_processor_id(), .object = object } };
+	struct open_span span = { bpf_ktime_get_ns(), .key = { .kind = key.kind,
+							       .cpu = bpf_get_smp_processor_id(),
+							       .object = object } };
 
 	if (!state)
 		return 0;
