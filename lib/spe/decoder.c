@@ -301,7 +301,7 @@ static void add_rows(struct spe_decoder *decoder, const struct pp_entry_source *
 /* Any byte may look like the header of a PC, so a record after damage must be beyond doubt. */
 static bool is_convincing(const struct pp_spe_record *record)
 {
-	const uint32_t above_address = pp_bits(record->values[PP_SPE_PC], 59, 52);
+	const uint32_t above_address = pp_bits(record->values[PP_SPE_PC], 60, 52);
 
 	return (above_address == 0 || above_address == 0xf) && operation_classes(record);
 }
