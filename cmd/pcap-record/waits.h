@@ -3,7 +3,7 @@
 
 #include "destination.h"
 
-#include "capture/request.h"
+#include "capture/sampling.h"
 #include "capture/target.h"
 #include "waits/collector.h"
 
@@ -13,6 +13,7 @@ struct waits {
 	bool bpf;
 
 	/* Private. */
+	bool alone; /* offcpu-time was named as an event */
 	struct pp_wait_collector *collector;
 	struct pp_batch batch;
 	uint64_t epoch_start;
@@ -33,12 +34,8 @@ bool waits_take_event(struct waits *waits, const char *event);
 /* Whether the default event is still wanted when no -e was given. */
 bool waits_want_samples(const struct waits *waits);
 
-/*
- * After the user's events have had their options: adds the events that waits need, complete, and
- * at least one. Says in `meta` if rec-spans must follow.
- */
-PP_CHECKED int waits_request(struct waits *waits, struct pp_requests *requests,
-			     struct pp_meta *meta, struct pp_error *error);
+/* Before pp_sampling_apply(): adds the events that waits need, at least one. Says in `meta` if rec-spans must follow. */
+PP_CHECKED int waits_request(struct waits *waits, struct pp_requests *requests, struct pp_sampling *sampling, struct pp_meta *meta, struct pp_error *error);
 
 /* When counting starts. */
 PP_CHECKED int waits_start(struct waits *waits, const struct pp_target *target,

@@ -1,5 +1,6 @@
 /* rec-cat: print, convert and compress streams. */
 #include "merge.h"
+#include "perf_script.h"
 
 #include "cli/filter.h"
 
@@ -12,11 +13,12 @@ int main(int argc, char **argv)
 {
 	struct pp_output_options output = { .format = PP_OUTPUT_AUTOMATIC };
 	struct pp_selection fields = { 0 };
-	bool merging = false;
+	bool merging = false, perf_script = false;
 	const struct pp_option options[] = {
 		{ "fields", 'F', "LIST", "print these fields, such as ip,sym", PP_OPTION_CALL,
 		  &fields, .parse = parse_fields },
 		{ "merge", 'm', NULL, "merge the inputs by time", PP_OPTION_FLAG, &merging },
+		{ "perf-script", 0, NULL, "print as perf script does", PP_OPTION_FLAG, &perf_script },
 		PP_OUTPUT_OPTIONS(&output),
 		{ 0 },
 	};
@@ -31,6 +33,10 @@ int main(int argc, char **argv)
 
 	if (output.format == PP_OUTPUT_AUTOMATIC && (!output.compress || fields.fields.count))
 		output.format = PP_OUTPUT_TEXT;
+	if (perf_script && (output.format != PP_OUTPUT_TEXT || output.compress || fields.fields.count || merging))
+		pp_usage_error("--perf-script is a layout of its own, and takes only -o");
+	if (perf_script)
+		return print_perf_script(files, output.path);
 	if (fields.fields.count && output.format != PP_OUTPUT_TEXT)
 		pp_usage_error("-F selects the fields of text; a converted stream keeps them all");
 	if (fields.fields.count) {

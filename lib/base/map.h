@@ -24,7 +24,7 @@ static inline uint64_t *pp_map_find(const struct pp_map *map, uint64_t key, uint
 	struct pp_probe probe =
 		pp_index_probe(&map->index, pp_hash_mix(key * 0x100000001b3, subkey));
 
-	for (uint32_t id; (id = pp_index_next(&map->index, &probe));) {
+	for (uint32_t id; map->entries.items && (id = pp_index_next(&map->index, &probe));) {
 		struct pp_map_entry *entry = &map->entries.items[id - 1];
 
 		if (entry->key == key && entry->subkey == subkey)

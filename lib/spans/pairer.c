@@ -222,7 +222,7 @@ static pp_id user_ip(struct pp_pairer *pairer, const struct pp_batch *span)
 	const struct pp_list regs = pp_get_list(span->col[PP_COL_USER_REGS], 0);
 	const int32_t pid = pp_thread(pairer->defs, pp_get_id(span->col[PP_COL_THREAD], 0)).pid;
 
-	if (index >= regs.count)
+	if (!regs.values || index >= regs.count)
 		return 0;
 	return pp_history_locate(
 		pairer->history, pid, pp_get(span->col[PP_COL_TIME], 0),

@@ -58,7 +58,7 @@ void pp_custom_apply(struct pp_pairer *pairer, const struct pp_occurrence *at, i
 
 static inline struct pp_span_key pp_key(unsigned int family, uint32_t who, uint64_t what)
 {
-	return (struct pp_span_key){ (uint64_t)family << 32 | who, what };
+	return (struct pp_span_key){ family * (UINT64_C(1) << 32) | who, what };
 }
 
 /* A tracepoint's field, given with its prefix, or 0. */

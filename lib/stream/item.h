@@ -41,6 +41,7 @@ struct pp_read_options {
 	bool span_callers; /* but not from a stream of spans, which are told apart by their callers
 			    */
 	bool opaque_rows;  /* rows may come as OPAQUE items, if they need no renumbering */
+	const bool *parse_rows; /* but not while this, if given, is true */
 	bool bare_pt;      /* recognise bare Intel PT bytes */
 	const char *raw;   /* the input is bare bytes of this type of trace */
 	/* For a tool that defines much as it decodes: after trace rows, a reset comes if the
