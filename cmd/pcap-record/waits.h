@@ -34,8 +34,11 @@ bool waits_take_event(struct waits *waits, const char *event);
 /* Whether the default event is still wanted when no -e was given. */
 bool waits_want_samples(const struct waits *waits);
 
-/* Before pp_sampling_apply(): adds the events that waits need, at least one. Says in `meta` if rec-spans must follow. */
-PP_CHECKED int waits_request(struct waits *waits, struct pp_requests *requests, struct pp_sampling *sampling, struct pp_meta *meta, struct pp_error *error);
+/* Before pp_sampling_apply(): adds the events that waits need, at least one. Says in `meta` if
+ * rec-spans must follow. */
+PP_CHECKED int waits_request(struct waits *waits, struct pp_requests *requests,
+			     struct pp_sampling *sampling, struct pp_meta *meta,
+			     struct pp_error *error);
 
 /* When counting starts. */
 PP_CHECKED int waits_start(struct waits *waits, const struct pp_target *target,

@@ -18,7 +18,8 @@ int main(int argc, char **argv)
 		{ "fields", 'F', "LIST", "print these fields, such as ip,sym", PP_OPTION_CALL,
 		  &fields, .parse = parse_fields },
 		{ "merge", 'm', NULL, "merge the inputs by time", PP_OPTION_FLAG, &merging },
-		{ "perf-script", 0, NULL, "print as perf script does", PP_OPTION_FLAG, &perf_script },
+		{ "perf-script", 0, NULL, "print as perf script does", PP_OPTION_FLAG,
+		  &perf_script },
 		PP_OUTPUT_OPTIONS(&output),
 		{ 0 },
 	};
@@ -33,7 +34,8 @@ int main(int argc, char **argv)
 
 	if (output.format == PP_OUTPUT_AUTOMATIC && (!output.compress || fields.fields.count))
 		output.format = PP_OUTPUT_TEXT;
-	if (perf_script && (output.format != PP_OUTPUT_TEXT || output.compress || fields.fields.count || merging))
+	if (perf_script &&
+	    (output.format != PP_OUTPUT_TEXT || output.compress || fields.fields.count || merging))
 		pp_usage_error("--perf-script is a layout of its own, and takes only -o");
 	if (perf_script)
 		return print_perf_script(files, output.path);

@@ -95,8 +95,8 @@ static enum outcome decode_rows(struct binary_decoder *decoder, struct pp_cursor
 	const struct pp_read_options *options = decoder->context->options;
 	struct pp_error error;
 
-	if (options->opaque_rows && !(options->parse_rows && *options->parse_rows) && !decoder->context->damage_count &&
-	    pp_rows_frame_can_pass(*in, &decoder->numbering)) {
+	if (options->opaque_rows && !(options->parse_rows && *options->parse_rows) &&
+	    !decoder->context->damage_count && pp_rows_frame_can_pass(*in, &decoder->numbering)) {
 		item->type = PP_ITEM_OPAQUE;
 		return GIVEN;
 	}

@@ -42,8 +42,8 @@ struct pp_read_options {
 			    */
 	bool opaque_rows;  /* rows may come as OPAQUE items, if they need no renumbering */
 	const bool *parse_rows; /* but not while this, if given, is true */
-	bool bare_pt;      /* recognise bare Intel PT bytes */
-	const char *raw;   /* the input is bare bytes of this type of trace */
+	bool bare_pt;           /* recognise bare Intel PT bytes */
+	const char *raw;        /* the input is bare bytes of this type of trace */
 	/* For a tool that defines much as it decodes: after trace rows, a reset comes if the
 	 * definitions have grown by this many bytes. */
 	size_t reset_after;
