@@ -1,101 +1,162 @@
 /* histo: sum a stream into tables. */
-#include "report.h"
+#include "live.h"
+#include "memory_c2c.h"
+#include "sums.h"
+#include "verdict.h"
 
 #include "base/file.h"
-#include "cli/input.h"
 #include "cli/output.h"
 
 #include <errno.h>
 
-#define DEFAULT_SORT "comm,dso,sym"
+struct run {
+	struct settings settings;
+	struct pp_input input;
+	int fd;
+	struct pp_meta meta; /* what all the headers agree in */
+	size_t headers;
+	bool needs_spans;
+	struct pp_profile *profile;
+	struct pp_selection kept;
+	struct pp_reducer *reducer;      /* for --format stream */
+	struct pp_contention contention; /* for --c2c */
+};
 
-static int parse_sort(void *selection, const char *list, struct pp_error *error)
+static void take_header(struct run *run, const struct pp_meta *meta)
 {
-	return pp_selection_parse(selection, list, error);
+	for (size_t i = 0; !run->headers && i < meta->entries.count; i++)
+		pp_meta_set(&run->meta, meta->entries.items[i].key, meta->entries.items[i].value);
+	for (size_t i = 0; i < run->meta.entries.count; i++) {
+		const struct pp_meta_entry entry = run->meta.entries.items[i];
+
+		if (strcmp(entry.value, pp_meta_get(meta, entry.key)) != 0)
+			entry.value[0] = '\0';
+	}
+	run->headers++;
+	run->needs_spans |= !strcmp(pp_meta_get(meta, PP_META_NEEDS), "rec-spans");
 }
 
-static void read_all(struct pp_input *input, struct pp_selection *sort,
-		     struct pp_histogram *histogram)
+static void open_input(struct run *run)
+{
+	const struct settings *settings = &run->settings;
+	struct pp_read_options read = pp_profile_read_options(&settings->profile);
+
+	if (settings->stream) {
+		choose_kept_fields(&run->kept, settings);
+		run->reducer = pp_reducer_create(&run->input.defs, &run->kept,
+						 settings->profile.histogram.time_quantum);
+	}
+	read.unwanted &=
+		~(pp_selection_columns(&settings->required) | pp_selection_columns(&run->kept));
+	if (settings->report.max_time)
+		read.unwanted &= ~PP_COL_BIT(PP_COL_TIME);
+	if (settings->contention)
+		read.unwanted = ~C2C_COLUMNS;
+	read.no_callers = read.unwanted & PP_COL_BIT(PP_COL_STACK);
+	pp_input_open(&run->input, settings->files, &read);
+}
+
+static void take_records(struct run *run, const struct pp_batch *batch)
 {
 	struct pp_error error;
+
+	if (pp_selection_observe(&run->settings.required, &run->input.defs, batch, &error) < 0)
+		pp_die(PP_EXIT_USAGE, "%s", error.text);
+	if (run->settings.contention)
+		pp_contention_add(&run->contention, &run->input.defs, batch);
+}
+
+static void read_all(struct run *run)
+{
+	struct live *live =
+		run->settings.live ? live_start(&run->settings, &run->input.defs, run->fd) : NULL;
 	struct pp_item item;
 
-	while (pp_input_next(input, &item)) {
-		if (item.type == PP_ITEM_RESET || item.type == PP_ITEM_END)
-			pp_histogram_settle(histogram);
-		if (item.type != PP_ITEM_ROWS || !pp_batch_is(item.batch, PP_TABLE_RECORDS))
-			continue;
-		if (pp_selection_observe(sort, &input->defs, item.batch, &error) < 0)
-			pp_die(PP_EXIT_USAGE, "%s", error.text);
-		pp_histogram_add(histogram, item.batch);
+	while (pp_input_next(&run->input, &item)) {
+		if (item.type == PP_ITEM_HEADER)
+			take_header(run, item.meta);
+		if (item.type == PP_ITEM_ROWS && pp_batch_is(item.batch, PP_TABLE_RECORDS))
+			take_records(run, item.batch);
+		if (!run->settings.contention)
+			pp_profile_put(run->profile, &item);
+		if (run->reducer)
+			pp_reducer_put(run->reducer, &item);
+		if (live)
+			live_put(live, &item);
 	}
-	pp_input_check_decoded(input);
+	if (live)
+		live_stop(live);
+}
+
+static void compose(struct run *run, struct pp_buf *text)
+{
+	struct pp_report_options options = run->settings.report;
+	struct pp_error error;
+
+	if (run->settings.contention && c2c_finish(&run->contention, &run->input.notes, &error) < 0)
+		pp_die(PP_EXIT_FAILED, "%s: %s", run->input.name, error.text);
+	if (options.format == PP_FORMAT_TABLE)
+		options.style = pp_style_of(run->fd);
+	options.fixed = pp_meta_get(&run->meta, PP_META_FIXED);
+	if (pp_format_is_readable(options.format))
+		pp_report_notes(text, &run->input.notes, run->input.status != PP_EXIT_OK,
+				options.format);
+	if (run->settings.contention)
+		c2c_write(text, &run->contention, options.format, options.top);
+	else if (!pp_report_write(text, run->profile, &options) && options.function)
+		pp_die(PP_EXIT_FAILED,
+		       "%s: no call chain has a function named '%s'; histo --children lists them",
+		       run->input.name, options.function);
+}
+
+/* Returns 0, or the errno of a failed write. */
+static int write_tables(struct run *run)
+{
+	const bool readable = pp_format_is_readable(run->settings.report.format);
+	struct pp_buf text = { 0 };
+
+	if (run->input.batches || run->input.status == PP_EXIT_OK)
+		compose(run, &text);
+	if (!readable || !text.size)
+		pp_say_notes(&run->input.notes);
+
+	const int failure = pp_write_all(run->fd, pp_buf_view(&text)) < 0 ? errno : 0;
+
+	pp_buf_free(&text);
+	return failure;
 }
 
 int main(int argc, char **argv)
 {
-	struct pp_selection sort = { 0 };
-	const char *path = NULL;
-	int format = PP_FORMAT_TABLE;
-	const struct pp_option options[] = {
-		{ "sort", 's', "FIELDS", "one row for each value of these (" DEFAULT_SORT ")",
-		  PP_OPTION_CALL, &sort, .parse = parse_sort },
-		{ "format", 0, "table|csv|tsv|ndjson", "the form of the output", PP_OPTION_CHOICE,
-		  &format },
-		PP_OUTPUT_FILE_OPTION(&path),
-		{ 0 },
-	};
-	const struct pp_command command = {
-		"[FILE...]", "Sum the records of a stream into a table for each event.", { options }
-	};
-	const struct pp_operands files = pp_parse_options(&command, argc, argv);
-	const bool chosen = sort.fields.count > 0;
-	struct pp_error error;
+	struct run run = { 0 };
+	const struct settings *settings = &run.settings;
 
-	if (!chosen && pp_selection_parse(&sort, DEFAULT_SORT, &error) < 0)
-		pp_die(PP_EXIT_FAILED, "%s", error.text);
+	settings_parse(&run.settings, argc, argv);
+	open_input(&run);
+	run.fd = pp_open_output(settings->output, settings->files);
+	run.profile = pp_profile_create(&run.input.defs, &settings->profile);
+	read_all(&run);
+	check_profile(settings, run.profile, &run.input,
+		      run.needs_spans &&
+			      (run.profile->any_unpaired || !run.profile->sections.count));
 
-	struct pp_field *fields = pp_alloc(sort.fields.count + 1, sizeof(*fields));
-	struct pp_read_options read = { .unwanted = ~pp_selection_columns(&sort) };
-	struct report report = { .fields = fields, .format = (enum pp_table_format)format };
-	struct pp_input input;
-	struct pp_buf text = { 0 };
+	const int failure =
+		run.reducer ? write_sums(run.fd, run.reducer, &run.meta, &run.input, settings)
+			    : write_tables(&run);
+	enum pp_exit status = pp_close_output(settings->output, run.fd, failure);
 
-	fields[report.field_count++] = pp_field_named("event");
-	for (size_t i = 0; i < sort.fields.count; i++)
-		if (strcmp(sort.fields.items[i].field.name, "event") != 0)
-			fields[report.field_count++] = sort.fields.items[i].field;
-	read.no_callers = read.unwanted & PP_COL_BIT(PP_COL_STACK);
-	pp_input_open(&input, files, &read);
-
-	const int fd = pp_open_output(path, files);
-	struct pp_histogram *histogram =
-		pp_histogram_create(&input.defs, fields, report.field_count);
-
-	read_all(&input, &sort, histogram);
-	if (chosen && pp_selection_verify(&sort, &error) < 0)
-		pp_die(PP_EXIT_FAILED, "%s: %s", input.name, error.text);
-	if (!chosen && sort.any_rows && !sort.fields.items[sort.fields.count - 1].seen) {
-		pp_notes_addf(&input.notes, PP_LEVEL_INFO, "not-symbolized", 0,
-			      "for function names, put symbolize before histo");
-		report.field_count--;
+	if (run.reducer) {
+		pp_say_notes(&run.input.local_notes);
+		pp_reducer_destroy(run.reducer);
 	}
-	report.histogram = histogram;
-	report.notes = &input.notes;
-	report.incomplete = input.status != PP_EXIT_OK;
-	if (input.batches || !report.incomplete)
-		write_report(&text, &report);
-	if (format != PP_FORMAT_TABLE || !text.size)
-		pp_say_notes(&input.notes);
-
-	const enum pp_exit written =
-		pp_close_output(path, fd, pp_write_all(fd, pp_buf_view(&text)) < 0 ? errno : 0);
-	const enum pp_exit status = written ? written : input.status;
-
-	pp_buf_free(&text);
-	pp_histogram_destroy(histogram);
-	pp_input_close(&input);
-	pp_selection_free(&sort);
-	free(fields);
+	if (!status)
+		status = run.input.status ? run.input.status
+					  : apply_gates(settings, run.profile, &run.input.notes);
+	pp_profile_destroy(run.profile);
+	pp_contention_free(&run.contention);
+	pp_selection_free(&run.kept);
+	pp_meta_free(&run.meta);
+	pp_input_close(&run.input);
+	settings_free(&run.settings);
 	return (int)status;
 }

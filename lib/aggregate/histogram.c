@@ -1,253 +1,382 @@
 #include "aggregate/histogram.h"
 
-#include "base/map.h"
-
-struct dimension {
-	struct pp_field field;
-	bool of_ip;
-	const struct pp_column *column; /* in the batch at hand */
-	enum pp_kind cached_kind;
-	PP_VEC(uint32_t) by_id; /* keys, or 0 if not worked out */
+struct recent_bucket {
+	uint64_t epoch;
+	uint32_t bucket;
 };
 
-struct pp_histogram {
-	const struct pp_defs *defs;
-	struct dimension *dimensions;
-	size_t width;
-	uint32_t *keys; /* of the row at hand */
-	struct pp_buf scratch, encoded;
-	struct pp_pool values; /* a key is the id of its encoded value */
-	struct pp_pool tuples; /* a bucket's index is the id of its keys, less 1 */
-	PP_VEC(struct pp_bucket) buckets;
+/* The work in progress. A context is a tuple less the keys of the location. */
+struct pp_tally {
+	const struct pp_batch *batch;
+	bool constant_context; /* throughout the batch */
+	pp_key *keys;          /* of the row at hand */
+	uint64_t epoch;        /* changes whenever their context does */
+	PP_VEC(struct recent_bucket) by_place;
 
-	/* Executions of whole paths. A context is a tuple whose keys of the location are 0. */
-	struct pp_pool contexts;
-	struct pp_map executions; /* context, path -> count */
-	uint32_t hot_context;
-	PP_VEC(uint64_t) hot; /* by path: counts in that context, not yet in `executions` */
+	struct pp_field stat;
+	const struct pp_column *stat_column;
+	struct pp_buf scratch;
+
+	/* Executions of whole paths. */
+	struct pp_buckets contexts;
+	uint32_t context;
+	uint64_t context_epoch;
+	struct pp_map executions; /* context and stack, path -> count */
+	PP_VEC(uint64_t) hot;     /* by path: counts in `context` that are not yet in there */
 	PP_VEC(pp_id) touched;
 };
 
-struct pp_histogram *pp_histogram_create(const struct pp_defs *defs, const struct pp_field *fields,
-					 size_t count)
+struct pp_histogram *pp_histogram_create(const struct pp_defs *defs, struct pp_values *values,
+					 const struct pp_field *fields, size_t count,
+					 const struct pp_histogram_options *options)
 {
 	struct pp_histogram *histogram = pp_alloc(1, sizeof(*histogram));
+	struct pp_dimension *dimensions = pp_alloc(count, sizeof(*dimensions));
+	struct pp_tally *tally = pp_alloc(1, sizeof(*tally));
 
-	histogram->defs = defs;
-	histogram->width = count;
-	histogram->dimensions = pp_alloc(count, sizeof(*histogram->dimensions));
-	histogram->keys = pp_alloc(count, sizeof(*histogram->keys));
 	for (size_t i = 0; i < count; i++)
-		histogram->dimensions[i] =
-			(struct dimension){ .field = fields[i],
-					    .of_ip = pp_field_is_of_ip(&fields[i]) };
+		pp_dimension_init(&dimensions[i], fields[i], defs, values, options->time_quantum);
+	*tally = (struct pp_tally){ .keys = pp_alloc(count, sizeof(pp_key)),
+				    .epoch = 1,
+				    .contexts.width = count };
+	if (options->stat)
+		tally->stat = *options->stat;
+	*histogram = (struct pp_histogram){
+		.buckets.width = count,
+		.places = { defs, values, dimensions, count, options->label, options->no_inline },
+		.view = options->view,
+		.tally = tally,
+	};
 	return histogram;
-}
-
-static void forget_ids(struct pp_histogram *histogram)
-{
-	for (size_t i = 0; i < histogram->width; i++)
-		PP_VEC_FREE(&histogram->dimensions[i].by_id);
-	pp_pool_free(&histogram->contexts);
-	pp_map_free(&histogram->executions);
-	PP_VEC_FREE(&histogram->hot);
-	PP_VEC_FREE(&histogram->touched);
-	histogram->hot_context = 0;
 }
 
 void pp_histogram_destroy(struct pp_histogram *histogram)
 {
-	forget_ids(histogram);
-	pp_buf_free(&histogram->scratch);
-	pp_buf_free(&histogram->encoded);
-	pp_pool_free(&histogram->values);
-	pp_pool_free(&histogram->tuples);
-	PP_VEC_FREE(&histogram->buckets);
-	free(histogram->dimensions);
-	free(histogram->keys);
+	struct pp_tally *tally = histogram->tally;
+
+	free(tally->keys);
+	PP_VEC_FREE(&tally->by_place);
+	pp_buf_free(&tally->scratch);
+	pp_buckets_free(&tally->contexts);
+	pp_map_free(&tally->executions);
+	PP_VEC_FREE(&tally->hot);
+	PP_VEC_FREE(&tally->touched);
+	free(tally);
+	for (size_t i = 0; i < histogram->places.width; i++)
+		pp_dimension_deinit(&histogram->places.dimensions[i]);
+	free(histogram->places.dimensions);
+	pp_places_free(&histogram->places);
+	pp_chains_free(&histogram->chains);
+	pp_buckets_free(&histogram->buckets);
 	free(histogram);
 }
 
-static uint32_t key_of_value(struct pp_histogram *histogram, struct pp_value value)
+static void set_context(struct pp_histogram *histogram, size_t row, size_t element)
 {
-	histogram->encoded.size = 0;
-	pp_buf_le64(&histogram->encoded, value.number);
-	pp_buf_byte(&histogram->encoded, (uint8_t)value.type);
-	pp_buf_bytes(&histogram->encoded, value.text);
-	return pp_pool_intern(&histogram->values, pp_buf_view(&histogram->encoded));
-}
+	struct pp_tally *tally = histogram->tally;
 
-struct pp_value pp_histogram_value(const struct pp_histogram *histogram, uint32_t key)
-{
-	const struct pp_bytes encoded = pp_pool_get(&histogram->values, key);
+	for (size_t i = 0; i < histogram->places.width; i++) {
+		struct pp_dimension *dimension = &histogram->places.dimensions[i];
 
-	return (struct pp_value){ (enum pp_value_type)encoded.data[8],
-				  pp_load_le64(encoded.data),
-				  { encoded.data + 9, encoded.size - 9 } };
-}
+		if (dimension->of_ip)
+			continue;
 
-static uint32_t key_of_id(struct pp_histogram *histogram, struct dimension *dimension,
-			  const struct pp_column_spec *spec, pp_id id)
-{
-	if (dimension->cached_kind != spec->kind)
-		dimension->by_id.count = 0;
-	dimension->cached_kind = spec->kind;
-	if (id >= dimension->by_id.count)
-		PP_VEC_EXTEND(&dimension->by_id, pp_defs_end(histogram->defs, spec->kind));
+		const pp_key key = pp_dimension_key(dimension, row, element);
 
-	uint32_t *key = &dimension->by_id.items[id];
-
-	if (!*key)
-		*key = key_of_value(histogram,
-				    pp_field_project(&dimension->field, spec, histogram->defs, id,
-						     &histogram->scratch));
-	return *key;
-}
-
-static uint32_t key_of_row(struct pp_histogram *histogram, struct dimension *dimension, size_t row)
-{
-	const struct pp_column *column = dimension->column;
-
-	if (pp_has(column, row) && column->spec.kind && !column->spec.list)
-		return key_of_id(histogram, dimension, &column->spec, pp_get_id(column, row));
-	return key_of_value(histogram, pp_field_value(&dimension->field, column, histogram->defs,
-						      row, &histogram->scratch));
-}
-
-static struct pp_bytes current_tuple(const struct pp_histogram *histogram)
-{
-	return (struct pp_bytes){ (const uint8_t *)histogram->keys,
-				  histogram->width * sizeof(uint32_t) };
-}
-
-static void add_to_bucket(struct pp_histogram *histogram, uint64_t samples, uint64_t period)
-{
-	const uint32_t id = pp_pool_intern(&histogram->tuples, current_tuple(histogram));
-
-	if (id > histogram->buckets.count)
-		PP_VEC_PUSH(
-			&histogram->buckets,
-			(struct pp_bucket){
-				.keys = (const void *)pp_pool_get(&histogram->tuples, id).data });
-	histogram->buckets.items[id - 1].samples += samples;
-	histogram->buckets.items[id - 1].period += period;
-}
-
-/* The other keys are in place already. */
-static void add_instructions(struct pp_histogram *histogram, struct pp_path path, uint64_t samples,
-			     uint64_t period)
-{
-	for (size_t k = 0; k < path.length; k++) {
-		for (size_t i = 0; i < histogram->width; i++)
-			if (histogram->dimensions[i].of_ip)
-				histogram->keys[i] =
-					key_of_id(histogram, &histogram->dimensions[i],
-						  &pp_col_specs[PP_COL_IP], path.insns[k].location);
-		add_to_bucket(histogram, samples, period);
+		tally->epoch += key != tally->keys[i];
+		tally->keys[i] = key;
 	}
 }
 
-static void cool(struct pp_histogram *histogram)
+static uint32_t find_bucket(struct pp_histogram *histogram, uint32_t place)
 {
-	for (size_t i = 0; i < histogram->touched.count; i++) {
-		const pp_id path = histogram->touched.items[i];
+	struct pp_tally *tally = histogram->tally;
+	const struct pp_steps steps = pp_place_steps(&histogram->places, place);
 
-		*pp_map_at(&histogram->executions, histogram->hot_context, path) +=
-			histogram->hot.items[path];
-		histogram->hot.items[path] = 0;
+	if (place >= tally->by_place.count)
+		PP_VEC_EXTEND(&tally->by_place, pp_pool_end(&histogram->places.places));
+	pp_step_apply(&histogram->places, steps.ids[steps.count - 1], tally->keys);
+	tally->by_place.items[place] =
+		(struct recent_bucket){ tally->epoch,
+					pp_buckets_index(&histogram->buckets, tally->keys) };
+	return tally->by_place.items[place].bucket;
+}
+
+/* Adds in the context at hand. Returns the bucket's index. */
+static inline uint32_t add_at(struct pp_histogram *histogram, uint32_t place, pp_id stack,
+			      struct pp_weight weight)
+{
+	const struct pp_tally *tally = histogram->tally;
+	const bool known =
+		place < tally->by_place.count && tally->by_place.items[place].epoch == tally->epoch;
+	const uint32_t bucket =
+		known ? tally->by_place.items[place].bucket : find_bucket(histogram, place);
+
+	pp_weight_add(&histogram->buckets.list.items[bucket].self, weight);
+	if (histogram->places.label && histogram->view != PP_VIEW_HISTORY)
+		pp_chains_add(&histogram->chains, bucket, place, stack, weight);
+	return bucket;
+}
+
+/* `weight` is that of each instruction. */
+static void add_instructions(struct pp_histogram *histogram, struct pp_path path, pp_id stack,
+			     struct pp_weight weight)
+{
+	for (size_t first = 0, end; first < path.length; first = end) {
+		const uint32_t place = pp_place_of(&histogram->places, path.insns[first].location);
+
+		for (end = first + 1; end < path.length; end++)
+			if (pp_place_of(&histogram->places, path.insns[end].location) != place)
+				break;
+		add_at(histogram, place, stack,
+		       (struct pp_weight){ weight.samples * (end - first),
+					   weight.period * (end - first) });
 	}
-	histogram->touched.count = 0;
+}
+
+static void cool(struct pp_tally *tally)
+{
+	for (size_t i = 0; i < tally->touched.count; i++) {
+		const pp_id path = tally->touched.items[i];
+
+		*pp_map_at(&tally->executions, (uint64_t)tally->context << 32, path) +=
+			tally->hot.items[path];
+		tally->hot.items[path] = 0;
+	}
+	tally->touched.count = 0;
 }
 
 static void enter_context(struct pp_histogram *histogram)
 {
-	const uint32_t context = pp_pool_intern(&histogram->contexts, current_tuple(histogram));
+	struct pp_tally *tally = histogram->tally;
 
-	if (context != histogram->hot_context)
-		cool(histogram);
-	histogram->hot_context = context;
+	if (tally->context_epoch == tally->epoch)
+		return;
+	cool(tally);
+	pp_step_apply(&histogram->places, 0, tally->keys);
+	tally->context = pp_buckets_index(&tally->contexts, tally->keys);
+	tally->context_epoch = tally->epoch;
 }
 
-static void count_paths(struct pp_histogram *histogram, const uint64_t *paths, size_t count,
-			uint64_t times)
+static void count_paths(struct pp_tally *tally, const uint64_t *paths, size_t count, uint64_t times)
 {
-	uint64_t *hot = histogram->hot.items;
+	uint64_t *hot = tally->hot.items;
 
 	for (size_t i = 0; i < count; i++) {
 		if (PP_UNLIKELY(!hot[paths[i]]))
-			PP_VEC_PUSH(&histogram->touched, (pp_id)paths[i]);
+			PP_VEC_PUSH(&tally->touched, (pp_id)paths[i]);
 		hot[paths[i]] += times;
 	}
 }
 
-static void add_row(struct pp_histogram *histogram, const struct pp_batch *batch, size_t row)
+static void add_path(struct pp_histogram *histogram, size_t row, pp_id stack,
+		     struct pp_weight weight)
 {
+	struct pp_tally *tally = histogram->tally;
+	const struct pp_batch *batch = tally->batch;
 	const uint64_t path = pp_get(batch->col[PP_COL_PATH], row);
-	const uint64_t samples = pp_row_count(batch, row), period = pp_row_period(batch, row);
 
-	for (size_t i = 0; i < histogram->width; i++) {
-		struct dimension *dimension = &histogram->dimensions[i];
-
-		histogram->keys[i] =
-			path && dimension->of_ip ? 0 : key_of_row(histogram, dimension, row);
+	if (weight.period != weight.samples || pp_has(batch->col[PP_COL_FIRST], row) ||
+	    pp_has(batch->col[PP_COL_LENGTH], row)) {
+		add_instructions(histogram, pp_row_path(histogram->places.defs, batch, row), stack,
+				 weight);
+		return;
 	}
-	if (!path) {
-		add_to_bucket(histogram, samples, period);
-	} else if (period != samples || pp_has(batch->col[PP_COL_FIRST], row) ||
-		   pp_has(batch->col[PP_COL_LENGTH], row)) {
-		add_instructions(histogram, pp_row_path(histogram->defs, batch, row), samples,
-				 period);
+	enter_context(histogram);
+	if (stack)
+		*pp_map_at(&tally->executions, (uint64_t)tally->context << 32 | stack, path) +=
+			weight.samples;
+	else
+		count_paths(tally, &path, 1, weight.samples);
+}
+
+static struct pp_durations durations_of(const struct pp_batch *batch, size_t row)
+{
+	const uint64_t count = pp_row_count(batch, row),
+		       total = pp_get(batch->col[PP_COL_DURATION], row);
+	const uint64_t mean = total / PP_MAX(count, 1);
+
+	return (struct pp_durations){
+		.count = count,
+		.total = total,
+		.min = pp_get_or(batch->col[PP_COL_DURATION_MIN], row, mean),
+		.max = pp_get_or(batch->col[PP_COL_DURATION_MAX], row, mean),
+		.max_time = count == 1 ? pp_get(batch->col[PP_COL_TIME], row) : 0,
+	};
+}
+
+static struct pp_value stat_value(struct pp_histogram *histogram, size_t row, size_t element)
+{
+	struct pp_tally *tally = histogram->tally;
+	const struct pp_column *column = tally->stat_column;
+
+	if (element == PP_WHOLE_ROW || !column->spec.list)
+		return pp_field_value(&tally->stat, column, histogram->places.defs, row,
+				      &tally->scratch);
+
+	const struct pp_list list = pp_get_list(column, row);
+
+	if (element >= list.count)
+		return (struct pp_value){ 0 };
+	return pp_field_project(&tally->stat, &column->spec, histogram->places.defs,
+				list.values[element], &tally->scratch);
+}
+
+static void add_stat(struct pp_histogram *histogram, uint32_t bucket, size_t row, size_t element)
+{
+	const struct pp_tally *tally = histogram->tally;
+	const struct pp_value value = stat_value(histogram, row, element);
+	const uint64_t count = pp_row_count(tally->batch, row);
+
+	if (value.type == PP_VALUE_MISSING || !count)
+		return;
+	histogram->stat_type = value.type;
+	if (value.type == PP_VALUE_TEXT)
+		return;
+
+	struct pp_stats *stats = pp_bucket_stats(&histogram->buckets.list.items[bucket]);
+	const long double number = value.type == PP_VALUE_INT ? (long double)(int64_t)value.number
+							      : (long double)value.number;
+
+	if (tally->stat_column->col == PP_COL_DURATION) {
+		const struct pp_durations durations = durations_of(tally->batch, row);
+
+		pp_stats_add(stats, count, number, (long double)durations.min,
+			     (long double)durations.max);
+	} else if (pp_column_is_summed(tally->stat_column)) {
+		pp_stats_add(stats, count, number, number / (long double)count,
+			     number / (long double)count);
 	} else {
-		enter_context(histogram);
-		count_paths(histogram, &path, 1, samples);
+		pp_stats_add(stats, count, number * (long double)count, number, number);
 	}
+}
+
+/* A branch lies where it led, as in perf. */
+static void add_branches(struct pp_histogram *histogram, size_t row)
+{
+	const struct pp_batch *batch = histogram->tally->batch;
+	const struct pp_list to = pp_get_list(batch->col[PP_COL_BRANCH_TO], row);
+	const uint64_t count = pp_row_count(batch, row);
+
+	for (size_t i = 0; i < to.count; i++) {
+		set_context(histogram, row, i);
+
+		const uint32_t bucket =
+			add_at(histogram, pp_place_of(&histogram->places, (pp_id)to.values[i]), 0,
+			       (struct pp_weight){ count, count });
+
+		if (histogram->tally->stat_column)
+			add_stat(histogram, bucket, row, i);
+	}
+}
+
+static void add_record(struct pp_histogram *histogram, size_t row)
+{
+	const struct pp_batch *batch = histogram->tally->batch;
+	const pp_id stack = histogram->places.label ? pp_get_id(batch->col[PP_COL_STACK], row) : 0;
+	struct pp_weight weight = { pp_row_count(batch, row), pp_row_period(batch, row) };
+
+	if (histogram->view == PP_VIEW_MEMORY)
+		weight.period = PP_MAX(pp_get(batch->col[PP_COL_WEIGHT], row), weight.samples);
+	if (pp_get(batch->col[PP_COL_PATH], row)) {
+		add_path(histogram, row, stack, weight);
+		return;
+	}
+
+	const uint32_t bucket = add_at(
+		histogram, pp_place_of(&histogram->places, pp_get_id(batch->col[PP_COL_IP], row)),
+		stack, weight);
+
+	if (histogram->view == PP_VIEW_HISTORY)
+		pp_chains_add_history(&histogram->chains, &histogram->places, bucket, batch, row,
+				      weight);
+	if (pp_has(batch->col[PP_COL_DURATION], row)) {
+		const struct pp_durations durations = durations_of(batch, row);
+
+		pp_durations_merge(&histogram->buckets.list.items[bucket].durations, &durations);
+	}
+	if (histogram->tally->stat_column)
+		add_stat(histogram, bucket, row, PP_WHOLE_ROW);
+}
+
+void pp_histogram_bind(struct pp_histogram *histogram, const struct pp_batch *records)
+{
+	struct pp_tally *tally = histogram->tally;
+
+	tally->batch = records;
+	tally->constant_context = true;
+	for (size_t i = 0; i < histogram->places.width; i++) {
+		struct pp_dimension *dimension = &histogram->places.dimensions[i];
+
+		pp_dimension_bind(dimension, records);
+		if (!dimension->of_ip && dimension->column)
+			tally->constant_context &= pp_column_is_constant(dimension->column) &&
+						   dimension->column->complete &&
+						   !dimension->counts;
+	}
+	tally->stat_column = tally->stat.name ? pp_field_column(&tally->stat, records) : NULL;
+	histogram->any_stacks |= records->col[PP_COL_STACK] != NULL;
+	PP_VEC_EXTEND(&tally->hot, pp_defs_end(histogram->places.defs, PP_PATH));
 }
 
 /* Whether the batch is nothing but whole paths in one context, as most of a decoded trace is. */
-static bool is_plain_flow(const struct pp_histogram *histogram, const struct pp_batch *batch)
+static bool is_plain_flow(const struct pp_histogram *histogram)
 {
+	const struct pp_batch *batch = histogram->tally->batch;
 	const struct pp_column *paths = batch->col[PP_COL_PATH];
 
-	for (size_t i = 0; i < histogram->width; i++)
-		if (!pp_column_is_constant(histogram->dimensions[i].column))
-			return false;
-	return !pp_column_is_constant(paths) && paths->complete && paths->values[0] &&
-	       !batch->col[PP_COL_IP] && !batch->col[PP_COL_COUNT] && !batch->col[PP_COL_PERIOD] &&
-	       !batch->col[PP_COL_FIRST] && !batch->col[PP_COL_LENGTH];
+	return histogram->tally->constant_context && !pp_column_is_constant(paths) &&
+	       paths->complete && !batch->col[PP_COL_IP] && !batch->col[PP_COL_COUNT] &&
+	       !batch->col[PP_COL_PERIOD] && !batch->col[PP_COL_FIRST] &&
+	       !batch->col[PP_COL_LENGTH] && !(histogram->places.label && batch->col[PP_COL_STACK]);
 }
 
-void pp_histogram_add(struct pp_histogram *histogram, const struct pp_batch *records)
+void pp_histogram_add(struct pp_histogram *histogram, size_t first, size_t end)
 {
-	for (size_t i = 0; i < histogram->width; i++)
-		histogram->dimensions[i].column =
-			pp_field_column(&histogram->dimensions[i].field, records);
-	PP_VEC_EXTEND(&histogram->hot, pp_defs_end(histogram->defs, PP_PATH));
-	if (is_plain_flow(histogram, records)) {
-		add_row(histogram, records, 0);
-		count_paths(histogram, records->col[PP_COL_PATH]->values + 1, records->rows - 1, 1);
-		return;
+	struct pp_tally *tally = histogram->tally;
+
+	if (histogram->view == PP_VIEW_BRANCHES) {
+		for (size_t row = first; row < end; row++)
+			add_branches(histogram, row);
+	} else if (is_plain_flow(histogram)) {
+		set_context(histogram, first, PP_WHOLE_ROW);
+		enter_context(histogram);
+		count_paths(tally, tally->batch->col[PP_COL_PATH]->values + first, end - first, 1);
+	} else {
+		for (size_t row = first; row < end; row++) {
+			if (row == first || !tally->constant_context)
+				set_context(histogram, row, PP_WHOLE_ROW);
+			add_record(histogram, row);
+		}
 	}
-	for (size_t row = 0; row < records->rows; row++)
-		add_row(histogram, records, row);
+}
+
+void pp_histogram_flush(struct pp_histogram *histogram)
+{
+	struct pp_tally *tally = histogram->tally;
+	uint64_t context = UINT64_MAX;
+
+	cool(tally);
+	for (size_t i = 0; i < tally->executions.entries.count; i++) {
+		const struct pp_map_entry entry = tally->executions.entries.items[i];
+
+		if (entry.key >> 32 != context) {
+			context = entry.key >> 32;
+			memcpy(tally->keys, tally->contexts.list.items[context].keys,
+			       tally->contexts.width * sizeof(pp_key));
+			tally->epoch++;
+		}
+		add_instructions(histogram, pp_path(histogram->places.defs, (pp_id)entry.subkey),
+				 (pp_id)entry.key, (struct pp_weight){ entry.value, entry.value });
+	}
+	pp_map_free(&tally->executions);
+	pp_chains_flush(&histogram->chains, &histogram->places);
 }
 
 void pp_histogram_settle(struct pp_histogram *histogram)
 {
-	cool(histogram);
-	for (size_t i = 0; i < histogram->executions.entries.count; i++) {
-		const struct pp_map_entry entry = histogram->executions.entries.items[i];
-		const struct pp_bytes context =
-			pp_pool_get(&histogram->contexts, (uint32_t)entry.key);
-
-		memcpy(histogram->keys, context.data, context.size);
-		add_instructions(histogram, pp_path(histogram->defs, (pp_id)entry.subkey),
-				 entry.value, entry.value);
-	}
-	forget_ids(histogram);
-}
-
-const struct pp_bucket *pp_histogram_buckets(const struct pp_histogram *histogram, size_t *count)
-{
-	*count = histogram->buckets.count;
-	return histogram->buckets.items;
+	pp_histogram_flush(histogram);
+	pp_places_forget(&histogram->places);
+	for (size_t i = 0; i < histogram->places.width; i++)
+		pp_dimension_forget(&histogram->places.dimensions[i]);
 }

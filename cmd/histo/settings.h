@@ -1,0 +1,32 @@
+/* histo's command line, checked and turned into what the libraries take. */
+#pragma once
+
+#include "cli/options.h"
+#include "report/condition.h"
+
+struct settings {
+	struct pp_operands files;
+	const char *output;
+	bool stream, compress; /* write the sums as a stream */
+
+	struct pp_selection keys;     /* empty for the default */
+	struct pp_selection required; /* what the input must have */
+	struct pp_field stat;
+	struct pp_profile_options profile;
+	struct pp_report_options report;
+
+	bool contention; /* --c2c, in place of the profile */
+
+	bool strict;
+	struct pp_strings condition_texts;
+	PP_VEC(struct pp_expr *) conditions;
+
+	bool live;
+	uint64_t delay, window;
+
+	struct pp_pool words; /* of the lists on the command line */
+};
+
+/* Exits on a usage error. `settings` must not move afterwards. */
+void settings_parse(struct settings *settings, int argc, char **argv);
+void settings_free(struct settings *settings);
