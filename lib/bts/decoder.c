@@ -116,16 +116,16 @@ static uint32_t classify(struct bts_decoder *decoder, pp_id source, uint64_t fro
 	if (known->location != source)
 		*known =
 			(struct known){ source, read_flags(host, pp_location(host->defs, source)) };
-	if (known->flags && !(from >> 63) && to >> 63 && !(known->flags & PP_BRANCH_SYSCALL))
+	if (known->flags && !(from >> 63) && to >> 63 &&
+	    known->flags != flags_of_kind(PP_INSN_SYSCALL))
 		return PP_BRANCH | PP_BRANCH_CALL | PP_BRANCH_ASYNC | PP_BRANCH_INTERRUPT;
 	return known->flags | PP_BRANCH;
 }
 
 static pp_id locate(struct bts_decoder *decoder, const struct pp_place *place, uint64_t address)
 {
-	return pp_entry_locate(
-		&decoder->entries, place,
-		(struct pp_location){ address, .cpumode = pp_cpumode_of_address(address) });
+	return pp_locate(&decoder->entries.locator, place, address, pp_cpumode_of_address(address),
+			 PP_ROLE_CODE);
 }
 
 static size_t decode(struct pp_entry_decoder *entries, struct pp_entry_source *source,

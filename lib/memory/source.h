@@ -58,7 +58,15 @@ struct pp_mem_source {
 };
 
 struct pp_mem_source pp_mem_source_unpack(uint64_t word);
-uint64_t pp_mem_source_pack(struct pp_mem_source source);
+
+static inline uint64_t pp_mem_source_pack(struct pp_mem_source source)
+{
+	return source.op | (uint64_t)source.levels << 5 | (uint64_t)(source.snoop & 0x1f) << 19 |
+	       (uint64_t)source.lock << 24 | (uint64_t)source.tlb << 26 |
+	       (uint64_t)source.level_number << 33 | (uint64_t)source.remote << 37 |
+	       (uint64_t)(source.snoop >> 5) << 38 | (uint64_t)source.blocked << 40 |
+	       (uint64_t)source.hops << 43;
+}
 
 /* Whether another node served the access, in either encoding. */
 bool pp_mem_is_remote(struct pp_mem_source source);

@@ -112,10 +112,9 @@ static void add_row(struct ptt_decoder *decoder, struct pp_bytes bytes, uint64_t
 	set_function(decoder, COMPLETER, tlp.completer);
 	set_number(decoder, TAG, tlp.tag);
 	if (tlp.has_address)
-		pp_batch_set(
-			&decoder->entries.batch, PP_COL_ADDR,
-			pp_entry_locate(&decoder->entries, &nowhere,
-					(struct pp_location){ tlp.address, .role = PP_ROLE_DATA }));
+		pp_batch_set(&decoder->entries.batch, PP_COL_ADDR,
+			     pp_locate(&decoder->entries.locator, &nowhere, tlp.address,
+				       PP_CPUMODE_UNKNOWN, PP_ROLE_DATA));
 	if (tlp.status != PP_TLP_ABSENT)
 		set_name(decoder, STATUS, &decoder->names.statuses[tlp.status],
 			 pp_tlp_status_name(tlp.status));

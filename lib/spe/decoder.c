@@ -131,16 +131,17 @@ static void begin(struct pp_entry_decoder *entries, pp_id trace_event)
 
 /* Rows */
 
-static pp_id locate_code(struct spe_decoder *decoder, const struct pp_place *place,
-			 uint64_t payload)
+static inline pp_id locate_code(struct spe_decoder *decoder, const struct pp_place *place,
+				uint64_t payload)
 {
-	struct pp_location location = { .address = pp_spe_address(payload) };
+	static const enum pp_cpumode low_modes[] = { PP_CPUMODE_USER, PP_CPUMODE_KERNEL,
+						     PP_CPUMODE_HYPERVISOR, PP_CPUMODE_HYPERVISOR };
+	const uint64_t address = pp_spe_address(payload);
 
-	location.cpumode = pp_cpumode_of_address(location.address);
-	if (location.cpumode == PP_CPUMODE_USER && pp_spe_exception_level(payload))
-		location.cpumode = pp_spe_exception_level(payload) == 1 ? PP_CPUMODE_KERNEL
-									: PP_CPUMODE_HYPERVISOR;
-	return pp_entry_locate(&decoder->entries, place, location);
+	return pp_locate(&decoder->entries.locator, place, address,
+			 address >> 63 ? PP_CPUMODE_KERNEL
+				       : low_modes[pp_spe_exception_level(payload)],
+			 PP_ROLE_CODE);
 }
 
 static pp_id locate_data(struct spe_decoder *decoder, const struct pp_place *place,
@@ -148,10 +149,8 @@ static pp_id locate_data(struct spe_decoder *decoder, const struct pp_place *pla
 {
 	const uint64_t address = pp_spe_address(payload);
 
-	return pp_entry_locate(&decoder->entries, place,
-			       (struct pp_location){ address,
-						     .cpumode = pp_cpumode_of_address(address),
-						     .role = PP_ROLE_DATA });
+	return pp_locate(&decoder->entries.locator, place, address, pp_cpumode_of_address(address),
+			 PP_ROLE_DATA);
 }
 
 static uint64_t branch_flags(const struct pp_spe_record *record, bool mispredicted)

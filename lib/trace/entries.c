@@ -159,8 +159,10 @@ static void finish_all(struct pp_entry_decoder *decoder)
 
 static void begin(struct pp_entry_decoder *decoder, pp_id trace_event)
 {
-	if (!decoder->begun)
-		decoder->format->begin(decoder, trace_event);
+	if (decoder->begun)
+		return;
+	pp_locator_init(&decoder->locator, decoder->host->history, decoder->host->defs);
+	decoder->format->begin(decoder, trace_event);
 	decoder->begun = true;
 }
 
@@ -206,7 +208,7 @@ static void settle(struct pp_trace_decoder *base, bool last)
 	pp_entry_send(decoder);
 	if (decoder->text.size)
 		decoder->host->print(decoder->host->context, &decoder->text);
-	memset(&decoder->locator, 0, sizeof(decoder->locator));
+
 	decoder->begun = false;
 }
 

@@ -95,13 +95,6 @@ static inline void pp_entry_set(struct pp_entry_decoder *decoder, size_t column,
 	pp_set(decoder->columns[column], decoder->batch.rows - 1, value);
 }
 
-static inline pp_id pp_entry_locate(struct pp_entry_decoder *decoder, const struct pp_place *place,
-				    struct pp_location location)
-{
-	return pp_locate(&decoder->locator, decoder->host->history, decoder->host->defs, place,
-			 location);
-}
-
 /* The buffer's thread, or the one on its CPU at `time`; 0 if there is no telling. */
 pp_id pp_entry_thread(struct pp_entry_decoder *decoder, const struct pp_entry_source *source,
 		      uint64_t time);

@@ -1,8 +1,8 @@
 /*
  * Turns the addresses in a trace into locations, at the rate at which hardware makes them.
  *
- * Data addresses seldom repeat, so locations are not interned: a small cache finds the recent
- * ones, and any other is defined again. All zero is empty.
+ * Locations are not interned: a cache finds the recent ones, and any other is defined again.
+ * Data addresses that repeat at all are few, so theirs is small enough to stay in the CPU's own.
  */
 #pragma once
 
@@ -16,22 +16,54 @@ struct pp_place {
 };
 
 enum {
-	PP_LOCATOR_BITS = 15
+	PP_CODE_CACHE_BITS = 15,
+	PP_DATA_CACHE_BITS = 9
+};
+
+struct pp_located {
+	uint64_t address;
+	uint64_t context; /* the layout and the cpumode */
+	int32_t pid;
+	pp_id location;
 };
 
 struct pp_locator {
-	struct pp_located {
-		uint64_t address, layout;
-		int32_t pid;
-		pp_id location;
-	} code[1 << PP_LOCATOR_BITS], data[1 << PP_LOCATOR_BITS];
+	struct pp_history *history;
+	struct pp_defs *defs;
+	struct pp_located code[1 << PP_CODE_CACHE_BITS], data[1 << PP_DATA_CACHE_BITS];
 };
+
+/* Also needed whenever the definitions have been dropped. */
+void pp_locator_init(struct pp_locator *locator, struct pp_history *history, struct pp_defs *defs);
 
 static inline enum pp_cpumode pp_cpumode_of_address(uint64_t address)
 {
 	return address >> 63 ? PP_CPUMODE_KERNEL : PP_CPUMODE_USER;
 }
 
-/* `location` has its address, cpumode and role; the mapping is found. */
-pp_id pp_locate(struct pp_locator *locator, struct pp_history *history, struct pp_defs *defs,
-		const struct pp_place *place, struct pp_location location);
+/* Without the cache. */
+pp_id pp_locate_anew(struct pp_locator *locator, const struct pp_place *place, uint64_t address,
+		     enum pp_cpumode cpumode, enum pp_role role);
+
+static inline pp_id pp_locate(struct pp_locator *locator, const struct pp_place *place,
+			      uint64_t address, enum pp_cpumode cpumode, enum pp_role role)
+{
+	const bool kernel = address >> 63;
+	const int32_t pid = kernel ? PP_KERNEL_PID : place->pid;
+	const uint64_t layout =
+		kernel ? pp_history_layout(locator->history, pid, place->time) : place->layout;
+	const uint64_t context = layout << 3 | cpumode,
+		       hash = (address + (layout << 40)) * 0x9e3779b97f4a7c15;
+	struct pp_located *known = role == PP_ROLE_DATA
+					   ? &locator->data[hash >> (64 - PP_DATA_CACHE_BITS)]
+					   : &locator->code[hash >> (64 - PP_CODE_CACHE_BITS)];
+
+	if (known->address == address && known->context == context && known->pid == pid &&
+	    known->location)
+		return known->location;
+
+	const pp_id location = pp_locate_anew(locator, place, address, cpumode, role);
+
+	*known = (struct pp_located){ address, context, pid, location };
+	return location;
+}
