@@ -94,18 +94,33 @@ static enum pp_spe_part part_of(struct pp_spe_packet packet)
 void pp_spe_parser_init(struct pp_spe_parser *parser)
 {
 	for (unsigned int header = 0; header < 256; header++) {
-		uint8_t bytes[PACKET_MAX];
+		const uint8_t bytes[PACKET_MAX] = { (uint8_t)header };
 
-		memset(bytes, 0xff, sizeof(bytes));
-		bytes[0] = (uint8_t)header;
-
-		const struct pp_spe_packet packet =
-			pp_spe_packet_at((struct pp_bytes){ bytes, sizeof(bytes) }, 0);
-
-		parser->parts[header] = (uint8_t)part_of(packet);
-		parser->sizes[header] = (uint8_t)packet.size;
-		parser->masks[header] = packet.payload;
+		parser->parts[header] = (uint8_t)part_of(
+			pp_spe_packet_at((struct pp_bytes){ bytes, sizeof(bytes) }, 0));
 	}
+}
+
+/*
+ * Returns the packet's size. A core repeats a few layouts, so these branches are predicted, and
+ * the next packet is read without waiting for this one's header.
+ */
+static inline size_t take_short_packet(const uint8_t *packet, uint64_t *payload)
+{
+	if ((packet[0] & 0x30) == 0x30) {
+		*payload = pp_load_le64(packet + 1);
+		return 9;
+	}
+	if (packet[0] & 0x10) {
+		*payload = pp_load_le16(packet + 1);
+		return 3;
+	}
+	if (packet[0] & 0x20) {
+		*payload = pp_load_le32(packet + 1);
+		return 5;
+	}
+	*payload = packet[1];
+	return 2;
 }
 
 size_t pp_spe_padding(struct pp_bytes bytes)
@@ -137,8 +152,7 @@ enum pp_spe_outcome pp_spe_parse(const struct pp_spe_parser *parser, struct pp_b
 		enum pp_spe_part part = parser->parts[header];
 
 		if (PP_LIKELY(part && rest.size >= PACKET_MAX)) {
-			record->values[part] = pp_load_le64(rest.data + 1) & parser->masks[header];
-			at += parser->sizes[header];
+			at += take_short_packet(rest.data, &record->values[part]);
 		} else if (!header) {
 			at += pp_spe_padding(rest);
 			continue;

@@ -100,10 +100,9 @@ static inline unsigned int pp_spe_exception_level(uint64_t payload)
 	return payload >> 61 & 3;
 }
 
-/* Decodes the common headers by look-up, without a branch on the kind of packet. */
+/* The part that each one-byte header announces. */
 struct pp_spe_parser {
-	uint8_t sizes[256], parts[256];
-	uint64_t masks[256];
+	uint8_t parts[256];
 };
 
 void pp_spe_parser_init(struct pp_spe_parser *parser);

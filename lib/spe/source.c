@@ -120,9 +120,8 @@ static struct pp_mem_source from_events(uint64_t events)
 		levels = PP_MEM_L3 | (pp_bit(events, PP_SPE_LLC_MISS) ? PP_MEM_MISS : PP_MEM_HIT);
 	else if (pp_bits(events, PP_SPE_L1D_REFILL, PP_SPE_L1D_ACCESS))
 		levels = PP_MEM_L1 | (pp_bit(events, PP_SPE_L1D_REFILL) ? PP_MEM_MISS : PP_MEM_HIT);
-	if (pp_bit(events, PP_SPE_REMOTE_ACCESS))
-		levels |= PP_MEM_REMOTE_CACHE;
-	return (struct pp_mem_source){ .levels = levels };
+	return (struct pp_mem_source){ .levels = levels,
+				       .remote = pp_bit(events, PP_SPE_REMOTE_ACCESS) };
 }
 
 uint64_t pp_spe_data_source(const struct pp_spe_record *record, enum pp_spe_design design)

@@ -38,7 +38,8 @@ struct pp_entry_format {
 };
 
 enum {
-	PP_ENTRY_COLUMNS_MAX = 16
+	PP_ENTRY_COLUMNS_MAX = 16,
+	PP_ENTRY_BATCH_ROWS = 2048, /* rows are wide, and a batch should fit the CPU's cache */
 };
 
 struct pp_entry_decoder {
@@ -79,7 +80,7 @@ static inline bool pp_entry_add_row(struct pp_entry_decoder *decoder, pp_id even
 		--*decoder->host->skip;
 		return false;
 	}
-	if (pp_batch_is_full(&decoder->batch))
+	if (decoder->batch.rows == PP_ENTRY_BATCH_ROWS)
 		pp_entry_send(decoder);
 	pp_batch_add_row(&decoder->batch);
 	pp_batch_set(&decoder->batch, PP_COL_EVENT, event);

@@ -16,8 +16,8 @@ struct pp_place {
 };
 
 enum {
-	PP_CODE_CACHE_BITS = 15,
-	PP_DATA_CACHE_BITS = 9
+	PP_CODE_CACHE_SIZE = 1 << 15,
+	PP_DATA_CACHE_SIZE = 1 << 9,
 };
 
 struct pp_located {
@@ -30,7 +30,7 @@ struct pp_located {
 struct pp_locator {
 	struct pp_history *history;
 	struct pp_defs *defs;
-	struct pp_located code[1 << PP_CODE_CACHE_BITS], data[1 << PP_DATA_CACHE_BITS];
+	struct pp_located code[PP_CODE_CACHE_SIZE], data[PP_DATA_CACHE_SIZE];
 };
 
 /* Also needed whenever the definitions have been dropped. */
@@ -39,6 +39,13 @@ void pp_locator_init(struct pp_locator *locator, struct pp_history *history, str
 static inline enum pp_cpumode pp_cpumode_of_address(uint64_t address)
 {
 	return address >> 63 ? PP_CPUMODE_KERNEL : PP_CPUMODE_USER;
+}
+
+/* Neighbouring instructions get neighbouring slots, so hot code takes few of the CPU's lines. */
+static inline size_t pp_locator_slot(uint64_t address, uint64_t layout)
+{
+	return (address >> 2) +
+	       (((address >> 11 << 2 | (address & 3)) + (layout << 40)) * 0x9e3779b97f4a7c15 >> 49);
 }
 
 /* Without the cache. */
@@ -52,11 +59,10 @@ static inline pp_id pp_locate(struct pp_locator *locator, const struct pp_place 
 	const int32_t pid = kernel ? PP_KERNEL_PID : place->pid;
 	const uint64_t layout =
 		kernel ? pp_history_layout(locator->history, pid, place->time) : place->layout;
-	const uint64_t context = layout << 3 | cpumode,
-		       hash = (address + (layout << 40)) * 0x9e3779b97f4a7c15;
-	struct pp_located *known = role == PP_ROLE_DATA
-					   ? &locator->data[hash >> (64 - PP_DATA_CACHE_BITS)]
-					   : &locator->code[hash >> (64 - PP_CODE_CACHE_BITS)];
+	const uint64_t context = layout << 3 | cpumode;
+	const size_t slot = pp_locator_slot(address, layout);
+	struct pp_located *known = role == PP_ROLE_DATA ? &locator->data[slot % PP_DATA_CACHE_SIZE]
+							: &locator->code[slot % PP_CODE_CACHE_SIZE];
 
 	if (known->address == address && known->context == context && known->pid == pid &&
 	    known->location)

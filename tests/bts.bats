@@ -1,0 +1,74 @@
+#!/usr/bin/env bats
+# Intel BTS, against perf on a generated recording of a program with each kind of branch.
+
+load common
+
+build() { python3 -c "from auxtrace import *; $1"; }
+
+# With perf's names for the combinations of PERF_IP_FLAG_* bits.
+ours() {
+	pt-decode --ndjson "$@" | jq -r 'select(.perfpipe == null) | [.tid, .ip[2:], .addr[2:], {"0x1": "jmp", "0x3": "call", "0x5": "return",
+		"0x9": "jcc", "0x13": "syscall", "0x15": "sysret", "0x43": "int", "0x45": "iret", "0x63": "hw int", "0x101": "tr strt", "0x201": "tr end"}[.flags]] | join(" ")'
+}
+
+# perf prints: tid flags... ip => addr
+theirs() {
+	perf script -i perf.data -F tid,ip,addr,flags "$@" |
+		awk '{ flags = $2; for (i = 3; i < NF - 2; i++) flags = flags " " $i; print $1, $(NF - 2), $NF, flags }'
+}
+
+# Writes ./program, ./raw and ./perf.data, with 300 branches.
+generate() {
+	[[ $(uname -m) == x86_64 ]] || missing "needs an x86 assembler"
+	printf '%s\n' '.globl _start; _start:' 'jne _start' 'jmp _start' 'call _start' 'call *%rax' 'jmp *%rax' ret syscall iretq 'int $4' sysretq |
+		sed 's/$/; .balign 8/' | cc -x assembler -nostdlib -static -o program -
+	build "rng = random.Random(1); start = 0x$(nm program | awk '$3 == "_start" { print $1 }')
+at = lambda: start + 8 * rng.randrange(10)
+raw = bts_entries([(0, start)] + [(at(), 0xffffffff81000000 if rng.random() < 0.2 else at()) for _ in range(298)] + [(start, 0)])
+open('raw', 'wb').write(raw)
+# perf never reads a chunk's last entry, so each ends with an empty one.
+bts_recording('$PWD/program', [raw[:2400] + bytes(24), raw[2400:] + bytes(24)]).save('perf.data')
+bts_recording('$PWD/program', [raw[:2400], raw[1200:4800], raw[4800:], raw[4800:]], snapshot=True).save('snapshots.data')"
+}
+
+@test "branches, their flags and the filters equal perf's" {
+	need_perf
+	generate
+	for letters in b c r cr; do
+		theirs --itrace=$letters >expected
+		between "$(wc -l <expected)" 40 300
+		ours --itrace=$letters perf.data | diff - expected
+	done
+	ours perf.data | diff - <(theirs --itrace=b)
+	equal "$(pt-decode perf.data | histo --sort event --format ndjson | jq -r '"\(.event) \(.samples)"')" "branches 300"
+}
+
+@test "--skip and s drop exactly so many of the records that are asked for" {
+	generate
+	ours --skip 25 perf.data | diff - <(ours perf.data | tail -n +26)
+	ours --itrace=cs25 perf.data | diff - <(ours --itrace=c perf.data | tail -n +26)
+	equal "$(ours --skip 25 perf.data | wc -l)" 275
+}
+
+@test "the dump equals perf's" {
+	need_perf
+	generate
+	perf report -D -i perf.data 2>/dev/null | grep ' -> ' >expected
+	equal "$(wc -l <expected)" 302
+	pt-decode --dump perf.data | grep ' -> ' | diff - expected
+}
+
+@test "bare bytes decode with --elf, and without it lack only the kind of branch" {
+	generate
+	pt-decode --raw bts --elf program raw | rec-cat -F ip,addr,flags | diff - <(pt-decode perf.data | rec-cat -F ip,addr,flags)
+	pt-decode --raw bts raw 2>stderr | rec-cat -F ip,addr | diff - <(pt-decode perf.data | rec-cat -F ip,addr)
+	contains "$(cat stderr)" "give the binary with --elf"
+	equal "$(head -c 100 raw | pt-decode --raw bts --elf program 2>stderr | total_samples)" 4
+	contains "$(cat stderr)" "the first is at offset 0x60"
+}
+
+@test "what snapshots repeat is given once" {
+	generate
+	ours snapshots.data | diff - <(ours perf.data)
+	equal "$(ours snapshots.data | wc -l)" 300
+}

@@ -1,0 +1,118 @@
+#!/usr/bin/env bats
+# Arm SPE, against Arm's own decode, and against perf on generated recordings.
+
+load common
+
+# Runs Python with the trace builders in scope.
+build() { python3 -c "from auxtrace import *; $1"; }
+
+packets() { grep '^\.  [0-9a-f]\{8\}:  ' | sed 's/ *$//'; }
+perf_packets() { perf report -D -i "$1" 2>/dev/null | packets; }
+records() { jq -c 'select(.perfpipe == null)'; }
+
+@test "the corpus's branch records equal Arm's CSV" {
+	need_corpus
+	for name in arm-spe-b1-ts0 arm-spe-b1-ts1; do
+		IFS=, read -r _ op pc el conditional indirect events issue total target _ _ _ _ ts < <(tail -1 "$CORPUS/spe/$name.csv" | tr -d '\r')
+		pt-decode --raw spe "$CORPUS/spe/$name.raw" >decoded
+		equal "$(rec-cat --ndjson decoded | records | jq -r '[.spe_op[:1], .ip, .spe_el, (.spe_op | test("COND")),
+			(.spe_op | test("IND")), .issue_lat, .weight, .addr, .time // 0] | join(" ")')" \
+			"$op $pc $el $conditional $indirect $issue $total $target $ts"
+		equal "$(rec-cat -F spe_events decoded)" "$events"
+	done
+}
+
+@test "the dump of every file of the corpus equals perf's" {
+	need_corpus
+	need_perf
+	for raw in "$CORPUS"/spe/*.raw; do
+		build "d = Recording(SPE, (PMU, 1)); d.trace(open('$raw', 'rb').read(), 0); d.save('perf.data')"
+		perf_packets perf.data >expected
+		between "$(wc -l <expected)" 9 200
+		pt-decode --dump perf.data | packets | diff - expected
+	done
+}
+
+@test "the dump of generated records, alignment and bad bytes equals perf's" {
+	need_perf
+	build "d = spe_recording(1, NEOVERSE_N1); d.trace(b'\x01\x21\x00\xff\x01\xfe\x01\x4b\x07\x01' + bytes(22), 0); d.save('perf.data')"
+	perf_packets perf.data >expected
+	between "$(wc -l <expected)" 4000 9000
+	pt-decode --dump perf.data | packets | diff - expected
+}
+
+@test "every --itrace view equals perf's, field by field, with and without Neoverse data sources" {
+	need_perf
+	for cpu in NEOVERSE_N1 KUNPENG; do
+		build "spe_recording(2, $cpu).save('perf.data')"
+		for letters in f m t a M b i1i fmtaMb; do
+			count=$(python3 -m compare_spe perf.data $letters)
+			between "$count" 20 3000
+		done
+	done
+}
+
+@test "a period keeps one operation in so many on each CPU, as in perf" {
+	need_perf
+	build "spe_recording(3, NEOVERSE_N1).save('perf.data')"
+	between "$(python3 -m compare_spe perf.data i7i)" 50 68
+	equal "$(pt-decode --itrace=i7i perf.data | total_samples)" $((2 * (240 / 7)))
+}
+
+@test "without context packets, context switches tell the thread, as in perf" {
+	need_perf
+	build "spe_recording(4, NEOVERSE_N1, contexts=False).save('perf.data')"
+	between "$(python3 -m compare_spe perf.data i1i)" 400 480
+	equal "$(pt-decode perf.data | rec-cat -F comm,dso | grep -v unknown | sort -u | xargs)" "alpha alpha beta beta gamma gamma"
+}
+
+@test "by default each operation is one record, from a file, a pipe or a stream" {
+	build "d = spe_recording(5, NEOVERSE_N1); d.save('perf.data'); d.save('pipe.data', 'pipe')"
+	equal "$(pt-decode perf.data | total_samples)" 480
+	pt-decode perf.data | rec-cat -F time,tid,ip,weight,spe_op >expected
+	pt-decode <pipe.data | rec-cat -F time,tid,ip,weight,spe_op | diff - expected
+	rec-cat --binary perf.data | pt-decode | rec-cat -F time,tid,ip,weight,spe_op | diff - expected
+	pt-decode --skip 100 perf.data | rec-cat -F time,tid,ip,weight,spe_op | diff - <(tail -n +101 expected)
+	pt-decode --time "$(sed -n '11p;20p' expected | cut -d' ' -f1 | paste -sd,)" perf.data |
+		rec-cat -F time,tid,ip,weight,spe_op | diff - <(sed -n 11,20p expected)
+}
+
+@test "each CPU's own design decides what its data sources mean" {
+	build "d = Recording(SPE, (2, 4, PMU, 3, *(w for cpu, midr in enumerate((NEOVERSE_N1, 0xC00FAC40, KUNPENG)) for w in (0x1010101010101010, cpu, 3, midr, PMU, 256))))
+for cpu in range(3): d.trace(spe_load(TEXT, HEAP, 100, 9, source=9), cpu)
+d.save('perf.data')"
+	equal "$(pt-decode perf.data | rec-cat -F cpu,mem,snoop | paste -sd,)" "0 L2 hit Peer,1 L2 hit None,2 L1 hit N/A"
+}
+
+@test "records that span pieces and chunks are whole" {
+	build "rng = random.Random(6); raw = b''.join(spe_record(rng, n, 100) for n in range(1, 401)) * 100
+open('raw', 'wb').write(raw)
+d = Recording(SPE, (PMU, 1))
+for at in range(0, len(raw), 1000): d.trace(raw[at:at + 1000], 0)
+d.save('perf.data')"
+	equal "$(pt-decode --raw spe raw | total_samples)" 40000
+	equal "$(pt-decode perf.data 2>stderr | total_samples)" 40000
+	equal "$(cat stderr)" ""
+}
+
+@test "bad bytes cost only the records that they touch, and make up none" {
+	build "rng = random.Random(7); all = [spe_record(rng, n, 100) for n in range(1, 1001)]
+open('good', 'wb').write(b''.join(r for n, r in enumerate(all) if n % 10 != 3))
+hurt = lambda n, r: (r[:9] + b'\xff' + r[9:], r[5:], r[:-9], b'\xb0\xff\xb0' * 3 + b'\xff')[n // 10 % 4]
+open('bad', 'wb').write(b''.join(hurt(n, r) if n % 10 == 3 else r for n, r in enumerate(all)))"
+	pt-decode --raw spe good | rec-cat -F time,ip,weight,spe_op,spe_events >expected
+	pt-decode --raw spe bad 2>stderr | rec-cat -F time,ip,weight,spe_op,spe_events | diff - expected
+	contains "$(cat stderr)" "100 stretches of the Arm SPE trace are damaged"
+}
+
+@test "a trace that is cut keeps its whole records, and says so" {
+	build "open('cut', 'wb').write((spe_load(TEXT, HEAP, 100, 1) * 3)[:-20])"
+	equal "$(pt-decode --raw spe cut 2>stderr | total_samples)" 2
+	contains "$(cat stderr)" "the first is at offset 0x54"
+}
+
+@test "letters that SPE has no records for are pointed out" {
+	build "spe_recording(8, NEOVERSE_N1).save('perf.data')"
+	pt-decode --itrace=w perf.data 2>stderr >/dev/null
+	contains "$(cat stderr)" "its letters are f, m, t, a, M, b and i"
+}
