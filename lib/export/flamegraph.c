@@ -41,7 +41,7 @@ struct flamegraph {
 	struct pp_exporter exporter;
 	struct pp_tree tree;
 	struct pp_pool names; /* the tree's, as XML */
-	const struct pp_tree_node *root;
+	const struct pp_tree_sums *root;
 	uint64_t narrowest; /* the least total that is drawn */
 	size_t rows;
 	bool pruned;
@@ -84,6 +84,12 @@ static void escape_names(struct flamegraph *graph)
 	pp_buf_free(&text);
 }
 
+static const struct pp_tree_sums *sums_of(const struct flamegraph *graph,
+					  const struct pp_tree_node *node)
+{
+	return &graph->tree.sums.items[node - graph->tree.nodes.items];
+}
+
 static double percent(uint64_t part, uint64_t whole)
 {
 	return whole ? 100 * (double)part / (double)whole : 0;
@@ -92,13 +98,18 @@ static double percent(uint64_t part, uint64_t whole)
 /* In percentage points, so that runs of different lengths can be compared. */
 static double change_of(const struct flamegraph *graph, const struct pp_tree_node *node)
 {
-	return percent(node->total, graph->root->total) -
-	       percent(node->baseline, graph->root->baseline);
+	return percent(sums_of(graph, node)->total, graph->root->total) -
+	       percent(sums_of(graph, node)->baseline, graph->root->baseline);
 }
 
 static bool is_labelled(const struct flamegraph *graph, const struct pp_tree_node *node)
 {
-	return node->total >= graph->root->total / LABELLED_FRACTION;
+	return sums_of(graph, node)->total >= graph->root->total / LABELLED_FRACTION;
+}
+
+static bool is_drawn(const struct flamegraph *graph, size_t node)
+{
+	return graph->tree.sums.items[node].total >= graph->narrowest;
 }
 
 /* Surveys the frames that `narrowest` lets through. False if they are too many. */
@@ -110,19 +121,20 @@ static bool survey(struct flamegraph *graph)
 	graph->rows = 1;
 	graph->pruned = false;
 	graph->largest_change = 0;
-	for (uint32_t id = tree->shown.root; (id = pp_tree_next(tree, id, &depth));) {
+	for (uint32_t id = tree->shown.root; id;
+	     id = pp_tree_next(tree, id, is_drawn(graph, id), &depth)) {
 		const struct pp_tree_node *node = &tree->nodes.items[id];
 
-		if (node->total < graph->narrowest) {
-			graph->pruned |= node->total > 0;
+		if (!is_drawn(graph, id)) {
+			graph->pruned |= sums_of(graph, node)->total > 0;
 			continue;
 		}
 		size += FRAME_OVERHEAD + pp_pool_get(&graph->names, node->name).size *
 						 (is_labelled(graph, node) ? 2 : 1);
 		graph->rows = PP_MAX(graph->rows, depth + 1);
 		graph->largest_change = fmax(graph->largest_change, fabs(change_of(graph, node)));
-		if (size > FRAMES_BUDGET && !is_labelled(graph, node) &&
-		    graph->narrowest < graph->root->total / 1000)
+		if (size > FRAMES_BUDGET &&
+		    graph->narrowest < graph->root->total / LABELLED_FRACTION)
 			return false;
 	}
 	return true;
@@ -154,15 +166,16 @@ static void add_tooltip(const struct flamegraph *graph, const struct pp_tree_nod
 
 	pp_buf_bytes(out, pp_pool_get(&graph->names, node->name));
 	pp_buf_printf(out, "\n%s, %.2f%% (self %.2f%%), %" PRIu64 " samples",
-		      kinds[node->kind].name, percent(node->total, graph->root->total),
-		      percent(node->self, graph->root->total), node->samples);
+		      kinds[node->kind].name,
+		      percent(sums_of(graph, node)->total, graph->root->total),
+		      percent(node->self, graph->root->total), sums_of(graph, node)->samples);
 	if (graph->tree.shown.is_time)
-		pp_buf_printf(out, ", %.3f ms", (double)node->total / 1e6);
-	else if (node->total != node->samples)
-		pp_buf_printf(out, ", %" PRIu64 " events", node->total);
+		pp_buf_printf(out, ", %.3f ms", (double)sums_of(graph, node)->total / 1e6);
+	else if (sums_of(graph, node)->total != sums_of(graph, node)->samples)
+		pp_buf_printf(out, ", %" PRIu64 " events", sums_of(graph, node)->total);
 	if (graph->tree.context->options.has_baseline)
 		pp_buf_printf(out, ", %+.2f points from %.2f%%", change_of(graph, node),
-			      percent(node->baseline, graph->root->baseline));
+			      percent(sums_of(graph, node)->baseline, graph->root->baseline));
 }
 
 static void add_frame(const struct flamegraph *graph, const struct pp_tree_node *node,
@@ -174,8 +187,8 @@ static void add_frame(const struct flamegraph *graph, const struct pp_tree_node 
 		out,
 		"<svg class=\"%s\" x=\"%.9g%%\" y=\"%zu\" width=\"%.7g%%\" height=\"%d\" fill=\"",
 		kinds[node->kind].name, percent(left, graph->root->total),
-		(graph->rows - 1 - depth) * ROW_HEIGHT, percent(node->total, graph->root->total),
-		ROW_HEIGHT - 1);
+		(graph->rows - 1 - depth) * ROW_HEIGHT,
+		percent(sums_of(graph, node)->total, graph->root->total), ROW_HEIGHT - 1);
 	add_colour(graph, node);
 	pp_buf_text(out, "\"><title>");
 	add_tooltip(graph, node);
@@ -196,13 +209,14 @@ static void add_frames(const struct flamegraph *graph)
 
 	pp_buf_printf(graph->out, "<svg id=\"frames\" x=\"1%%\" y=\"%d\" width=\"98%%\">\n",
 		      TOP_MARGIN);
-	for (uint32_t id = tree->shown.root; id; id = pp_tree_next(tree, id, &depth)) {
+	for (uint32_t id = tree->shown.root; id;
+	     id = pp_tree_next(tree, id, is_drawn(graph, id), &depth)) {
 		const struct pp_tree_node *node = &tree->nodes.items[id];
 		const uint64_t left = PP_VEC_EXTEND(&lefts, depth + 2)[depth];
 
-		lefts.items[depth] += node->total;
+		lefts.items[depth] += sums_of(graph, node)->total;
 		lefts.items[depth + 1] = left;
-		if (node->total >= graph->narrowest)
+		if (is_drawn(graph, id))
 			add_frame(graph, node, left, depth);
 	}
 	pp_buf_text(graph->out, "</svg>\n");
@@ -216,11 +230,11 @@ static uint64_t vanished(const struct flamegraph *graph)
 	uint64_t weight = 0;
 	size_t depth = 0;
 
-	for (uint32_t id = tree->shown.root; (id = pp_tree_next(tree, id, &depth));) {
+	for (uint32_t id = tree->shown.root; (id = pp_tree_next(tree, id, true, &depth));) {
 		const struct pp_tree_node *node = &tree->nodes.items[id];
 
-		if (!node->total && tree->nodes.items[node->parent].total)
-			weight += node->baseline;
+		if (!sums_of(graph, node)->total && tree->sums.items[node->parent].total)
+			weight += sums_of(graph, node)->baseline;
 	}
 	return weight;
 }
@@ -273,7 +287,9 @@ static void add_head(const struct flamegraph *graph, size_t height)
 	if (title) {
 		add_xml(out, pp_bytes_of(title));
 	} else {
-		pp_buf_bytes(out, pp_pool_get(&graph->names, graph->root->name));
+		pp_buf_bytes(out,
+			     pp_pool_get(&graph->names,
+					 graph->tree.nodes.items[graph->tree.shown.root].name));
 		pp_buf_printf(out, ": %" PRIu64 " samples", graph->root->samples);
 	}
 	pp_buf_text(out,
@@ -316,7 +332,7 @@ static int finish(struct pp_exporter *exporter, struct pp_error *error)
 	if (pp_tree_finish(&graph->tree, error) < 0)
 		return -1;
 	escape_names(graph);
-	graph->root = &graph->tree.nodes.items[graph->tree.shown.root];
+	graph->root = &graph->tree.sums.items[graph->tree.shown.root];
 	graph->narrowest = PP_MAX(graph->root->total / 1000000, 1);
 	while (!survey(graph))
 		graph->narrowest += graph->narrowest / 2 + 1;

@@ -44,7 +44,7 @@ static int finish(struct pp_exporter *exporter, struct pp_error *error)
 		return -1;
 	escape_names(&names, &tree->names);
 	for (uint32_t id = tree->shown.root;
-	     !out->failure && (id = pp_tree_next(tree, id, &depth));) {
+	     !out->failure && (id = pp_tree_next(tree, id, true, &depth));) {
 		const struct pp_tree_node *node = &tree->nodes.items[id];
 
 		line.size = PP_VEC_EXTEND(&ends, depth + 1)[depth - 1];

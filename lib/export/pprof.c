@@ -268,17 +268,15 @@ static int put(struct pp_exporter *exporter, const struct pp_item *item, struct 
 	if (pp_item_has_rows(item, PP_TABLE_RECORDS)) {
 		const struct pp_column *times = item->batch->col[PP_COL_TIME];
 
-		pp_tally_add(&pprof->tally, pprof->context, item->batch);
 		for (size_t row = 0; times && row < item->batch->rows; row++) {
 			pprof->earliest =
 				PP_MIN(pprof->earliest, pp_get_or(times, row, UINT64_MAX));
 			pprof->latest = PP_MAX(pprof->latest, pp_get(times, row));
 		}
 	}
-	if (pp_item_ends_ids(item)) {
-		pp_tally_drain(&pprof->tally, pprof->context, add_sum, pprof);
+	pp_tally_put(&pprof->tally, item);
+	if (pp_item_ends_ids(item))
 		PP_VEC_FREE(&pprof->location_ids);
-	}
 	return 0;
 }
 
@@ -373,7 +371,7 @@ static int finish(struct pp_exporter *exporter, struct pp_error *error)
 
 	if (!pprof->events.count)
 		return pp_export_fail_empty(pprof->context, error);
-	if (pp_tally_check(&pprof->tally, pprof->context, error) < 0)
+	if (pp_tally_check(&pprof->tally, error) < 0)
 		return -1;
 	if (!pprof->named)
 		pp_notes_addf(pprof->context->notes, PP_LEVEL_WARNING, "not-symbolized", 0,
@@ -419,7 +417,10 @@ struct pp_exporter *pp_export_pprof(const struct pp_export_context *context, str
 	struct pprof *pprof = pp_alloc(1, sizeof(*pprof));
 
 	(void)error;
-	*pprof = (struct pprof){ { put, finish, destroy }, context, .earliest = UINT64_MAX };
+	*pprof = (struct pprof){ { put, finish, destroy },
+				 context,
+				 { context, add_sum, pprof },
+				 .earliest = UINT64_MAX };
 	if (deflateInit2(&pprof->gzip, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW, GZIP_MEMORY,
 			 Z_DEFAULT_STRATEGY) != Z_OK)
 		pp_out_of_memory();

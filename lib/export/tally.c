@@ -21,60 +21,81 @@ static uint64_t weight_of(enum pp_export_weight weight, const struct pp_batch *b
 	return weight == PP_EXPORT_SAMPLES ? pp_row_count(batch, row) : pp_row_period(batch, row);
 }
 
-void pp_tally_add(struct pp_tally *tally, const struct pp_export_context *context,
-		  const struct pp_batch *batch)
+static void survey_events(struct pp_tally *tally)
 {
-	tally->has_durations |= batch->col[PP_COL_DURATION] != NULL;
-	for (size_t row = 0; row < batch->rows; row++) {
-		struct pp_tally_key key = {
-			.event = pp_get_id(batch->col[PP_COL_EVENT], row),
-			.thread = pp_get_id(batch->col[PP_COL_THREAD], row),
-			.stack = pp_get_id(batch->col[PP_COL_STACK], row),
-			.path = pp_get_id(batch->col[PP_COL_PATH], row),
-		};
+	const struct pp_export_context *context = tally->context;
 
-		if (key.path) {
-			const struct pp_path slice = pp_row_path(context->defs, batch, row);
+	for (pp_id event = (pp_id)tally->wanted.count; event < pp_defs_end(context->defs, PP_EVENT);
+	     event++)
+		PP_VEC_PUSH(&tally->wanted, context->options.event
+						    ? pp_export_wants(context, event)
+						    : !pp_export_is_gap(context->defs, event));
+}
 
-			if (!slice.length)
-				continue;
-			key.first =
-				(uint32_t)(slice.insns - pp_path(context->defs, key.path).insns);
-			key.length = (uint32_t)slice.length;
-		} else {
-			key.ip = pp_get_id(batch->col[PP_COL_IP], row);
-		}
+static void add_row(struct pp_tally *tally, const struct pp_batch *batch, size_t row)
+{
+	const struct pp_export_context *context = tally->context;
+	struct pp_tally_sum one = {
+		.key.event = pp_get_id(batch->col[PP_COL_EVENT], row),
+		.key.thread = pp_get_id(batch->col[PP_COL_THREAD], row),
+		.key.stack = pp_get_id(batch->col[PP_COL_STACK], row),
+		.key.path = pp_get_id(batch->col[PP_COL_PATH], row),
+		.samples = pp_row_count(batch, row),
+		.weight = weight_of(context->options.weight, batch, row),
+	};
 
-		struct pp_tally_sum *sum = sum_of(tally, &key);
+	if (!tally->wanted.items[one.key.event])
+		return;
+	if (one.key.path) {
+		const struct pp_path slice = pp_row_path(context->defs, batch, row);
 
-		sum->samples += pp_row_count(batch, row);
-		sum->weight += weight_of(context->options.weight, batch, row);
+		if (!slice.length)
+			return;
+		one.key.first =
+			(uint32_t)(slice.insns - pp_path(context->defs, one.key.path).insns);
+		one.key.length = (uint32_t)slice.length;
+	} else {
+		one.key.ip = pp_get_id(batch->col[PP_COL_IP], row);
+	}
+	if (tally->paths_only && !one.key.path) {
+		tally->visit(tally->visitor, &one);
+		return;
+	}
+
+	struct pp_tally_sum *sum = sum_of(tally, &one.key);
+
+	sum->samples += one.samples;
+	sum->weight += one.weight;
+}
+
+static void visit_sum(const struct pp_tally *tally, struct pp_tally_sum sum)
+{
+	if (!sum.key.path)
+		tally->visit(tally->visitor, &sum);
+	for (size_t at = sum.key.first; at < sum.key.first + sum.key.length; at++) {
+		sum.key.ip = pp_path(tally->context->defs, sum.key.path).insns[at].location;
+		tally->visit(tally->visitor, &sum);
 	}
 }
 
-void pp_tally_drain(struct pp_tally *tally, const struct pp_export_context *context,
-		    pp_tally_visit *visit, void *visitor)
+void pp_tally_put(struct pp_tally *tally, const struct pp_item *item)
 {
-	for (size_t i = 0; i < tally->sums.count; i++) {
-		struct pp_tally_sum sum = tally->sums.items[i];
-
-		if (context->options.event ? !pp_export_wants(context, sum.key.event)
-					   : pp_export_is_gap(context->defs, sum.key.event))
-			continue;
-		if (!sum.key.path)
-			visit(visitor, &sum);
-		for (size_t at = sum.key.first; at < sum.key.first + sum.key.length; at++) {
-			sum.key.ip = pp_path(context->defs, sum.key.path).insns[at].location;
-			visit(visitor, &sum);
-		}
+	if (pp_item_has_rows(item, PP_TABLE_RECORDS)) {
+		survey_events(tally);
+		tally->has_durations |= item->batch->col[PP_COL_DURATION] != NULL;
+		for (size_t row = 0; row < item->batch->rows; row++)
+			add_row(tally, item->batch, row);
 	}
-	pp_tally_free(tally);
+	if (pp_item_ends_ids(item)) {
+		for (size_t i = 0; i < tally->sums.count; i++)
+			visit_sum(tally, tally->sums.items[i]);
+		pp_tally_free(tally);
+	}
 }
 
-int pp_tally_check(const struct pp_tally *tally, const struct pp_export_context *context,
-		   struct pp_error *error)
+int pp_tally_check(const struct pp_tally *tally, struct pp_error *error)
 {
-	if (context->options.weight == PP_EXPORT_DURATION && !tally->has_durations)
+	if (tally->context->options.weight == PP_EXPORT_DURATION && !tally->has_durations)
 		return pp_fail(
 			error,
 			"the input has no durations to weigh by; put rec-spans before rec-export");
@@ -92,5 +113,5 @@ void pp_tally_free(struct pp_tally *tally)
 {
 	PP_VEC_FREE(&tally->sums);
 	pp_index_free(&tally->index);
-	tally->index = (struct pp_index){ 0 };
+	PP_VEC_FREE(&tally->wanted);
 }

@@ -13,25 +13,27 @@ struct pp_tally_sum {
 	uint64_t samples, weight;
 };
 
-/* All zero is empty. */
+typedef void pp_tally_visit(void *visitor, const struct pp_tally_sum *sum);
+
+/* Set the first members, and leave the rest zero. */
 struct pp_tally {
+	const struct pp_export_context *context;
+	pp_tally_visit
+		*visit; /* sees only the wanted events, and a path once for each instruction */
+	void *visitor;
+	bool paths_only; /* any other row is visited at once */
+
 	PP_VEC(struct pp_tally_sum) sums;
 	struct pp_index index;
+	PP_VEC(bool) wanted; /* by event id */
 	bool has_durations;
 };
 
-typedef void pp_tally_visit(void *visitor, const struct pp_tally_sum *sum);
-
-void pp_tally_add(struct pp_tally *tally, const struct pp_export_context *context,
-		  const struct pp_batch *batch);
-
-/* Visits the sums of the wanted events, a path's once for each instruction, and forgets them. */
-void pp_tally_drain(struct pp_tally *tally, const struct pp_export_context *context,
-		    pp_tally_visit *visit, void *visitor);
+/* Takes every item. The sums are visited and forgotten when their ids end. */
+void pp_tally_put(struct pp_tally *tally, const struct pp_item *item);
 
 /* Fails if the records lacked what they were to be weighted by. */
-PP_CHECKED int pp_tally_check(const struct pp_tally *tally, const struct pp_export_context *context,
-			      struct pp_error *error);
+PP_CHECKED int pp_tally_check(const struct pp_tally *tally, struct pp_error *error);
 
 /* Whether an event's weights are nanoseconds. */
 bool pp_tally_is_time(const struct pp_export_context *context, pp_id event);

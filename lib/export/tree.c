@@ -2,16 +2,16 @@
 
 #include "fields/field.h"
 
-void pp_tree_init(struct pp_tree *tree, const struct pp_export_context *context, bool by_kind)
-{
-	*tree = (struct pp_tree){ .context = context, .by_kind = by_kind };
-	PP_VEC_EXTEND(&tree->nodes, 1);
-}
+enum {
+	FANOUT_SEARCHED = 6, /* a list of this many children is searched faster than a hash table */
+};
 
 static void forget_ids(struct pp_tree *tree)
 {
 	pp_map_free(&tree->roots);
-	pp_map_free(&tree->stacks);
+	pp_map_free(&tree->other_stacks);
+	PP_VEC_FREE(&tree->stacks);
+	PP_VEC_FREE(&tree->labels);
 	PP_VEC_FREE(&tree->string_names);
 }
 
@@ -21,24 +21,53 @@ void pp_tree_deinit(struct pp_tree *tree)
 	PP_VEC_FREE(&tree->nodes);
 	PP_VEC_FREE(&tree->events);
 	PP_VEC_FREE(&tree->callers);
-	PP_VEC_FREE(&tree->frames);
+	PP_VEC_FREE(&tree->inlined);
+	PP_VEC_FREE(&tree->sums);
 	pp_pool_free(&tree->names);
 	pp_tally_free(&tree->tally);
 	pp_map_free(&tree->children);
 	pp_buf_free(&tree->text);
 }
 
-static uint32_t child_of(struct pp_tree *tree, uint32_t parent, uint32_t name,
-			 enum pp_tree_kind kind)
+static uint64_t *indexed_child(struct pp_tree *tree, uint32_t parent, uint32_t name,
+			       unsigned int kind)
 {
-	uint64_t *child =
-		pp_map_at(&tree->children, (uint64_t)parent << 32 | name, tree->by_kind ? kind : 0);
+	return pp_map_at(&tree->children, (uint64_t)parent << 32 | name, kind);
+}
 
-	if (!*child) {
-		*child = tree->nodes.count;
-		PP_VEC_PUSH(&tree->nodes, (struct pp_tree_node){ parent, name, .kind = kind });
+static uint32_t add_child(struct pp_tree *tree, uint32_t parent, uint32_t name, uint8_t kind)
+{
+	const uint32_t id = (uint32_t)tree->nodes.count;
+
+	PP_VEC_PUSH(&tree->nodes, (struct pp_tree_node){ parent, name, 0,
+							 tree->nodes.items[parent].child, kind });
+
+	struct pp_tree_node *nodes = tree->nodes.items;
+
+	nodes[parent].child = id;
+	if (nodes[parent].fanout <= FANOUT_SEARCHED && ++nodes[parent].fanout > FANOUT_SEARCHED)
+		for (uint32_t child = id; child; child = nodes[child].sibling)
+			*indexed_child(tree, parent, nodes[child].name, nodes[child].kind) = child;
+	return id;
+}
+
+static uint32_t child_of(struct pp_tree *tree, uint32_t parent, uint32_t name,
+			 enum pp_tree_kind real_kind)
+{
+	const struct pp_tree_node *nodes = tree->nodes.items;
+	const uint8_t kind = tree->for_picture ? (uint8_t)real_kind : 0;
+
+	if (nodes[parent].fanout > FANOUT_SEARCHED) {
+		uint64_t *child = indexed_child(tree, parent, name, kind);
+
+		if (!*child)
+			*child = add_child(tree, parent, name, kind);
+		return (uint32_t)*child;
 	}
-	return (uint32_t)*child;
+	for (uint32_t child = nodes[parent].child; child; child = nodes[child].sibling)
+		if (nodes[child].name == name && nodes[child].kind == kind)
+			return child;
+	return add_child(tree, parent, name, kind);
 }
 
 static uint32_t name_of(struct pp_tree *tree, pp_id string)
@@ -56,7 +85,7 @@ static uint32_t name_of_unknown(struct pp_tree *tree, struct pp_location locatio
 	const struct pp_defs *defs = tree->context->defs;
 	const char *module = (const char *)pp_dso_name(defs, location).data;
 
-	if (!tree->by_kind || location.role == PP_ROLE_TRUNCATED)
+	if (!tree->for_picture || location.role == PP_ROLE_TRUNCATED)
 		return pp_pool_intern(&tree->names, pp_sym_name(defs, location));
 	tree->text.size = 0;
 	pp_buf_printf(&tree->text, module[0] == '[' ? "%s" : "[%s]", module);
@@ -73,43 +102,75 @@ static enum pp_tree_kind kind_of(const struct pp_defs *defs, struct pp_location 
 	return named ? PP_TREE_USER : PP_TREE_UNKNOWN;
 }
 
-/* Goes down through a location's function and those inlined into it. */
-static uint32_t descend(struct pp_tree *tree, uint32_t node, pp_id id)
+static struct pp_tree_label find_label(struct pp_tree *tree, pp_id id)
 {
 	const struct pp_defs *defs = tree->context->defs;
 	const struct pp_location location = pp_location(defs, id);
+	const pp_id name = pp_symbol(defs, pp_real_frame(defs, location.frame).symbol).name;
 
 	if (id && location.role != PP_ROLE_TRUNCATED)
 		(location.frame ? tree->named : tree->unnamed)[tree->context->in_baseline] = true;
-	tree->frames.count = 0;
-	for (pp_id frame = location.frame; frame; frame = pp_frame(defs, frame).outer)
-		PP_VEC_PUSH(&tree->frames, pp_symbol(defs, pp_frame(defs, frame).symbol).name);
+	return (struct pp_tree_label){
+		name ? name_of(tree, name) : name_of_unknown(tree, location),
+		(uint8_t)kind_of(defs, location, name),
+		pp_frame(defs, location.frame).outer && !tree->context->options.no_inline,
+	};
+}
 
-	const pp_id real = tree->frames.count ? tree->frames.items[--tree->frames.count] : 0;
+static uint32_t descend_inlines(struct pp_tree *tree, uint32_t node, pp_id innermost)
+{
+	const struct pp_defs *defs = tree->context->defs;
 
-	node = child_of(tree, node, real ? name_of(tree, real) : name_of_unknown(tree, location),
-			kind_of(defs, location, real));
-	for (size_t i = tree->context->options.no_inline ? 0 : tree->frames.count; i-- > 0;)
-		if (tree->frames.items[i])
-			node = child_of(tree, node, name_of(tree, tree->frames.items[i]),
-					PP_TREE_INLINED);
+	for (struct pp_frame frame = pp_frame(defs, innermost); frame.outer;
+	     frame = pp_frame(defs, frame.outer))
+		if (pp_symbol(defs, frame.symbol).name)
+			PP_VEC_PUSH(&tree->inlined, pp_symbol(defs, frame.symbol).name);
+	while (tree->inlined.count)
+		node = child_of(tree, node,
+				name_of(tree, tree->inlined.items[--tree->inlined.count]),
+				PP_TREE_INLINED);
 	return node;
+}
+
+/* Goes down through a location's function and those inlined into it. */
+static uint32_t descend(struct pp_tree *tree, uint32_t node, pp_id location)
+{
+	struct pp_tree_label *label = &tree->labels.items[location];
+
+	if (!label->name)
+		*label = find_label(tree, location);
+	node = child_of(tree, node, label->name, label->kind);
+	return label->has_inlines
+		       ? descend_inlines(tree, node,
+					 pp_location(tree->context->defs, location).frame)
+		       : node;
+}
+
+static uint32_t recall_stack(const struct pp_tree *tree, uint32_t root, pp_id stack)
+{
+	const struct pp_tree_memo memo = tree->stacks.items[stack];
+
+	if (!stack)
+		return root;
+	return memo.root == root || !memo.root
+		       ? memo.node
+		       : (uint32_t)pp_map_get(&tree->other_stacks, root, stack);
 }
 
 static uint32_t node_of_stack(struct pp_tree *tree, uint32_t root, pp_id stack)
 {
 	const struct pp_defs *defs = tree->context->defs;
-	uint32_t node = 0;
+	uint32_t node;
 
-	for (; stack && !(node = (uint32_t)pp_map_get(&tree->stacks, root, stack));
-	     stack = pp_stack(defs, stack).caller)
+	for (; !(node = recall_stack(tree, root, stack)); stack = pp_stack(defs, stack).caller)
 		PP_VEC_PUSH(&tree->callers, stack);
-	if (!node)
-		node = root;
 	while (tree->callers.count) {
 		stack = tree->callers.items[--tree->callers.count];
 		node = descend(tree, node, pp_stack(defs, stack).location);
-		*pp_map_at(&tree->stacks, root, stack) = node;
+		if (tree->stacks.items[stack].root)
+			*pp_map_at(&tree->other_stacks, root, stack) = node;
+		else
+			tree->stacks.items[stack] = (struct pp_tree_memo){ root, node };
 	}
 	return node;
 }
@@ -140,7 +201,7 @@ static uint64_t find_root(struct pp_tree *tree, pp_id event, pp_id thread)
 		return index << 32 | root;
 	tree->text.size = 0;
 	pp_export_add_comm(&tree->text, tree->context->defs, thread);
-	for (size_t i = 0; i < tree->text.size && !tree->by_kind; i++)
+	for (size_t i = 0; i < tree->text.size && !tree->for_picture; i++)
 		if (tree->text.data[i] == ' ')
 			tree->text.data[i] = '_'; /* as in perf's folded stacks */
 	return index << 32 |
@@ -155,28 +216,58 @@ static void add_sum(void *visitor, const struct pp_tally_sum *sum)
 
 	if (!*root)
 		*root = find_root(tree, sum->key.event, sum->key.thread);
-	tree->events.items[*root >> 32].has_stacks |= sum->key.stack != 0;
 
+	struct pp_tree_event *event = &tree->events.items[*root >> 32];
 	uint32_t node = node_of_stack(tree, (uint32_t)*root, sum->key.stack);
 
 	if (sum->key.ip || !sum->key.stack)
 		node = descend(tree, node, sum->key.ip);
+	if (tree->for_picture)
+		PP_VEC_EXTEND(&tree->sums, tree->nodes.count);
 	if (tree->context->in_baseline) {
-		tree->nodes.items[node].baseline += sum->weight;
-	} else {
-		tree->nodes.items[node].self += sum->weight;
-		tree->nodes.items[node].samples += sum->samples;
+		tree->sums.items[node].baseline += sum->weight;
+		return;
+	}
+	event->has_records = true;
+	event->has_stacks |= sum->key.stack != 0;
+	tree->nodes.items[node].self += sum->weight;
+	if (tree->for_picture)
+		tree->sums.items[node].samples += sum->samples;
+}
+
+void pp_tree_init(struct pp_tree *tree, const struct pp_export_context *context, bool for_picture)
+{
+	*tree = (struct pp_tree){ .context = context,
+				  .for_picture = for_picture,
+				  .tally = { context, add_sum, tree, .paths_only = true } };
+	PP_VEC_EXTEND(&tree->nodes, 1);
+}
+
+/* A large tree is far from the cache. Loads that do not wait for each other fetch it much faster.
+ */
+static void prefetch_nodes(const struct pp_tree *tree, const struct pp_batch *batch)
+{
+	for (size_t row = 0;
+	     batch->col[PP_COL_STACK] && !batch->col[PP_COL_PATH] && row < batch->rows; row++) {
+		const uint32_t node =
+			tree->stacks.items[pp_get(batch->col[PP_COL_STACK], row)].node;
+
+		__builtin_prefetch(&tree->nodes.items[node]);
+		__builtin_prefetch(
+			&tree->nodes.items[node + 1]); /* where its first child often is */
 	}
 }
 
 void pp_tree_put(struct pp_tree *tree, const struct pp_item *item)
 {
-	if (pp_item_has_rows(item, PP_TABLE_RECORDS))
-		pp_tally_add(&tree->tally, tree->context, item->batch);
-	if (pp_item_ends_ids(item)) {
-		pp_tally_drain(&tree->tally, tree->context, add_sum, tree);
-		forget_ids(tree);
+	if (pp_item_has_rows(item, PP_TABLE_RECORDS)) {
+		PP_VEC_EXTEND(&tree->stacks, pp_defs_end(tree->context->defs, PP_STACK));
+		PP_VEC_EXTEND(&tree->labels, pp_defs_end(tree->context->defs, PP_LOCATION));
+		prefetch_nodes(tree, item->batch);
 	}
+	pp_tally_put(&tree->tally, item);
+	if (pp_item_ends_ids(item))
+		forget_ids(tree);
 }
 
 static const char *node_name(const struct pp_tree *tree, uint32_t node)
@@ -186,53 +277,51 @@ static const char *node_name(const struct pp_tree *tree, uint32_t node)
 
 static void sum_nodes(struct pp_tree *tree)
 {
-	for (size_t i = tree->nodes.count; i-- > 1;) {
-		struct pp_tree_node *node = &tree->nodes.items[i];
-		struct pp_tree_node *parent = &tree->nodes.items[node->parent];
+	struct pp_tree_sums *sums = PP_VEC_EXTEND(&tree->sums, tree->nodes.count);
 
-		node->total += node->self;
-		parent->total += node->total;
-		parent->samples += node->samples;
-		parent->baseline += node->baseline;
+	for (size_t i = tree->nodes.count; i-- > 1;) {
+		struct pp_tree_sums *parent = &sums[tree->nodes.items[i].parent];
+
+		sums[i].total += tree->nodes.items[i].self;
+		parent->total += sums[i].total;
+		parent->samples += sums[i].samples;
+		parent->baseline += sums[i].baseline;
 	}
 }
 
-struct ranked_name {
-	const char *text;
-	uint32_t name;
+struct sibling {
+	const char *name;
+	uint32_t node, kind;
 };
 
-static int compare_names(const void *a, const void *b)
+static int compare_siblings(const void *left, const void *right)
 {
-	return strcmp(((const struct ranked_name *)a)->text, ((const struct ranked_name *)b)->text);
+	const struct sibling *a = left, *b = right;
+
+	return a->name == b->name ? PP_COMPARE(a->kind, b->kind) : strcmp(a->name, b->name);
 }
 
-/* Sorts the names, which are few, and then links the nodes of each to their parents. */
-static void link_nodes(struct pp_tree *tree)
+static void sort_children(struct pp_tree *tree)
 {
-	const uint32_t count = pp_pool_end(&tree->names);
-	struct ranked_name *ranked = pp_alloc(count, sizeof(*ranked));
-	uint32_t *first_with_name = pp_alloc(count, sizeof(*first_with_name));
+	PP_VEC(struct sibling) siblings = { 0 };
 	struct pp_tree_node *nodes = tree->nodes.items;
 
-	for (uint32_t name = 0; name < count; name++)
-		ranked[name] =
-			(struct ranked_name){ (const char *)pp_pool_get(&tree->names, name).data,
-					      name };
-	pp_sort(ranked, count, sizeof(*ranked), compare_names);
-	for (uint32_t node = 1; node < tree->nodes.count; node++) {
-		nodes[node].sibling = first_with_name[nodes[node].name];
-		first_with_name[nodes[node].name] = node;
-	}
-	for (uint32_t rank = count; rank-- > 0;) {
-		for (uint32_t node = first_with_name[ranked[rank].name], next; node; node = next) {
-			next = nodes[node].sibling;
-			nodes[node].sibling = nodes[nodes[node].parent].child;
-			nodes[nodes[node].parent].child = node;
+	for (struct pp_tree_node *parent = nodes; parent < nodes + tree->nodes.count; parent++) {
+		if (parent->fanout < 2)
+			continue;
+		for (; parent->child; parent->child = nodes[parent->child].sibling)
+			PP_VEC_PUSH(&siblings,
+				    (struct sibling){ node_name(tree, parent->child), parent->child,
+						      nodes[parent->child].kind });
+		PP_VEC_SORT(&siblings, compare_siblings);
+		while (siblings.count) {
+			const uint32_t child = siblings.items[--siblings.count].node;
+
+			nodes[child].sibling = parent->child;
+			parent->child = child;
 		}
 	}
-	free(ranked);
-	free(first_with_name);
+	PP_VEC_FREE(&siblings);
 }
 
 /* The recording's first event is the one shown. */
@@ -244,7 +333,7 @@ static void choose_event(struct pp_tree *tree)
 	for (size_t i = 0; i < tree->events.count; i++) {
 		const struct pp_tree_event event = tree->events.items[i];
 
-		if (!tree->nodes.items[event.root].samples)
+		if (!event.has_records)
 			continue;
 		if (!count || event.order < tree->shown.order)
 			tree->shown = event;
@@ -261,18 +350,19 @@ int pp_tree_finish(struct pp_tree *tree, struct pp_error *error)
 {
 	const struct pp_export_context *context = tree->context;
 
-	sum_nodes(tree);
+	if (tree->for_picture)
+		sum_nodes(tree);
 	choose_event(tree);
 	if (!tree->shown.root)
 		return pp_export_fail_empty(context, error);
-	if (pp_tally_check(&tree->tally, context, error) < 0)
+	if (pp_tally_check(&tree->tally, error) < 0)
 		return -1;
 	if (tree->unnamed[0] && !tree->named[0])
 		return pp_fail(error, PP_EXPORT_NEEDS_NAMES);
 	if (tree->unnamed[1] && !tree->named[1])
 		return pp_fail(error,
 			       "the baseline has no function names; pass it through symbolize");
-	if (context->options.has_baseline && !tree->nodes.items[tree->shown.root].baseline)
+	if (context->options.has_baseline && !tree->sums.items[tree->shown.root].baseline)
 		return pp_fail(error,
 			       "the baseline has no records of %s; record both with one event",
 			       node_name(tree, tree->shown.root));
@@ -280,15 +370,15 @@ int pp_tree_finish(struct pp_tree *tree, struct pp_error *error)
 		pp_notes_addf(
 			context->notes, PP_LEVEL_INFO, "no-stacks", 0,
 			"the input has no callers; record with -g, or decode with pt-decode --stacks");
-	link_nodes(tree);
+	sort_children(tree);
 	return 0;
 }
 
-uint32_t pp_tree_next(const struct pp_tree *tree, uint32_t node, size_t *depth)
+uint32_t pp_tree_next(const struct pp_tree *tree, uint32_t node, bool enter, size_t *depth)
 {
 	const struct pp_tree_node *nodes = tree->nodes.items;
 
-	if (nodes[node].child) {
+	if (enter && nodes[node].child) {
 		++*depth;
 		return nodes[node].child;
 	}
