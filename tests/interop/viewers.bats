@@ -1,0 +1,83 @@
+#!/usr/bin/env bats
+# Flame graphs in Chromium, and profiles in pprof.
+
+load common
+
+@test "a flame graph zooms, searches and explains in Chromium" {
+	need_program chromium
+	python3 -m export_inputs stacks | rec-export --format flamegraph >graph.svg
+	python3 - <<-'END'
+		from browser import Page
+		from export_inputs import HOSTILE
+
+		with Page("graph.svg") as page:
+		    share = lambda name: round(100 * page.frame(name)["width"] / page.frame("cycles")["width"])
+		    colour = lambda name: page.colour(page.frame(name))
+		    assert [share(name) for name in ("a b;c", "parse", "lex", "square", HOSTILE)] == [100, 40, 10, 20, 10]
+
+		    user, inlined, kernel, jit = map(colour, ("parse", "square", "do_read", "hot_loop"))
+		    assert user[0] > user[1] > user[2], user
+		    assert inlined[0] < min(inlined[1:]), inlined
+		    assert kernel[2] > kernel[0] > kernel[1], kernel
+		    assert jit[1] > max(jit[0], jit[2]), jit
+
+		    page.mouse(page.frame(HOSTILE), "mouseMoved")
+		    assert page.text("details").startswith(HOSTILE + ": user, 10.00%"), page.text("details")
+
+		    page.click(page.frame("parse"))
+		    assert [share(name) for name in ("main", "parse", "lex", "square")] == [100, 100, 25, 0]
+		    page.click(page.box("document.getElementById('reset')"))
+		    assert share("parse") == 40
+
+		    page.press("/", *"parse|lex|^do_")
+		    assert page.text("matched") == "Matched: 55.00%", page.text("matched")
+		    assert colour("lex") == colour("do_read") == (0xFF, 0x44, 0xEE) and colour("hot_loop") == jit
+		    page.press("Escape", *"]]><")
+		    assert page.text("matched") == "Matched: 10.00%" and colour("parse") == user
+	END
+}
+
+@test "--diff shows growth in red and shrinkage in blue" {
+	need_program chromium
+	python3 -m export_inputs stacks 400 >before
+	python3 -m export_inputs stacks 1400 | rec-export --format flamegraph --diff before >graph.svg
+	python3 - <<-'END'
+		from browser import Page
+
+		with Page("graph.svg") as page:
+		    grown, shrunk, same = (page.colour(page.frame(name)) for name in ("parse", "draw", "main"))
+		    assert grown[0] > grown[2] + 50 and shrunk[2] > shrunk[0] + 20 and len(set(same)) == 1, (grown, shrunk, same)
+		    page.mouse(page.frame("parse"), "mouseMoved")
+		    assert page.text("details").endswith("+30.00 points from 40.00%"), page.text("details")
+	END
+}
+
+@test "pprof -top gives histo's numbers" {
+	need_program go
+	python3 -m big_profile 5000 500
+	symbolize perf.data >named
+	rec-export --format pprof named >profile
+	go tool pprof -top -nodefraction=0 -unit=ns profile >top
+	histo --sort sym --format ndjson named | jq -r '"\(.sym) \(.period)ns"' | sort >expected
+	awk '$1 ~ /^[0-9]+ns$/ { print $6, $1 }' top | sort | diff expected -
+	go tool pprof -top -nodefraction=0 -sample_index=samples profile | awk '$2 ~ /%$/ && $1 ~ /^[0-9]/ { print $6, $4 }' | sort >got
+	jq -r '.children | to_entries[] | "\(.key) \(.value)"' truth.json | sort | diff - got
+}
+
+@test "pprof sees lines, inlines, labels, events, mappings and build-ids" {
+	need_program go
+	need_sampling
+	python3 -m export_inputs stacks | rec-export --format pprof >profile
+	run -0 go tool pprof -top -lines profile
+	contains "$output" "square /src/math.h:3 (inline)"
+	contains "$output" "draw /src/app.c:20"
+	contains "$output" '</script>]]><&"x'
+	contains "$(go tool pprof -tags profile 2>&1)" "a b;c"
+	contains "$(go tool pprof -top -sample_index=faults profile)" "100% of 5 total"
+
+	program wordsort
+	pcap-record -e cpu-clock:u -- ./wordsort | symbolize | rec-export --format pprof >profile
+	run -0 go tool pprof -raw profile
+	contains "$output" "$PWD/wordsort $(readelf -n wordsort | awk '/Build ID/ { print $3 }')"
+	contains "$output" "wordsort.c:"
+}
