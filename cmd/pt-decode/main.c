@@ -1,6 +1,8 @@
 /* pt-decode: turn hardware trace bytes into records. */
 #include "decoders.h"
 #include "session.h"
+#include "trace/crew.h"
+#include "trace/image.h"
 
 static int parse_itrace(void *itrace, const char *letters, struct pp_error *error)
 {
@@ -12,6 +14,24 @@ static int parse_time(void *window, const char *text, struct pp_error *error)
 	return pp_time_window_parse(window, text, error);
 }
 
+/* Completes the settings, and refuses those that cannot go together. */
+static void settle(struct settings *settings, uint64_t threads)
+{
+	struct pp_trace_options *trace = &settings->trace;
+	const struct pp_itrace *itrace = &trace->itrace;
+	struct pp_error error;
+
+	if (trace->counts &&
+	    (trace->calls || itrace->selects || itrace->add_callchain || itrace->add_branch_stack))
+		pp_usage_error(
+			"--counts sums the exact flow; to sum other records, leave it out and use histo");
+	if (__builtin_add_overflow(settings->skip, itrace->skip, &settings->skip))
+		settings->skip = UINT64_MAX;
+	trace->threads = threads ? threads : pp_usable_cpus();
+	if (pp_image_check_options(trace, &error) < 0)
+		pp_die(PP_EXIT_FAILED, "%s", error.text);
+}
+
 int main(int argc, char **argv)
 {
 	struct pp_output_options output = { .format = PP_OUTPUT_AUTOMATIC };
@@ -19,10 +39,14 @@ int main(int argc, char **argv)
 	uint64_t threads = 0;
 	int raw = -1;
 	const struct pp_option options[] = {
-		{ "skip", 0, "N", "drop the first N instructions", PP_OPTION_NUMBER,
+		{ "skip", 0, "N", "drop the first N instructions or records", PP_OPTION_NUMBER,
 		  &settings.skip },
 		{ "counts", 0, NULL, "give the flow summed and unordered", PP_OPTION_FLAG,
 		  &settings.trace.counts },
+		{ "stacks", 0, NULL, "give each record its exact call stack", PP_OPTION_FLAG,
+		  &settings.trace.stacks },
+		{ "calls", 0, NULL, "give a record for each call, with its duration",
+		  PP_OPTION_FLAG, &settings.trace.calls },
 		{ "itrace", 0, "[=LETTERS]", "make records as perf does", PP_OPTION_CALL,
 		  &settings.trace.itrace, .parse = parse_itrace },
 		{ "time", 0, "A,B", "decode only this stretch of time", PP_OPTION_CALL,
@@ -33,23 +57,28 @@ int main(int argc, char **argv)
 		{ "raw", 0, RAW_NAMES, "the input is bare trace bytes", PP_OPTION_CHOICE, &raw },
 		{ "elf", 0, "FILE[:BASE]", "code that was traced; may be repeated", PP_OPTION_LIST,
 		  &settings.elves },
-		{ "threads", 0, "N", "use at most N threads", PP_OPTION_NUMBER, &threads },
+		{ "vmlinux", 0, "FILE", "the kernel that was traced", PP_OPTION_TEXT,
+		  &settings.trace.vmlinux },
+		{ "kcore", 0, "FILE", "the memory of that kernel, with its modules", PP_OPTION_TEXT,
+		  &settings.trace.kcore },
+		{ "threads", 0, "N", "use at most N threads (default: one for each CPU)",
+		  PP_OPTION_NUMBER, &threads },
 		PP_SEARCH_OPTIONS(&settings.search),
 		PP_OUTPUT_OPTIONS(&output),
 		{ 0 },
 	};
 	const struct pp_command command = {
 		"[FILE...]",
-		"Decode Intel PT into the exact flow of instructions. Other records pass through.",
+		"Decode hardware traces: Intel PT into the exact flow of instructions. Other records pass through.",
 		{ options }
 	};
 	const struct pp_operands files = pp_parse_options(&command, argc, argv);
-	const struct pp_read_options read = { .opaque_rows = true,
-					      .bare_pt = true,
+	const struct pp_read_options read = { .bare_pt = true,
+					      .reset_after = RESET_AFTER,
 					      .raw = raw < 0 ? NULL : decoder_types[raw].type };
 	struct pp_filter filter;
 
-	settings.skip += settings.trace.itrace.skip;
+	settle(&settings, threads);
 	if (settings.trace.dump)
 		output.format = PP_OUTPUT_TEXT;
 	pp_filter_open(&filter, files, &read, &output);

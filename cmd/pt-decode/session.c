@@ -2,10 +2,16 @@
 
 #include "base/file.h"
 #include "decoders.h"
+#include "progress.h"
 #include "trace/preload.h"
 
 #include <errno.h>
 #include <unistd.h>
+
+/* Forgetting takes time in proportion to the whole history, so it waits for this many changes. */
+enum {
+	FORGET_AFTER = 1 << 16
+};
 
 struct session {
 	struct pp_filter *filter;
@@ -14,7 +20,10 @@ struct session {
 	struct pp_trace_decoder *decoders[PP_COUNT(decoder_types)];
 	struct pp_notes notes;
 	uint64_t skip;
-	bool has_trace;
+	struct pp_sideband sideband;
+	struct progress progress;
+	size_t changes; /* since the past was last forgotten */
+	pp_id events_seen;
 };
 
 static void send_rows(void *session, struct pp_batch *batch)
@@ -34,6 +43,14 @@ static void print_text(void *context, struct pp_buf *text)
 	text->size = 0;
 }
 
+static bool report_progress(void *context, size_t size)
+{
+	struct session *session = context;
+
+	progress_add(&session->progress, size);
+	return !session->filter->write_failure;
+}
+
 static void begin_stream(struct session *session, struct pp_meta *meta)
 {
 	const struct pp_strings *elves = &session->settings->elves;
@@ -41,13 +58,15 @@ static void begin_stream(struct session *session, struct pp_meta *meta)
 
 	session->host.meta = meta;
 	session->host.history = pp_history_create(session->host.defs, true);
-	session->has_trace = false;
+	session->events_seen = 0;
 	for (size_t i = 0; i < elves->list.count; i++)
 		if (pp_preload_elf(session->host.history, session->host.defs, elves->list.items[i],
 				   &error) < 0)
 			pp_die(PP_EXIT_FAILED, "%s", error.text);
 	pp_meta_set(meta, PP_META_ORDER,
-		    session->settings->trace.counts ? PP_ORDER_NONE : PP_ORDER_BUFFER);
+		    session->settings->trace.counts || session->settings->trace.calls
+			    ? PP_ORDER_NONE
+			    : PP_ORDER_BUFFER);
 }
 
 static void drop_stream(struct session *session)
@@ -59,6 +78,7 @@ static void drop_stream(struct session *session)
 	}
 	pp_history_destroy(session->host.history);
 	session->host.history = NULL;
+	pp_sideband_free(&session->sideband);
 }
 
 static struct pp_trace_decoder *decoder_for(struct session *session, pp_id event)
@@ -68,12 +88,13 @@ static struct pp_trace_decoder *decoder_for(struct session *session, pp_id event
 	for (size_t i = 0; i < PP_COUNT(decoder_types); i++) {
 		if (strcmp(type, decoder_types[i].type) != 0)
 			continue;
+		if (!strcmp(type, PP_TRACE_INTEL_PT))
+			session->filter->input.options.reset_after = RESET_AFTER_WITH_PT;
 		if (!session->decoders[i])
 			session->decoders[i] = decoder_types[i].create(&session->host);
 		return session->decoders[i];
 	}
-	pp_notes_addf(&session->notes, PP_LEVEL_LOSS, "unsupported-trace", 0, PP_TRACE_UNSUPPORTED,
-		      type);
+
 	return NULL;
 }
 
@@ -87,10 +108,15 @@ static void decode_rows(struct session *session, struct pp_batch *batch)
 		const struct pp_trace_chunk chunk = pp_trace_chunk_at(batch, row);
 		struct pp_trace_decoder *decoder = decoder_for(session, chunk.event);
 
-		if (decoder)
+		if (decoder) {
 			decoder->feed(decoder, &chunk);
-		else
-			others[count++] = row;
+			continue;
+		}
+		others[count++] = row;
+		pp_notes_addf(&session->notes, PP_LEVEL_LOSS, "unsupported-trace", 0,
+			      PP_TRACE_UNSUPPORTED,
+			      pp_string(session->host.defs,
+					pp_event(session->host.defs, chunk.event).trace));
 	}
 	pp_batch_keep(batch, others, count);
 }
@@ -100,6 +126,7 @@ static void settle(struct session *session, bool last)
 	for (size_t i = 0; i < PP_COUNT(session->decoders); i++)
 		if (session->decoders[i])
 			session->decoders[i]->settle(session->decoders[i], last);
+	progress_erase(&session->progress);
 	if (session->settings->trace.dump) {
 		pp_say_notes(&session->notes);
 		pp_notes_free(&session->notes);
@@ -107,12 +134,66 @@ static void settle(struct session *session, bool last)
 	pp_filter_put_notes(session->filter, &session->notes);
 }
 
-static bool has_trace(struct session *session)
+/* Makes the decoders for the events that are new, since samples may come before any trace. */
+static void notice_events(struct session *session)
 {
-	for (pp_id id = 1; !session->has_trace && id < pp_defs_end(session->host.defs, PP_EVENT);
-	     id++)
-		session->has_trace = pp_event(session->host.defs, id).trace != 0;
-	return session->has_trace;
+	const struct pp_defs *defs = session->host.defs;
+
+	while (session->events_seen + 1 < pp_defs_end(defs, PP_EVENT)) {
+		if (pp_event(defs, ++session->events_seen).trace)
+			decoder_for(session, session->events_seen);
+	}
+}
+
+static void offer_samples(struct session *session, struct pp_batch *batch)
+{
+	notice_events(session);
+	for (size_t i = 0; i < PP_COUNT(session->decoders); i++)
+		if (session->decoders[i] && session->decoders[i]->take_samples)
+			session->decoders[i]->take_samples(session->decoders[i], batch);
+}
+
+static void apply_history(struct session *session, const struct pp_batch *batch)
+{
+	const struct pp_trace_host *host = &session->host;
+
+	for (size_t row = 0; row < batch->rows; row++) {
+		const struct pp_change change = pp_change_at(batch, host->defs, row);
+
+		pp_sideband_note(&session->sideband, host->history, host->defs, &change);
+		pp_history_apply(host->history, &change);
+	}
+	session->changes += batch->rows;
+}
+
+/* Returns how far the records have got, when the input has got to `time`. */
+static uint64_t catch_up(struct session *session, uint64_t time)
+{
+	notice_events(session);
+	for (size_t i = 0; i < PP_COUNT(session->decoders); i++) {
+		struct pp_trace_decoder *decoder = session->decoders[i];
+
+		if (decoder) {
+			const uint64_t reached = decoder->catch_up ? decoder->catch_up(decoder) : 0;
+
+			time = PP_MIN(time, reached);
+		}
+	}
+	if (time && session->changes >= FORGET_AFTER) {
+		pp_history_forget(session->host.history, time);
+		pp_sideband_forget(&session->sideband, time);
+		session->changes = 0;
+	}
+	return time;
+}
+
+static void carry(struct session *session, struct pp_importer *importer)
+{
+	for (size_t i = 0; i < PP_COUNT(session->decoders); i++)
+		if (session->decoders[i] && session->decoders[i]->carry)
+			session->decoders[i]->carry(session->decoders[i], importer);
+	pp_history_carry(session->host.history, importer);
+	session->events_seen = 0;
 }
 
 static void handle(struct session *session, struct pp_item *item)
@@ -123,17 +204,18 @@ static void handle(struct session *session, struct pp_item *item)
 		break;
 	case PP_ITEM_ROWS:
 		if (pp_batch_is(item->batch, PP_TABLE_HISTORY))
-			pp_history_apply_batch(session->host.history, item->batch);
+			apply_history(session, item->batch);
 		else if (pp_batch_is(item->batch, PP_TABLE_TRACE))
 			decode_rows(session, item->batch);
+		else if (pp_batch_is(item->batch, PP_TABLE_RECORDS))
+			offer_samples(session, item->batch);
 		break;
 	case PP_ITEM_WATERMARK:
-		if (has_trace(session))
-			item->time = 0; /* trace still to come can reach back to the start */
+		item->time = catch_up(session, item->time);
 		break;
 	case PP_ITEM_RESET:
 		settle(session, false);
-		pp_history_carry(session->host.history, item->carry);
+		carry(session, item->carry);
 		break;
 	case PP_ITEM_END:
 		settle(session, true);
@@ -146,17 +228,22 @@ static void handle(struct session *session, struct pp_item *item)
 
 void decode_all(struct pp_filter *filter, const struct settings *settings)
 {
-	struct session session = { .filter = filter, .settings = settings, .skip = settings->skip };
+	struct session session = { .filter = filter,
+				   .settings = settings,
+				   .skip = settings->skip,
+				   .progress = progress_start(filter->fd) };
 	struct pp_item item;
 
 	session.host = (struct pp_trace_host){
 		.options = &settings->trace,
 		.defs = &filter->input.defs,
 		.binaries = pp_binaries_create(&settings->search),
+		.sideband = &session.sideband,
 		.notes = &session.notes,
 		.skip = &session.skip,
 		.send = send_rows,
 		.print = print_text,
+		.progress = report_progress,
 		.context = &session,
 	};
 	filter->trace_used = true;

@@ -1,33 +1,43 @@
-/* The time in a trace, from its TSC, TMA and MTC packets, and the recording's parameters. */
+/* The time in a trace, from its TSC, TMA, MTC, CYC and CBR packets. */
 #pragma once
 
 #include "pt/packet.h"
-#include "stream/defs.h"
+#include "pt/params.h"
 
-/* What the recording says about its trace. All zero for bare bytes. */
-struct pp_pt_params {
-	uint64_t time_shift, time_mult, time_zero; /* from the TSC to perf's clock */
-	uint64_t tsc_numerator, tsc_denominator; /* TSC ticks for each tick of the crystal clock */
-	unsigned int mtc_shift;
-	bool no_return_compression;
-	bool no_branches;
+enum {
+	PP_PT_FRACTION_BITS = 16,
+	/* A TSC this little behind the estimate corrects it; one further back is another trace. */
+	PP_PT_SLIP_MAX = 1 << 20,
 };
-
-struct pp_pt_params pp_pt_params_of(const struct pp_defs *defs, pp_id event);
 
 /* All zero knows no time. */
 struct pp_pt_clock {
-	uint64_t tsc;
+	uint64_t tsc;       /* the best estimate of now */
+	uint64_t cycles;    /* all that CYC packets have counted */
+	uint64_t known_tsc; /* at the last TSC or MTC */
+	uint64_t since;     /* TSC ticks counted in cycles from then on, with a fraction */
+	uint64_t per_cycle; /* TSC ticks, with a fraction; 0 while cycles tell no time */
 	uint64_t reference; /* a whole TSC from about now: packets hold only 56 bits */
 	uint64_t base_tsc;  /* at the crystal tick of the last TMA */
 	uint64_t ticks;     /* of the crystal since then */
 	uint32_t crystal;   /* its low bits at the last TMA or MTC */
+	uint8_t ratio;      /* core:bus, from CBR */
 	bool aligned, after_tma;
 };
 
-/* Returns whether the time has changed. */
-bool pp_pt_clock_update(struct pp_pt_clock *clock, const struct pp_pt_params *params,
+/* Takes any packet. */
+void pp_pt_clock_update(struct pp_pt_clock *clock, const struct pp_pt_params *params,
 			const struct pp_pt_packet *packet);
 
-/* In perf's nanoseconds, or 0 if that is not known. */
-uint64_t pp_pt_clock_time(const struct pp_pt_clock *clock, const struct pp_pt_params *params);
+void pp_pt_clock_mtc(struct pp_pt_clock *clock, const struct pp_pt_params *params,
+		     uint64_t payload);
+
+static inline void pp_pt_clock_cyc(struct pp_pt_clock *clock, uint64_t cycles)
+{
+	clock->cycles += cycles;
+	clock->since += cycles * clock->per_cycle;
+
+	const uint64_t estimate = clock->known_tsc + (clock->since >> PP_PT_FRACTION_BITS);
+
+	clock->tsc = PP_MAX(clock->tsc, estimate);
+}

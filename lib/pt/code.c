@@ -1,138 +1,197 @@
 #include "pt/code.h"
 
-#include "base/cursor.h"
 #include "pt/insn.h"
 
 enum {
-	FIRST_STEP_SLOTS = 1 << 12,
 	PATH_LENGTH_MAX = 512,
-	POSITIONS_MAX = 1 << 25, /* what a step's key can hold */
+	INSN_SIZE_MAX = 15,
+	BLOCK_SIZE = 1 << PP_PT_BLOCK_BITS,
 };
 
-static struct pp_pt_step *allocate_steps(size_t count)
+static uint32_t add_position(struct pp_pt_code *code, struct pp_pt_position position)
 {
-	struct pp_pt_step *steps = aligned_alloc(64, count * sizeof(*steps));
+	const uint32_t index = code->position_count++;
 
-	if (!steps)
+	if (index >> PP_PT_POSITION_BITS)
 		pp_out_of_memory();
-	return memset(steps, 0, count * sizeof(*steps));
+	if (index % BLOCK_SIZE == 0)
+		code->blocks[index / BLOCK_SIZE] = pp_alloc(BLOCK_SIZE, sizeof(position));
+	*pp_pt_at(code, index) = position;
+	return index;
 }
 
-void pp_pt_code_init(struct pp_pt_code *code, struct pp_defs *defs, struct pp_binaries *binaries)
+void pp_pt_code_forget_steps(struct pp_pt_code *code)
 {
-	*code = (struct pp_pt_code){ defs, binaries, .steps = allocate_steps(FIRST_STEP_SLOTS),
-				     .step_mask = FIRST_STEP_SLOTS - 1 };
-	PP_VEC_EXTEND(&code->positions, 1);
+	pp_map_free(&code->known);
+	PP_VEC_FREE(&code->steps);
 }
 
-void pp_pt_code_deinit(struct pp_pt_code *code)
+void pp_pt_code_free(struct pp_pt_code *code)
 {
-	PP_VEC_FREE(&code->positions);
-	PP_VEC_FREE(&code->module_binaries);
+	for (uint32_t i = 0; i < code->position_count; i += BLOCK_SIZE)
+		free(code->blocks[i / BLOCK_SIZE]);
+	code->position_count = 0;
 	pp_map_free(&code->places);
-	free(code->steps);
+	pp_map_free(&code->spaces);
+	pp_pt_code_forget_steps(code);
 }
 
-uint32_t pp_pt_position(struct pp_pt_code *code, pp_id mapping, uint64_t address, unsigned int bits)
+void pp_pt_code_clear(struct pp_pt_code *code)
 {
-	uint64_t *place = pp_map_at(&code->places, address, (uint64_t)mapping << 8 | bits);
+	pp_pt_code_free(code);
+	code->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+	add_position(code, (struct pp_pt_position){ 0 });
+}
+
+struct pp_pt_view pp_pt_code_view(struct pp_pt_code *code, struct pp_thread owner, uint32_t cpu,
+				  uint64_t switched, uint64_t time)
+{
+	const struct pp_trace_host *host = code->host;
+	struct pp_pt_view view = { .time = time ? time : PP_NOW, .pid = PP_KERNEL_PID };
+
+	pthread_mutex_lock(&code->lock);
+	view.until = pp_sideband_next_change(host->sideband, time);
+	if (owner.tid != -1) {
+		view.thread = pp_history_thread(host->history, owner.pid, owner.tid, view.time);
+	} else if (cpu != PP_NO_CPU) {
+		view.thread = pp_history_running(host->history, cpu, switched ? switched : PP_NOW);
+		if (!view.thread)
+			view.thread = pp_add_thread(host->defs, (struct pp_thread){ -1, -1 });
+	}
+	if (view.thread)
+		view.pid = pp_thread(host->defs, view.thread).pid;
+	view.pokes = (uint32_t)pp_timeline_rank(&host->sideband->pokes, view.time);
+
+	uint64_t *space = pp_map_at(
+		&code->spaces, pp_history_layout(host->history, view.pid, view.time),
+		pp_history_layout(host->history, PP_KERNEL_PID, view.time) << 32 | view.pokes);
+
+	if (!*space)
+		*space = code->spaces.entries.count;
+	view.space = (uint32_t)*space;
+	pthread_mutex_unlock(&code->lock);
+	return view;
+}
+
+static enum pp_cpumode cpumode_of(uint64_t address, bool guest)
+{
+	if (address >> 63)
+		return guest ? PP_CPUMODE_GUEST_KERNEL : PP_CPUMODE_KERNEL;
+	return guest ? PP_CPUMODE_GUEST_USER : PP_CPUMODE_USER;
+}
+
+/* The position with the address, mapping, pokes and mode of `wanted`. */
+static uint32_t intern_position(struct pp_pt_code *code, struct pp_pt_position wanted)
+{
+	uint64_t *place = pp_map_at(&code->places, wanted.address,
+				    (uint64_t)wanted.mapping << 32 | wanted.pokes << 8 |
+					    wanted.mode.bits | wanted.mode.guest);
 
 	if (!*place) {
-		if (code->positions.count == POSITIONS_MAX)
-			pp_out_of_memory();
-		*place = code->positions.count;
-		PP_VEC_PUSH(&code->positions, (struct pp_pt_position){ .address = address,
-								       .mapping = mapping,
-								       .bits = (uint8_t)bits });
+		const struct pp_location location = { wanted.address, wanted.mapping,
+						      cpumode_of(wanted.address,
+								 wanted.mode.guest) };
+
+		wanted.location = pp_defs_append(code->host->defs, PP_LOCATION, &location);
+		*place = add_position(code, wanted);
 	}
 	return (uint32_t)*place;
 }
 
-pp_id pp_pt_location(struct pp_pt_code *code, uint32_t index)
+uint32_t pp_pt_code_position(struct pp_pt_code *code, const struct pp_pt_view *view,
+			     struct pp_pt_mode mode, uint64_t address)
 {
-	struct pp_pt_position *position = &code->positions.items[index];
+	struct pp_pt_position wanted = { address, .pokes = address >> 63 ? view->pokes : 0,
+					 .mode = mode };
 
-	if (!position->location) {
-		const struct pp_location location = { position->address, position->mapping,
-						      position->address >> 63 ? PP_CPUMODE_KERNEL
-									      : PP_CPUMODE_USER };
+	pthread_mutex_lock(&code->lock);
+	if (!mode.guest)
+		wanted.mapping =
+			pp_history_mapping(code->host->history, view->pid, address, view->time);
+	if (!mode.guest && !wanted.mapping)
+		wanted.mapping =
+			pp_history_mapping(code->host->history, PP_KERNEL_PID, address, view->time);
 
-		position->location = pp_defs_append(code->defs, PP_LOCATION, &location);
-	}
-	return position->location;
+	const uint32_t position = intern_position(code, wanted);
+
+	pthread_mutex_unlock(&code->lock);
+	return position;
 }
 
-static const struct pp_binary *binary_of(struct pp_pt_code *code, pp_id module)
+pp_id pp_pt_code_data(struct pp_pt_code *code, const struct pp_pt_view *view, uint64_t address)
 {
-	const struct pp_binary **binary =
-		&PP_VEC_EXTEND(&code->module_binaries, (size_t)module + 1)[module];
+	pthread_mutex_lock(&code->lock);
 
-	return *binary ? *binary : (*binary = pp_binaries_find(code->binaries, code->defs, module));
+	const pp_id location = pp_history_locate(
+		code->host->history, view->pid, view->time,
+		(struct pp_location){ address, 0, cpumode_of(address, false), PP_ROLE_DATA });
+
+	pthread_mutex_unlock(&code->lock);
+	return location;
 }
 
-const struct pp_binary *pp_pt_missing_binary(struct pp_pt_code *code, pp_id mapping)
+pp_id pp_pt_code_last(struct pp_pt_code *code, pp_id id)
 {
-	const pp_id module = pp_mapping(code->defs, mapping).module;
+	pthread_mutex_lock(&code->lock);
 
-	if (pp_module(code->defs, module).kind == PP_MODULE_CODE || binary_of(code, module)->file)
-		return NULL;
-	return binary_of(code, module);
+	const struct pp_path path = pp_path(code->host->defs, id);
+
+	pthread_mutex_unlock(&code->lock);
+	return path.insns[path.length - 1].location;
 }
 
-static struct pp_bytes bytes_at(struct pp_pt_code *code, pp_id id, uint64_t address)
+const char *pp_pt_code_problem(struct pp_pt_code *code, uint32_t position)
 {
-	if (!id || pp_pt_missing_binary(code, id))
-		return (struct pp_bytes){ 0 };
+	if (pp_pt_at(code, position)->mode.guest)
+		return "the code of a virtual machine's guest cannot be read";
+	pthread_mutex_lock(&code->lock);
 
-	const struct pp_mapping mapping = pp_mapping(code->defs, id);
-	const struct pp_module module = pp_module(code->defs, mapping.module);
-	struct pp_cursor in = pp_cursor_over(module.kind == PP_MODULE_CODE
-						     ? pp_blob(code->defs, module.image)
-						     : binary_of(code, mapping.module)->file->bytes,
-					     false);
+	const char *problem = pp_image_problem(code->image, pp_pt_at(code, position)->mapping);
 
-	pp_take(&in, address - mapping.start + mapping.pgoff);
-	return pp_take(&in, pp_cursor_left(&in));
+	pthread_mutex_unlock(&code->lock);
+	return problem ? problem : "bytes that are no instruction";
 }
 
-static bool is_outside(const struct pp_pt_code *code, uint32_t index)
+static struct pp_pt_position *decode(struct pp_pt_code *code, uint32_t index)
 {
-	const struct pp_pt_position *position = &code->positions.items[index];
-	const struct pp_mapping mapping = pp_mapping(code->defs, position->mapping);
+	struct pp_pt_position *position = pp_pt_at(code, index);
+	uint8_t bytes[INSN_SIZE_MAX];
 
-	return position->address < mapping.start || position->address >= mapping.end;
+	if (position->size)
+		return position;
+
+	const size_t size = pp_image_read(code->image, position->mapping, position->address, bytes,
+					  sizeof(bytes));
+
+	pp_sideband_patch(code->host->sideband, position->pokes, position->address, bytes, size);
+
+	const struct pp_x86_insn insn = pp_x86_decode((struct pp_bytes){ bytes, size },
+						      position->address, position->mode.bits);
+
+	position->size = insn.size;
+	position->kind = (uint8_t)insn.kind;
+	position->target = insn.target;
+	return position;
 }
 
-static struct pp_pt_position decode(struct pp_pt_code *code, uint32_t index)
+static uint32_t successor(struct pp_pt_code *code, struct pp_pt_position *from, bool branch)
 {
-	struct pp_pt_position *position = &code->positions.items[index];
+	uint32_t *next = branch ? &from->branched : &from->following;
 
-	if (!position->decoded) {
-		const struct pp_bytes bytes = bytes_at(code, position->mapping, position->address);
-		const struct pp_x86_insn insn =
-			pp_x86_decode(bytes, position->address, position->bits);
-
-		position->size = insn.size;
-		position->kind = (uint8_t)insn.kind;
-		position->target = insn.target;
-		position->decoded = true;
-		pp_pt_location(code, index);
-	}
-	return *position;
+	if (!*next)
+		*next = intern_position(
+			code, (struct pp_pt_position){
+				      branch ? from->target : from->address + from->size,
+				      from->mapping, .pokes = from->pokes, .mode = from->mode });
+	return *next;
 }
 
-static uint32_t successor(struct pp_pt_code *code, uint32_t index, bool branch)
+static bool may_leave(const struct pp_pt_code *code, const struct pp_pt_position *from, uint64_t to)
 {
-	const struct pp_pt_position from = code->positions.items[index];
-	uint32_t next = branch ? from.branched : from.following;
+	const struct pp_mapping mapping = pp_mapping(code->host->defs, from->mapping);
 
-	if (!next) {
-		next = pp_pt_position(code, from.mapping,
-				      branch ? from.target : from.address + from.size, from.bits);
-		*(branch ? &code->positions.items[index].branched
-			 : &code->positions.items[index].following) = next;
-	}
-	return next;
+	return to < mapping.start || to >= mapping.end ||
+	       pp_sideband_crosses_edge(code->host->sideband, from->address, to);
 }
 
 static bool take_bit(uint8_t *bits)
@@ -147,89 +206,100 @@ static bool take_bit(uint8_t *bits)
 /* Executes the instruction at step->next, if it can. Returns whether the step goes on after it. */
 static bool execute(struct pp_pt_code *code, struct pp_pt_step *step, struct pp_insn *insn)
 {
-	const struct pp_pt_position at = decode(code, step->next);
-	const bool call = at.kind == PP_INSN_CALL || at.kind == PP_INSN_INDIRECT_CALL;
-	bool taken = at.kind != PP_INSN_PLAIN && at.kind != PP_INSN_PTWRITE;
+	struct pp_pt_position *at = decode(code, step->next);
+	const bool call = at->kind == PP_INSN_CALL || at->kind == PP_INSN_INDIRECT_CALL;
+	bool taken = at->kind != PP_INSN_PLAIN && at->kind != PP_INSN_PTWRITE;
 
-	if (!at.size || (at.kind == PP_INSN_CONDITIONAL && step->bits == PP_PT_NO_BITS)) {
-		step->end = at.size ? PP_PT_NEED_BIT : PP_PT_NO_CODE;
+	if (!at->size || (at->kind == PP_INSN_CONDITIONAL && step->bits == PP_PT_NO_BITS)) {
+		step->end = at->size ? PP_PT_NEED_BIT : PP_PT_NO_CODE;
 		return false;
 	}
-	if (at.kind == PP_INSN_CONDITIONAL)
+	if (at->kind == PP_INSN_CONDITIONAL)
 		taken = take_bit(&step->bits);
 	/* A call to the next instruction only reads the IP, and the hardware does not stack it. */
-	if (call && (at.kind != PP_INSN_CALL || at.target != at.address + at.size))
-		step->returns[step->call_count++] = successor(code, step->next, false);
-	*insn = (struct pp_insn){ at.location, at.size, at.kind, taken ? PP_INSN_TAKEN : 0 };
-	if (at.kind == PP_INSN_RETURN && !code->no_return_compression) {
+	if (call && (at->kind != PP_INSN_CALL || at->target != at->address + at->size))
+		step->returns[step->call_count++] = successor(code, at, false);
+	*insn = (struct pp_insn){ at->location, at->size, at->kind, taken ? PP_INSN_TAKEN : 0 };
+	if (at->kind == PP_INSN_RETURN && !code->params->no_return_compression) {
 		step->end = step->bits == PP_PT_NO_BITS ? PP_PT_TIP_RETURN
 			    : take_bit(&step->bits)     ? PP_PT_RETURN
 							: PP_PT_MISMATCH;
 		return false;
 	}
-	if (taken && at.kind > PP_INSN_CALL) {
+	if (taken && at->kind > PP_INSN_CALL) {
 		step->end = PP_PT_NEED_TIP;
 		return false;
 	}
-	step->next = successor(code, step->next, taken);
-	if (is_outside(code, step->next))
+	step->next = successor(code, at, taken);
+	if (may_leave(code, at, pp_pt_at(code, step->next)->address))
 		step->end = PP_PT_LEAVE;
+	if ((call && code->end_at_calls) || (at->kind == PP_INSN_JUMP && code->end_at_jumps))
+		return false;
 	/* After the last bit, only the next packet can tell how far execution went. */
 	return step->end == PP_PT_GO_ON && step->call_count < PP_PT_STEP_CALLS &&
-	       !(at.kind == PP_INSN_CONDITIONAL && step->bits == PP_PT_NO_BITS);
+	       !(at->kind == PP_INSN_CONDITIONAL && step->bits == PP_PT_NO_BITS);
 }
 
-struct pp_pt_step pp_pt_walk(struct pp_pt_code *code, uint32_t position, unsigned int bits,
-			     const uint64_t *stop)
+static bool passes_filters(const struct pp_pt_code *code, const struct pp_pt_position *position)
 {
-	struct pp_pt_step step = { .next = position, .bits = (uint8_t)bits, .end = PP_PT_GO_ON };
+	const struct pp_mapping mapping = pp_mapping(code->host->defs, position->mapping);
+	const uint64_t place =
+		position->address + (position->address >> 63 ? 0 : mapping.pgoff - mapping.start);
+
+	for (size_t i = 0; i < code->params->filter_count; i++)
+		if (place - code->params->filters[i].start < code->params->filters[i].size)
+			return true;
+	return false;
+}
+
+static bool stops_after(const struct pp_pt_code *code, const struct pp_pt_step *step,
+			struct pp_insn insn, enum pp_pt_stop stop, uint64_t address)
+{
+	if (!stop || !insn.size || (step->end != PP_PT_GO_ON && step->end != PP_PT_LEAVE))
+		return false;
+	if (stop == PP_PT_STOP_FILTER)
+		return insn.flags & PP_INSN_TAKEN &&
+		       !passes_filters(code, pp_pt_at(code, step->next));
+	return stop == PP_PT_STOP_PTWRITE ? insn.kind == PP_INSN_PTWRITE
+					  : pp_pt_at(code, step->next)->address == address;
+}
+
+static struct pp_pt_step walk(struct pp_pt_code *code, uint32_t key, enum pp_pt_stop stop,
+			      uint64_t address)
+{
+	struct pp_pt_step step = { key, .next = key >> 7, .bits = key & 127, .end = PP_PT_GO_ON };
 	struct pp_insn insns[PATH_LENGTH_MAX];
 	size_t length = 0;
 
-	for (bool more = true; more && length < PATH_LENGTH_MAX &&
-			       !(stop && code->positions.items[step.next].address == *stop);) {
-		insns[length].size = 0;
-		more = execute(code, &step, &insns[length]);
-		length += insns[length].size > 0;
+	step.stopped = stop == PP_PT_STOP_AT && pp_pt_at(code, step.next)->address == address;
+	for (bool more = true; more && !step.stopped && length < PATH_LENGTH_MAX;) {
+		struct pp_insn insn = { 0 };
+
+		more = execute(code, &step, &insn);
+		step.stopped = stops_after(code, &step, insn, stop, address);
+		if (insn.size)
+			insns[length++] = insn;
 	}
-	step.path = pp_add_path(code->defs, (struct pp_path){ insns, length });
+	step.path = pp_add_path(code->host->defs, (struct pp_path){ insns, length });
 	return step;
 }
 
-static struct pp_pt_step *find_slot(const struct pp_pt_code *code, uint32_t key)
+struct pp_pt_step pp_pt_code_step(struct pp_pt_code *code, uint32_t position, unsigned int bits,
+				  enum pp_pt_stop stop, uint64_t address)
 {
-	size_t slot = pp_pt_step_slot(key, code->step_mask);
+	const uint32_t key = position << 7 | bits;
 
-	while (code->steps[slot].key && code->steps[slot].key != key)
-		slot = (slot + 1) & code->step_mask;
-	return &code->steps[slot];
-}
+	pthread_mutex_lock(&code->lock);
 
-/* The table is kept sparse, so that the first probe nearly always hits. */
-static void grow_steps(struct pp_pt_code *code)
-{
-	struct pp_pt_step *old = code->steps;
-	const size_t count = code->step_mask + 1;
+	uint64_t *index = pp_map_at(&code->known, (uint64_t)stop << 32 | key, address);
 
-	code->steps = allocate_steps(2 * count);
-	code->step_mask = 2 * count - 1;
-	for (size_t i = 0; i < count; i++)
-		if (old[i].key)
-			*find_slot(code, old[i].key) = old[i];
-	free(old);
-}
-
-const struct pp_pt_step *pp_pt_learn_step(struct pp_pt_code *code, uint32_t key)
-{
-	struct pp_pt_step *step = find_slot(code, key);
-
-	if (step->key)
-		return step;
-	if (++code->step_count > code->step_mask / 4) {
-		grow_steps(code);
-		step = find_slot(code, key);
+	if (!*index) {
+		PP_VEC_PUSH(&code->steps, walk(code, key, stop, address));
+		*index = code->steps.count;
 	}
-	*step = pp_pt_walk(code, key >> 7, key & 127, NULL);
-	step->key = key;
+
+	const struct pp_pt_step step = code->steps.items[*index - 1];
+
+	pthread_mutex_unlock(&code->lock);
 	return step;
 }

@@ -1,29 +1,74 @@
+/*
+ * A buffer's bytes are cut into segments (lane.h), which threads decode into trails (mill.h,
+ * flow.h); these are merged in time order (merge.h) and made into records (output.h).
+ */
 #include "pt/decoder.h"
 
-#include "pt/emitter.h"
-#include "pt/flow.h"
+#include "pt/dump.h"
+#include "pt/merge.h"
+#include "pt/samples.h"
 
 #include <sys/mman.h>
-
-enum {
-	BUFFERS_MAX = 1 << 16
-};
 
 struct pt_decoder {
 	struct pp_trace_decoder base;
 	const struct pp_trace_host *host;
-	struct pp_pt_context context;
-	struct pp_pt_emitter emitter;
-	PP_VEC(struct pp_pt_flow *) flows; /* by buffer */
-	bool started, suspended;
+	struct pp_pt_params params;
+	bool prepared; /* for the recording's parameters; what follows is then in use */
+	bool started;  /* on the first segment */
+	bool has_aux_samples;
+
+	struct pp_map places; /* buffer number or tid, and which it is -> 1 + index in `buffers` */
+	PP_VEC(struct pp_pt_buffer *) buffers;
+	struct pp_pt_dump dump;
+	struct pp_pt_samples samples;
+	struct pp_pt_merge merge;
+	struct pp_pt_output output;
+	struct pp_pt_mill mill;
 };
 
-/* With no code at all, the addresses that packets give are all that can be told. */
-static void look_for_code(struct pt_decoder *decoder)
+static void prepare(struct pt_decoder *decoder, pp_id event)
+{
+	const struct pp_trace_options *options = decoder->host->options;
+	struct pp_pt_mill *mill = &decoder->mill;
+
+	if (decoder->prepared)
+		return;
+	decoder->prepared = true;
+	decoder->params = pp_pt_params_of(decoder->host->defs, event);
+	pp_pt_mill_init(mill, decoder->host, &decoder->params);
+	pp_pt_output_init(&decoder->output, decoder->host, &decoder->params, mill->code.image);
+	mill->code.end_at_calls = decoder->output.stacks;
+	mill->code.end_at_jumps = options->calls;
+
+	const struct pp_pt_params *clock =
+		options->itrace.trace_time ? &decoder->output.clock : &decoder->params;
+	const bool windowed = options->time.start || options->time.end != UINT64_MAX;
+
+	if (windowed && !clock->time_mult)
+		pp_notes_addf(
+			decoder->host->notes, PP_LEVEL_LOSS, "no-time", 0,
+			"the trace does not tell the time, so nothing of it is within --time");
+	mill->first_tsc = windowed && !clock->time_mult ? UINT64_MAX
+							: pp_pt_tsc_at(clock, options->time.start);
+	mill->end_tsc = options->time.end == UINT64_MAX
+				? UINT64_MAX
+				: pp_pt_tsc_at(clock, options->time.end + 1);
+	mill->summing =
+		options->counts && !windowed && !decoder->output.stacks && !*decoder->host->skip;
+	decoder->merge = (struct pp_pt_merge){ mill, &decoder->output,
+					       !mill->summing && !options->itrace.timeless &&
+						       decoder->params.time_mult };
+}
+
+/* NULL if some code can be read; otherwise the first reason why none can. */
+static const char *why_no_code(struct pt_decoder *decoder)
 {
 	const struct pp_defs *defs = decoder->host->defs;
-	const struct pp_binary *first_missing = NULL;
+	const char *first = NULL;
 
+	if (decoder->host->options->vmlinux || decoder->host->options->kcore)
+		return NULL;
 	for (pp_id id = 1; id < pp_defs_end(defs, PP_MAPPING); id++) {
 		const struct pp_mapping mapping = pp_mapping(defs, id);
 		const uint32_t kind = pp_module(defs, mapping.module).kind;
@@ -32,70 +77,243 @@ static void look_for_code(struct pt_decoder *decoder)
 		    (kind != PP_MODULE_FILE && kind != PP_MODULE_CODE))
 			continue;
 
-		const struct pp_binary *missing = pp_pt_missing_binary(&decoder->context.code, id);
+		const char *problem = pp_image_problem(decoder->mill.code.image, id);
 
-		if (!missing)
-			return;
-		first_missing = first_missing ? first_missing : missing;
+		if (!problem)
+			return NULL;
+		first = first ? first : problem;
 	}
-	decoder->context.trail.addresses_only = true;
-	pp_notes_addf(
-		decoder->host->notes, PP_LEVEL_LOSS, "no-code", 0,
-		"there is no code to walk, so the records are only the addresses that packets name, not every instruction: %s",
-		first_missing ? first_missing->problem
-			      : "give the traced binary with --elf FILE[:BASE]");
+	return first ? first : "give the traced binary with --elf FILE[:BASE]";
+}
+
+/* With no code at all, the addresses that packets give are all that can be told of the flow. */
+static void choose_detail(struct pt_decoder *decoder)
+{
+	const unsigned int quick = decoder->host->options->itrace.quick;
+	const bool unwalkable = decoder->params.no_branches;
+	const char *problem = unwalkable ? "branches were not traced" : NULL;
+
+	if (!quick && !unwalkable && decoder->output.flow)
+		problem = why_no_code(decoder);
+	if (problem && !quick &&
+	    (decoder->output.flow || decoder->output.stacks || decoder->output.period ||
+	     decoder->output.itrace->branches))
+		pp_notes_addf(
+			decoder->host->notes, PP_LEVEL_LOSS, "no-code", 0,
+			"there is no code to walk, so the records are only the addresses that packets name, not every instruction: %s",
+			problem);
+	if (problem || quick) {
+		decoder->mill.detail = decoder->output.detail =
+			quick > 1 ? PP_PT_PSB_ADDRESSES : PP_PT_PACKET_ADDRESSES;
+		decoder->mill.summing = false;
+	}
+	decoder->started = true;
+}
+
+/*
+ * The TSC that every buffer's bytes have reached. The history tells which CPUs and threads were
+ * traced, and so which buffers are still to be waited for.
+ */
+static uint64_t horizon(const struct pt_decoder *decoder)
+{
+	const struct pp_map *sources = &decoder->host->sideband->sources;
+	struct pp_map present = { 0 };
+	uint64_t tsc = decoder->buffers.count && !decoder->has_aux_samples ? UINT64_MAX : 0;
+	bool per_cpu = false, announced = false;
+
+	for (size_t i = 0; tsc && i < decoder->buffers.count; i++) {
+		const struct pp_pt_lane *lane = &decoder->buffers.items[i]->lane;
+
+		tsc = PP_MIN(tsc, lane->reached_tsc);
+		per_cpu = lane->cpu != PP_NO_CPU;
+		pp_map_at(&present, pp_trace_source(lane->cpu, lane->owner.tid), 0);
+	}
+	for (size_t i = 0; tsc && i < sources->entries.count; i++) {
+		const uint64_t source = sources->entries.items[i].key;
+
+		if (per_cpu != (source <= UINT32_MAX))
+			continue;
+		announced = true;
+		if (!pp_map_find(&present, source, 0))
+			tsc = 0;
+	}
+	pp_map_free(&present);
+	return announced ? tsc : 0;
+}
+
+/* Outputs the trace before `tsc`, with the samples that are held at their places in it. */
+static void drain(struct pt_decoder *decoder, uint64_t tsc)
+{
+	pp_pt_mill_collect(&decoder->mill);
+	if (!decoder->started && tsc && decoder->merge.queue.entries.count)
+		choose_detail(decoder);
+	for (uint64_t time; (time = pp_pt_samples_next_time(&decoder->samples)) != UINT64_MAX;) {
+		const uint64_t due = pp_pt_tsc_at(&decoder->params, time);
+
+		if (due >= tsc && tsc != UINT64_MAX)
+			break;
+		pp_pt_merge_until(&decoder->merge, due);
+		pp_pt_samples_release(&decoder->samples, &decoder->output, time);
+	}
+	pp_pt_merge_until(&decoder->merge, tsc);
+}
+
+static void drain_what_is_safe(struct pt_decoder *decoder)
+{
+	if (decoder->merge.by_time)
+		drain(decoder, horizon(decoder));
+	else if (decoder->buffers.count)
+		drain(decoder, UINT64_MAX);
+}
+
+static void add_chunk(struct pt_decoder *decoder, const struct pp_trace_chunk *chunk, bool sampled)
+{
+	const struct pp_trace_options *options = decoder->host->options;
+	const struct pp_thread owner = chunk->thread ? pp_thread(decoder->host->defs, chunk->thread)
+						     : (struct pp_thread){ -1, -1 };
+
+	if (options->dump || options->itrace.log)
+		pp_pt_dump_chunk(&decoder->dump, decoder->host, chunk);
+	if (options->dump)
+		return;
+
+	uint64_t *place = pp_map_at(
+		&decoder->places, sampled ? pp_trace_source(chunk->cpu, owner.tid) : chunk->buffer,
+		sampled);
+
+	if (!*place) {
+		struct pp_pt_buffer *buffer = pp_alloc(1, sizeof(*buffer));
+
+		buffer->lane = (struct pp_pt_lane){ &decoder->mill.store, owner, chunk->cpu };
+		buffer->track.cpu = chunk->cpu;
+		PP_VEC_PUSH(&decoder->buffers, buffer);
+		*place = decoder->buffers.count;
+	}
+
+	struct pp_pt_buffer *buffer = decoder->buffers.items[*place - 1];
+
+	pp_pt_lane_add(&buffer->lane, chunk, sampled || decoder->params.snapshots);
+	pp_pt_merge_offer(&decoder->merge, buffer);
+	if (pp_pt_mill_collect(&decoder->mill))
+		drain_what_is_safe(decoder);
 }
 
 static void feed(struct pp_trace_decoder *base, const struct pp_trace_chunk *chunk)
 {
-	struct pt_decoder *decoder = (struct pt_decoder *)base;
+	prepare((struct pt_decoder *)base, chunk->event);
+	add_chunk((struct pt_decoder *)base, chunk, false);
+}
 
-	if (chunk->buffer >= BUFFERS_MAX) {
-		pp_notes_addf(decoder->host->notes, PP_LEVEL_LOSS, "decode-errors", 1,
-			      "chunks of trace have an impossible buffer number");
-		return;
+/* An AUX sample is a snapshot of the trace, inside another event's sample. */
+static void take_aux_samples(struct pt_decoder *decoder, struct pp_batch *batch)
+{
+	for (size_t row = 0; row < batch->rows; row++) {
+		const uint64_t time = pp_get(batch->col[PP_COL_TIME], row);
+		const uint32_t cpu = (uint32_t)pp_get_or(batch->col[PP_COL_CPU], row, PP_NO_CPU);
+		const bool per_cpu = cpu != PP_NO_CPU && decoder->host->sideband->switches.count;
+		const struct pp_trace_chunk chunk = {
+			.thread = per_cpu ? 0 : pp_get_id(batch->col[PP_COL_THREAD], row),
+			.cpu = per_cpu ? cpu : PP_NO_CPU,
+			.reference = decoder->params.time_mult
+					     ? pp_pt_tsc_at(&decoder->params, time)
+					     : 0,
+			.bytes = pp_get_bytes(batch->col[PP_COL_AUX], row),
+		};
+
+		decoder->has_aux_samples |= chunk.bytes.size > 0;
+		if (chunk.bytes.size)
+			add_chunk(decoder, &chunk, true);
 	}
-	if (!decoder->started)
-		look_for_code(decoder);
-	for (size_t i = 0; decoder->suspended && i < decoder->flows.count; i++)
-		if (decoder->flows.items[i])
-			pp_pt_flow_resume(decoder->flows.items[i]);
-	decoder->started = true;
-	decoder->suspended = false;
+	pp_batch_drop_column(batch, batch->col[PP_COL_AUX]);
+}
 
-	struct pp_pt_flow **flow =
-		&PP_VEC_EXTEND(&decoder->flows, (size_t)chunk->buffer + 1)[chunk->buffer];
+static void take_samples(struct pp_trace_decoder *base, struct pp_batch *batch)
+{
+	struct pt_decoder *decoder = (struct pt_decoder *)base;
+	const struct pp_defs *defs = decoder->host->defs;
+	const struct pp_itrace *itrace = &decoder->host->options->itrace;
 
-	if (!*flow)
-		*flow = pp_pt_flow_create(&decoder->context, chunk);
-	pp_pt_flow_feed(*flow, chunk);
+	for (pp_id id = 1; !decoder->prepared && id < pp_defs_end(defs, PP_EVENT); id++)
+		if (!strcmp(pp_string(defs, pp_event(defs, id).trace), PP_TRACE_INTEL_PT))
+			prepare(decoder, id);
+	if (decoder->prepared && batch->col[PP_COL_AUX])
+		take_aux_samples(decoder, batch);
+	if (decoder->merge.by_time && (itrace->add_callchain || itrace->add_branch_stack))
+		pp_pt_samples_hold(&decoder->samples, batch);
+}
+
+static uint64_t catch_up(struct pp_trace_decoder *base)
+{
+	struct pt_decoder *decoder = (struct pt_decoder *)base;
+	const struct pp_trace_options *options = decoder->host->options;
+
+	if (!decoder->buffers.count)
+		return 0;
+	drain_what_is_safe(decoder);
+	pp_pt_records_flush(&decoder->output.records);
+	if (options->calls || options->itrace.trace_time)
+		return 0;
+
+	uint64_t tsc = horizon(decoder);
+
+	/* What is decoded later may still need to know how things stood when its segment began. */
+	for (size_t i = 0; tsc && i < decoder->buffers.count; i++)
+		if (decoder->buffers.items[i]->lane.first)
+			tsc = PP_MIN(tsc, decoder->buffers.items[i]->lane.first->start_tsc);
+	return pp_pt_time(&decoder->params, tsc);
 }
 
 static void settle(struct pp_trace_decoder *base, bool last)
 {
 	struct pt_decoder *decoder = (struct pt_decoder *)base;
 
-	pp_pt_emitter_flush(&decoder->emitter);
-	if (last || decoder->suspended)
+	if (!decoder->prepared)
 		return;
-	for (size_t i = 0; i < decoder->flows.count; i++)
-		if (decoder->flows.items[i])
-			pp_pt_flow_suspend(decoder->flows.items[i]);
-	decoder->suspended = true;
-	pp_pt_code_deinit(&decoder->context.code);
-	pp_pt_code_init(&decoder->context.code, decoder->host->defs, decoder->host->binaries);
+	for (size_t i = 0; last && i < decoder->buffers.count; i++) {
+		pp_pt_lane_close(&decoder->buffers.items[i]->lane);
+		pp_pt_merge_offer(&decoder->merge, decoder->buffers.items[i]);
+	}
+	if (last) {
+		pp_pt_dump_finish(&decoder->dump, decoder->host);
+		drain(decoder, UINT64_MAX);
+	}
+	pp_pt_mill_take_sums(&decoder->mill, &decoder->output.sums);
+	pp_pt_output_settle(&decoder->output, last);
+}
+
+static void carry(struct pp_trace_decoder *base, struct pp_importer *importer)
+{
+	struct pt_decoder *decoder = (struct pt_decoder *)base;
+
+	if (!decoder->prepared)
+		return;
+	for (size_t i = 0; i < decoder->buffers.count; i++) {
+		struct pp_pt_track *track = &decoder->buffers.items[i]->track;
+
+		track->thread = pp_import(importer, PP_THREAD, track->thread);
+	}
+	pp_pt_mill_carry(&decoder->mill, importer);
+	pp_pt_output_carry(&decoder->output, importer);
+	pp_pt_samples_carry(&decoder->samples, importer);
 }
 
 static void destroy(struct pp_trace_decoder *base)
 {
 	struct pt_decoder *decoder = (struct pt_decoder *)base;
 
-	for (size_t i = 0; i < decoder->flows.count; i++)
-		pp_pt_flow_destroy(decoder->flows.items[i]);
-	PP_VEC_FREE(&decoder->flows);
-	PP_VEC_FREE(&decoder->context.trail.marks);
-	pp_pt_code_deinit(&decoder->context.code);
-	pp_pt_emitter_deinit(&decoder->emitter);
+	for (size_t i = 0; i < decoder->buffers.count; i++) {
+		pp_pt_lane_free(&decoder->buffers.items[i]->lane);
+		free(decoder->buffers.items[i]);
+	}
+	if (decoder->prepared) {
+		pp_pt_output_deinit(&decoder->output);
+		pp_pt_mill_deinit(&decoder->mill);
+	}
+	pp_pt_dump_finish(&decoder->dump, decoder->host);
+	pp_pt_samples_free(&decoder->samples);
+	PP_VEC_FREE(&decoder->merge.queue.entries);
+	PP_VEC_FREE(&decoder->buffers);
+	pp_map_free(&decoder->places);
 	free(decoder);
 }
 
@@ -103,14 +321,8 @@ struct pp_trace_decoder *pp_pt_decoder_create(const struct pp_trace_host *host)
 {
 	struct pt_decoder *decoder = pp_alloc(1, sizeof(*decoder));
 
-	decoder->base = (struct pp_trace_decoder){ feed, settle, destroy };
+	decoder->base =
+		(struct pp_trace_decoder){ feed, settle, destroy, take_samples, catch_up, carry };
 	decoder->host = host;
-	decoder->context.history = host->history;
-	decoder->context.notes = host->notes;
-	decoder->context.trail.deliver = pp_pt_emit;
-	decoder->context.trail.context = &decoder->emitter;
-	PP_VEC_EXTEND(&decoder->context.trail.marks, 1);
-	pp_pt_code_init(&decoder->context.code, host->defs, host->binaries);
-	pp_pt_emitter_init(&decoder->emitter, host);
 	return &decoder->base;
 }

@@ -1,382 +1,501 @@
 #include "pt/flow.h"
 
-#include <inttypes.h>
+#include "pt/psb.h"
+#include "pt/walker.h"
 
 enum {
-	RETURN_DEPTH = 64, /* as in the hardware */
-	TARGET_SLOTS = 1 << 12,
-	/* Steps without using a packet, after which the code must be looping for ever. */
-	IDLE_STEPS_MAX = 1 << 12,
+	NOTICES_MAX = 8,
+	/* How long before a change of CR3 the clock may say that it is, if its switch is to come.
+	 */
+	SWITCH_LEAD_NS = 20000,
+	BLOCK_PEBS_BASIC = 4,
+	BLOCK_PEBS_MEMORY = 5,
 };
 
-/* What the FUP that is about to come belongs to. */
-enum fup_meaning {
-	FUP_INTERRUPT,
-	FUP_PLACE, /* it only says where something else happened */
-	FUP_RESUME,
+/* An event that waits for the FUP with its address. */
+struct notice {
+	enum pp_pt_event_type type;
+	uint64_t payload;
+	pp_id ip, data;
 };
 
-struct pp_pt_flow {
-	struct pp_pt_context *context;
-	struct pp_pt_params params;
-	struct pp_pt_clock clock;
-	uint32_t cpu;
-	struct pp_thread owner; /* of a per-thread buffer */
+struct flow {
+	struct pp_pt_walker walker;
+	enum pp_pt_detail detail;
+	const uint8_t *end;      /* of the segment's own packets */
+	const uint8_t *searched; /* no PSB is to be looked for before this */
+	bool synchronised;
+	bool enabled;    /* as far as is known, packets tell of the flow */
+	bool overflowed; /* the next FUP tells where the flow resumes */
 
-	/* Packets */
-	bool synchronised, in_psb;
-	uint64_t last_ip, next_offset;
-	uint8_t partial[PP_PT_PACKET_MAX];
-	size_t partial_size;
-	enum fup_meaning next_fup;
-	unsigned int bits, next_bits; /* the execution mode */
+	/* What the packets so far say of the FUP or TIP to come. */
+	bool fup_is_place; /* no TIP belongs to it */
+	bool aborting;
+	uint32_t next_flags;
+	struct pp_pt_mode next_mode;
+	struct notice notices[NOTICES_MAX];
+	size_t notice_count;
+	pp_id torn_from; /* the FUP's location, while its TIP is awaited */
 
-	/* Flow */
-	uint32_t position; /* 0 while it is not known */
-	bool awaiting_tip; /* a branch or an interrupt has left; a TIP tells where to */
-	uint64_t deferred; /* TNT bits that come after that TIP */
-	uint32_t return_top;
-	uint32_t returns[RETURN_DEPTH];
-	uint64_t suspended[RETURN_DEPTH + 1];
-
-	/* The address space */
-	int32_t pid;
-	uint64_t layout;
-	struct target {
-		uint64_t address;
-		uint32_t position, generation;
-	} targets[TARGET_SLOTS];
-	uint32_t generation;
+	uint8_t block;       /* the type of the block being read */
+	struct notice pebs;  /* what its items have said */
+	pp_id fault_address; /* from an EVD, for the CFE to come */
+	uint64_t page_table, switched_at;
+	int32_t page_table_pid;
 };
 
-struct pp_pt_flow *pp_pt_flow_create(struct pp_pt_context *context,
-				     const struct pp_trace_chunk *first)
+static bool is_walking(const struct flow *flow)
 {
-	struct pp_pt_flow *flow = pp_alloc(1, sizeof(*flow));
-
-	flow->context = context;
-	flow->params = pp_pt_params_of(context->code.defs, first->event);
-	flow->cpu = first->cpu;
-	flow->owner = first->thread ? pp_thread(context->code.defs, first->thread)
-				    : (struct pp_thread){ -1, -1 };
-	flow->next_offset = first->offset;
-	flow->bits = flow->next_bits = 64;
-	flow->generation = 1;
-	return flow;
+	return flow->walker.position && !flow->walker.awaiting_tip;
 }
 
-void pp_pt_flow_destroy(struct pp_pt_flow *flow)
+/* Finds what is mapped now and, if it `may_switch`, who is running. */
+static void look_around(struct flow *flow, bool may_switch)
 {
-	free(flow);
-}
+	struct pp_pt_walker *walker = &flow->walker;
+	const struct pp_pt_stretch *stretch = walker->stretch;
+	const uint64_t now = pp_pt_time(walker->params, walker->clock.tsc);
+	const pp_id before = walker->view.thread;
+	const uint64_t time = PP_MAX(now, flow->switched_at);
 
-uint64_t pp_pt_flow_time(const struct pp_pt_flow *flow)
-{
-	return pp_pt_clock_time(&flow->clock, &flow->params);
-}
+	if (may_switch)
+		flow->switched_at = time;
+	walker->view = pp_pt_code_view(walker->code, stretch->owner, stretch->cpu,
+				       flow->switched_at, time);
+	if (stretch->owner.tid == -1 && !walker->params->user_only) {
+		const uint64_t next =
+			pp_sideband_next_switch(walker->code->host->sideband, stretch->cpu, time);
 
-static uint64_t history_time(const struct pp_pt_flow *flow)
-{
-	return pp_pt_flow_time(flow) ? pp_pt_flow_time(flow) : PP_NOW;
-}
-
-static uint64_t address_of(const struct pp_pt_flow *flow, uint32_t position)
-{
-	return flow->context->code.positions.items[position].address;
-}
-
-PP_COLD static uint32_t find_position(struct pp_pt_flow *flow, struct target *slot,
-				      uint64_t address)
-{
-	struct pp_history *history = flow->context->history;
-	pp_id mapping = pp_history_mapping(history, flow->pid, address, history_time(flow));
-
-	if (!mapping)
-		mapping = pp_history_mapping(history, PP_KERNEL_PID, address, history_time(flow));
-	*slot = (struct target){ address,
-				 pp_pt_position(&flow->context->code, mapping, address, flow->bits),
-				 flow->generation };
-	return slot->position;
-}
-
-static inline uint32_t position_of(struct pp_pt_flow *flow, uint64_t address)
-{
-	struct target *slot = &flow->targets[(address ^ address >> 12) % TARGET_SLOTS];
-
-	return PP_LIKELY(slot->address == address && slot->generation == flow->generation)
-		       ? slot->position
-		       : find_position(flow, slot, address);
-}
-
-void pp_pt_flow_suspend(struct pp_pt_flow *flow)
-{
-	for (size_t i = 0; i < RETURN_DEPTH; i++)
-		flow->suspended[i] = address_of(flow, flow->returns[i]);
-	flow->suspended[RETURN_DEPTH] = address_of(flow, flow->position);
-}
-
-void pp_pt_flow_resume(struct pp_pt_flow *flow)
-{
-	flow->generation++;
-	for (size_t i = 0; i < RETURN_DEPTH; i++)
-		flow->returns[i] = flow->returns[i] ? position_of(flow, flow->suspended[i]) : 0;
-	flow->position = flow->position ? position_of(flow, flow->suspended[RETURN_DEPTH]) : 0;
-}
-
-/* Finds who is running now. The same addresses may then mean other code. */
-static void find_thread(struct pp_pt_flow *flow)
-{
-	struct pp_pt_context *context = flow->context;
-	const uint64_t time = history_time(flow);
-	pp_id thread = 0;
-
-	if (flow->owner.tid != -1)
-		thread =
-			pp_history_thread(context->history, flow->owner.pid, flow->owner.tid, time);
-	else if (flow->cpu != PP_NO_CPU)
-		thread = pp_history_running(context->history, flow->cpu, time);
-	pp_pt_trail_mark(&context->trail)->thread = thread;
-	flow->pid = thread ? pp_thread(context->code.defs, thread).pid : PP_KERNEL_PID;
-
-	const uint64_t layout = pp_history_layout(context->history, flow->pid, time);
-
-	if (layout != flow->layout) {
-		flow->layout = layout;
-		pp_pt_flow_suspend(flow);
-		pp_pt_flow_resume(flow);
+		walker->view.until = PP_MIN(walker->view.until, next);
 	}
+	walker->view_until = pp_pt_tsc_at(walker->params, walker->view.until);
+	walker->view_until = PP_MAX(walker->view_until, walker->clock.tsc + 1);
+	pp_pt_relocate(walker);
+	if (walker->view.thread != before)
+		pp_pt_add_event(walker, PP_PT_ON_THREAD);
 }
 
-static void forget_flow(struct pp_pt_flow *flow)
+/* The next packet that is not about time or mode. */
+static enum pp_pt_packet_type peek(struct pp_pt_reader reader)
 {
-	flow->position = 0;
-	flow->awaiting_tip = false;
-	memset(flow->returns, 0, sizeof(flow->returns));
+	struct pp_pt_packet packet;
+
+	while (pp_pt_read(&reader, &packet))
+		if (!pp_pt_is_timing(packet.type) && packet.type != PP_PT_MODE_EXEC &&
+		    packet.type != PP_PT_PIP && packet.type != PP_PT_VMCS)
+			return packet.type;
+	return PP_PT_BAD;
 }
 
-/* The flow resumes at the next packet that gives an address. */
-PP_COLD static void lose_flow(struct pp_pt_flow *flow, const char *why)
+static void give_notice(struct flow *flow, struct notice notice, pp_id ip)
 {
-	pp_notes_addf(flow->context->notes, PP_LEVEL_LOSS, "decode-errors", 1,
-		      "gaps in the decoded trace: %s", why);
-	forget_flow(flow);
+	struct pp_pt_event *event = pp_pt_add_event(&flow->walker, notice.type);
+
+	event->ip = notice.ip ? notice.ip : ip;
+	event->data = notice.data;
+	event->payload = notice.payload;
 }
 
-PP_COLD static void lose_code(struct pp_pt_flow *flow, uint32_t position)
+static void give_notices(struct flow *flow, pp_id ip)
 {
-	const pp_id mapping = flow->context->code.positions.items[position].mapping;
-	const struct pp_binary *missing =
-		mapping ? pp_pt_missing_binary(&flow->context->code, mapping) : NULL;
-
-	lose_flow(flow, missing   ? missing->problem
-			: mapping ? "bytes that are no instruction"
-				  : "code in no known mapping");
+	for (size_t i = 0; i < flow->notice_count; i++)
+		give_notice(flow, flow->notices[i], ip);
+	flow->notice_count = 0;
 }
 
-#define MISMATCH "the packets do not fit the code; is this the binary that was traced?"
-
-static inline void push_returns(struct pp_pt_flow *flow, const struct pp_pt_step *step)
+static void hold_notice(struct flow *flow, struct notice notice)
 {
-	for (size_t i = 0; i < step->call_count; i++)
-		flow->returns[flow->return_top++ % RETURN_DEPTH] = step->returns[i];
+	if (flow->notice_count == NOTICES_MAX)
+		give_notices(flow, 0);
+	flow->notices[flow->notice_count++] = notice;
 }
 
-static inline uint32_t pop_return(struct pp_pt_flow *flow)
+/* Reports a packet's event now or, if a FUP is to follow, with that. */
+static void report(struct flow *flow, struct notice notice, bool has_fup)
 {
-	uint32_t *top = &flow->returns[--flow->return_top % RETURN_DEPTH];
-	const uint32_t position = *top;
-
-	*top = 0;
-	return position;
+	hold_notice(flow, notice);
+	flow->fup_is_place = has_fup;
+	if (!has_fup)
+		give_notices(flow, 0);
 }
 
-/* Returns whether execution goes on from flow->position without another packet. */
-static inline bool take_step(struct pp_pt_flow *flow, const struct pp_pt_step *step)
+static void forget_packets(struct flow *flow)
 {
-	pp_pt_trail_add(&flow->context->trail, step->path);
-	push_returns(flow, step);
-	flow->position = step->next;
-	switch (step->end) {
-	case PP_PT_GO_ON:
-		return true;
-	case PP_PT_RETURN:
-		flow->position = pop_return(flow);
-		if (!flow->position)
-			lose_flow(flow, "a return whose call was not traced");
-		return flow->position != 0;
-	case PP_PT_TIP_RETURN:
-		pop_return(flow);
-		/* fall through */
-	case PP_PT_NEED_TIP:
-		flow->awaiting_tip = true;
-		flow->deferred = step->bits;
-		return false;
-	case PP_PT_LEAVE:
-		flow->position = position_of(flow, address_of(flow, step->next));
-		return true;
-	case PP_PT_NO_CODE:
-		lose_code(flow, step->next);
-		return false;
-	default:
-		lose_flow(flow, MISMATCH);
-		return false;
+	give_notices(flow, 0);
+	flow->fup_is_place = flow->aborting = flow->overflowed = false;
+	flow->torn_from = 0;
+	flow->pebs = (struct notice){ PP_PT_ON_PEBS };
+}
+
+static void lose_packets(struct flow *flow)
+{
+	pp_pt_lose_flow(&flow->walker, PP_PT_UNDECODABLE, "bytes that are no packet");
+	forget_packets(flow);
+	flow->synchronised = false;
+	/* A damaged packet may have swallowed the start of a PSB. */
+	flow->walker.reader.at = flow->walker.packet - flow->searched > PP_PT_PACKET_MAX
+					 ? flow->walker.packet - PP_PT_PACKET_MAX
+					 : flow->searched;
+}
+
+static void change_mode(struct flow *flow)
+{
+	flow->walker.flags = flow->next_flags;
+	flow->walker.mode = flow->next_mode;
+	pp_pt_relocate(&flow->walker);
+}
+
+static void set_position(struct flow *flow, uint64_t address)
+{
+	flow->walker.awaiting_tip = flow->overflowed = false;
+	flow->walker.position = pp_pt_position_of(&flow->walker, address);
+	flow->enabled = true;
+}
+
+static void name_address(struct flow *flow, uint64_t address)
+{
+	const pp_id location = pp_pt_location_of(&flow->walker, address);
+
+	pp_pt_add_event(&flow->walker, PP_PT_ON_ADDRESS)->ip = location;
+}
+
+static void begin(struct flow *flow, enum pp_pt_event_type type, uint64_t address)
+{
+	change_mode(flow);
+	set_position(flow, address);
+	pp_pt_add_event(&flow->walker, type);
+	if (flow->detail != PP_PT_EVERY_INSTRUCTION)
+		flow->walker.position = 0;
+}
+
+/* Brings the flow to an address that a packet says it has reached. */
+static void reach(struct flow *flow, uint64_t address)
+{
+	struct pp_pt_walker *walker = &flow->walker;
+
+	if (!walker->position ||
+	    (!walker->awaiting_tip && pp_pt_run_to(walker, PP_PT_STOP_AT, address)))
+		return;
+	if (flow->aborting) /* Erratum BDM64: the TIP before an abort may be wrong. */
+		set_position(flow, address);
+	else
+		pp_pt_lose_flow(walker, PP_PT_UNDECODABLE, PP_PT_MISFIT);
+}
+
+/* Steps over the PTWRITE that a packet is from, and returns its location, or 0. */
+static pp_id pass_ptwrite(struct flow *flow)
+{
+	struct pp_pt_walker *walker = &flow->walker;
+
+	if (!is_walking(flow) || !pp_pt_run_to(walker, PP_PT_STOP_PTWRITE, 0) || !walker->position)
+		return 0;
+	return pp_pt_code_last(walker->code,
+			       walker->trail->rows.items[walker->trail->rows.count - 1].path);
+}
+
+static void on_fup(struct flow *flow, uint64_t address)
+{
+	struct pp_pt_walker *walker = &flow->walker;
+	const enum pp_pt_packet_type next = peek(walker->reader);
+	const bool torn = !flow->fup_is_place && !flow->overflowed &&
+			  (next == PP_PT_TIP || next == PP_PT_TIP_PGD);
+	const bool ptwrite = flow->notice_count &&
+			     flow->notices[flow->notice_count - 1].type == PP_PT_ON_PTWRITE;
+
+	reach(flow, address);
+	/* Erratum APL12: there may be a FUP after an overflow although tracing is off. */
+	if (!walker->position && next != PP_PT_TIP_PGE && !walker->params->no_branches &&
+	    (flow->overflowed ||
+	     (flow->enabled && !torn && flow->detail == PP_PT_EVERY_INSTRUCTION))) {
+		look_around(flow, true);
+		begin(flow, PP_PT_ON_BEGIN, address);
 	}
+
+	const pp_id location = pp_pt_location_of(walker, address);
+
+	if (flow->detail == PP_PT_PACKET_ADDRESSES)
+		name_address(flow, address);
+	if (ptwrite)
+		pass_ptwrite(flow);
+	if (!torn)
+		walker->flags = flow->next_flags;
+	give_notices(flow, location);
+	flow->torn_from = torn ? location : 0;
+	flow->fup_is_place = flow->overflowed = false;
+	flow->aborting &= torn;
 }
 
-/* With bits, runs until they are used; without, until the next branch that needs a TIP. */
-static void run(struct pp_pt_flow *flow, unsigned int bits)
+/* The TIP or TIP.PGD of an interrupt, an exception, an abort or a VM exit. */
+static void tear(struct flow *flow, const uint64_t *target, bool ends)
 {
-	const bool to_branch = bits == PP_PT_NO_BITS;
+	struct pp_pt_walker *walker = &flow->walker;
+	const bool exits_vm = walker->mode.guest && !flow->next_mode.guest;
+	const bool was_lost = !walker->position && flow->detail == PP_PT_EVERY_INSTRUCTION;
 
-	for (size_t steps = 0; steps < IDLE_STEPS_MAX; steps++) {
-		const struct pp_pt_step *step =
-			pp_pt_step(&flow->context->code, flow->position, bits);
+	change_mode(flow);
+	if (was_lost && !ends) {
+		begin(flow, PP_PT_ON_BEGIN, *target);
+	} else if (!was_lost) {
+		const pp_id to = target ? pp_pt_location_of(walker, *target) : 0;
+		struct pp_pt_event *event = pp_pt_add_event(walker, PP_PT_ON_ASYNC);
 
-		bits = step->bits;
-		if (!take_step(flow, step) || (bits == PP_PT_NO_BITS && !to_branch))
-			return;
+		event->at = flow->torn_from;
+		event->ip = to;
+		event->flags |= (flow->aborting ? PP_BRANCH_TX_ABORT : 0) |
+				(exits_vm ? PP_BRANCH_VMEXIT : 0) |
+				(ends ? PP_BRANCH_TRACE_END : 0);
+		if (!ends && walker->position)
+			set_position(flow, *target);
 	}
-	lose_flow(flow, "a loop that never ends");
+	flow->torn_from = 0;
+	flow->aborting = false;
 }
 
-/* Any number of bits, six at a time. */
-static void run_bits(struct pp_pt_flow *flow, uint64_t bits)
+static void on_tip(struct flow *flow, uint64_t address)
 {
-	if (flow->awaiting_tip)
-		lose_flow(flow, MISMATCH);
-	for (unsigned int left = 63 - (unsigned int)__builtin_clzll(bits | 1);
-	     left && flow->position;) {
-		const unsigned int count = PP_MIN(left, 6);
+	struct pp_pt_walker *walker = &flow->walker;
 
-		left -= count;
-		run(flow, (unsigned int)(bits >> left & ((1u << count) - 1)) | 1u << count);
-		if (flow->awaiting_tip) {
-			flow->deferred =
-				flow->deferred << left | (bits & ((UINT64_C(1) << left) - 1));
+	if (flow->torn_from) {
+		tear(flow, &address, false);
+	} else if (flow->detail == PP_PT_EVERY_INSTRUCTION) {
+		if (is_walking(flow))
+			pp_pt_run_to_branch(walker);
+		if (!walker->position) {
+			begin(flow, PP_PT_ON_BEGIN, address);
 			return;
 		}
+		change_mode(flow);
+		set_position(flow, address);
+		give_notices(flow, 0);
+		pp_pt_run_bits(walker, walker->deferred);
+	} else {
+		change_mode(flow);
 	}
+	if (flow->detail == PP_PT_PACKET_ADDRESSES)
+		name_address(flow, address);
 }
 
-/* Runs up to an address. Returns false if a branch that needs a packet comes first. */
-static bool run_to(struct pp_pt_flow *flow, uint64_t address)
+static void on_enable(struct flow *flow, uint64_t address)
 {
-	for (size_t steps = 0; steps < IDLE_STEPS_MAX; steps++) {
-		if (address_of(flow, flow->position) == address)
-			return true;
-
-		const struct pp_pt_step step =
-			pp_pt_walk(&flow->context->code, flow->position, PP_PT_NO_BITS, &address);
-
-		if (!take_step(flow, &step))
-			return false;
-	}
-	lose_flow(flow, "a loop that never ends");
-	return false;
-}
-
-static void note_address(struct pp_pt_flow *flow, uint64_t address)
-{
-	pp_pt_trail_add(&flow->context->trail,
-			pp_pt_location(&flow->context->code, position_of(flow, address)));
-}
-
-static void arrive(struct pp_pt_flow *flow, uint64_t address)
-{
-	const uint64_t deferred = flow->awaiting_tip ? flow->deferred : PP_PT_NO_BITS;
-
-	if (flow->bits != flow->next_bits) {
-		flow->bits = flow->next_bits;
-		flow->generation++;
-	}
-	flow->awaiting_tip = false;
-	if (flow->context->trail.addresses_only) {
-		note_address(flow, address);
-		return;
-	}
-	flow->position = position_of(flow, address);
-	if (deferred != PP_PT_NO_BITS)
-		run_bits(flow, deferred);
-}
-
-static void on_tip(struct pp_pt_flow *flow, uint64_t address)
-{
-	if (flow->position && !flow->awaiting_tip)
-		run(flow, PP_PT_NO_BITS);
-	arrive(flow, address);
+	flow->walker.position = 0;
+	forget_packets(flow);
+	look_around(flow, true);
+	begin(flow, PP_PT_ON_BEGIN, address);
+	if (flow->detail == PP_PT_PACKET_ADDRESSES)
+		name_address(flow, address);
 }
 
 /* Tracing stops at a branch: a far one, or with address filters any that leaves the range. */
-static void on_disable(struct pp_pt_flow *flow, bool has_address, uint64_t address)
+static void on_disable(struct flow *flow, const uint64_t *target)
 {
-	struct pp_pt_code *code = &flow->context->code;
+	struct pp_pt_walker *walker = &flow->walker;
 
-	for (size_t steps = 0; flow->position && !flow->awaiting_tip && steps < IDLE_STEPS_MAX;
-	     steps++) {
-		struct pp_pt_step step = pp_pt_walk(code, flow->position, PP_PT_NO_BITS,
-						    has_address ? &address : NULL);
-
-		if (step.end == PP_PT_NEED_BIT) {
-			const uint64_t target = code->positions.items[step.next].target;
-
-			step = pp_pt_walk(code, flow->position,
-					  2 | (!has_address || address == target), NULL);
-			step.end = PP_PT_NEED_TIP;
+	if (flow->torn_from) {
+		tear(flow, target, true);
+	} else {
+		if (is_walking(flow))
+			pp_pt_run_out(walker, target);
+		if (walker->position ||
+		    (flow->enabled && flow->detail != PP_PT_EVERY_INSTRUCTION)) {
+			if (target)
+				set_position(flow, *target);
+			pp_pt_add_event(walker, PP_PT_ON_END);
 		}
-		if (take_step(flow, &step) && has_address &&
-		    address_of(flow, flow->position) == address)
-			break;
 	}
-	flow->position = 0;
-	flow->awaiting_tip = false;
+	walker->position = 0;
+	walker->awaiting_tip = flow->enabled = false;
+	forget_packets(flow);
 }
 
-static void on_fup(struct pp_pt_flow *flow, uint64_t address)
+static void on_ip_packet(struct flow *flow, const struct pp_pt_packet *packet)
 {
-	const enum fup_meaning meaning = flow->in_psb ? FUP_PLACE : flow->next_fup;
-	const bool was_known = flow->position != 0;
+	const uint64_t address = flow->walker.last_ip =
+		pp_pt_expand_ip(flow->walker.last_ip, packet->ip_bytes, packet->payload);
 
-	if (!flow->in_psb)
-		flow->next_fup = FUP_INTERRUPT;
-	if (flow->position && (flow->awaiting_tip || !run_to(flow, address)) && flow->position)
-		lose_flow(flow, MISMATCH);
-	if (meaning == FUP_INTERRUPT && flow->position) {
-		pp_pt_trail_mark(&flow->context->trail)->left_for =
-			pp_pt_location(&flow->context->code, flow->position);
-		flow->awaiting_tip = true;
-		flow->deferred = PP_PT_NO_BITS;
-	} else if (!flow->position &&
-		   (flow->in_psb || meaning == FUP_RESUME || flow->context->trail.addresses_only)) {
-		if (!was_known)
-			find_thread(flow);
-		arrive(flow, address);
-	}
-}
-
-static void on_ip_packet(struct pp_pt_flow *flow, const struct pp_pt_packet *packet)
-{
-	const uint64_t address = flow->last_ip =
-		pp_pt_expand_ip(flow->last_ip, packet->ip_bytes, packet->payload);
-
-	if (packet->type == PP_PT_TIP_PGD || (packet->type == PP_PT_TIP && !packet->ip_bytes)) {
-		on_disable(flow, packet->ip_bytes, address);
-	} else if (packet->ip_bytes && packet->type == PP_PT_TIP) {
+	if (packet->type == PP_PT_TIP_PGD || (packet->type == PP_PT_TIP && !packet->ip_bytes))
+		on_disable(flow, packet->ip_bytes ? &address : NULL);
+	else if (!packet->ip_bytes)
+		forget_packets(flow);
+	else if (packet->type == PP_PT_TIP)
 		on_tip(flow, address);
-	} else if (packet->ip_bytes && packet->type == PP_PT_FUP) {
+	else if (packet->type == PP_PT_FUP)
 		on_fup(flow, address);
-	} else if (packet->ip_bytes) {
-		flow->next_fup = FUP_INTERRUPT;
-		flow->awaiting_tip = false;
-		find_thread(flow);
-		arrive(flow, address);
-	}
+	else
+		on_enable(flow, address);
 }
 
-static void on_packet(struct pp_pt_flow *flow, const struct pp_pt_packet *packet)
+static void on_bits(struct flow *flow, uint64_t bits)
 {
+	if (bits <= PP_PT_NO_BITS)
+		return;
+	if (flow->walker.awaiting_tip)
+		pp_pt_lose_flow(&flow->walker, PP_PT_UNDECODABLE, PP_PT_MISFIT);
+	pp_pt_run_bits(&flow->walker, bits);
+}
+
+static void set_flag(struct flow *flow, uint32_t flag, bool on)
+{
+	flow->next_flags = (flow->next_flags & ~flag) | (on ? flag : 0);
+}
+
+static void take_exec_mode(struct flow *flow, uint64_t payload)
+{
+	flow->next_mode.bits = payload & 1 ? 64 : payload & 2 ? 32 : 16;
+	set_flag(flow, PP_BRANCH_INTR_DISABLE, flow->walker.params->event_trace && !(payload & 4));
+}
+
+static void on_exec_mode(struct flow *flow, uint64_t payload)
+{
+	take_exec_mode(flow, payload);
+	if (!flow->enabled || !((flow->next_flags ^ flow->walker.flags) & PP_BRANCH_INTR_DISABLE))
+		return;
+
+	const struct notice notice = { PP_PT_ON_IFLAG, payload >> 2 & 1 };
+
+	if (peek(flow->walker.reader) == PP_PT_FUP)
+		report(flow, notice, true);
+	else
+		hold_notice(flow, notice);
+}
+
+static void on_transaction(struct flow *flow, uint64_t payload)
+{
+	set_flag(flow, PP_BRANCH_IN_TX, payload & 1);
+	if (peek(flow->walker.reader) != PP_PT_FUP || flow->overflowed)
+		return;
+	flow->aborting = payload & 2;
+	if (!flow->aborting)
+		report(flow, (struct notice){ PP_PT_ON_TRANSACTION }, true);
+}
+
+/* Page-table isolation gives a process two tables, a page apart. */
+static uint64_t page_table_of(uint64_t pip)
+{
+	return pip >> 1 << 5 >> 13;
+}
+
+/* A new page table is a context switch, which the trace places better than its coarse clock. */
+static void on_page_table(struct flow *flow, uint64_t payload)
+{
+	struct pp_pt_walker *walker = &flow->walker;
+	const bool guest = payload & 1, was_guest = flow->next_mode.guest;
+
+	flow->next_mode.guest = guest;
+	if (guest || was_guest || page_table_of(payload) == flow->page_table)
+		return;
+	if (flow->page_table && walker->view.pid == flow->page_table_pid) {
+		const uint64_t next = pp_sideband_next_switch(
+			walker->code->host->sideband, walker->stretch->cpu, walker->view.time);
+
+		if (next != UINT64_MAX && next - walker->view.time < SWITCH_LEAD_NS) {
+			flow->switched_at = next;
+			look_around(flow, true);
+		}
+	}
+	flow->page_table = page_table_of(payload);
+	flow->page_table_pid = walker->view.pid;
+}
+
+static void on_block_item(struct flow *flow, const struct pp_pt_packet *packet)
+{
+	struct pp_pt_walker *walker = &flow->walker;
+
+	if (flow->block == BLOCK_PEBS_BASIC && packet->id == 0)
+		flow->pebs.ip = pp_pt_location_of(walker, packet->payload);
+	else if (flow->block == BLOCK_PEBS_MEMORY && packet->id == 0)
+		flow->pebs.data = pp_pt_code_data(walker->code, &walker->view, packet->payload);
+	else if (flow->block == BLOCK_PEBS_MEMORY && packet->id == 2)
+		flow->pebs.payload =
+			packet->payload >> 32 ? packet->payload >> 32 & 0xffff : packet->payload;
+}
+
+static void on_control_event(struct flow *flow, const struct pp_pt_packet *packet)
+{
+	const struct notice notice = { PP_PT_ON_CFE, packet->payload << 8 | packet->id,
+				       .data = flow->fault_address };
+
+	flow->fault_address = 0;
+	if (!packet->has_fup && peek(flow->walker.reader) == PP_PT_FUP)
+		hold_notice(flow, notice);
+	else
+		report(flow, notice, packet->has_fup);
+}
+
+static void on_overflow(struct flow *flow)
+{
+	pp_pt_lose_flow(&flow->walker, PP_PT_OVERFLOW, "the CPU's trace buffer overflowed");
+	forget_packets(flow);
+	flow->overflowed = true;
+	flow->enabled = false;
+}
+
+static void start_at_psb(struct flow *flow, const struct pp_pt_psb *psb)
+{
+	struct pp_pt_walker *walker = &flow->walker;
+	const struct pp_pt_clock before = walker->clock;
+
+	if (psb->clock.tsc)
+		walker->clock = psb->clock;
+	if (before.tsc - walker->clock.tsc <= PP_PT_SLIP_MAX)
+		walker->clock.tsc = before.tsc;
+	walker->clock.cycles = before.cycles + psb->clock.cycles;
+	walker->clock.ratio = psb->clock.ratio;
+	walker->last_ip = psb->ip;
+	forget_packets(flow);
+	if (psb->has_mode)
+		take_exec_mode(flow, psb->exec_mode);
+	set_flag(flow, PP_BRANCH_IN_TX, psb->in_tx);
+	flow->next_mode.guest = psb->pip & 1;
+	flow->switched_at = walker->clock.tsc < before.tsc ? 0 : flow->switched_at;
+	look_around(flow, true);
+	flow->page_table = page_table_of(psb->pip);
+	flow->page_table_pid = walker->view.pid;
+	give_notice(flow, (struct notice){ PP_PT_ON_PSB },
+		    psb->has_ip ? pp_pt_location_of(walker, psb->ip) : 0);
+	if (psb->clock.ratio)
+		give_notice(flow, (struct notice){ PP_PT_ON_CBR, psb->clock.ratio }, 0);
+	/* The hardware compresses no return whose call came before the PSB. */
+	pp_pt_forget_flow(walker);
+	/* Erratum BDM70: there may be a FUP although tracing is only about to be enabled. */
+	flow->enabled = psb->has_ip && peek(walker->reader) != PP_PT_TIP_PGE;
+	if (flow->enabled && flow->detail != PP_PT_PSB_ADDRESSES && !walker->params->no_branches)
+		begin(flow, PP_PT_ON_RESUME, psb->ip);
+	if (psb->has_ip && flow->detail != PP_PT_EVERY_INSTRUCTION)
+		name_address(flow, psb->ip);
+}
+
+static void on_psb(struct flow *flow)
+{
+	struct pp_pt_walker *walker = &flow->walker;
+	struct pp_pt_psb psb;
+
+	walker->reader.at = walker->packet;
+	flow->searched = walker->packet + 2;
+	if (!pp_pt_read_psb(&walker->reader, walker->params, walker->stretch->reference, &psb)) {
+		if (walker->reader.end - walker->reader.at < PP_PT_PACKET_MAX &&
+		    flow->end == walker->reader.end)
+			walker->reader.at = flow->end;
+		else
+			lose_packets(flow);
+		return;
+	}
+	if (psb.has_ip)
+		reach(flow, psb.ip);
+	else if (walker->position && !psb.overflowed)
+		pp_pt_add_event(walker, PP_PT_ON_CUT);
+	if (walker->packet >= flow->end)
+		return;
+	start_at_psb(flow, &psb);
+	flow->synchronised = flow->detail != PP_PT_PSB_ADDRESSES;
+}
+
+static void on_packet(struct flow *flow, const struct pp_pt_packet *packet)
+{
+	struct pp_pt_walker *walker = &flow->walker;
+
 	switch (packet->type) {
 	case PP_PT_TNT:
-		run_bits(flow, packet->payload);
+		on_bits(flow, packet->payload);
 		break;
 	case PP_PT_TIP:
 	case PP_PT_TIP_PGE:
@@ -385,165 +504,138 @@ static void on_packet(struct pp_pt_flow *flow, const struct pp_pt_packet *packet
 		on_ip_packet(flow, packet);
 		break;
 	case PP_PT_MODE_EXEC:
-		flow->next_bits = packet->payload & 1 ? 64 : packet->payload & 2 ? 32 : 16;
+		on_exec_mode(flow, packet->payload);
 		break;
 	case PP_PT_MODE_TSX:
-		if (!flow->in_psb && flow->position)
-			flow->next_fup = packet->payload & 2 ? FUP_INTERRUPT : FUP_PLACE;
+		on_transaction(flow, packet->payload);
+		break;
+	case PP_PT_PIP:
+		on_page_table(flow, packet->payload);
 		break;
 	case PP_PT_SYNC:
-		flow->last_ip = 0;
-		/* fall through */
-	case PP_PT_PSBEND:
-		flow->in_psb = packet->type == PP_PT_SYNC;
+		on_psb(flow);
 		break;
 	case PP_PT_OVF:
-		lose_flow(flow, "the CPU's trace buffer overflowed");
-		flow->in_psb = flow->clock.aligned = false;
-		flow->next_fup = FUP_RESUME;
+		on_overflow(flow);
 		break;
 	case PP_PT_BAD:
-		lose_flow(flow, "bytes that are no packet");
-		flow->synchronised = false;
+		lose_packets(flow);
 		break;
+	case PP_PT_STOP:
+		pp_pt_add_event(walker, PP_PT_ON_CUT);
+		pp_pt_forget_flow(walker);
+		break;
+	case PP_PT_PTW:
+		report(flow,
+		       (struct notice){ PP_PT_ON_PTWRITE, packet->payload,
+					packet->has_fup ? 0 : pass_ptwrite(flow) },
+		       packet->has_fup);
+		break;
+	case PP_PT_MWAIT:
+	case PP_PT_PWRE:
+		hold_notice(flow, (struct notice){ packet->type == PP_PT_MWAIT ? PP_PT_ON_MWAIT
+									       : PP_PT_ON_PWRE,
+						   packet->payload });
+		break;
+	case PP_PT_EXSTOP:
+	case PP_PT_PWRX:
+		report(flow,
+		       (struct notice){ packet->type == PP_PT_EXSTOP ? PP_PT_ON_EXSTOP
+								     : PP_PT_ON_PWRX,
+					packet->payload },
+		       packet->has_fup);
+		break;
+	case PP_PT_BBP:
+		flow->block = packet->id;
+		break;
+	case PP_PT_BIP:
+		on_block_item(flow, packet);
+		break;
+	case PP_PT_BEP:
+		report(flow, flow->pebs, packet->has_fup);
+		flow->pebs = (struct notice){ PP_PT_ON_PEBS };
+		break;
+	case PP_PT_EVD:
+		if (packet->id == 0)
+			flow->fault_address =
+				pp_pt_code_data(walker->code, &walker->view, packet->payload);
+		break;
+	case PP_PT_CFE:
+		on_control_event(flow, packet);
+		break;
+	case PP_PT_TRIG:
+		flow->fup_is_place |= packet->has_fup;
+		break;
+	case PP_PT_CBR:
+		give_notice(flow, (struct notice){ PP_PT_ON_CBR, packet->payload & 0xff }, 0);
+		/* fall through */
 	default:
-		if (packet->has_fup)
-			flow->next_fup = FUP_PLACE;
-		else if (pp_pt_clock_update(&flow->clock, &flow->params, packet))
-			pp_pt_trail_mark(&flow->context->trail)->time = pp_pt_flow_time(flow);
+		pp_pt_clock_update(&walker->clock, walker->params, packet);
 	}
 }
 
-/*
- * The hot loop: short TNTs and TIPs, for as long as nothing unusual happens. It keeps its state in
- * registers, and leaves a packet that it cannot finish to the general code. Returns where it got
- * to.
- */
-static const uint8_t *run_fast(struct pp_pt_flow *flow, const uint8_t *at, const uint8_t *end)
+static bool is_ordinary(const struct flow *flow)
 {
-	struct pp_pt_code *code = &flow->context->code;
-	struct pp_pt_trail *trail = &flow->context->trail;
-	uint32_t *row = trail->ids + trail->count, *const rows_end = trail->ids + PP_BATCH_ROWS - 8;
-	uint32_t position = flow->position, top = flow->return_top;
-	unsigned int unused_bits = PP_PT_NO_BITS;
+	const struct pp_pt_walker *walker = &flow->walker;
 
-	while (at < end && row < rows_end && unused_bits == PP_PT_NO_BITS) {
-		const unsigned int head = *at;
-		const struct pp_pt_step *step;
-
-		if (!(head & 1) && head > 2) {
-			at++;
-			unused_bits = head >> 1;
-			do {
-				step = pp_pt_step(code, position, unused_bits);
-				if (PP_UNLIKELY(step->end > PP_PT_RETURN || row >= rows_end + 7))
-					break;
-				if (step->end == PP_PT_RETURN && !step->call_count &&
-				    !flow->returns[(top - 1) % RETURN_DEPTH])
-					break;
-				*row++ = step->path;
-				for (size_t i = 0; i < step->call_count; i++)
-					flow->returns[top++ % RETURN_DEPTH] = step->returns[i];
-				position = step->next;
-				if (step->end == PP_PT_RETURN) {
-					position = flow->returns[--top % RETURN_DEPTH];
-					flow->returns[top % RETURN_DEPTH] = 0;
-				}
-				unused_bits = step->bits;
-			} while (unused_bits != PP_PT_NO_BITS);
-		} else if (head == 0x2d || head == 0x4d || head == 0x6d) {
-			step = pp_pt_step(code, position, PP_PT_NO_BITS);
-			if (step->end != PP_PT_NEED_TIP && step->end != PP_PT_TIP_RETURN)
-				break;
-			*row++ = step->path;
-			for (size_t i = 0; i < step->call_count; i++)
-				flow->returns[top++ % RETURN_DEPTH] = step->returns[i];
-			if (step->end == PP_PT_TIP_RETURN)
-				flow->returns[--top % RETURN_DEPTH] = 0;
-			flow->last_ip =
-				pp_pt_expand_ip(flow->last_ip, head >> 5, pp_load_le64(at + 1));
-			at += 1 + 2 * (head >> 5);
-			position = position_of(flow, flow->last_ip);
-		} else {
-			break;
-		}
-	}
-	trail->count = (size_t)(row - trail->ids);
-	flow->position = position;
-	flow->return_top = top;
-	if (unused_bits != PP_PT_NO_BITS)
-		run(flow, unused_bits);
-	return at;
+	return is_walking(flow) && !flow->torn_from && !flow->notice_count &&
+	       !walker->reader.item_size && walker->mode.bits == flow->next_mode.bits &&
+	       walker->mode.guest == flow->next_mode.guest;
 }
 
-/* Returns how many bytes it used; the rest are the start of a packet. */
-static size_t decode(struct pp_pt_flow *flow, struct pp_bytes bytes)
+/* Returns false when there is nothing more to decode. */
+static bool advance(struct flow *flow)
 {
-	const uint8_t *at = bytes.data, *end = at + bytes.size;
+	struct pp_pt_walker *walker = &flow->walker;
+	struct pp_pt_reader *reader = &walker->reader;
 	struct pp_pt_packet packet;
 
-	for (;;) {
-		if (!flow->synchronised) {
-			const uint8_t *psb =
-				memmem(at, (size_t)(end - at), PP_PT_PSB, PP_PT_PACKET_MAX);
-
-			if (!psb)
-				return bytes.size -
-				       PP_MIN((size_t)(end - at), PP_PT_PACKET_MAX - 1);
-			at = psb;
-			flow->synchronised = true;
-		}
-		if (flow->position && !flow->awaiting_tip && flow->bits == flow->next_bits &&
-		    end - at > PP_PT_PACKET_MAX)
-			at = run_fast(flow, at, end - PP_PT_PACKET_MAX);
-		if (!pp_pt_parse((struct pp_bytes){ at, (size_t)(end - at) }, &packet))
-			return (size_t)(at - bytes.data);
-		at += packet.size;
-		on_packet(flow, &packet);
+	if (!flow->synchronised) {
+		reader->at = pp_pt_find_psb(reader->at, reader->end);
+		if (!reader->at)
+			return false;
+		flow->synchronised = true;
+	} else if (is_ordinary(flow) && flow->end - reader->at > PP_PT_PACKET_MAX &&
+		   walker->clock.tsc < walker->view_until) {
+		pp_pt_run_fast(walker, flow->end - PP_PT_PACKET_MAX);
 	}
+	/* In a trace without the kernel, threads change only while tracing is off. */
+	if (walker->clock.tsc >= walker->view_until)
+		look_around(flow, !walker->params->user_only || !flow->enabled);
+	walker->packet = reader->at;
+	if (reader->at > flow->end) {
+		lose_packets(flow);
+		return false;
+	}
+	if (!pp_pt_read(reader, &packet))
+		return false;
+	on_packet(flow, &packet);
+	return walker->packet < flow->end;
 }
 
-/* Finishes a packet that began in the last chunk. Returns how many of the new bytes that took. */
-static size_t decode_seam(struct pp_pt_flow *flow, struct pp_bytes bytes)
+void pp_pt_follow(struct pp_pt_cache *cache, const struct pp_pt_stretch *stretch,
+		  enum pp_pt_detail detail, struct pp_pt_trail *trail)
 {
-	uint8_t seam[2 * PP_PT_PACKET_MAX];
-	const size_t old = flow->partial_size, added = PP_MIN(bytes.size, PP_PT_PACKET_MAX);
+	const uint8_t *start = stretch->bytes.data;
+	struct flow flow = {
+		.walker = { cache, cache->code, cache->code->params, stretch, trail,
+			    .reader = { start, start + stretch->bytes.size }, .packet = start,
+			    .clock.reference = stretch->reference, .view_until = UINT64_MAX,
+			    .mode = { 64 } },
+		.detail = detail,
+		.end = start + stretch->size,
+		.searched = start,
+		.next_mode = { 64 },
+	};
 
-	memcpy(seam, flow->partial, old);
-	memcpy(seam + old, bytes.data, added);
-
-	const size_t used = decode(flow, (struct pp_bytes){ seam, old + added });
-
-	flow->partial_size = used < old ? old + added - used : 0;
-	memcpy(flow->partial, seam + used, flow->partial_size);
-	return used < old ? added : used - old;
-}
-
-void pp_pt_flow_feed(struct pp_pt_flow *flow, const struct pp_trace_chunk *chunk)
-{
-	struct pp_pt_trail *trail = &flow->context->trail;
-	struct pp_bytes bytes = chunk->bytes;
-
-	/* perf pads a chunk with up to seven zeros, which the next one's offset does not count. */
-	if (flow->next_offset - chunk->offset >= 8) {
-		if (flow->position)
-			lose_flow(flow, "trace bytes are missing");
-		flow->synchronised = false;
-		flow->partial_size = 0;
-	}
-	flow->next_offset = chunk->offset + bytes.size;
-	flow->clock.reference = chunk->reference;
-	flow->context->code.no_return_compression = flow->params.no_return_compression;
-	trail->cpu = flow->cpu;
-	pp_pt_trail_mark(trail)->time = pp_pt_flow_time(flow);
-	find_thread(flow);
-
-	size_t used = flow->partial_size ? decode_seam(flow, bytes) : 0;
-
-	if (!flow->partial_size) {
-		used += decode(flow, (struct pp_bytes){ bytes.data + used, bytes.size - used });
-		flow->partial_size = bytes.size - used;
-		memcpy(flow->partial, bytes.data + used, flow->partial_size);
-	}
-	pp_pt_trail_flush(trail);
+	trail->rows.count = trail->events.count = 0;
+	while (advance(&flow))
+		continue;
+	forget_packets(&flow);
+	flow.walker.packet = flow.end;
+	if (stretch->lost)
+		pp_pt_lose_flow(&flow.walker, PP_PT_LOST, "trace bytes were lost");
+	else
+		pp_pt_add_event(&flow.walker, stretch->size < stretch->bytes.size ? PP_PT_ON_PAUSE
+										  : PP_PT_ON_CUT);
 }

@@ -1,35 +1,28 @@
-/* Follows the control flow of one trace buffer. It can be fed in pieces of any size. */
+/*
+ * Follows the control flow of one segment of a trace buffer. A PSB tells all the state that there
+ * is, so segments can be decoded in any order, and at the same time.
+ */
 #pragma once
 
-#include "history/history.h"
-#include "pt/clock.h"
-#include "pt/code.h"
+#include "pt/cache.h"
 #include "pt/trail.h"
-#include "stream/notes.h"
-#include "stream/trace.h"
 
-/* What the buffers of a recording share. */
-struct pp_pt_context {
-	struct pp_pt_code code;
-	struct pp_history *history;
-	struct pp_notes *notes;
-	struct pp_pt_trail trail;
+enum pp_pt_detail {
+	PP_PT_EVERY_INSTRUCTION,
+	PP_PT_PACKET_ADDRESSES, /* no code is walked */
+	PP_PT_PSB_ADDRESSES,
 };
 
-struct pp_pt_flow;
+struct pp_pt_stretch {
+	struct pp_bytes bytes;
+	/* Where the next segment's PSB lies; its status packets end the bytes. Else bytes.size. */
+	size_t size;
+	uint64_t offset, reference;
+	struct pp_thread owner; /* of a per-thread buffer; otherwise its tid is -1 */
+	uint32_t cpu;
+	bool lost; /* trace that should have followed is missing */
+};
 
-/* `first` is the buffer's first chunk. */
-struct pp_pt_flow *pp_pt_flow_create(struct pp_pt_context *context,
-				     const struct pp_trace_chunk *first);
-void pp_pt_flow_destroy(struct pp_pt_flow *flow);
-
-/* Decodes a chunk, and delivers all that it gives. */
-void pp_pt_flow_feed(struct pp_pt_flow *flow, const struct pp_trace_chunk *chunk);
-
-/* The time that decoding has reached, or 0. */
-uint64_t pp_pt_flow_time(const struct pp_pt_flow *flow);
-
-/* Around a reset: turns positions into addresses before the code is dropped, and back afterwards.
- */
-void pp_pt_flow_suspend(struct pp_pt_flow *flow);
-void pp_pt_flow_resume(struct pp_pt_flow *flow);
+/* Replaces what `trail` holds. */
+void pp_pt_follow(struct pp_pt_cache *cache, const struct pp_pt_stretch *stretch,
+		  enum pp_pt_detail detail, struct pp_pt_trail *trail);

@@ -29,13 +29,16 @@ static enum pp_insn_kind classify(const ZydisDecodedInstruction *insn)
 	case ZYDIS_MNEMONIC_IRETQ:
 	case ZYDIS_MNEMONIC_UIRET:
 		return PP_INSN_IRET;
+	case ZYDIS_MNEMONIC_VMCALL:
+		return PP_INSN_FAR_CALL;
 	case ZYDIS_MNEMONIC_VMLAUNCH:
 	case ZYDIS_MNEMONIC_VMRESUME:
 		return PP_INSN_VMENTRY;
 	case ZYDIS_MNEMONIC_PTWRITE:
 		return PP_INSN_PTWRITE;
-	case ZYDIS_MNEMONIC_XBEGIN: /* Zydis has these among the branches, but they use no TNT bit
-				     */
+	/* Zydis has these among the branches, but they use no TNT bit. */
+	case ZYDIS_MNEMONIC_XBEGIN:
+	case ZYDIS_MNEMONIC_XABORT:
 	case ZYDIS_MNEMONIC_XEND:
 		return PP_INSN_PLAIN;
 	default:

@@ -26,7 +26,9 @@ static bool parse_extended(struct pp_bytes bytes, struct pp_pt_packet *packet)
 		[0x32] = { PP_PT_PTW, 10 },   [0xb2] = { PP_PT_PTW, 10 },
 		[0x62] = { PP_PT_EXSTOP, 2 }, [0xe2] = { PP_PT_EXSTOP, 2 },
 		[0xc2] = { PP_PT_MWAIT, 10 }, [0x22] = { PP_PT_PWRE, 4 },
-		[0xa2] = { PP_PT_PWRX, 7 },
+		[0xa2] = { PP_PT_PWRX, 7 },   [0x63] = { PP_PT_BBP, 3 },
+		[0x33] = { PP_PT_BEP, 2 },    [0xb3] = { PP_PT_BEP, 2 },
+		[0x13] = { PP_PT_CFE, 4 },    [0x53] = { PP_PT_EVD, 11 },
 	};
 
 	if (bytes.size < 2)
@@ -41,7 +43,13 @@ static bool parse_extended(struct pp_bytes bytes, struct pp_pt_packet *packet)
 	if (code == 0xc3)
 		return bytes.size >= 3 &&
 		       (bytes.data[2] != 0x88 || fixed(bytes, packet, PP_PT_MNT, 3, 11));
-	packet->has_fup = (type == PP_PT_PTW || type == PP_PT_EXSTOP) && code & 0x80;
+	if ((type == PP_PT_BBP || type == PP_PT_CFE || type == PP_PT_EVD) && bytes.size > 2) {
+		packet->id = bytes.data[2] & (type == PP_PT_EVD ? 0x3f : 0x1f);
+		packet->has_fup = type == PP_PT_CFE && bytes.data[2] & 0x80;
+		return fixed(bytes, packet, type, type == PP_PT_BBP ? 2 : 3, layouts[code].size);
+	}
+	packet->has_fup =
+		(type == PP_PT_PTW || type == PP_PT_EXSTOP || type == PP_PT_BEP) && code & 0x80;
 	return type == PP_PT_BAD || fixed(bytes, packet, type, 2, layouts[code].size);
 }
 
@@ -58,11 +66,16 @@ static bool parse_cyc(struct pp_bytes bytes, struct pp_pt_packet *packet)
 		packet->payload |= (uint64_t)(bytes.data[packet->size] >> 1) << shift;
 		more = bytes.data[packet->size++] & 1;
 	}
+	/* Erratum SKD007: an OVF may stand in place of all but the first byte. */
+	if (packet->size == 2 && bytes.size > 2 && bytes.data[1] == 0x02 && bytes.data[2] == 0xf3) {
+		packet->size = 1;
+		packet->payload = bytes.data[0] >> 3;
+	}
 	packet->type = PP_PT_CYC;
 	return true;
 }
 
-bool pp_pt_parse(struct pp_bytes bytes, struct pp_pt_packet *packet)
+static bool parse(struct pp_bytes bytes, size_t item_size, struct pp_pt_packet *packet)
 {
 	static const uint8_t ip_types[32] = { [0x0d] = PP_PT_TIP,
 					      [0x11] = PP_PT_TIP_PGE,
@@ -77,6 +90,10 @@ bool pp_pt_parse(struct pp_bytes bytes, struct pp_pt_packet *packet)
 
 	if (head == 0x02)
 		return parse_extended(bytes, packet);
+	if (item_size && (head & 7) == 4) {
+		packet->id = head >> 3;
+		return fixed(bytes, packet, PP_PT_BIP, 1, 1 + item_size);
+	}
 	if (!(head & 1)) {
 		packet->type = head ? PP_PT_TNT : PP_PT_PAD;
 		packet->payload = head >> 1;
@@ -92,10 +109,46 @@ bool pp_pt_parse(struct pp_bytes bytes, struct pp_pt_packet *packet)
 	if (head == 0x19 || head == 0x59)
 		return head == 0x19 ? fixed(bytes, packet, PP_PT_TSC, 1, 8)
 				    : fixed(bytes, packet, PP_PT_MTC, 1, 2);
+	if (head == 0xd9 && bytes.size >= 2)
+		packet->has_fup = bytes.data[1] & 0x80;
+	if (head == 0xd9)
+		return bytes.size >= 2 &&
+		       fixed(bytes, packet, PP_PT_TRIG, 2, bytes.data[1] & 0x40 ? 5 : 3);
 	if (head == 0x99)
 		return bytes.size >= 2 &&
 		       (bytes.data[1] >> 5 > 1 ||
 			fixed(bytes, packet, bytes.data[1] >> 5 ? PP_PT_MODE_TSX : PP_PT_MODE_EXEC,
 			      1, 2));
 	return true;
+}
+
+static bool may_be_in_block(enum pp_pt_packet_type type)
+{
+	return pp_pt_is_timing(type) || type == PP_PT_BIP || type == PP_PT_FUP ||
+	       type == PP_PT_EXSTOP || type == PP_PT_PWRE || type == PP_PT_PWRX;
+}
+
+bool pp_pt_read(struct pp_pt_reader *reader, struct pp_pt_packet *packet)
+{
+	if (!parse((struct pp_bytes){ reader->at, (size_t)(reader->end - reader->at) },
+		   reader->item_size, packet))
+		return false;
+	reader->at += packet->size;
+	if (packet->type == PP_PT_BBP)
+		reader->item_size = packet->payload & 0x80 ? 4 : 8;
+	else if (reader->item_size && !may_be_in_block(packet->type))
+		reader->item_size = 0;
+	return true;
+}
+
+const uint8_t *pp_pt_find_psb(const uint8_t *at, const uint8_t *end)
+{
+	const uint8_t *psb =
+		at < end ? memmem(at, (size_t)(end - at), PP_PT_PSB, PP_PT_PACKET_MAX) : NULL;
+
+	/* The packet before may end like a PSB; none begins like one. */
+	while (psb && end - psb >= PP_PT_PACKET_MAX + 2 &&
+	       !memcmp(psb + PP_PT_PACKET_MAX, PP_PT_PSB, 2))
+		psb += 2;
+	return psb;
 }

@@ -30,6 +30,12 @@ enum pp_pt_packet_type {
 	PP_PT_MWAIT,
 	PP_PT_PWRE,
 	PP_PT_PWRX,
+	PP_PT_BBP,
+	PP_PT_BIP,
+	PP_PT_BEP,
+	PP_PT_CFE,
+	PP_PT_EVD,
+	PP_PT_TRIG,
 };
 
 enum {
@@ -40,12 +46,28 @@ struct pp_pt_packet {
 	enum pp_pt_packet_type type;
 	uint8_t size;
 	uint8_t ip_bytes; /* TIP and FUP: the compression; 0 if there is no address */
-	bool has_fup;     /* PTW and EXSTOP: a FUP follows with the address */
+	uint8_t id;       /* BBP, CFE and EVD: the type; BIP: which item */
+	bool has_fup;     /* a FUP follows with the address at which it happened */
 	uint64_t payload;
 };
 
-/* False if the packet is not all there. A PP_PT_BAD has size 1. */
-PP_CHECKED bool pp_pt_parse(struct pp_bytes bytes, struct pp_pt_packet *packet);
+/* Reads packets in turn, since the meaning of some bytes depends on what came before. */
+struct pp_pt_reader {
+	const uint8_t *at, *end;
+	uint8_t item_size; /* within a block, of its items; otherwise 0 */
+};
+
+/* False, with nothing used, if the packet is not all there. A PP_PT_BAD has size 1. */
+PP_CHECKED bool pp_pt_read(struct pp_pt_reader *reader, struct pp_pt_packet *packet);
+
+/* The first PSB in [at, end), or NULL. */
+const uint8_t *pp_pt_find_psb(const uint8_t *at, const uint8_t *end);
+
+/* Whether the packet is of a kind that may come between any two others. */
+static inline bool pp_pt_is_timing(enum pp_pt_packet_type type)
+{
+	return type == PP_PT_PAD || (type >= PP_PT_TSC && type <= PP_PT_CBR) || type == PP_PT_MNT;
+}
 
 /* The address in a TIP or FUP, given the last one. */
 static inline uint64_t pp_pt_expand_ip(uint64_t last, unsigned int ip_bytes, uint64_t payload)

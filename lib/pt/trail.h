@@ -1,55 +1,59 @@
-/* What the flow decoder leaves behind it: path ids, and marks where something else changes. */
+/* What decoding a segment gives: the paths executed, and the events between them. */
 #pragma once
 
-#include "stream/batch.h"
+#include "stream/defs.h"
 
-/* Holds from row `row` on, until the next mark. */
-struct pp_pt_mark {
-	size_t row;
-	uint64_t time; /* 0 if unknown */
-	pp_id thread;
-	pp_id left_for; /* where the row before would have gone on, if the flow broke off there */
+/* The clock is as it was at the packet that tells of the path. */
+struct pp_pt_row {
+	pp_id path;
+	uint32_t cycles; /* the low bits of those counted in the segment */
+	uint64_t tsc;    /* 0 if unknown */
 };
 
+enum pp_pt_event_type {
+	/* Up to PP_PT_ON_CUT, `at` is the last word on where the row before led. */
+	PP_PT_ON_END,     /* tracing stopped with that row's last branch */
+	PP_PT_ON_ASYNC,   /* the flow was torn from `at` to `ip`; without one, out of the trace */
+	PP_PT_ON_ERROR,   /* the flow is lost */
+	PP_PT_ON_CUT,     /* the bytes end, and those that follow do not continue them */
+	PP_PT_ON_PAUSE,   /* the next segment goes on at `at` */
+	PP_PT_ON_BEGIN,   /* tracing starts, or the flow is found again, at `at` */
+	PP_PT_ON_RESUME,  /* the same, unless it is under way already */
+	PP_PT_ON_THREAD,  /* `thread` runs from here on */
+	PP_PT_ON_ADDRESS, /* no code is being walked, and a packet names `ip` */
+	PP_PT_ON_TRANSACTION,
+	PP_PT_ON_PTWRITE,
+	PP_PT_ON_PSB,
+	PP_PT_ON_CBR,
+	PP_PT_ON_MWAIT,
+	PP_PT_ON_PWRE,
+	PP_PT_ON_EXSTOP,
+	PP_PT_ON_PWRX,
+	PP_PT_ON_PEBS,  /* the payload is the latency, and `data` the address */
+	PP_PT_ON_CFE,   /* the payload is vector << 8 | type, and `data` a page fault's address */
+	PP_PT_ON_IFLAG, /* the payload is the new interrupt flag */
+};
+
+/* The payload of an error. */
+enum pp_pt_error {
+	PP_PT_UNDECODABLE,
+	PP_PT_OVERFLOW,
+	PP_PT_LOST,
+};
+
+struct pp_pt_event {
+	size_t row; /* it comes before this one */
+	enum pp_pt_event_type type;
+	uint32_t flags; /* PP_BRANCH_*; IN_TX and INTR_DISABLE hold from here on */
+	uint32_t cycles;
+	pp_id at; /* the location that the flow has reached, or 0 */
+	pp_id ip, data, thread;
+	uint64_t tsc, offset, payload;
+	const char *reason; /* of an error; it outlives the trail */
+};
+
+/* All zero is empty. */
 struct pp_pt_trail {
-	size_t count;
-	bool addresses_only; /* the ids are locations that packets named, not paths */
-	uint32_t cpu;
-	PP_VEC(struct pp_pt_mark) marks; /* the first is at row 0 */
-	uint32_t ids[PP_BATCH_ROWS];
-
-	/* Called with a full trail, which is then emptied. */
-	void (*deliver)(void *context, const struct pp_pt_trail *trail);
-	void *context;
+	PP_VEC(struct pp_pt_row) rows;
+	PP_VEC(struct pp_pt_event) events;
 };
-
-static inline void pp_pt_trail_flush(struct pp_pt_trail *trail)
-{
-	struct pp_pt_mark last = trail->marks.items[trail->marks.count - 1];
-
-	if (trail->count)
-		trail->deliver(trail->context, trail);
-	last.row = last.left_for = 0;
-	trail->marks.items[0] = last;
-	trail->marks.count = 1;
-	trail->count = 0;
-}
-
-/* The mark for the rows from here on, to be changed. */
-static inline struct pp_pt_mark *pp_pt_trail_mark(struct pp_pt_trail *trail)
-{
-	const struct pp_pt_mark last = trail->marks.items[trail->marks.count - 1];
-
-	if (last.row != trail->count)
-		PP_VEC_PUSH(&trail->marks,
-			    (struct pp_pt_mark){ trail->count, last.time, last.thread });
-	return &trail->marks.items[trail->marks.count - 1];
-}
-
-static inline void pp_pt_trail_add(struct pp_pt_trail *trail, uint32_t id)
-{
-	if (trail->count == PP_BATCH_ROWS)
-		pp_pt_trail_flush(trail);
-	trail->ids[trail->count] = id;
-	trail->count += id != 0;
-}

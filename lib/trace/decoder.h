@@ -8,13 +8,18 @@
 #include "stream/notes.h"
 #include "stream/trace.h"
 #include "trace/itrace.h"
+#include "trace/sideband.h"
 
 struct pp_trace_options {
 	struct pp_itrace itrace;
 	struct pp_time_window time;
-	bool counts;      /* sums in place of the flow */
-	bool dump;        /* a list of the packets in place of records */
-	bool mispred_all; /* mark every branch as mispredicted */
+	bool counts;                 /* sums in place of the flow */
+	bool dump;                   /* a list of the packets in place of records */
+	bool mispred_all;            /* mark every branch as mispredicted */
+	bool stacks;                 /* give each record its exact call stack */
+	bool calls;                  /* a record for each call */
+	size_t threads;              /* how many may decode at once; at least 1 */
+	const char *vmlinux, *kcore; /* where the kernel's code is, or NULL */
 };
 
 struct pp_trace_host {
@@ -22,6 +27,7 @@ struct pp_trace_host {
 	struct pp_defs *defs;
 	const struct pp_meta *meta;
 	struct pp_history *history; /* the host applies changes, and carries it over resets */
+	const struct pp_sideband *sideband;
 	struct pp_binaries *binaries;
 	struct pp_notes *notes;
 	uint64_t *skip; /* the events that are still to be dropped: --skip plus --itrace=s */
@@ -30,6 +36,8 @@ struct pp_trace_host {
 	void (*send)(void *context, struct pp_batch *batch);
 	/* Writes whole lines of --dump (or of --itrace=d, to stderr), and empties `text`. */
 	void (*print)(void *context, struct pp_buf *text);
+	/* Reports more bytes as decoded. False if nobody wants the rest. */
+	bool (*progress)(void *context, size_t size);
 	void *context;
 };
 
@@ -39,4 +47,13 @@ struct pp_trace_decoder {
 	/* The definitions are about to be dropped: send what is held. At a reset, not `last`. */
 	void (*settle)(struct pp_trace_decoder *decoder, bool last);
 	void (*destroy)(struct pp_trace_decoder *decoder);
+
+	/* The rest may be NULL. */
+
+	/* Sees the records that came with the trace, and removes those that it will send itself. */
+	void (*take_samples)(struct pp_trace_decoder *decoder, struct pp_batch *batch);
+	/* At a watermark: sends what it can, and returns a time that no later record precedes. */
+	uint64_t (*catch_up)(struct pp_trace_decoder *decoder);
+	/* At a reset, after settling: moves the ids that it keeps to the new definitions. */
+	void (*carry)(struct pp_trace_decoder *decoder, struct pp_importer *carry);
 };

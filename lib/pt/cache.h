@@ -1,0 +1,47 @@
+/* One thread's copy of the steps and positions that it uses, so that it seldom takes the lock. */
+#pragma once
+
+#include "pt/code.h"
+
+enum {
+	PP_PT_TARGET_SLOTS = 1 << 13
+};
+
+struct pp_pt_target {
+	uint64_t address;
+	uint32_t position;
+	uint32_t context; /* the view's space and the mode; 0 in an empty slot */
+};
+
+struct pp_pt_cache {
+	struct pp_pt_code *code;
+	struct pp_pt_step *steps;
+	size_t step_mask, step_count;
+	struct pp_pt_target targets[PP_PT_TARGET_SLOTS];
+};
+
+struct pp_pt_cache *pp_pt_cache_create(struct pp_pt_code *code);
+void pp_pt_cache_destroy(struct pp_pt_cache *cache);
+
+const struct pp_pt_step *pp_pt_learn_step(struct pp_pt_cache *cache, uint32_t key);
+
+static inline size_t pp_pt_step_slot(uint32_t key, size_t mask)
+{
+	return (key * UINT64_C(0x9e3779b97f4a7c15) >> 38) & mask;
+}
+
+/* The step lasts until the next call. */
+static inline const struct pp_pt_step *pp_pt_step(struct pp_pt_cache *cache, uint32_t position,
+						  unsigned int bits)
+{
+	const uint32_t key = position << 7 | bits;
+	const struct pp_pt_step *step = &cache->steps[pp_pt_step_slot(key, cache->step_mask)];
+
+	return PP_LIKELY(step->key == key) ? step : pp_pt_learn_step(cache, key);
+}
+
+static inline struct pp_pt_target *pp_pt_target_slot(struct pp_pt_cache *cache, uint64_t address,
+						     uint32_t context)
+{
+	return &cache->targets[(address ^ address >> 13 ^ context) % PP_PT_TARGET_SLOTS];
+}

@@ -1,0 +1,44 @@
+/* What a thread has done lately, for its records: its call stack and its last branches. */
+#pragma once
+
+#include "trace/shadow.h"
+
+struct pp_pt_branch {
+	pp_id from, to;
+	uint32_t info; /* PP_BRANCH_INFO_* */
+};
+
+struct pp_pt_context {
+	struct pp_shadow shadow;
+	size_t depth_before_transaction;
+	struct pp_pt_branch *branches; /* a ring */
+	uint64_t branch_count, branches_sampled;
+};
+
+struct pp_pt_contexts {
+	struct pp_shadow_context shadows;
+	size_t ring_size;     /* a power of 2; 0 if branches are not kept */
+	struct pp_map places; /* tid -> 1 + index in `all` */
+	PP_VEC(struct pp_pt_context *) all;
+	struct pp_map shortened; /* stack, depth -> stack */
+};
+
+void pp_pt_contexts_free(struct pp_pt_contexts *contexts);
+void pp_pt_contexts_carry(struct pp_pt_contexts *contexts, struct pp_importer *carry);
+
+/* The CPU tells apart the idle threads, and those of which nothing is known. */
+struct pp_pt_context *pp_pt_context_of(struct pp_pt_contexts *contexts, int32_t tid, uint32_t cpu);
+
+static inline void pp_pt_context_add_branch(const struct pp_pt_contexts *contexts,
+					    struct pp_pt_context *context,
+					    struct pp_pt_branch branch)
+{
+	context->branches[context->branch_count++ & (contexts->ring_size - 1)] = branch;
+}
+
+/* These fill in the batch's last row. The depth of a call chain counts the row's own location. */
+void pp_pt_attach_stack(struct pp_pt_contexts *contexts, const struct pp_pt_context *context,
+			uint32_t depth, struct pp_batch *batch);
+void pp_pt_attach_branches(const struct pp_pt_contexts *contexts,
+			   const struct pp_pt_context *context, uint64_t limit,
+			   struct pp_batch *batch);

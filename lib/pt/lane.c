@@ -1,0 +1,258 @@
+#include "pt/lane.h"
+
+#include "base/file.h"
+#include "pt/psb.h"
+
+#include <unistd.h>
+
+enum {
+	SEGMENT_SIZE = 32 << 10, /* at least; small enough for its trail to stay in the cache */
+	SLICE_SIZE = 4 << 10,
+	MEMORY_MAX = 8 << 20,
+	PADDING_MAX = 7,   /* perf pads each chunk with zeros, which offsets do not count */
+	SIGNATURE_MIN = 64 /* bytes from a PSB on that include its TSC, and so are unique */
+};
+
+void pp_pt_store_free(struct pp_pt_store *store)
+{
+	if (store->fd >= 0)
+		close(store->fd);
+	PP_VEC_FREE(&store->fresh);
+}
+
+/* If the disk cannot take it, it stays in memory. */
+static void keep(struct pp_pt_store *store, struct pp_pt_segment *segment)
+{
+	struct pp_error error;
+
+	if (store->in_memory > MEMORY_MAX && store->fd < 0)
+		store->fd = pp_open_temporary(&error);
+	if (!store->on_disk)
+		store->file_size = 0;
+	segment->place = store->file_size;
+	segment->spooled =
+		store->in_memory > MEMORY_MAX && store->fd >= 0 &&
+		pp_write_at(store->fd, pp_buf_view(&segment->bytes), segment->place) == 0;
+	*(segment->spooled ? &store->on_disk : &store->in_memory) += segment->bytes.size;
+	if (segment->spooled) {
+		store->file_size += segment->bytes.size;
+		pp_buf_free(&segment->bytes);
+	}
+}
+
+void pp_pt_segment_load(struct pp_pt_segment *segment, const struct pp_pt_store *store)
+{
+	struct pp_pt_stretch *stretch = &segment->stretch;
+
+	if (segment->spooled &&
+	    pp_read_at(store->fd, &segment->bytes, stretch->bytes.size, segment->place) < 0) {
+		pp_buf_fill(&segment->bytes, 0, stretch->bytes.size);
+		stretch->lost = true;
+	}
+	stretch->bytes.data = pp_buf_view(&segment->bytes).data;
+}
+
+void pp_pt_lane_pop(struct pp_pt_lane *lane)
+{
+	struct pp_pt_segment *segment = lane->first;
+
+	*(segment->spooled ? &lane->store->on_disk : &lane->store->in_memory) -=
+		segment->stretch.bytes.size;
+	lane->first = segment->next;
+	pp_buf_free(&segment->bytes);
+	free(segment);
+}
+
+void pp_pt_lane_free(struct pp_pt_lane *lane)
+{
+	while (lane->first)
+		pp_pt_lane_pop(lane);
+	pp_buf_free(&lane->open);
+	pp_buf_free(&lane->staged);
+}
+
+static uint64_t first_tsc(const struct pp_pt_lane *lane)
+{
+	const struct pp_bytes bytes = pp_buf_view(&lane->open);
+	struct pp_pt_reader reader = { pp_pt_find_psb(bytes.data, bytes.data + bytes.size),
+				       bytes.data + bytes.size };
+	struct pp_pt_psb psb;
+
+	return reader.at && pp_pt_read_psb(&reader, lane->store->params, lane->reference, &psb)
+		       ? psb.clock.tsc
+		       : 0;
+}
+
+/* Makes a segment of the first `end` open bytes. Those from `size` on begin the next one too. */
+static void cut(struct pp_pt_lane *lane, size_t size, size_t end, uint64_t end_tsc, bool lost)
+{
+	struct pp_pt_segment *segment = pp_alloc(1, sizeof(*segment));
+	const uint64_t start_tsc = first_tsc(lane);
+
+	*segment = (struct pp_pt_segment){
+		.stretch = { { NULL, end },
+			     size,
+			     lane->open_offset,
+			     lane->reference,
+			     lane->owner,
+			     lane->cpu,
+			     lost },
+		.start_tsc = PP_MAX(start_tsc, lane->reached_tsc),
+		.end_tsc = end_tsc ? end_tsc : UINT64_MAX,
+		.number = lane->store->made++,
+		.bytes = lane->open,
+	};
+	lane->reached_tsc = PP_MAX(segment->start_tsc, end_tsc);
+	lane->open = (struct pp_buf){ 0 };
+	pp_buf_add(&lane->open, pp_buf_view(&segment->bytes).data + size,
+		   segment->bytes.size - size);
+	lane->open_offset += size;
+	lane->searched = 0;
+	segment->bytes.size = end;
+	keep(lane->store, segment);
+	*(lane->first ? &lane->last->next : &lane->first) = segment;
+	lane->last = segment;
+	PP_VEC_PUSH(&lane->store->fresh, segment);
+}
+
+/* Where it cuts depends on the bytes alone, not on the pieces in which they came. */
+static void cut_if_due(struct pp_pt_lane *lane)
+{
+	while (lane->open.size > SEGMENT_SIZE + PP_PT_PSB_SIZE_MAX) {
+		const uint8_t *start = lane->open.data, *end = start + lane->open.size;
+		const uint8_t *found =
+			pp_pt_find_psb(start + PP_MAX(lane->searched, SEGMENT_SIZE), end);
+		struct pp_pt_reader reader = { found, end };
+		struct pp_pt_psb psb;
+
+		lane->searched =
+			found ? (size_t)(found - start) : lane->open.size - PP_PT_PACKET_MAX;
+		if (!found || end - found < PP_PT_PSB_SIZE_MAX)
+			return;
+		if (pp_pt_read_psb(&reader, lane->store->params, lane->reference, &psb))
+			cut(lane, lane->searched, (size_t)(reader.at - start), psb.clock.tsc,
+			    false);
+		else
+			lane->searched += 2;
+	}
+}
+
+static void append(struct pp_pt_lane *lane, struct pp_bytes bytes)
+{
+	for (size_t at = 0; at < bytes.size; at += SLICE_SIZE) {
+		pp_buf_add(&lane->open, bytes.data + at, PP_MIN(bytes.size - at, SLICE_SIZE));
+		cut_if_due(lane);
+	}
+}
+
+/* The next bytes lie at `offset`, and do not continue those before. */
+static void break_off(struct pp_pt_lane *lane, uint64_t offset, bool lost)
+{
+	if (lane->open.size)
+		cut(lane, lane->open.size, lane->open.size, 0, lost);
+	lane->open_offset = offset;
+}
+
+static size_t unpadded_size(const struct pp_buf *bytes)
+{
+	size_t size = bytes->size;
+
+	while (size && bytes->size - size < PADDING_MAX && !bytes->data[size - 1])
+		size--;
+	return size;
+}
+
+/* The end of the open bytes, from a PSB on, less any padding. */
+static struct pp_bytes signature(const struct pp_pt_lane *lane)
+{
+	const uint8_t *start = pp_buf_view(&lane->open).data,
+		      *end = start + unpadded_size(&lane->open);
+	const uint8_t *last = pp_pt_find_psb(start, end);
+
+	for (const uint8_t *next = last; next && end - next >= SIGNATURE_MIN;
+	     next = pp_pt_find_psb(next + PP_PT_PACKET_MAX, end))
+		last = next;
+	return (struct pp_bytes){ last, last ? (size_t)(end - last) : 0 };
+}
+
+/* If the staged chunk holds the end of what came before, only the rest of it is new. */
+static void unstage(struct pp_pt_lane *lane)
+{
+	if (!lane->staged.size)
+		return;
+
+	const struct pp_bytes tail = signature(lane), bytes = pp_buf_view(&lane->staged);
+	const uint8_t *found =
+		tail.size ? memmem(bytes.data, bytes.size, tail.data, tail.size) : NULL;
+	const size_t old = found ? (size_t)(found - bytes.data) + tail.size : 0;
+
+	if (found)
+		lane->open.size = unpadded_size(&lane->open);
+	else
+		break_off(lane, lane->staged_offset, false);
+	lane->reference = lane->staged_reference;
+	append(lane, (struct pp_bytes){ bytes.data + old, bytes.size - old });
+	pp_buf_free(&lane->staged);
+}
+
+/* The first offset in [start, end) before which the kernel reported a loss; else `end`. */
+static uint64_t next_loss(const struct pp_pt_lane *lane, uint64_t start, uint64_t end)
+{
+	const struct pp_sideband *sideband = lane->store->sideband;
+
+	for (size_t i = 0; i < sideband->losses.count; i++) {
+		const struct pp_trace_loss loss = sideband->losses.items[i];
+
+		if ((lane->cpu != PP_NO_CPU ? loss.cpu == lane->cpu
+					    : loss.tid == lane->owner.tid) &&
+		    loss.offset >= start && loss.offset < end)
+			end = loss.offset;
+	}
+	return end;
+}
+
+static void append_around_losses(struct pp_pt_lane *lane, const struct pp_trace_chunk *chunk)
+{
+	const uint64_t end = chunk->offset + chunk->bytes.size;
+
+	for (uint64_t at = chunk->offset, from = at; at < end; from = at + 1) {
+		const uint64_t loss = next_loss(lane, from, end);
+
+		append(lane,
+		       (struct pp_bytes){ chunk->bytes.data + (at - chunk->offset), loss - at });
+		if (loss < end)
+			break_off(lane, loss, true);
+		at = loss;
+	}
+}
+
+void pp_pt_lane_add(struct pp_pt_lane *lane, const struct pp_trace_chunk *chunk, bool snapshot)
+{
+	if (!chunk->bytes.size)
+		return;
+	if (!chunk->continued)
+		unstage(lane);
+
+	const uint64_t expected = lane->open_offset + lane->open.size;
+	const bool padded =
+		expected - chunk->offset <= lane->open.size - unpadded_size(&lane->open);
+
+	if (lane->staged.size || snapshot || (!padded && chunk->offset < expected)) {
+		lane->staged_offset = chunk->offset - lane->staged.size;
+		lane->staged_reference = chunk->reference;
+		pp_buf_bytes(&lane->staged, chunk->bytes);
+		return;
+	}
+	if (padded)
+		lane->open.size -= expected - chunk->offset;
+	else
+		break_off(lane, chunk->offset, true);
+	lane->reference = chunk->reference;
+	append_around_losses(lane, chunk);
+}
+
+void pp_pt_lane_close(struct pp_pt_lane *lane)
+{
+	unstage(lane);
+	break_off(lane, 0, false);
+}

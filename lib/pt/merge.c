@@ -1,0 +1,168 @@
+#include "pt/merge.h"
+
+#include "pt/clock.h"
+
+/* Whether an event is next, rather than a row. Every trail that has rows ends with an event. */
+static bool at_event(const struct pp_pt_buffer *buffer, const struct pp_pt_trail *trail)
+{
+	return trail->events.items[buffer->event].row == buffer->row;
+}
+
+static uint64_t next_tsc(const struct pp_pt_buffer *buffer)
+{
+	const struct pp_pt_trail *trail = buffer->lane.first->trail;
+
+	if (!buffer->entered)
+		return buffer->lane.first->start_tsc;
+	return at_event(buffer, trail) ? trail->events.items[buffer->event].tsc
+				       : trail->rows.items[buffer->row].tsc;
+}
+
+void pp_pt_merge_offer(struct pp_pt_merge *merge, struct pp_pt_buffer *buffer)
+{
+	if (buffer->queued || !buffer->lane.first)
+		return;
+	buffer->queued = true;
+	pp_pt_heap_push(&merge->queue, (struct pp_pt_entry){ merge->by_time ? next_tsc(buffer) : 0,
+							     buffer->lane.first->number, buffer });
+}
+
+/* Where the rows before `row` led. */
+static struct pp_pt_sequel sequel_at(const struct pp_defs *defs, const struct pp_pt_trail *trail,
+				     size_t event, size_t row)
+{
+	pp_id at = 0;
+
+	for (; event < trail->events.count && trail->events.items[event].row == row; event++) {
+		const struct pp_pt_event *next = &trail->events.items[event];
+
+		if (next->type <= PP_PT_ON_CUT)
+			return (struct pp_pt_sequel){ at ? at : next->at,
+						      next->type == PP_PT_ON_END, true };
+		if (next->type == PP_PT_ON_BEGIN)
+			return (struct pp_pt_sequel){ at, .breaks = true };
+		at = at ? at : next->at;
+	}
+	return (struct pp_pt_sequel){
+		at || row == trail->rows.count
+			? at
+			: pp_path(defs, trail->rows.items[row].path).insns[0].location
+	};
+}
+
+/* The first of the rows [first, end) at or after `tsc`. */
+static size_t first_from(const struct pp_pt_row *rows, size_t first, size_t end, uint64_t tsc)
+{
+	if (rows[end - 1].tsc < tsc)
+		return end;
+	while (rows[first].tsc < tsc)
+		first++;
+	return first;
+}
+
+/* Outputs at least one row, and then those before both `limit` and the next event. */
+static void take_rows(struct pp_pt_merge *merge, struct pp_pt_buffer *buffer,
+		      const struct pp_pt_trail *trail, uint64_t limit)
+{
+	const struct pp_pt_mill *mill = merge->mill;
+	const struct pp_pt_row *rows = trail->rows.items;
+	const size_t first = buffer->row;
+	const bool early = rows[first].tsc < mill->first_tsc,
+		   late = rows[first].tsc >= mill->end_tsc;
+	const uint64_t edge = early ? mill->first_tsc : late ? UINT64_MAX : mill->end_tsc;
+	const size_t end = first_from(rows, first, trail->events.items[buffer->event].row,
+				      PP_MIN(limit, edge));
+
+	buffer->row = PP_MAX(end, first + 1);
+	if (!early && !late)
+		pp_pt_output_rows(
+			merge->output, &buffer->track, rows + first, buffer->row - first,
+			sequel_at(merge->output->host->defs, trail, buffer->event, buffer->row));
+	else
+		buffer->track.tsc = rows[buffer->row - 1].tsc;
+}
+
+static void take_event(struct pp_pt_merge *merge, struct pp_pt_buffer *buffer,
+		       const struct pp_pt_event *event)
+{
+	if (event->tsc >= merge->mill->first_tsc && event->tsc < merge->mill->end_tsc)
+		pp_pt_output_event(merge->output, &buffer->track, event);
+	else
+		pp_pt_output_pass(merge->output, &buffer->track, event);
+}
+
+/* The TSC of a segment's PSB may be a little behind what cycles had made of the time before it. */
+static void enter(struct pp_pt_merge *merge, struct pp_pt_buffer *buffer)
+{
+	pp_pt_mill_decode(merge->mill, buffer->lane.first);
+
+	struct pp_pt_trail *trail = buffer->lane.first->trail;
+	const uint64_t reached = buffer->track.tsc;
+
+	for (size_t i = 0;
+	     i < trail->rows.count && reached - trail->rows.items[i].tsc <= PP_PT_SLIP_MAX; i++)
+		trail->rows.items[i].tsc = reached;
+	for (size_t i = 0;
+	     i < trail->events.count && reached - trail->events.items[i].tsc <= PP_PT_SLIP_MAX; i++)
+		trail->events.items[i].tsc = reached;
+	buffer->entered = true;
+	buffer->row = buffer->event = 0;
+	buffer->track.low_cycles = 0;
+}
+
+static void leave(struct pp_pt_merge *merge, struct pp_pt_buffer *buffer)
+{
+	const struct pp_trace_host *host = merge->output->host;
+
+	merge->cancelled = !host->progress(host->context, buffer->lane.first->stretch.size);
+	pp_pt_mill_recycle(merge->mill, buffer->lane.first->trail);
+	pp_pt_lane_pop(&buffer->lane);
+	buffer->entered = false;
+}
+
+/* Outputs from the buffer's first segment what is earlier than `limit`. */
+static void take(struct pp_pt_merge *merge, struct pp_pt_buffer *buffer, uint64_t limit)
+{
+	if (!buffer->entered)
+		enter(merge, buffer);
+
+	const struct pp_pt_trail *trail = buffer->lane.first->trail;
+
+	/* Records take the time of the last packet used, which another buffer may have passed. */
+	if (merge->by_time && merge->latest && merge->latest != buffer)
+		buffer->track.tsc = PP_MAX(buffer->track.tsc, merge->latest->track.tsc);
+	merge->latest = buffer;
+	while (buffer->event < trail->events.count) {
+		if (limit != UINT64_MAX && next_tsc(buffer) >= limit)
+			return;
+		if (at_event(buffer, trail))
+			take_event(merge, buffer, &trail->events.items[buffer->event++]);
+		else
+			take_rows(merge, buffer, trail, limit);
+	}
+	leave(merge, buffer);
+}
+
+/* The time at which the next buffer in the queue comes before this one. */
+static uint64_t turn_ends(const struct pp_pt_merge *merge, const struct pp_pt_buffer *buffer)
+{
+	if (!merge->by_time || !merge->queue.entries.count)
+		return UINT64_MAX;
+
+	const struct pp_pt_entry rival = merge->queue.entries.items[0];
+
+	return rival.tsc + (rival.tsc != UINT64_MAX && buffer->lane.first->number < rival.number);
+}
+
+void pp_pt_merge_until(struct pp_pt_merge *merge, uint64_t tsc)
+{
+	while (!merge->cancelled && merge->queue.entries.count &&
+	       (tsc == UINT64_MAX || merge->queue.entries.items[0].tsc < tsc)) {
+		struct pp_pt_buffer *buffer = pp_pt_heap_pop(&merge->queue);
+		const uint64_t limit = turn_ends(merge, buffer);
+
+		buffer->queued = false;
+		take(merge, buffer, PP_MIN(limit, tsc));
+		pp_pt_merge_offer(merge, buffer);
+	}
+}

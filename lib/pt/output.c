@@ -1,0 +1,248 @@
+#include "pt/output.h"
+
+#include "pt/synth.h"
+
+/* A bit of perf_event_attr's flags: the event's samples go into the trace. */
+enum {
+	ATTR_FLAGS_OFFSET = 40,
+	ATTR_AUX_OUTPUT = 31,
+};
+
+static const char *const record_names[PP_PT_RECORD_TYPES] = {
+	[PP_PT_FLOW] = "instructions",
+	[PP_PT_INSTRUCTIONS] = "instructions",
+	[PP_PT_CYCLES] = "cycles",
+	[PP_PT_BRANCHES] = "branches",
+	[PP_PT_CALLS] = "calls",
+	[PP_PT_EVENTS + PP_PT_ON_ERROR] = "trace-error",
+	[PP_PT_EVENTS + PP_PT_ON_ADDRESS] = "packet-addresses",
+	[PP_PT_EVENTS + PP_PT_ON_TRANSACTION] = "transactions",
+	[PP_PT_EVENTS + PP_PT_ON_PTWRITE] = "ptwrite",
+	[PP_PT_EVENTS + PP_PT_ON_PSB] = "psb",
+	[PP_PT_EVENTS + PP_PT_ON_CBR] = "cbr",
+	[PP_PT_EVENTS + PP_PT_ON_MWAIT] = "mwait",
+	[PP_PT_EVENTS + PP_PT_ON_PWRE] = "pwre",
+	[PP_PT_EVENTS + PP_PT_ON_EXSTOP] = "exstop",
+	[PP_PT_EVENTS + PP_PT_ON_PWRX] = "pwrx",
+	[PP_PT_EVENTS + PP_PT_ON_PEBS] = "pebs",
+	[PP_PT_EVENTS + PP_PT_ON_CFE] = "evt",
+	[PP_PT_EVENTS + PP_PT_ON_IFLAG] = "iflag",
+};
+
+/* The recorded event whose PEBS records go into the trace, if there is just one. */
+static pp_id pebs_event(const struct pp_defs *defs)
+{
+	pp_id found = 0;
+
+	for (pp_id id = 1; id < pp_defs_end(defs, PP_EVENT); id++) {
+		const struct pp_bytes attr = pp_blob(defs, pp_event(defs, id).attr);
+
+		if (attr.size < ATTR_FLAGS_OFFSET + sizeof(uint64_t) ||
+		    !(pp_load_le64(attr.data + ATTR_FLAGS_OFFSET) >> ATTR_AUX_OUTPUT & 1))
+			continue;
+		if (found)
+			return 0;
+		found = id;
+	}
+	return found;
+}
+
+pp_id pp_pt_define_event(struct pp_pt_output *output, enum pp_pt_record_type type)
+{
+	struct pp_defs *defs = output->host->defs;
+	const bool exact = type == PP_PT_FLOW || type == PP_PT_BRANCHES || type == PP_PT_CALLS;
+	pp_id event = type == PP_PT_EVENTS + PP_PT_ON_PEBS ? pebs_event(defs) : 0;
+
+	if (!event)
+		event = pp_add_event(
+			defs, (struct pp_event){ .name = pp_add_string(defs, record_names[type]),
+						 .flags = exact ? PP_EVENT_EXACT : 0 });
+	return output->events[type] = event;
+}
+
+static void add_call(void *context, const struct pp_shadow *shadow,
+		     const struct pp_shadow_frame *frame, bool whole)
+{
+	struct pp_pt_output *output = context;
+	const struct pp_pt_track track = { PP_NO_CPU, shadow->thread };
+	struct pp_batch *batch = &output->records.batch;
+
+	if (pp_pt_skips(output))
+		return;
+	pp_pt_record(&output->records, pp_pt_origin_of(output, &track, PP_PT_CALLS), PP_COL_IP,
+		     frame->entry, frame->time);
+	pp_batch_set(batch, PP_COL_STACK, frame->stack);
+	if (frame->time)
+		pp_batch_set(batch, PP_COL_DURATION,
+			     PP_MAX(shadow->time, frame->time) - frame->time);
+	pp_batch_set(batch, PP_COL_FLAGS,
+		     PP_BRANCH | (frame->type == PP_FRAME_JUMPED_TO ? 0 : PP_BRANCH_CALL) |
+			     (frame->type == PP_FRAME_INTERRUPTED ? PP_BRANCH_INTERRUPT : 0) |
+			     (whole ? 0 : PP_BRANCH_TRACE_END));
+	pp_pt_record_set(&output->records, &pp_pt_instructions_column,
+			 shadow->instructions - frame->instructions);
+}
+
+static uint64_t floor_power_of_2(uint64_t value)
+{
+	return UINT64_C(1) << (63 - __builtin_clzll(value | 1));
+}
+
+/* As in perf, a period of time is rounded down to a power of 2 ticks. */
+static uint64_t period_of(const struct pp_itrace *itrace, const struct pp_pt_params *params)
+{
+	if (!itrace->instructions && !itrace->cycles)
+		return 0;
+	if (itrace->unit == PP_PERIOD_INSTRUCTIONS)
+		return PP_MAX(itrace->period, 1);
+
+	const bool convert = itrace->unit == PP_PERIOD_NANOSECONDS && params->time_mult;
+
+	return floor_power_of_2(convert ? pp_pt_ticks_in(params, itrace->period) : itrace->period);
+}
+
+void pp_pt_output_init(struct pp_pt_output *output, const struct pp_trace_host *host,
+		       const struct pp_pt_params *params, struct pp_image *image)
+{
+	const struct pp_trace_options *options = host->options;
+	const struct pp_itrace *itrace = &options->itrace;
+	const uint32_t branches = PP_MAX(itrace->branch_stack, itrace->add_branch_stack);
+
+	*output = (struct pp_pt_output){
+		host,
+		itrace,
+		params,
+		.clock = itrace->timeless     ? (struct pp_pt_params){ 0 }
+			 : itrace->trace_time ? (struct pp_pt_params){ .time_mult = 1 }
+					      : *params,
+		.flow = !itrace->selects && !options->calls && !itrace->add_callchain &&
+			!itrace->add_branch_stack,
+		.stacks = options->stacks || options->calls || itrace->callchain ||
+			  itrace->add_callchain,
+		.period = period_of(itrace, params),
+		.contexts = { .shadows = { host->defs, pp_functions_create(image, host->defs),
+					   .ended = options->calls ? add_call : NULL,
+					   .context = output },
+			      .ring_size = branches ? floor_power_of_2(2 * branches - 1) : 0 },
+	};
+	pp_pt_records_init(&output->records, host);
+}
+
+static void forget_ids(struct pp_pt_output *output)
+{
+	memset(output->events, 0, sizeof(output->events));
+	output->nowhere = 0;
+	PP_VEC_FREE(&output->outlines);
+	PP_VEC_FREE(&output->taken);
+}
+
+void pp_pt_output_deinit(struct pp_pt_output *output)
+{
+	forget_ids(output);
+	pp_pt_records_deinit(&output->records);
+	pp_pt_sums_free(&output->sums);
+	pp_pt_contexts_free(&output->contexts);
+}
+
+void pp_pt_output_carry(struct pp_pt_output *output, struct pp_importer *carry)
+{
+	forget_ids(output);
+	pp_pt_contexts_carry(&output->contexts, carry);
+}
+
+void pp_pt_output_settle(struct pp_pt_output *output, bool last)
+{
+	const bool walked = output->detail == PP_PT_EVERY_INSTRUCTION;
+
+	for (size_t i = 0; last && i < output->contexts.all.count; i++)
+		pp_shadow_unwind(&output->contexts.shadows, &output->contexts.all.items[i]->shadow,
+				 0, false);
+	pp_pt_records_flush(&output->records);
+	if (output->host->options->counts)
+		pp_pt_sums_send(
+			&output->sums, output->host,
+			pp_pt_define_event(output,
+					   walked ? PP_PT_FLOW : PP_PT_EVENTS + PP_PT_ON_ADDRESS),
+			walked ? PP_COL_PATH : PP_COL_IP);
+}
+
+/* Adds one row of the flow, less as much of it as is still to be skipped. */
+static void add_flow_row(struct pp_pt_output *output, struct pp_pt_track *track,
+			 const struct pp_pt_row *row, pp_id to)
+{
+	uint64_t *skip = output->host->skip;
+	const uint64_t length = pp_path(output->host->defs, row->path).length,
+		       first = PP_MIN(*skip, length);
+	const pp_id stack = pp_shadow_stack(&track->context->shadow);
+
+	*skip -= first;
+	if (first == length)
+		return;
+	if (output->host->options->counts && !first) {
+		pp_pt_sums_add(&output->sums, track->thread, track->cpu, stack, row, 1);
+		return;
+	}
+	pp_pt_record(&output->records, pp_pt_origin_of(output, track, PP_PT_FLOW), PP_COL_PATH,
+		     row->path, pp_pt_time(&output->clock, row->tsc));
+	if (first)
+		pp_batch_set(&output->records.batch, PP_COL_FIRST, first);
+	if (to)
+		pp_batch_set(&output->records.batch, PP_COL_TO, to);
+	if (output->stacks)
+		pp_pt_synth_context(output, track, false);
+}
+
+/* Drops the rows that are skipped whole, and returns how many they are. */
+static size_t skip_rows(struct pp_pt_output *output, const struct pp_pt_row *rows, size_t count)
+{
+	uint64_t skip = *output->host->skip;
+	size_t dropped = 0;
+
+	for (; skip && dropped < count; dropped++) {
+		const size_t length = pp_path(output->host->defs, rows[dropped].path).length;
+
+		if (length > skip)
+			break;
+		skip -= length;
+	}
+	*output->host->skip = skip;
+	return dropped;
+}
+
+static void add_flow(struct pp_pt_output *output, struct pp_pt_track *track,
+		     const struct pp_pt_row *rows, size_t count, struct pp_pt_sequel sequel)
+{
+	const pp_id to = sequel.breaks ? sequel.to : 0;
+	size_t done = output->stacks ? 0 : skip_rows(output, rows, count);
+
+	for (; done < count && (output->stacks || *output->host->skip); done++) {
+		const bool last = done + 1 == count;
+
+		add_flow_row(output, track, &rows[done], last ? to : 0);
+		if (output->stacks)
+			pp_pt_follow_stack(output, track, &rows[done],
+					   last ? sequel.to
+						: pp_path(output->host->defs, rows[done + 1].path)
+							   .insns[0]
+							   .location);
+	}
+	if (output->host->options->counts) {
+		pp_pt_sums_add(&output->sums, track->thread, track->cpu, 0, rows + done,
+			       count - done);
+	} else if (done < count) {
+		pp_pt_record_paths(&output->records, pp_pt_origin_of(output, track, PP_PT_FLOW),
+				   &output->clock, rows + done, count - done);
+		if (to)
+			pp_batch_set(&output->records.batch, PP_COL_TO, to);
+	}
+}
+
+void pp_pt_output_rows(struct pp_pt_output *output, struct pp_pt_track *track,
+		       const struct pp_pt_row *rows, size_t count, struct pp_pt_sequel sequel)
+{
+	if (output->flow)
+		add_flow(output, track, rows, count, sequel);
+	else if (output->period || output->itrace->branches || output->stacks ||
+		 output->contexts.ring_size)
+		pp_pt_synth_rows(output, track, rows, count, sequel);
+}

@@ -1,0 +1,154 @@
+/* Turns the rows and events of trails, in time order, into the records that were asked for. */
+#pragma once
+
+#include "pt/context.h"
+#include "pt/flow.h"
+#include "pt/records.h"
+#include "pt/sums.h"
+
+enum pp_pt_record_type {
+	PP_PT_FLOW,
+	PP_PT_INSTRUCTIONS,
+	PP_PT_CYCLES,
+	PP_PT_BRANCHES,
+	PP_PT_CALLS,
+	PP_PT_EVENTS, /* plus an enum pp_pt_event_type */
+	PP_PT_RECORD_TYPES = PP_PT_EVENTS + PP_PT_ON_IFLAG + 1,
+};
+
+struct pp_pt_totals {
+	uint64_t instructions, cycles;
+};
+
+/* What is remembered of one buffer. All zero, but for the CPU, is its start. */
+struct pp_pt_track {
+	uint32_t cpu;
+	pp_id thread;
+	struct pp_pt_context *context;
+	bool enabled;
+	uint32_t flags;
+	uint64_t ratio; /* of the last CBR */
+
+	uint64_t tsc; /* at the last packet that an instruction has used */
+	struct pp_pt_totals totals;
+	uint32_t low_cycles; /* as the trail last gave them */
+	bool cycles_exact;   /* they were counted up to the very instruction that ran last */
+	struct pp_pt_totals sampled, sample_ipc, branch_ipc; /* when each was last reported */
+
+	uint64_t countdown; /* instructions up to and with the next sample; 0 to work it out */
+	struct {
+		uint64_t tsc, instructions; /* when the clock last moved */
+		uint64_t start;             /* of the last period that was sampled */
+		bool running;
+	} period;
+};
+
+/* Where the last of some rows led. */
+struct pp_pt_sequel {
+	pp_id to;    /* 0 if unknown */
+	bool ends;   /* its last branch turned tracing off */
+	bool breaks; /* the next row does not begin there */
+};
+
+struct pp_pt_taken {
+	pp_id from, to; /* `to` is 0 for the path's last instruction */
+	uint16_t index, flags;
+};
+
+/* A path's taken branches, and where it first uses a packet. */
+struct pp_pt_outline {
+	uint32_t first_branch;
+	uint16_t length, branch_count, first_packet;
+	pp_id start;
+};
+
+struct pp_pt_output {
+	const struct pp_trace_host *host;
+	const struct pp_itrace *itrace;
+	const struct pp_pt_params *params;
+	struct pp_pt_params clock; /* for the times in records */
+	enum pp_pt_detail detail;
+	bool flow, stacks; /* the exact flow is wanted; call stacks are kept */
+	uint64_t period;   /* in instructions or ticks */
+
+	struct pp_pt_records records;
+	struct pp_pt_sums sums;
+	struct pp_pt_contexts contexts;
+	pp_id events[PP_PT_RECORD_TYPES];
+	pp_id nowhere;
+	size_t execs_seen;
+	PP_VEC(struct pp_pt_outline) outlines; /* by path */
+	PP_VEC(struct pp_pt_taken) taken;
+};
+
+/* `output` must not move afterwards. */
+void pp_pt_output_init(struct pp_pt_output *output, const struct pp_trace_host *host,
+		       const struct pp_pt_params *params, struct pp_image *image);
+void pp_pt_output_deinit(struct pp_pt_output *output);
+
+void pp_pt_output_rows(struct pp_pt_output *output, struct pp_pt_track *track,
+		       const struct pp_pt_row *rows, size_t count, struct pp_pt_sequel sequel);
+void pp_pt_output_event(struct pp_pt_output *output, struct pp_pt_track *track,
+			const struct pp_pt_event *event);
+
+/* Takes from an event only the state that it leaves, for a stretch that is not wanted. */
+void pp_pt_output_pass(struct pp_pt_output *output, struct pp_pt_track *track,
+		       const struct pp_pt_event *event);
+
+/* Sends all that is held. If this is the `last` time, calls that are still open end here. */
+void pp_pt_output_settle(struct pp_pt_output *output, bool last);
+void pp_pt_output_carry(struct pp_pt_output *output, struct pp_importer *carry);
+
+/* For the parts of the output. */
+
+pp_id pp_pt_define_event(struct pp_pt_output *output, enum pp_pt_record_type type);
+
+static inline struct pp_pt_origin pp_pt_origin_of(struct pp_pt_output *output,
+						  const struct pp_pt_track *track,
+						  enum pp_pt_record_type type)
+{
+	return (struct pp_pt_origin){ output->events[type] ? output->events[type]
+							   : pp_pt_define_event(output, type),
+				      track->thread, track->cpu };
+}
+
+/* Address 0, which perf gives for the far side of a trace's start or end. */
+static inline pp_id pp_pt_nowhere(struct pp_pt_output *output)
+{
+	if (!output->nowhere)
+		output->nowhere =
+			pp_defs_append(output->host->defs, PP_LOCATION, &(struct pp_location){ 0 });
+	return output->nowhere;
+}
+
+/* Whether the next record is one of those to be dropped; it is then counted. */
+static inline bool pp_pt_skips(struct pp_pt_output *output)
+{
+	return *output->host->skip ? (--*output->host->skip, true) : false;
+}
+
+/* Adds a record at the track's time. */
+static inline struct pp_batch *pp_pt_add_record(struct pp_pt_output *output,
+						const struct pp_pt_track *track,
+						enum pp_pt_record_type type, pp_id ip)
+{
+	pp_pt_record(&output->records, pp_pt_origin_of(output, track, type), PP_COL_IP, ip,
+		     pp_pt_time(&output->clock, track->tsc));
+	return &output->records.batch;
+}
+
+static inline void pp_pt_count_cycles(struct pp_pt_track *track, uint32_t low_cycles)
+{
+	track->cycles_exact = low_cycles != track->low_cycles;
+	track->totals.cycles += low_cycles - track->low_cycles;
+	track->low_cycles = low_cycles;
+}
+
+/* Brings the track's call stack past a path that led to `to`. */
+static inline void pp_pt_follow_stack(struct pp_pt_output *output, struct pp_pt_track *track,
+				      const struct pp_pt_row *row, pp_id to)
+{
+	track->context->shadow.time = pp_pt_time(&output->clock, row->tsc);
+	pp_shadow_run(&output->contexts.shadows, &track->context->shadow,
+		      pp_path(output->host->defs, row->path), to);
+}

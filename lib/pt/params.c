@@ -1,0 +1,105 @@
+#include "pt/params.h"
+
+/* The words of perf's AUXTRACE_INFO record for intel_pt. */
+enum {
+	TIME_SHIFT = 1,
+	TIME_MULT = 2,
+	TIME_ZERO = 3,
+	NORETCOMP_BIT = 6,
+	SNAPSHOT_MODE = 8,
+	MTC_FREQUENCY_BITS = 11,
+	TSC_NUMERATOR = 12,
+	TSC_DENOMINATOR = 13,
+	NOMINAL_RATIO = 15,
+	FILTER_LENGTH = 16,
+	FILTER_TEXT = 17,
+};
+
+/* Words of a perf_event_attr. */
+enum {
+	ATTR_CONFIG = 1,
+	ATTR_FLAGS = 5,
+	EXCLUDE_KERNEL = 1 << 5,
+};
+
+/* Bits of the event's config, which are those of IA32_RTIT_CTL. */
+enum {
+	CONFIG_PASS_THROUGH = 0,
+	CONFIG_BRANCH = 13,
+	CONFIG_EVENT_TRACE = 31,
+	CONFIG_NO_TNT = 55,
+};
+
+static uint64_t word(struct pp_bytes words, size_t index)
+{
+	return words.size / 8 > index ? pp_load_le64(words.data + 8 * index) : 0;
+}
+
+/* "filter 0x1130/0x2a@/bin/ls,stop 0x1200/0x1@/bin/ls" */
+static void read_filters(struct pp_pt_params *params, struct pp_bytes words)
+{
+	const size_t start = FILTER_TEXT * sizeof(uint64_t);
+
+	if (words.size <= start)
+		return;
+
+	char *text = pp_strndup((const char *)words.data + start,
+				PP_MIN(words.size - start, word(words, FILTER_LENGTH)));
+
+	for (char *at = text;
+	     params->filter_count < PP_PT_FILTERS_MAX && (at = strstr(at, "filter "));) {
+		params->filters[params->filter_count].start =
+			strtoull(at + strlen("filter "), &at, 0);
+		at += strspn(at, " /");
+		params->filters[params->filter_count++].size = strtoull(at, &at, 0);
+	}
+	free(text);
+}
+
+struct pp_pt_params pp_pt_params_of(const struct pp_defs *defs, pp_id event)
+{
+	const struct pp_bytes words = pp_blob(defs, pp_event(defs, event).params);
+	const struct pp_bytes attr = pp_blob(defs, pp_event(defs, event).attr);
+	const uint64_t config = word(attr, ATTR_CONFIG), mtc_bits = word(words, MTC_FREQUENCY_BITS);
+	struct pp_pt_params params = {
+		.time_shift = word(words, TIME_SHIFT) & 63,
+		.time_mult = (uint32_t)word(words, TIME_MULT),
+		.time_zero = word(words, TIME_MULT) ? word(words, TIME_ZERO) : 0,
+		.tsc_numerator = word(words, TSC_NUMERATOR),
+		.tsc_denominator = word(words, TSC_DENOMINATOR),
+		.nominal_ratio = word(words, NOMINAL_RATIO) & 0xff,
+		.mtc_shift = mtc_bits ? (config & mtc_bits) >> __builtin_ctzll(mtc_bits) & 15 : 0,
+		.no_return_compression = config & word(words, NORETCOMP_BIT),
+		.no_branches = config >> CONFIG_NO_TNT & 1 || (config >> CONFIG_PASS_THROUGH & 1 &&
+							       !(config >> CONFIG_BRANCH & 1)),
+		.user_only = word(attr, ATTR_FLAGS) & EXCLUDE_KERNEL,
+		.snapshots = word(words, SNAPSHOT_MODE),
+		.event_trace = config >> CONFIG_EVENT_TRACE & 1,
+	};
+
+	read_filters(&params, words);
+	return params;
+}
+
+uint64_t pp_pt_ticks_in(const struct pp_pt_params *params, uint64_t nanoseconds)
+{
+	if (!params->time_mult ||
+	    nanoseconds / params->time_mult > UINT64_MAX >> 1 >> params->time_shift)
+		return UINT64_MAX;
+	return (nanoseconds / params->time_mult << params->time_shift) +
+	       (nanoseconds % params->time_mult << params->time_shift) / params->time_mult;
+}
+
+uint64_t pp_pt_tsc_at(const struct pp_pt_params *params, uint64_t time)
+{
+	if (!time)
+		return 0;
+	if (time > INT64_MAX || !params->time_mult)
+		return UINT64_MAX;
+	if ((int64_t)(time - params->time_zero) <= 0)
+		return 0;
+
+	const uint64_t tsc = pp_pt_ticks_in(params, time - params->time_zero);
+
+	return tsc + (tsc != UINT64_MAX && pp_pt_time(params, tsc) < time);
+}

@@ -1,0 +1,41 @@
+/* What a recording says about its trace. */
+#pragma once
+
+#include "stream/defs.h"
+
+enum {
+	PP_PT_FILTERS_MAX = 8
+};
+
+/* All zero for bare bytes. */
+struct pp_pt_params {
+	uint64_t time_shift, time_mult, time_zero; /* from the TSC to perf's clock */
+	uint64_t tsc_numerator, tsc_denominator; /* TSC ticks for each tick of the crystal clock */
+	uint64_t nominal_ratio; /* the core:bus ratio at which a cycle is a TSC tick */
+	unsigned int mtc_shift;
+	bool no_return_compression, no_branches;
+	bool user_only, snapshots, event_trace;
+	/* Address filters: file offsets, or addresses in the kernel. */
+	struct {
+		uint64_t start, size;
+	} filters[PP_PT_FILTERS_MAX];
+	size_t filter_count;
+};
+
+struct pp_pt_params pp_pt_params_of(const struct pp_defs *defs, pp_id event);
+
+/* In perf's nanoseconds, or 0 if that is not known. */
+static inline uint64_t pp_pt_time(const struct pp_pt_params *params, uint64_t tsc)
+{
+	const uint64_t high = tsc >> params->time_shift, low = tsc - (high << params->time_shift);
+
+	return tsc ? params->time_zero + high * params->time_mult +
+			       (low * params->time_mult >> params->time_shift)
+		   : 0;
+}
+
+/* The first TSC whose time is `time` or later; UINT64_MAX if there is none. */
+uint64_t pp_pt_tsc_at(const struct pp_pt_params *params, uint64_t time);
+
+/* How many TSC ticks a duration has. */
+uint64_t pp_pt_ticks_in(const struct pp_pt_params *params, uint64_t nanoseconds);

@@ -1,0 +1,56 @@
+/* Gathers records into batches, column by column, and keeps their order. */
+#pragma once
+
+#include "pt/params.h"
+#include "pt/trail.h"
+#include "trace/decoder.h"
+
+/* What many records in a row have in common. */
+struct pp_pt_origin {
+	pp_id event, thread;
+	uint32_t cpu;
+};
+
+struct pp_pt_run {
+	size_t row;
+	struct pp_pt_origin origin;
+};
+
+struct pp_pt_records {
+	const struct pp_trace_host *host;
+	struct pp_batch batch;
+	enum pp_col column; /* that says where: ip or path */
+	uint64_t *places, *times;
+	PP_VEC(struct pp_pt_run) runs;
+};
+
+void pp_pt_records_init(struct pp_pt_records *records, const struct pp_trace_host *host);
+void pp_pt_records_deinit(struct pp_pt_records *records);
+void pp_pt_records_flush(struct pp_pt_records *records);
+
+/* Makes room for at least one more row, with this origin and with its place in `column`. */
+void pp_pt_records_prepare(struct pp_pt_records *records, struct pp_pt_origin origin,
+			   enum pp_col column);
+
+/* Adds a row, whose other columns are then set with pp_batch_set(). A time of 0 is unknown. */
+static inline void pp_pt_record(struct pp_pt_records *records, struct pp_pt_origin origin,
+				enum pp_col column, pp_id place, uint64_t time)
+{
+	struct pp_batch *batch = &records->batch;
+
+	if (PP_UNLIKELY(!batch->rows || pp_batch_is_full(batch) || column != records->column ||
+			memcmp(&origin, &records->runs.items[records->runs.count - 1].origin,
+			       sizeof(origin)) != 0))
+		pp_pt_records_prepare(records, origin, column);
+	records->places[batch->rows] = place;
+	records->times[batch->rows++] = time;
+}
+
+/* Adds a row for each path. */
+void pp_pt_record_paths(struct pp_pt_records *records, struct pp_pt_origin origin,
+			const struct pp_pt_params *clock, const struct pp_pt_row *rows,
+			size_t count);
+
+/* Sets a column of the last row that is not among enum pp_col. */
+void pp_pt_record_set(struct pp_pt_records *records, const struct pp_column_spec *spec,
+		      uint64_t value);

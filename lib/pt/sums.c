@@ -1,0 +1,130 @@
+#include "pt/sums.h"
+
+struct sum {
+	uint64_t order[5];
+	struct pp_map_entry entry;
+};
+
+void pp_pt_sums_free(struct pp_pt_sums *sums)
+{
+	pp_map_free(&sums->counts);
+	PP_VEC_FREE(&sums->hot);
+	PP_VEC_FREE(&sums->touched);
+}
+
+static void cool(struct pp_pt_sums *sums)
+{
+	for (size_t i = 0; i < sums->touched.count; i++) {
+		const pp_id path = sums->touched.items[i];
+
+		*pp_map_at(&sums->counts, sums->hot_context, path) += sums->hot.items[path];
+		sums->hot.items[path] = 0;
+	}
+	sums->touched.count = 0;
+}
+
+PP_COLD static void warm(struct pp_pt_sums *sums, pp_id path)
+{
+	PP_VEC_EXTEND(&sums->hot, (size_t)path + 1);
+	PP_VEC_PUSH(&sums->touched, path);
+}
+
+void pp_pt_sums_add(struct pp_pt_sums *sums, pp_id thread, uint32_t cpu, pp_id stack,
+		    const struct pp_pt_row *rows, size_t count)
+{
+	const uint64_t context = (uint64_t)thread << 32 | cpu;
+
+	for (size_t i = 0; stack && i < count; i++)
+		++*pp_map_at(&sums->counts, context, (uint64_t)stack << 32 | rows[i].path);
+	if (stack || !count)
+		return;
+	if (context != sums->hot_context)
+		cool(sums);
+	sums->hot_context = context;
+
+	uint64_t *hot = sums->hot.items;
+	size_t end = sums->hot.count;
+
+	for (size_t i = 0; i < count; i++) {
+		const pp_id path = rows[i].path;
+
+		if (PP_UNLIKELY(path >= end || !hot[path])) {
+			warm(sums, path);
+			hot = sums->hot.items;
+			end = sums->hot.count;
+		}
+		hot[path]++;
+	}
+}
+
+void pp_pt_sums_merge(struct pp_pt_sums *sums, struct pp_pt_sums *from)
+{
+	cool(from);
+	for (size_t i = 0; i < from->counts.entries.count; i++) {
+		const struct pp_map_entry entry = from->counts.entries.items[i];
+
+		*pp_map_at(&sums->counts, entry.key, entry.subkey) += entry.value;
+	}
+	pp_pt_sums_free(from);
+}
+
+static struct sum sum_of(const struct pp_defs *defs, struct pp_map_entry entry, enum pp_col column)
+{
+	const struct pp_thread thread = pp_thread(defs, (pp_id)(entry.key >> 32));
+	const struct pp_insn alone = { (pp_id)entry.subkey };
+	const struct pp_path path = column == PP_COL_PATH ? pp_path(defs, (pp_id)entry.subkey)
+							  : (struct pp_path){ &alone, 1 };
+	uint64_t hash = pp_hash_bytes(pp_blob(defs, thread.comm));
+
+	for (size_t i = 0; i < path.length; i++)
+		hash = hash * 1000003 + pp_location(defs, path.insns[i].location).address +
+		       path.insns[i].flags;
+	return (struct sum){ { (uint64_t)(uint32_t)thread.tid << 32 | (uint32_t)entry.key,
+			       pp_location(defs, path.insns[0].location).address, hash,
+			       entry.subkey >> 32, entry.value },
+			     entry };
+}
+
+static int compare_sums(const void *left, const void *right)
+{
+	const struct sum *a = left, *b = right;
+	size_t i = 0;
+
+	while (i + 1 < PP_COUNT(a->order) && a->order[i] == b->order[i])
+		i++;
+	return PP_COMPARE(a->order[i], b->order[i]);
+}
+
+void pp_pt_sums_send(struct pp_pt_sums *sums, const struct pp_trace_host *host, pp_id event,
+		     enum pp_col column)
+{
+	cool(sums);
+
+	const size_t count = sums->counts.entries.count;
+	struct sum *sorted = pp_alloc(count, sizeof(*sorted));
+	struct pp_batch batch;
+
+	for (size_t i = 0; i < count; i++)
+		sorted[i] = sum_of(host->defs, sums->counts.entries.items[i], column);
+	pp_sort(sorted, count, sizeof(*sorted), compare_sums);
+	pp_batch_init(&batch, PP_TABLE_RECORDS);
+	for (size_t i = 0; i < count; i++) {
+		const struct pp_map_entry entry = sorted[i].entry;
+
+		pp_batch_add_row(&batch);
+		pp_batch_set(&batch, PP_COL_EVENT, event);
+		if (entry.key >> 32)
+			pp_batch_set(&batch, PP_COL_THREAD, entry.key >> 32);
+		if ((uint32_t)entry.key != PP_NO_CPU)
+			pp_batch_set(&batch, PP_COL_CPU, (uint32_t)entry.key);
+		if (entry.subkey >> 32)
+			pp_batch_set(&batch, PP_COL_STACK, entry.subkey >> 32);
+		pp_batch_set(&batch, column, (pp_id)entry.subkey);
+		pp_batch_set(&batch, PP_COL_COUNT, entry.value);
+		if (pp_batch_is_full(&batch) || i + 1 == count)
+			host->send(host->context, &batch);
+	}
+	pp_batch_deinit(&batch);
+	free(sorted);
+	pp_pt_sums_free(sums);
+}

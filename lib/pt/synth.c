@@ -1,0 +1,279 @@
+#include "pt/synth.h"
+
+const struct pp_column_spec pp_pt_instructions_column = { "insn_cnt", PP_TYPE_UINT,
+							  .merge = PP_MERGE_SUM };
+static const struct pp_column_spec cycles_column = { "cyc_cnt", PP_TYPE_UINT,
+						     .merge = PP_MERGE_SUM };
+static const struct pp_column_spec ipc_column = { "ipc", PP_TYPE_UINT }; /* in hundredths */
+
+static const uint16_t kind_flags[PP_INSN_KIND_END] = {
+	[PP_INSN_CONDITIONAL] = PP_BRANCH_CONDITIONAL,
+	[PP_INSN_CALL] = PP_BRANCH_CALL,
+	[PP_INSN_INDIRECT_CALL] = PP_BRANCH_CALL,
+	[PP_INSN_FAR_CALL] = PP_BRANCH_CALL,
+	[PP_INSN_RETURN] = PP_BRANCH_RETURN,
+	[PP_INSN_FAR_RETURN] = PP_BRANCH_RETURN,
+	[PP_INSN_SYSCALL] = PP_BRANCH_CALL | PP_BRANCH_SYSCALL,
+	[PP_INSN_SYSRET] = PP_BRANCH_RETURN | PP_BRANCH_SYSCALL,
+	[PP_INSN_INTERRUPT] = PP_BRANCH_CALL | PP_BRANCH_INTERRUPT,
+	[PP_INSN_IRET] = PP_BRANCH_RETURN | PP_BRANCH_INTERRUPT,
+	[PP_INSN_VMENTRY] = PP_BRANCH_CALL | PP_BRANCH_VMENTRY,
+};
+
+static bool uses_packet(enum pp_insn_kind kind)
+{
+	return kind != PP_INSN_PLAIN && kind != PP_INSN_JUMP && kind != PP_INSN_CALL;
+}
+
+PP_COLD static struct pp_pt_outline make_outline(struct pp_pt_output *output, pp_id id)
+{
+	const struct pp_path path = pp_path(output->host->defs, id);
+	struct pp_pt_outline outline = { (uint32_t)output->taken.count, (uint16_t)path.length, 0,
+					 (uint16_t)path.length, path.insns[0].location };
+
+	for (uint16_t i = 0; i < outline.length; i++) {
+		const struct pp_insn insn = path.insns[i];
+
+		if (uses_packet(insn.kind))
+			outline.first_packet = PP_MIN(outline.first_packet, i);
+		if (!(insn.flags & PP_INSN_TAKEN))
+			continue;
+		PP_VEC_PUSH(&output->taken,
+			    (struct pp_pt_taken){
+				    insn.location,
+				    i + 1 < outline.length ? path.insns[i + 1].location : 0, i,
+				    PP_BRANCH | kind_flags[insn.kind] });
+		outline.branch_count++;
+	}
+	return PP_VEC_EXTEND(&output->outlines, (size_t)id + 1)[id] = outline;
+}
+
+static inline struct pp_pt_outline outline_of(struct pp_pt_output *output, pp_id path)
+{
+	return path < output->outlines.count && output->outlines.items[path].length
+		       ? output->outlines.items[path]
+		       : make_outline(output, path);
+}
+
+void pp_pt_synth_context(struct pp_pt_output *output, struct pp_pt_track *track, bool sample)
+{
+	const struct pp_itrace *itrace = output->itrace;
+	struct pp_pt_context *context = track->context;
+
+	if (output->host->options->stacks || itrace->callchain)
+		pp_pt_attach_stack(&output->contexts, context,
+				   output->host->options->stacks ? 0 : itrace->callchain,
+				   &output->records.batch);
+	if (!sample || !itrace->branch_stack)
+		return;
+	pp_pt_attach_branches(
+		&output->contexts, context,
+		PP_MIN(itrace->branch_stack, context->branch_count - context->branches_sampled),
+		&output->records.batch);
+	context->branches_sampled = context->branch_count;
+}
+
+static void add_ipc(struct pp_pt_output *output, const struct pp_pt_track *track,
+		    struct pp_pt_totals *since)
+{
+	const uint64_t cycles = track->totals.cycles - since->cycles;
+	const uint64_t instructions = track->totals.instructions - since->instructions;
+
+	if (!cycles || !(track->cycles_exact || output->itrace->approximate_ipc))
+		return;
+	pp_pt_record_set(&output->records, &pp_pt_instructions_column, instructions);
+	pp_pt_record_set(&output->records, &cycles_column, cycles);
+	pp_pt_record_set(&output->records, &ipc_column, instructions * 100 / cycles);
+	*since = track->totals;
+}
+
+static inline void add_branch(struct pp_pt_output *output, struct pp_pt_track *track, pp_id from,
+			      pp_id to, uint32_t flags)
+{
+	const struct pp_itrace *itrace = output->itrace;
+	const bool missed = output->host->options->mispred_all;
+
+	if (output->contexts.ring_size)
+		pp_pt_context_add_branch(
+			&output->contexts, track->context,
+			(struct pp_pt_branch){
+				from ? from : pp_pt_nowhere(output),
+				to ? to : pp_pt_nowhere(output),
+				(missed ? PP_BRANCH_INFO_MISPREDICTED : 0u) |
+					(flags & PP_BRANCH_IN_TX ? PP_BRANCH_INFO_IN_TX : 0u) |
+					(flags & PP_BRANCH_TX_ABORT ? PP_BRANCH_INFO_ABORT : 0u) });
+	if (!itrace->branches ||
+	    ((itrace->calls || itrace->returns) && !pp_itrace_wants_branch(itrace, flags)) ||
+	    pp_pt_skips(output))
+		return;
+
+	struct pp_batch *batch = pp_pt_add_record(output, track, PP_PT_BRANCHES,
+						  from ? from : pp_pt_nowhere(output));
+
+	pp_batch_set(batch, PP_COL_ADDR, to ? to : pp_pt_nowhere(output));
+	pp_batch_set(batch, PP_COL_FLAGS, flags | (missed ? PP_BRANCH_MISS : 0));
+	if (output->stacks)
+		pp_pt_synth_context(output, track, false);
+	if (track->totals.cycles)
+		add_ipc(output, track, &track->branch_ipc);
+}
+
+void pp_pt_synth_branch(struct pp_pt_output *output, struct pp_pt_track *track, pp_id from,
+			pp_id to, uint32_t flags)
+{
+	add_branch(output, track, from, to, flags);
+}
+
+static void add_sample(struct pp_pt_output *output, struct pp_pt_track *track, pp_id ip)
+{
+	const uint64_t cycles = track->totals.cycles - track->sampled.cycles;
+
+	if (output->itrace->instructions && !pp_pt_skips(output)) {
+		pp_batch_set(pp_pt_add_record(output, track, PP_PT_INSTRUCTIONS, ip), PP_COL_PERIOD,
+			     track->totals.instructions - track->sampled.instructions);
+		pp_pt_synth_context(output, track, true);
+		add_ipc(output, track, &track->sample_ipc);
+	}
+	if (output->itrace->cycles && cycles && !pp_pt_skips(output)) {
+		pp_batch_set(pp_pt_add_record(output, track, PP_PT_CYCLES, ip), PP_COL_PERIOD,
+			     cycles);
+		pp_pt_synth_context(output, track, !output->itrace->instructions);
+	}
+	track->sampled = track->totals;
+}
+
+/* Between two readings of the clock, an instruction is taken to last one tick. */
+static uint64_t ticks_now(const struct pp_pt_track *track)
+{
+	return track->period.tsc + track->totals.instructions - track->period.instructions;
+}
+
+static uint64_t next_countdown(const struct pp_pt_output *output, struct pp_pt_track *track)
+{
+	if (output->itrace->unit == PP_PERIOD_INSTRUCTIONS || output->period == 1)
+		return output->period;
+
+	const uint64_t now = ticks_now(track), start = now & ~(output->period - 1);
+
+	/* A period that began while tracing was off, or before the clock jumped back, is no sample.
+	 */
+	if (!track->period.running || start + 2 * output->period < track->period.start)
+		track->period.start = start;
+	track->period.running = true;
+	return start > track->period.start ? 1 : track->period.start + output->period - now;
+}
+
+/* Counts the instructions [first, end) of a path, and samples those that are due. */
+static inline void run_through(struct pp_pt_output *output, struct pp_pt_track *track, pp_id path,
+			       size_t first, size_t end)
+{
+	while (output->period && first < end) {
+		if (!track->countdown)
+			track->countdown = next_countdown(output, track);
+		if (track->countdown > end - first) {
+			track->countdown -= end - first;
+			break;
+		}
+		first += track->countdown;
+		track->totals.instructions += track->countdown;
+		track->countdown = 0;
+		track->period.start = PP_MAX(ticks_now(track) & ~(output->period - 1),
+					     track->period.start + output->period);
+		add_sample(output, track,
+			   pp_path(output->host->defs, path).insns[first - 1].location);
+	}
+	track->totals.instructions += end - first;
+}
+
+/*
+ * Runs up to `end`. The instructions before the first one that uses a packet had run before that
+ * packet was written, so only from there on does the row's clock apply.
+ */
+static inline void advance(struct pp_pt_output *output, struct pp_pt_track *track,
+			   const struct pp_pt_row *row, size_t first_packet, size_t *done,
+			   size_t end)
+{
+	if (*done <= first_packet && first_packet < end) {
+		run_through(output, track, row->path, *done, first_packet);
+		track->tsc = row->tsc;
+		pp_pt_count_cycles(track, row->cycles);
+		*done = first_packet + 1;
+		run_through(output, track, row->path, first_packet, *done);
+	}
+	if (*done < end) {
+		track->cycles_exact = false;
+		run_through(output, track, row->path, *done, end);
+		*done = end;
+	}
+}
+
+static inline void take_row(struct pp_pt_output *output, struct pp_pt_track *track,
+			    const struct pp_pt_row *row, struct pp_pt_outline outline,
+			    struct pp_pt_sequel sequel)
+{
+	const bool wants_branches = output->itrace->branches || output->contexts.ring_size;
+	size_t done = 0;
+
+	if (output->itrace->unit != PP_PERIOD_INSTRUCTIONS && row->tsc != track->period.tsc) {
+		track->period.tsc = row->tsc;
+		track->period.instructions = track->totals.instructions;
+		track->countdown = 0;
+	}
+	for (size_t i = 0; wants_branches && i < outline.branch_count; i++) {
+		const struct pp_pt_taken branch = output->taken.items[outline.first_branch + i];
+		const bool ends = !branch.to && sequel.ends;
+
+		advance(output, track, row, outline.first_packet, &done, branch.index + 1u);
+		if (branch.to || sequel.to || ends)
+			add_branch(output, track, branch.from, branch.to ? branch.to : sequel.to,
+				   branch.flags | track->flags | (ends ? PP_BRANCH_TRACE_END : 0));
+	}
+	advance(output, track, row, outline.first_packet, &done, outline.length);
+	if (output->stacks)
+		pp_pt_follow_stack(output, track, row, sequel.to);
+}
+
+/* Passes all the rows at once, if all that they would give is samples to be dropped. */
+static bool skip_rows(struct pp_pt_output *output, struct pp_pt_track *track,
+		      const struct pp_pt_row *rows, size_t count)
+{
+	const struct pp_itrace *itrace = output->itrace;
+	uint64_t length = 0;
+
+	if (!*output->host->skip || !itrace->instructions ||
+	    itrace->unit != PP_PERIOD_INSTRUCTIONS || itrace->cycles || itrace->branches ||
+	    output->stacks || output->contexts.ring_size)
+		return false;
+	for (size_t i = 0; i < count; i++)
+		length += pp_path(output->host->defs, rows[i].path).length;
+
+	const uint64_t due = track->totals.instructions - track->sampled.instructions + length;
+
+	if (due / output->period >= *output->host->skip)
+		return false;
+	*output->host->skip -= due / output->period;
+	track->totals.instructions += length;
+	track->sampled.instructions = track->totals.instructions - due % output->period;
+	track->countdown = output->period - due % output->period;
+	track->tsc = rows[count - 1].tsc;
+	pp_pt_count_cycles(track, rows[count - 1].cycles);
+	return true;
+}
+
+void pp_pt_synth_rows(struct pp_pt_output *output, struct pp_pt_track *track,
+		      const struct pp_pt_row *rows, size_t count, struct pp_pt_sequel sequel)
+{
+	if (skip_rows(output, track, rows, count))
+		return;
+
+	struct pp_pt_outline outline = outline_of(output, rows[0].path);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct pp_pt_outline next =
+			i + 1 < count ? outline_of(output, rows[i + 1].path) : outline;
+
+		take_row(output, track, &rows[i], outline,
+			 i + 1 < count ? (struct pp_pt_sequel){ next.start } : sequel);
+		outline = next;
+	}
+}

@@ -1,0 +1,81 @@
+/* The state of pp_pt_follow(), and the moves that packets make it take through the code. */
+#pragma once
+
+#include "pt/clock.h"
+#include "pt/flow.h"
+
+enum {
+	PP_PT_RETURN_DEPTH = 64 /* as in the hardware */
+};
+
+#define PP_PT_MISFIT "the packets do not fit the code; is this the binary that was traced?"
+
+struct pp_pt_walker {
+	struct pp_pt_cache *cache;
+	struct pp_pt_code *code;
+	const struct pp_pt_params *params;
+	const struct pp_pt_stretch *stretch;
+	struct pp_pt_trail *trail;
+
+	struct pp_pt_reader reader;
+	const uint8_t *packet; /* the one being handled */
+	uint64_t last_ip;
+	struct pp_pt_clock clock;
+	uint32_t flags; /* PP_BRANCH_IN_TX and PP_BRANCH_INTR_DISABLE */
+
+	struct pp_pt_view view;
+	uint64_t view_until; /* a TSC */
+	struct pp_pt_mode mode;
+	uint32_t context; /* the view and the mode, for the cache */
+
+	uint32_t position; /* 0 while it is not known */
+	bool awaiting_tip; /* a branch has left; a TIP tells where to */
+	uint64_t deferred; /* TNT bits that come after that TIP */
+	uint32_t return_top;
+	uint32_t returns[PP_PT_RETURN_DEPTH];
+};
+
+/* Adds an event at the present place and time. It lasts until the next one. */
+struct pp_pt_event *pp_pt_add_event(struct pp_pt_walker *walker, enum pp_pt_event_type type);
+
+uint32_t pp_pt_find_position(struct pp_pt_walker *walker, uint64_t address);
+
+static inline uint32_t pp_pt_position_of(struct pp_pt_walker *walker, uint64_t address)
+{
+	const struct pp_pt_target *slot =
+		pp_pt_target_slot(walker->cache, address, walker->context);
+
+	return PP_LIKELY(slot->address == address && slot->context == walker->context)
+		       ? slot->position
+		       : pp_pt_find_position(walker, address);
+}
+
+static inline pp_id pp_pt_location_of(struct pp_pt_walker *walker, uint64_t address)
+{
+	return pp_pt_at(walker->code, pp_pt_position_of(walker, address))->location;
+}
+
+/* Call it after changing the view or the mode: the same addresses may now mean other code. */
+void pp_pt_relocate(struct pp_pt_walker *walker);
+
+void pp_pt_forget_flow(struct pp_pt_walker *walker);
+
+/* Reports an error, unless nothing has been decoded since the same one, and forgets the flow. */
+void pp_pt_lose_flow(struct pp_pt_walker *walker, enum pp_pt_error error, const char *reason);
+
+/* The rest need a position. */
+
+/* Runs until the bits are used, or a branch needs a TIP. */
+void pp_pt_run_bits(struct pp_pt_walker *walker, uint64_t bits);
+
+/* Runs to the next branch that needs a TIP. */
+void pp_pt_run_to_branch(struct pp_pt_walker *walker);
+
+/* Runs to a stop that no packet precedes. If there is none, false, and no row is added. */
+PP_CHECKED bool pp_pt_run_to(struct pp_pt_walker *walker, enum pp_pt_stop stop, uint64_t address);
+
+/* Runs through the branch that turned tracing off; `target` is NULL if it is not known. */
+void pp_pt_run_out(struct pp_pt_walker *walker, const uint64_t *target);
+
+/* Takes the commonest packets for as long as nothing unusual happens, and begins none at `end`. */
+void pp_pt_run_fast(struct pp_pt_walker *walker, const uint8_t *end);

@@ -1,0 +1,58 @@
+/* What a decoder needs to know of the history's changes, beyond the state that they leave. */
+#pragma once
+
+#include "base/map.h"
+#include "history/history.h"
+#include "history/timeline.h"
+
+/* Which trace buffer: that of a CPU, or else of a thread. */
+static inline uint64_t pp_trace_source(uint32_t cpu, int32_t tid)
+{
+	return cpu != PP_NO_CPU ? cpu : UINT64_C(1) << 32 | (uint32_t)tid;
+}
+
+struct pp_trace_loss {
+	uint32_t cpu;
+	int32_t tid;
+	uint64_t offset;
+};
+
+/* One byte of a text poke. */
+struct pp_poked_byte {
+	uint32_t poke;    /* which, from 0 */
+	uint32_t earlier; /* 1 + the index of the one before it at this address */
+	uint8_t before, after;
+};
+
+/* It holds no ids. All zero is empty. */
+struct pp_sideband {
+	struct pp_timeline changes;          /* of mappings, names and kernel text */
+	PP_VEC(struct pp_timeline) switches; /* by CPU */
+	struct pp_timeline execs;            /* the value is the pid */
+	struct pp_timeline pokes;
+	struct pp_map poked; /* address -> 1 + the index of its last change in `poked_bytes` */
+	PP_VEC(struct pp_poked_byte) poked_bytes;
+	PP_VEC(uint64_t) edges; /* sorted: where a mapping has cut into one of code */
+	PP_VEC(struct pp_trace_loss) losses;
+	struct pp_map sources; /* each pp_trace_source() that may have been traced */
+};
+
+void pp_sideband_free(struct pp_sideband *sideband);
+
+/* Call it before the change is applied to `history`. */
+void pp_sideband_note(struct pp_sideband *sideband, struct pp_history *history,
+		      const struct pp_defs *defs, const struct pp_change *change);
+
+/* Drops what no question about `time` or later needs. */
+void pp_sideband_forget(struct pp_sideband *sideband, uint64_t time);
+
+/* The first such time after `time`, or UINT64_MAX. */
+uint64_t pp_sideband_next_change(const struct pp_sideband *sideband, uint64_t time);
+uint64_t pp_sideband_next_switch(const struct pp_sideband *sideband, uint32_t cpu, uint64_t time);
+
+/* Whether the two addresses may, at some time, belong to different mappings through an overlay. */
+bool pp_sideband_crosses_edge(const struct pp_sideband *sideband, uint64_t from, uint64_t to);
+
+/* Makes kernel bytes what they were after the first `pokes` text pokes. */
+void pp_sideband_patch(const struct pp_sideband *sideband, size_t pokes, uint64_t address,
+		       uint8_t *bytes, size_t size);
