@@ -1,43 +1,100 @@
-/* symbolize: name the functions in a stream. */
+/* symbolize: unwind the stacks in a stream, and name its functions, lines and data. */
 #include "cli/filter.h"
 #include "symbolize/symbolizer.h"
+#include "unwind/unwinder.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct session {
+	struct pp_filter filter;
+	struct pp_symbolizer *symbolizer;
+	struct pp_unwinder *unwinder; /* NULL with --no-unwind */
+	struct pp_notes stack_notes, name_notes;
+	bool parse_rows;
+};
+
+static void check_readable(const char *option, const char *path)
+{
+	if (path && access(path, R_OK) < 0)
+		pp_die(PP_EXIT_FAILED, "--%s %s: %s", option, path, strerror(errno));
+}
+
+/* When the file being read was last written, in nanoseconds; 0 for a pipe. */
+static uint64_t time_written(const struct pp_input *input)
+{
+	const char *path = input->files.count ? input->files.names[input->opened - 1] : "-";
+	struct stat status;
+
+	if ((strcmp(path, "-") ? stat(path, &status) : fstat(STDIN_FILENO, &status)) < 0 || !S_ISREG(status.st_mode))
+		return 0;
+	return (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+}
+
+static void process(struct session *session, struct pp_item *item)
+{
+	const bool records = item->type == PP_ITEM_ROWS && pp_batch_is(item->batch, PP_TABLE_RECORDS);
+
+	if (item->type == PP_ITEM_HEADER) {
+		pp_symbolizer_begin(session->symbolizer, item->meta, time_written(&session->filter.input));
+		session->parse_rows = true;
+	}
+	if (session->unwinder)
+		pp_unwinder_feed(session->unwinder, item, &session->stack_notes);
+	if (records)
+		pp_symbolize_rows(session->symbolizer, item->batch, &session->name_notes);
+	else
+		pp_symbolize_new(session->symbolizer, &session->name_notes);
+	/* An exact trace has too many rows to parse for nothing. */
+	if (records || !session->parse_rows)
+		session->parse_rows = (records && !item->batch->col[PP_COL_PATH]) || pp_symbolizer_needs_rows(session->symbolizer) ||
+				      (session->unwinder && pp_unwinder_needs_rows(session->unwinder));
+	if (item->type == PP_ITEM_WATERMARK || item->type == PP_ITEM_END) {
+		pp_filter_put_notes(&session->filter, &session->stack_notes);
+		pp_filter_put_notes(&session->filter, &session->name_notes);
+	}
+	pp_filter_put(&session->filter, item);
+	if (item->type == PP_ITEM_RESET || item->type == PP_ITEM_END)
+		pp_symbolizer_forget(session->symbolizer);
+}
 
 int main(int argc, char **argv)
 {
 	struct pp_output_options output = { .format = PP_OUTPUT_AUTOMATIC };
 	struct pp_symbolize_options settings = { 0 };
+	bool no_unwind = false;
 	const struct pp_option options[] = {
 		PP_SEARCH_OPTIONS(&settings.search),
-		{ "kallsyms", 0, "FILE", "take the kernel's symbols from FILE", PP_OPTION_TEXT,
-		  &settings.kallsyms },
-		{ "no-demangle", 0, NULL, "keep C++ and Rust names as they are linked",
-		  PP_OPTION_FLAG, &settings.no_demangle },
+		{ "kallsyms", 0, "FILE", "take the kernel's symbols from FILE", PP_OPTION_TEXT, &settings.kallsyms },
+		{ "vmlinux", 'k', "FILE", "take the kernel's symbols and lines from FILE", PP_OPTION_TEXT, &settings.vmlinux },
+		{ "no-demangle", 0, NULL, "keep C++ and Rust names as they are linked", PP_OPTION_FLAG, &settings.no_demangle },
+		{ "no-inline", 0, NULL, "leave out inlined frames", PP_OPTION_FLAG, &settings.no_inline },
+		{ "no-lines", 0, NULL, "leave out source lines and inlined frames", PP_OPTION_FLAG, &settings.no_lines },
+		{ "no-unwind", 0, NULL, "keep stack dumps and registers as they are", PP_OPTION_FLAG, &no_unwind },
+		{ "verbose", 'v', NULL, "list every file that lacks names", PP_OPTION_FLAG, &settings.verbose },
 		PP_OUTPUT_OPTIONS(&output),
 		{ 0 },
 	};
-	const struct pp_command command = { "[FILE...]",
-					    "Name the function at each address in a stream.",
-					    { options } };
+	const struct pp_command command = { "[FILE...]", "Unwind stacks, and name the function and source line of each address.", { options } };
 	const struct pp_operands files = pp_parse_options(&command, argc, argv);
-	struct pp_notes notes = { 0 };
-	struct pp_filter filter;
+	struct session session = { .parse_rows = true };
+	struct pp_defs *defs = &session.filter.input.defs;
 	struct pp_item item;
 
-	pp_filter_open(&filter, files, &(struct pp_read_options){ .opaque_rows = true }, &output);
-
-	struct pp_symbolizer *symbolizer = pp_symbolizer_create(&filter.input.defs, &settings);
-
-	while (pp_filter_next(&filter, &item)) {
-		if (item.type == PP_ITEM_NOTE && pp_is_symbolizer_note(&item.note))
-			continue;
-		pp_symbolize_new(symbolizer, &notes);
-		if (item.type == PP_ITEM_WATERMARK || item.type == PP_ITEM_END)
-			pp_filter_put_notes(&filter, &notes);
-		pp_filter_put(&filter, &item);
-		if (item.type == PP_ITEM_RESET || item.type == PP_ITEM_END)
-			pp_symbolizer_forget(symbolizer);
-	}
-	pp_symbolizer_destroy(symbolizer);
-	pp_notes_free(&notes);
-	return pp_filter_close(&filter);
+	check_readable("kallsyms", settings.kallsyms);
+	check_readable("vmlinux", settings.vmlinux);
+	pp_filter_open(&session.filter, files, &(struct pp_read_options){ .opaque_rows = true, .parse_rows = &session.parse_rows }, &output);
+	session.symbolizer = pp_symbolizer_create(defs, &settings);
+	if (!no_unwind)
+		session.unwinder = pp_unwinder_create(defs, pp_symbolizer_binaries(session.symbolizer));
+	while (pp_filter_next(&session.filter, &item))
+		if (item.type != PP_ITEM_NOTE || !pp_is_symbolizer_note(&item.note))
+			process(&session, &item);
+	if (session.unwinder)
+		pp_unwinder_destroy(session.unwinder);
+	pp_symbolizer_destroy(session.symbolizer);
+	pp_notes_free(&session.stack_notes);
+	pp_notes_free(&session.name_notes);
+	return pp_filter_close(&session.filter);
 }

@@ -4,6 +4,8 @@
 #include "base/file.h"
 
 #include <errno.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -40,7 +42,7 @@ static void offer_notes(struct pp_elf *file, uint64_t offset, uint64_t size)
 	pp_take(&in, offset);
 	if (!file->build_id.size)
 		file->build_id = pp_build_id_in_notes(pp_take(&in, size),
-						      file->header.e_ident[EI_DATA] == ELFDATA2MSB);
+						      pp_elf_is_big_endian(file));
 }
 
 static void read_layout(struct pp_elf *file)
@@ -75,6 +77,14 @@ static struct pp_elf *finish_opening(struct pp_elf *file, const char *path, stru
 	return file;
 }
 
+static uint32_t generation_of(int fd)
+{
+	/* The request is declared with a long, and file systems store an int. */
+	uint32_t generation[2] = { 0 };
+
+	return ioctl(fd, FS_IOC_GETVERSION, generation) == 0 ? generation[0] : 0;
+}
+
 struct pp_elf *pp_elf_open(const char *path, struct pp_error *error)
 {
 	const int fd = pp_open_regular(path);
@@ -89,6 +99,7 @@ struct pp_elf *pp_elf_open(const char *path, struct pp_error *error)
 
 	if (fstat(fd, &status) == 0) {
 		file->inode = status.st_ino;
+		file->generation = generation_of(fd);
 		file->mtime = (uint64_t)status.st_mtim.tv_sec * 1000000000 +
 			      (uint64_t)status.st_mtim.tv_nsec;
 	}
@@ -142,4 +153,47 @@ bool pp_elf_offset(const struct pp_elf *file, uint64_t vaddr, uint64_t *offset)
 			return true;
 	}
 	return false;
+}
+
+struct pp_bytes pp_elf_bytes_at(const struct pp_elf *file, uint64_t vaddr)
+{
+	for (size_t i = 0; i < file->segments.count; i++) {
+		const struct pp_segment *segment = &file->segments.items[i];
+		struct pp_cursor in = pp_cursor_over(file->bytes, false);
+
+		if (vaddr - segment->vaddr >= segment->file_size)
+			continue;
+		pp_take(&in, segment->offset);
+		pp_take(&in, vaddr - segment->vaddr);
+		return pp_take(&in, segment->file_size - (vaddr - segment->vaddr));
+	}
+	return (struct pp_bytes){ 0 };
+}
+
+const char *pp_elf_section_name(Elf *elf, const GElf_Shdr *header)
+{
+	size_t names;
+	const char *name = elf_getshdrstrndx(elf, &names) == 0 ? elf_strptr(elf, names, header->sh_name) : NULL;
+
+	return name ? name : "";
+}
+
+Elf_Scn *pp_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+	GElf_Shdr unwanted;
+
+	if (!header)
+		header = &unwanted;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
+		    !strcmp(pp_elf_section_name(elf, header), name))
+			return section;
+	return NULL;
+}
+
+struct pp_bytes pp_elf_section_bytes(Elf_Scn *section)
+{
+	const Elf_Data *data = elf_getdata(section, NULL);
+
+	return data && data->d_buf ? (struct pp_bytes){ data->d_buf, data->d_size } : (struct pp_bytes){ 0 };
 }

@@ -8,3 +8,12 @@ struct pp_bytes pp_host_vdso(void);
 
 /* Appends the running kernel's build-id, if it shows one. */
 void pp_host_kernel_build_id(struct pp_buf *out);
+
+/* Whether the running kernel has this release, as uname -r gives it. */
+bool pp_host_kernel_is(const char *release);
+
+/*
+ * The inode number that the kernel reports for this process's mapping at `address`, or 0. On an
+ * overlay it is the one in mmap records, which stat() may not give.
+ */
+uint64_t pp_host_mapped_inode(const void *address);

@@ -1,235 +1,160 @@
-#include "symbolize/symbolizer.h"
+#include "symbolize/state.h"
 
-#include "base/map.h"
+#include "base/parse.h"
 #include "elf/host.h"
 #include "fields/field.h"
-#include "symbols/demangle.h"
-#include "symbols/kallsyms.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/mman.h>
 
 #define NOTE_UNRESOLVED "unresolved"
 #define NOTE_MISMATCH "mismatched-binary"
-#define LIVE_KALLSYMS "/proc/kallsyms"
+#define NOTE_JUNK "junk-frames"
 
-struct loaded {
-	struct pp_symbol_table table;
-	bool tried;
-	struct pp_error *problem;
+enum {
+	REASONS_SHOWN = 8
 };
 
-struct pp_symbolizer {
-	struct pp_defs *defs;
-	struct pp_symbolize_options options;
-	struct pp_binaries *binaries;
-	PP_VEC(struct loaded) tables; /* by binary */
-	struct loaded kernel;
-
-	/* What is valid only for the current definitions. */
-	pp_id named;
-	PP_VEC(const struct pp_binary *) module_binaries;
-	struct pp_map frames; /* module, the symbol's offset -> frame */
-	pp_id checked_kernel;
-	const char *kernel_problem;
-	uint64_t kernel_shift; /* from recorded addresses to those in kallsyms */
-};
-
-struct pp_symbolizer *pp_symbolizer_create(struct pp_defs *defs,
-					   const struct pp_symbolize_options *options)
+struct pp_symbolizer *pp_symbolizer_create(struct pp_defs *defs, const struct pp_symbolize_options *options)
 {
 	struct pp_symbolizer *symbolizer = pp_alloc(1, sizeof(*symbolizer));
 
 	symbolizer->defs = defs;
 	symbolizer->options = *options;
 	symbolizer->binaries = pp_binaries_create(&options->search);
+	symbolizer->release = pp_strdup("");
 	return symbolizer;
 }
 
 void pp_symbolizer_forget(struct pp_symbolizer *symbolizer)
 {
-	symbolizer->named = symbolizer->checked_kernel = 0;
+	symbolizer->named = symbolizer->mappings_seen = 0;
+	symbolizer->kernel = (struct pp_kernel){ 0 };
 	PP_VEC_FREE(&symbolizer->module_binaries);
-	pp_map_free(&symbolizer->frames);
+	PP_VEC_FREE(&symbolizer->timed_stacks);
+	pp_map_free(&symbolizer->strings);
+	pp_map_free(&symbolizer->symbols);
+	pp_map_free(&symbolizer->bss);
+	pp_map_free(&symbolizer->timed);
+}
+
+static void forget_processes(struct pp_symbolizer *symbolizer)
+{
+	for (size_t i = 0; i < symbolizer->jit.count; i++)
+		pp_jit_process_destroy(symbolizer->jit.items[i]);
+	PP_VEC_FREE(&symbolizer->jit);
+	pp_map_free(&symbolizer->jit_places);
+	symbolizer->any_jitdump = false;
 }
 
 void pp_symbolizer_destroy(struct pp_symbolizer *symbolizer)
 {
 	pp_symbolizer_forget(symbolizer);
-	for (size_t i = 0; i < symbolizer->tables.count; i++)
-		pp_symbol_table_free(&symbolizer->tables.items[i].table);
-	PP_VEC_FREE(&symbolizer->tables);
-	pp_symbol_table_free(&symbolizer->kernel.table);
-	free(symbolizer->kernel.problem);
+	forget_processes(symbolizer);
+	for (size_t i = 0; i < symbolizer->objects.count; i++)
+		pp_object_destroy(symbolizer->objects.items[i]);
+	for (size_t i = 0; i < symbolizer->kallsyms.count; i++)
+		pp_kallsyms_destroy(symbolizer->kallsyms.items[i]);
+	PP_VEC_FREE(&symbolizer->objects);
+	PP_VEC_FREE(&symbolizer->kallsyms);
+	PP_VEC_FREE(&symbolizer->chain.frames);
+	pp_pool_free(&symbolizer->reasons);
 	pp_binaries_destroy(symbolizer->binaries);
+	free(symbolizer->release);
 	free(symbolizer);
+}
+
+void pp_symbolizer_begin(struct pp_symbolizer *symbolizer, const struct pp_meta *meta, uint64_t written)
+{
+	pp_symbolizer_forget(symbolizer);
+	forget_processes(symbolizer);
+	free(symbolizer->release);
+	symbolizer->release = pp_strdup(pp_meta_get(meta, PP_META_KERNEL));
+	pp_binaries_set_origin(symbolizer->binaries, (struct pp_origin){ pp_host_kernel_is(symbolizer->release), written });
+}
+
+struct pp_binaries *pp_symbolizer_binaries(struct pp_symbolizer *symbolizer)
+{
+	return symbolizer->binaries;
+}
+
+bool pp_symbolizer_needs_rows(const struct pp_symbolizer *symbolizer)
+{
+	return symbolizer->any_jitdump;
 }
 
 bool pp_is_symbolizer_note(const struct pp_note *note)
 {
-	return !strcmp(note->kind, NOTE_UNRESOLVED) || !strcmp(note->kind, NOTE_MISMATCH);
+	return !strcmp(note->kind, NOTE_UNRESOLVED) || !strcmp(note->kind, NOTE_MISMATCH) || !strcmp(note->kind, NOTE_JUNK);
 }
 
-/* `offset` is that of the symbol's start, in the terms of pp_location_offset(). */
-static pp_id frame_for(struct pp_symbolizer *symbolizer, pp_id module,
-		       const struct pp_table_symbol *found, uint64_t offset)
+pp_id pp_unresolved(struct pp_symbolizer *symbolizer, struct pp_location location, bool mismatched, const char *why, ...)
 {
-	struct pp_defs *defs = symbolizer->defs;
-	uint64_t *frame =
-		pp_map_at(&symbolizer->frames, (uintptr_t)found ^ (uint64_t)module << 48, offset);
+	struct pp_error reason;
+	va_list arguments;
 
-	if (!*frame) {
-		char *plain = symbolizer->options.no_demangle ? NULL : pp_demangle(found->name);
-		struct pp_symbol symbol = { offset, found->size,
-					    .flags = found->data ? PP_SYMBOL_DATA : 0 };
-
-		symbol.name = pp_add_string(defs, plain ? plain : found->name);
-		symbol.linkage = plain ? pp_add_string(defs, found->name) : 0;
-		*frame = pp_add_frame(defs,
-				      (struct pp_frame){ .symbol = pp_add_symbol(defs, symbol) });
-		free(plain);
-	}
-	return (pp_id)*frame;
-}
-
-static pp_id unresolved(struct pp_notes *notes, struct pp_location location, bool mismatched,
-			const char *why)
-{
-	if (location.role == PP_ROLE_CODE || location.role == PP_ROLE_RETURN)
-		pp_notes_addf(notes, mismatched ? PP_LEVEL_LOSS : PP_LEVEL_WARNING,
-			      mismatched ? NOTE_MISMATCH : NOTE_UNRESOLVED, 1,
-			      "addresses have no name: %s", why);
+	if (location.role == PP_ROLE_DATA)
+		return 0;
+	va_start(arguments, why);
+	vsnprintf(reason.text, sizeof(reason.text), why, arguments);
+	va_end(arguments);
+	if (mismatched || symbolizer->options.verbose || pp_pool_intern(&symbolizer->reasons, pp_bytes_of(reason.text)) <= REASONS_SHOWN)
+		pp_notes_addf(symbolizer->notes, mismatched ? PP_LEVEL_LOSS : PP_LEVEL_WARNING, mismatched ? NOTE_MISMATCH : NOTE_UNRESOLVED, 1,
+			      "addresses have no name: %s", reason.text);
+	else
+		pp_notes_addf(symbolizer->notes, PP_LEVEL_WARNING, NOTE_UNRESOLVED, 1, "addresses in other files have no name; symbolize --verbose lists them");
 	return 0;
 }
 
-static pp_id name_in_file(struct pp_symbolizer *symbolizer, struct pp_location location,
-			  struct pp_notes *notes)
+/* The kernel follows the frame pointer even through code that keeps something else in that register. */
+static bool is_junk(struct pp_location location, struct pp_mapping mapping)
 {
-	const struct pp_mapping mapping = pp_mapping(symbolizer->defs, location.mapping);
-	const struct pp_binary **known = &PP_VEC_EXTEND(&symbolizer->module_binaries,
-							(size_t)mapping.module + 1)[mapping.module];
-	const struct pp_binary *binary =
-		*known ? *known
-		       : (*known = pp_binaries_find(symbolizer->binaries, symbolizer->defs,
-						    mapping.module));
-
-	if (!binary->file)
-		return unresolved(notes, location, binary->mismatched, binary->problem);
-
-	struct loaded *loaded =
-		&PP_VEC_EXTEND(&symbolizer->tables, binary->index + 1)[binary->index];
-	const uint64_t offset =
-		pp_location_offset(symbolizer->defs, location) - (location.role == PP_ROLE_RETURN);
-	const struct pp_table_symbol *found = NULL;
-	uint64_t vaddr = offset;
-
-	if (!loaded->tried) {
-		pp_symbol_table_add_elf(&loaded->table, binary->file);
-		pp_symbol_table_finish(&loaded->table);
-		loaded->tried = true;
-	}
-	if (mapping.flags & PP_MAPPING_VADDR || pp_elf_vaddr(binary->file, offset, &vaddr))
-		found = pp_symbol_table_find(&loaded->table, vaddr);
-	if (found)
-		return frame_for(symbolizer, mapping.module, found,
-				 offset - (vaddr - found->start));
-
-	struct pp_error why;
-
-	pp_error_set(&why, "%s: no symbol covers them (stubs, or a stripped file)",
-		     binary->file->path);
-	return unresolved(notes, location, false, why.text);
+	return location.role == PP_ROLE_RETURN && (!location.mapping || (mapping.prot && !(mapping.prot & PROT_EXEC)));
 }
 
-/* The live list serves only the kernel that was recorded; its anchor shows how far KASLR has moved
- * it. */
-static void check_kernel(struct pp_symbolizer *symbolizer, pp_id id)
+/* Some runtimes map a memfd twice, to write and to execute. */
+static bool is_jit(struct pp_symbolizer *symbolizer, pp_id id)
 {
-	const struct pp_defs *defs = symbolizer->defs;
-	const struct pp_mapping mapping = pp_mapping(defs, id);
-	const struct pp_module module = pp_module(defs, mapping.module);
-	const char *path =
-		symbolizer->options.kallsyms ? symbolizer->options.kallsyms : LIVE_KALLSYMS;
-	const uint64_t anchor = pp_kallsyms_address(path, pp_string(defs, module.anchor));
-	struct pp_buf running = { 0 };
+	const struct pp_module module = pp_module(symbolizer->defs, id);
+	const char *path = pp_string(symbolizer->defs, module.path);
 
-	pp_host_kernel_build_id(&running);
-
-	const bool same = module.build_id ? pp_build_id_matches(pp_blob(defs, module.build_id),
-								pp_buf_view(&running))
-					  : anchor == mapping.pgoff;
-
-	pp_buf_free(&running);
-	symbolizer->checked_kernel = id;
-	symbolizer->kernel_shift = anchor && mapping.pgoff ? anchor - mapping.pgoff : 0;
-	symbolizer->kernel_problem = NULL;
-	if (!same && !symbolizer->options.kallsyms) {
-		symbolizer->kernel_problem =
-			"[kernel.kallsyms]: not the running kernel; give its symbols with --kallsyms FILE";
-		return;
-	}
-	if (!symbolizer->kernel.tried) {
-		struct pp_error error;
-
-		symbolizer->kernel.tried = true;
-		if (pp_kallsyms_read(&symbolizer->kernel.table, path, &error) < 0)
-			*(symbolizer->kernel.problem = pp_alloc(1, sizeof(error))) = error;
-	}
-	if (symbolizer->kernel.problem)
-		symbolizer->kernel_problem = symbolizer->kernel.problem->text;
+	return module.kind == PP_MODULE_ANON || !strcmp(path, "//anon") || (pp_starts_with(path, "/memfd:") && !pp_module_binary(symbolizer, id)->file);
 }
 
-static pp_id name_in_kernel(struct pp_symbolizer *symbolizer, struct pp_location location,
-			    struct pp_notes *notes)
+static pp_id name(struct pp_symbolizer *symbolizer, pp_id id)
 {
-	const struct pp_defs *defs = symbolizer->defs;
+	struct pp_defs *defs = symbolizer->defs;
+	const struct pp_location location = pp_location(defs, id);
 	const struct pp_mapping mapping = pp_mapping(defs, location.mapping);
-	const bool core = pp_module(defs, mapping.module).kind == PP_MODULE_KERNEL;
+	const struct pp_module module = pp_module(defs, mapping.module);
 
-	for (pp_id id = 1; !symbolizer->checked_kernel && id < pp_defs_end(defs, PP_MAPPING); id++)
-		if (pp_module(defs, pp_mapping(defs, id).module).kind == PP_MODULE_KERNEL)
-			check_kernel(symbolizer, id);
-	if (!symbolizer->checked_kernel)
-		return unresolved(notes, location, false,
-				  "the recording does not say which kernel ran");
-	if (symbolizer->kernel_problem)
-		return unresolved(notes, location, false, symbolizer->kernel_problem);
-	if (!core && symbolizer->kernel_shift)
-		return unresolved(
-			notes, location, false,
-			"kernel modules have moved since the recording; give its symbols with --kallsyms FILE");
-
-	const uint64_t address = location.address + symbolizer->kernel_shift;
-	const struct pp_table_symbol *found = pp_symbol_table_find(
-		&symbolizer->kernel.table, address - (location.role == PP_ROLE_RETURN));
-
-	if (!found || (!core && found->start < mapping.start))
-		return unresolved(notes, location, false, "kallsyms has no symbol for them");
-	return frame_for(symbolizer, mapping.module, found,
-			 pp_location_offset(defs, location) - (address - found->start));
-}
-
-static pp_id name(struct pp_symbolizer *symbolizer, struct pp_location location,
-		  struct pp_notes *notes)
-{
-	const struct pp_module module = pp_location_module(symbolizer->defs, location);
-	const struct pp_mapping mapping = pp_mapping(symbolizer->defs, location.mapping);
-
+	if (location.role == PP_ROLE_TRUNCATED)
+		return 0;
+	if (is_junk(location, mapping)) {
+		pp_notes_addf(symbolizer->notes, PP_LEVEL_INFO, NOTE_JUNK, 1,
+			      "return addresses are not in code: some function on the stack has no frame pointer; --call-graph dwarf needs none");
+		return 0;
+	}
 	if (!location.mapping)
-		return unresolved(notes, location, false, "they lie in no recorded mapping");
+		return pp_unresolved(symbolizer, location, false, "they lie in no recorded mapping");
 	if (module.kind == PP_MODULE_BPF) {
 		const struct pp_symbol symbol = { 0, mapping.end - mapping.start, module.path };
 
-		return pp_add_frame(
-			symbolizer->defs,
-			(struct pp_frame){ .symbol = pp_add_symbol(symbolizer->defs, symbol) });
+		return pp_add_frame(defs, (struct pp_frame){ .symbol = pp_add_symbol(defs, symbol) });
 	}
 	if (module.kind == PP_MODULE_KERNEL || module.kind == PP_MODULE_KMOD)
-		return name_in_kernel(symbolizer, location, notes);
-	return name_in_file(symbolizer, location, notes);
+		return pp_name_in_kernel(symbolizer, location);
+	if (module.kind == PP_MODULE_ANON && location.role == PP_ROLE_DATA)
+		return pp_name_in_bss(symbolizer, location);
+	if (location.role != PP_ROLE_DATA && is_jit(symbolizer, mapping.module))
+		return pp_name_in_jit(symbolizer, id);
+	return pp_name_in_file(symbolizer, location);
 }
 
 static pp_id unknown_frame(struct pp_defs *defs)
 {
-	const struct pp_symbol symbol = { .name = pp_add_string(defs, PP_UNKNOWN),
-					  .flags = PP_SYMBOL_UNKNOWN };
+	const struct pp_symbol symbol = { .name = pp_add_string(defs, PP_UNKNOWN), .flags = PP_SYMBOL_UNKNOWN };
 
 	return pp_add_frame(defs, (struct pp_frame){ .symbol = pp_add_symbol(defs, symbol) });
 }
@@ -238,16 +163,44 @@ void pp_symbolize_new(struct pp_symbolizer *symbolizer, struct pp_notes *notes)
 {
 	struct pp_defs *defs = symbolizer->defs;
 
+	symbolizer->notes = notes;
+	symbolizer->round++;
+	pp_notice_jitdumps(symbolizer);
 	while (symbolizer->named + 1 < pp_defs_end(defs, PP_LOCATION)) {
-		const struct pp_location location = pp_location(defs, ++symbolizer->named);
+		const pp_id id = ++symbolizer->named, old = pp_location(defs, id).frame;
 
-		if (location.frame &&
-		    !(pp_symbol(defs, pp_real_frame(defs, location.frame).symbol).flags &
-		      PP_SYMBOL_UNKNOWN))
+		if (old && !(pp_symbol(defs, pp_real_frame(defs, old).symbol).flags & PP_SYMBOL_UNKNOWN))
 			continue;
 
-		const pp_id frame = name(symbolizer, location, notes);
+		const pp_id frame = name(symbolizer, id);
 
-		pp_name_location(defs, symbolizer->named, frame ? frame : unknown_frame(defs));
+		if (frame || !old)
+			pp_name_location(defs, id, frame ? frame : unknown_frame(defs));
 	}
+}
+
+void pp_symbolize_rows(struct pp_symbolizer *symbolizer, struct pp_batch *records, struct pp_notes *notes)
+{
+	pp_symbolize_new(symbolizer, notes);
+	pp_name_by_time(symbolizer, records);
+}
+
+const struct pp_binary *pp_symbolizer_binary(struct pp_symbolizer *symbolizer, struct pp_location location, uint64_t *vaddr)
+{
+	static char no_vmlinux[] = "the kernel's code is not at hand; give it with --vmlinux FILE", no_bytes[] = "the address is in no file";
+	static const struct pp_binary without_vmlinux = { .problem = no_vmlinux }, without_bytes = { .problem = no_bytes };
+	const struct pp_mapping mapping = pp_mapping(symbolizer->defs, location.mapping);
+
+	if (!location.mapping)
+		return &without_bytes;
+	if (pp_module(symbolizer->defs, mapping.module).kind == PP_MODULE_KERNEL) {
+		const struct pp_kernel *kernel = pp_recorded_kernel(symbolizer);
+
+		*vaddr = location.address + kernel->vmlinux_shift;
+		return kernel->vmlinux ? kernel->vmlinux : &without_vmlinux;
+	}
+
+	const struct pp_binary *binary = pp_module_binary(symbolizer, mapping.module);
+
+	return !binary->file || pp_file_vaddr(binary->file, mapping, location.address, vaddr) ? binary : &without_bytes;
 }

@@ -18,6 +18,7 @@ struct kallsyms {
 	uint64_t address;
 	char type;
 	const char *name;
+	const char *owner; /* or NULL */
 };
 
 static bool open_list(struct kallsyms *list, const char *path)
@@ -45,7 +46,10 @@ static bool next_symbol(struct kallsyms *list)
 			continue;
 		list->type = rest[1];
 		list->name = rest + 3;
-		rest[3 + strcspn(list->name, "\t\r\n")] = '\0';
+		rest += 3;
+		rest[strcspn(rest, "\r\n")] = '\0';
+		strsep(&rest, "\t ");
+		list->owner = rest ? strchr(rest, '[') : NULL;
 		return true;
 	}
 	return false;
@@ -58,21 +62,21 @@ int pp_kallsyms_read(struct pp_symbol_table *table, const char *path, struct pp_
 	if (!open_list(&list, path))
 		return pp_fail_errno(error, "%s", path);
 	while (next_symbol(&list)) {
-		if (!list.address || list.name[0] == '$' || !strchr("tTwWdDbBrR", list.type))
+		if (!list.address || list.name[0] == '$' || list.name[0] == '.' || !strchr("tTwWdDbBrR", list.type))
 			continue;
-
-		const uint32_t name = pp_pool_append(&table->names, pp_bytes_of(list.name));
 
 		PP_VEC_PUSH(&table->symbols,
 			    (struct pp_table_symbol){
 				    .start = list.address,
 				    .limit = list.address + SYMBOL_SIZE_MAX,
-				    .name = (const char *)pp_pool_get(&table->names, name).data,
+				    .name = pp_symbol_table_keep(table, pp_bytes_of(list.name)),
+.owner = list.owner ? pp_symbol_table_keep(table, pp_bytes_of(list.owner)) : NULL,
 				    .rank = isupper((unsigned char)list.type) != 0,
 				    .data = !strchr("tTwW", list.type),
 			    });
 	}
 	close_list(&list);
+	pp_symbol_table_mark_locking(table);
 	pp_symbol_table_finish(table);
 	if (!table->symbols.count)
 		return pp_fail(

@@ -6,8 +6,12 @@ void pp_symbol_table_free(struct pp_symbol_table *table)
 	pp_pool_free(&table->names);
 }
 
-/* Of aliases, the one that people would write comes first: sized, public, few underscores, long. */
-static int compare_symbols(const void *left, const void *right)
+const char *pp_symbol_table_keep(struct pp_symbol_table *table, struct pp_bytes name)
+{
+	return (const char *)pp_pool_get(&table->names, pp_pool_append(&table->names, name)).data;
+}
+
+int pp_symbol_compare(const void *left, const void *right)
 {
 	const struct pp_table_symbol *a = left, *b = right;
 
@@ -21,6 +25,23 @@ static int compare_symbols(const void *left, const void *right)
 		return PP_COMPARE(b->rank, a->rank);
 	return strlen(a->name) != strlen(b->name) ? PP_COMPARE(strlen(b->name), strlen(a->name))
 						  : strcmp(a->name, b->name);
+}
+
+/* kallsyms arrives in order of address, and then only its aliases need sorting. */
+static void sort_symbols(struct pp_symbol_table *table)
+{
+	struct pp_table_symbol *symbols = table->symbols.items;
+
+	for (size_t first = 0, i = 1; i <= table->symbols.count; i++) {
+		if (i < table->symbols.count && symbols[i].start < symbols[first].start) {
+			PP_VEC_SORT(&table->symbols, pp_symbol_compare);
+			return;
+		}
+		if (i == table->symbols.count || symbols[i].start > symbols[first].start) {
+			pp_sort(symbols + first, i - first, sizeof(*symbols), pp_symbol_compare);
+			first = i;
+		}
+	}
 }
 
 static uint32_t enclosing(const struct pp_table_symbol *symbols, uint32_t candidate,
@@ -37,7 +58,7 @@ void pp_symbol_table_finish(struct pp_symbol_table *table)
 	const size_t count = table->symbols.count;
 	uint32_t kept = 0;
 
-	PP_VEC_SORT(&table->symbols, compare_symbols);
+	sort_symbols(table);
 	for (size_t i = 0, next; i < count; i = next) {
 		struct pp_table_symbol symbol = symbols[i];
 
@@ -51,6 +72,7 @@ void pp_symbol_table_finish(struct pp_symbol_table *table)
 						     ? PP_MIN(symbols[next].start, symbol.limit)
 						     : symbol.limit;
 
+			symbol.unsized = true;
 			symbol.size = end > symbol.start ? end - symbol.start : 0;
 		}
 		symbols[kept++] = symbol;
@@ -75,48 +97,25 @@ const struct pp_table_symbol *pp_symbol_table_find(const struct pp_symbol_table 
 	return low ? &table->symbols.items[low - 1] : NULL;
 }
 
-static void add_elf_symbol(struct pp_symbol_table *table, const struct pp_elf *file,
-			   const GElf_Sym *symbol, const char *name)
+uint64_t pp_symbol_table_address(const struct pp_symbol_table *table, const char *name)
 {
-	const unsigned int type = GELF_ST_TYPE(symbol->st_info),
-			   binding = GELF_ST_BIND(symbol->st_info);
-	GElf_Shdr section;
-
-	if (!name || !name[0] || name[0] == '$' || symbol->st_shndx == SHN_UNDEF ||
-	    !gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), &section) ||
-	    !(section.sh_flags & SHF_ALLOC))
-		return;
-
-	const bool code = section.sh_flags & SHF_EXECINSTR;
-	const bool thumb = file->header.e_machine == EM_ARM && type == STT_FUNC;
-
-	if (type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && code) ||
-	    (type == STT_OBJECT && symbol->st_size))
-		PP_VEC_PUSH(&table->symbols,
-			    (struct pp_table_symbol){
-				    .start = symbol->st_value & ~(uint64_t)thumb,
-				    .size = symbol->st_size,
-				    .limit = section.sh_addr + section.sh_size,
-				    .name = name,
-				    .rank = binding == STB_GLOBAL ? 2 : binding == STB_WEAK,
-				    .data = !code,
-			    });
+	for (size_t i = 0; i < table->symbols.count; i++)
+		if (!strcmp(table->symbols.items[i].name, name))
+			return table->symbols.items[i].start;
+	return 0;
 }
 
-void pp_symbol_table_add_elf(struct pp_symbol_table *table, const struct pp_elf *file)
+void pp_symbol_table_mark_locking(struct pp_symbol_table *table)
 {
-	GElf_Shdr section;
-	GElf_Sym symbol;
+	static const char *const bounds[][2] = { { "__sched_text_start", "__sched_text_end" }, { "__lock_text_start", "__lock_text_end" } };
 
-	for (Elf_Scn *scn = NULL; (scn = elf_nextscn(file->elf, scn));) {
-		if (!gelf_getshdr(scn, &section) ||
-		    (section.sh_type != SHT_SYMTAB && section.sh_type != SHT_DYNSYM))
-			continue;
+	for (size_t i = 0; i < PP_COUNT(bounds); i++) {
+		const uint64_t start = pp_symbol_table_address(table, bounds[i][0]), end = pp_symbol_table_address(table, bounds[i][1]);
 
-		Elf_Data *data = elf_getdata(scn, NULL);
+		for (size_t k = 0; start && k < table->symbols.count; k++) {
+			struct pp_table_symbol *symbol = &table->symbols.items[k];
 
-		for (int i = 0; gelf_getsym(data, i, &symbol); i++)
-			add_elf_symbol(table, file, &symbol,
-				       elf_strptr(file->elf, section.sh_link, symbol.st_name));
+			symbol->locking |= symbol->start >= start && symbol->start < end;
+		}
 	}
 }

@@ -1,0 +1,63 @@
+#include "symbols/ranges.h"
+
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct pp_range *a = left, *b = right;
+
+	return a->start != b->start ? PP_COMPARE(a->start, b->start) : PP_COMPARE(a->value, b->value);
+}
+
+void pp_ranges_sort(struct pp_ranges *ranges)
+{
+	uint64_t reach = 0;
+
+	PP_VEC_SORT(&ranges->list, compare_ranges);
+	for (size_t i = 0; i < ranges->list.count; i++)
+		ranges->list.items[i].reach = reach = PP_MAX(reach, ranges->list.items[i].end);
+}
+
+/* How many ranges start at or before the address. */
+static size_t rank(const struct pp_ranges *ranges, uint64_t address)
+{
+	size_t low = 0, high = ranges->list.count;
+
+	while (low < high) {
+		const size_t middle = low + (high - low) / 2;
+
+		if (ranges->list.items[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct pp_range *pp_ranges_next(const struct pp_ranges *ranges, uint64_t address, const struct pp_range *previous)
+{
+	const struct pp_range *list = ranges->list.items;
+
+	for (size_t i = previous ? (size_t)(previous - list) : rank(ranges, address); i-- > 0 && list[i].reach > address;)
+		if (list[i].end > address)
+			return &list[i];
+	return NULL;
+}
+
+static const struct pp_range *extreme(const struct pp_ranges *ranges, uint64_t address, int sign)
+{
+	const struct pp_range *best = NULL;
+
+	for (const struct pp_range *range = NULL; (range = pp_ranges_next(ranges, address, range));)
+		if (!best || PP_COMPARE(range->value, best->value) == sign)
+			best = range;
+	return best;
+}
+
+const struct pp_range *pp_ranges_lowest(const struct pp_ranges *ranges, uint64_t address)
+{
+	return extreme(ranges, address, -1);
+}
+
+const struct pp_range *pp_ranges_highest(const struct pp_ranges *ranges, uint64_t address)
+{
+	return extreme(ranges, address, 1);
+}
