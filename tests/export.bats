@@ -102,7 +102,7 @@ a "b" 8, lane 3|0|lock|5000|2000'
 	need_root
 	program wordsort
 	perf record -q -N -e cpu-clock:u -F 500 --call-graph dwarf -o dumps ./wordsort
-	perf record -q -N -e sched:sched_process_exec,sched:sched_process_exit,syscalls:sys_enter_write -o points ./wordsort 10
+	perf record -q -N -e sched:sched_process_exec,sched:sched_process_exit,raw_syscalls:sys_enter -o points ./wordsort 10
 	for name in dumps points; do
 		perf script --no-inline -i $name >expected
 		grep -q 'make_words\|compare_words\|filename=./wordsort' expected

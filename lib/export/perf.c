@@ -93,15 +93,16 @@ static struct known_event declare_event(struct perf *perf, pp_id id)
 
 	struct pp_perf_declared *declared = &perf->file.events.items[*index - 1];
 
+	declared->wanted = pp_export_wants(perf->context, id) && !pp_export_is_gap(defs, id);
+	if (event.leader)
+		declared->leader = pp_pool_intern(strings, pp_blob(defs, event.leader));
 	if (format)
 		declared->format = pp_pool_intern(strings, pp_blob(defs, event.format));
 	if (event.trace) {
 		declared->trace = pp_pool_intern(strings, pp_blob(defs, event.trace));
 		declared->params = pp_pool_intern(strings, pp_blob(defs, event.params));
 	}
-	return (struct known_event){
-		*index, format, pp_export_wants(perf->context, id) && !pp_export_is_gap(defs, id)
-	};
+	return (struct known_event){ *index, format, declared->wanted };
 }
 
 static int declare_new_events(struct perf *perf, struct pp_error *error)

@@ -25,9 +25,9 @@ struct pp_perf_who {
 struct pp_perf_declared {
 	uint8_t attr[PP_PERF_ATTR_SIZE]; /* without its sample_type */
 	uint64_t sample_type;
-	uint32_t name, format, trace, params;
+	uint32_t name, leader, format, trace, params;
 	unsigned int order;
-	bool has_samples;
+	bool wanted, has_samples;
 };
 
 struct pp_perf_file {

@@ -33,6 +33,10 @@ void pp_perf_layout_init(struct pp_perf_layout *layout, struct pp_perf_file *fil
 {
 	struct pp_perf_declared *events = file->events.items;
 
+	bool stripped = false;
+
+	for (size_t i = 0; i < file->events.count; i++)
+		stripped |= events[i].trace && !file->has_trace;
 	*layout = (struct pp_perf_layout){ 0 };
 	for (size_t i = 0; i < file->events.count; i++) {
 		const uint64_t recorded =
@@ -40,7 +44,8 @@ void pp_perf_layout_init(struct pp_perf_layout *layout, struct pp_perf_file *fil
 				.sample_type;
 
 		/* perf's decoders learn from the events without samples what the sideband holds. */
-		if (!events[i].has_samples && (!file->has_trace || !recorded))
+		if (!events[i].has_samples &&
+		    (!recorded || stripped || !(events[i].wanted || file->has_trace)))
 			continue;
 		if (!events[i].has_samples)
 			events[i].sample_type =
@@ -192,6 +197,34 @@ static void add_event_names(struct pp_buf *out, const struct pp_perf_file *file,
 	}
 }
 
+/* A group is its leader and the events that follow it. */
+static bool add_groups(struct pp_buf *out, const struct pp_perf_file *file,
+		       const struct pp_perf_layout *layout)
+{
+	struct pp_buf groups = { 0 };
+	uint32_t count = 0;
+
+	for (size_t first = 0, end; first < layout->events.count; first = end) {
+		const struct pp_perf_declared *leader = event_at(file, layout, first);
+
+		end = first + 1;
+		while (end < layout->events.count &&
+		       event_at(file, layout, end)->leader == leader->name &&
+		       event_at(file, layout, end)->name != leader->name)
+			end++;
+		if (end - first < 2 || groups.size > PP_PERF_RECORD_MAX / 2)
+			continue;
+		add_string(&groups, "{anon_group}");
+		pp_buf_le64(&groups, pp_perf_pair((uint32_t)first, (uint32_t)(end - first)));
+		count++;
+	}
+	if (count)
+		pp_perf_add_u32(out, count);
+	pp_buf_bytes(out, pp_buf_view(&groups));
+	pp_buf_free(&groups);
+	return count;
+}
+
 /* The features that are the same in both forms. False if the file lacks this one. */
 static bool add_common_feature(struct pp_buf *out, const struct pp_perf_file *file,
 			       const struct pp_perf_layout *layout, unsigned int feature)
@@ -203,6 +236,8 @@ static bool add_common_feature(struct pp_buf *out, const struct pp_perf_file *fi
 	};
 	const char *text = keys[feature] ? pp_meta_get(&file->meta, keys[feature]) : "";
 
+	if (feature == PP_FEATURE_GROUP_DESC)
+		return add_groups(out, file, layout);
 	if (feature == FEATURE_BRANCH_STACK)
 		for (size_t i = 0; i < layout->events.count; i++)
 			if (event_at(file, layout, i)->sample_type & PERF_SAMPLE_BRANCH_STACK)

@@ -11,33 +11,59 @@ enum {
 
 void pp_raw_formats_free(struct pp_raw_formats *formats)
 {
-	if (formats->parser)
-		tep_free(formats->parser);
+	for (size_t i = 0; i < formats->events.count; i++)
+		if (formats->events.items[i])
+			tep_free(formats->events.items[i]->tep);
 	pp_pool_free(&formats->texts);
 	PP_VEC_FREE(&formats->events);
+}
+
+/* Where the last of the fields ends; beyond RAW_MAX if one makes no sense. */
+static size_t end_of_fields(const struct tep_format_field *field)
+{
+	size_t end = COMMON_SIZE;
+
+	for (; field; field = field->next) {
+		if (!field->name || !field->type || field->offset < 0 || field->size < 0)
+			return SIZE_MAX;
+		end = PP_MAX(end, (size_t)field->offset + (size_t)field->size);
+	}
+	return end;
+}
+
+static size_t fixed_size(const struct tep_event *format)
+{
+	const size_t common = end_of_fields(format->format.common_fields),
+		     own = end_of_fields(format->format.fields);
+
+	return PP_MAX(common, own);
+}
+
+/* Each has a parser of its own, since two recordings may give one id to different tracepoints. */
+static struct tep_event *parse_format(struct pp_bytes text)
+{
+	struct tep_handle *parser = tep_alloc();
+	struct tep_event *event = NULL;
+
+	if (!parser)
+		pp_out_of_memory();
+	tep_set_loglevel(TEP_LOG_NONE);
+	tep_set_long_size(parser, 8);
+	tep_set_file_bigendian(parser, TEP_LITTLE_ENDIAN);
+	if (tep_parse_format(parser, &event, (const char *)text.data, text.size, "any") == 0 &&
+	    fixed_size(event) <= RAW_MAX)
+		return event;
+	tep_free(parser);
+	return NULL;
 }
 
 struct tep_event *pp_raw_format(struct pp_raw_formats *formats, struct pp_bytes text)
 {
 	const uint32_t id = pp_pool_intern(&formats->texts, text);
 
-	if (!id || id < formats->events.count)
-		return id ? formats->events.items[id] : NULL;
-	if (!formats->parser) {
-		formats->parser = tep_alloc();
-		if (!formats->parser)
-			pp_out_of_memory();
-		tep_set_loglevel(TEP_LOG_NONE);
-		tep_set_long_size(formats->parser, 8);
-		tep_set_file_bigendian(formats->parser, TEP_LITTLE_ENDIAN);
-	}
-
-	struct tep_event **event = PP_VEC_EXTEND(&formats->events, (size_t)id + 1) + id;
-
-	if (tep_parse_format(formats->parser, event, (const char *)text.data, text.size, "any") !=
-	    0)
-		*event = NULL;
-	return *event;
+	if (id && id >= formats->events.count)
+		PP_VEC_EXTEND(&formats->events, (size_t)id + 1)[id] = parse_format(text);
+	return id ? formats->events.items[id] : NULL;
 }
 
 static void add_number(struct pp_buf *out, uint64_t value, size_t size)
@@ -64,12 +90,6 @@ static void add_value(struct pp_buf *out, const struct tep_format_field *field,
 	}
 }
 
-static bool is_sane(const struct tep_format_field *field)
-{
-	return field->name && field->type && field->offset >= 0 && field->size >= 0 &&
-	       field->offset <= RAW_MAX - field->size;
-}
-
 /* The value is built at the end of the record, where that of a dynamic field stays. */
 static void set_field(struct pp_buf *raw, const struct tep_format_field *field,
 		      const struct pp_defs *defs, const struct pp_column *column, size_t row)
@@ -93,22 +113,15 @@ static void set_field(struct pp_buf *raw, const struct tep_format_field *field,
 void pp_raw_rebuild(struct pp_buf *raw, const struct tep_event *format, const struct pp_defs *defs,
 		    const struct pp_batch *batch, size_t row)
 {
-	const struct tep_format_field *field;
-	size_t size = COMMON_SIZE;
-
-	for (field = format->format.fields; field; field = field->next)
-		if (is_sane(field))
-			size = PP_MAX(size, (size_t)field->offset + (size_t)field->size);
 	raw->size = 0;
-	pp_buf_fill(raw, 0, size);
+	pp_buf_fill(raw, 0, fixed_size(format));
 	pp_store_le16(raw->data, (uint16_t)format->id);
 	pp_store_le32(raw->data + COMMON_PID_OFFSET,
 		      (uint32_t)pp_thread(defs, pp_get_id(batch->col[PP_COL_THREAD], row)).tid);
-	for (field = format->format.fields; field; field = field->next) {
+	for (const struct tep_format_field *field = format->format.fields; field;
+	     field = field->next) {
 		char name[PP_NAME_MAX];
 
-		if (!is_sane(field))
-			continue;
 		snprintf(name, sizeof(name), PP_TRACE_FIELD_PREFIX "%s", field->name);
 
 		const struct pp_column *column = pp_batch_find(batch, name);

@@ -7,7 +7,7 @@ struct tep_event;
 
 /* All zero is empty. It outlives ids. */
 struct pp_raw_formats {
-	struct tep_handle *parser;
+
 	struct pp_pool texts;
 	PP_VEC(struct tep_event *) events; /* by the id of the text */
 };

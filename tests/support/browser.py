@@ -90,6 +90,9 @@ class Page:
     def colour(self, box):
         """Red, green and blue on the screen, near the right end of a box."""
         png = self.screenshot(clip={"x": int(box["right"]) - 6, "y": int(box["y"]) + 7, "width": 1, "height": 1, "scale": 1})
-        at = png.index(b"IDAT")
-        size, = struct.unpack(">I", png[at - 4:at])
-        return tuple(zlib.decompress(png[at + 4:at + 4 + size])[1:4])  # no filter changes a lone pixel
+        at, packed = 8, b""
+        while at < len(png):
+            size, type = struct.unpack_from(">I4s", png, at)
+            packed += png[at + 8:at + 8 + size] if type == b"IDAT" else b""
+            at += 12 + size
+        return tuple(zlib.decompress(packed)[1:4])  # no filter changes a lone pixel
