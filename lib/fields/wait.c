@@ -59,6 +59,12 @@ static struct pp_value caller(const struct pp_defs *defs, uint64_t id, struct pp
 			      : pp_text_value(pp_bytes_of(PP_UNKNOWN));
 }
 
+/* perf takes the first two callers for tracing glue, even where tail calls have left none. */
+static struct pp_value perf_caller(const struct pp_defs *defs, uint64_t id, struct pp_buf *scratch)
+{
+	return caller(defs, pp_stack(defs, pp_stack(defs, (pp_id)id).caller).caller, scratch);
+}
+
 static struct pp_value kwork_name(const struct pp_defs *defs, uint64_t id, struct pp_buf *scratch)
 {
 	const struct pp_location location = pp_location(defs, (pp_id)id);
@@ -77,6 +83,7 @@ const struct pp_field pp_wait_fields[] = {
 	{ "state", "state", NULL, "blocked or runnable", NULL, "rec-spans" },
 	{ "caller", "stack", caller, "the first caller outside the locking code", NULL,
 	  "symbolize" },
+	{ "perf_caller", "stack", perf_caller, "the caller that perf lock contention shows", NULL, "symbolize" },
 	{ "lock_type", "lock_type", NULL, "the type of lock", NULL, "rec-spans" },
 	{ "lock_addr", "addr", NULL, "the lock's address", NULL, "rec-spans" },
 	{ "lock_name", "addr", pp_project_sym, "the variable that holds the lock", NULL,
