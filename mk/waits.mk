@@ -2,14 +2,13 @@
 
 PACKAGES += libbpf
 CLANG ?= clang
-TARGET := $(shell $(CC) -dumpmachine)
-TARGET_CPU := $(firstword $(subst -, ,$(TARGET)))
+TARGET_CPU := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 WAITS_OBJECT := $(if $(and $(filter x86_64 aarch64,$(TARGET_CPU)),$(shell command -v $(CLANG))),$(BUILD)/waits.bpf.o)
 PP_CPPFLAGS += -DPP_WAITS_OBJECT='"$(if $(WAITS_OBJECT),.incbin \"$(WAITS_OBJECT)\")"'
 
 $(BUILD)/waits.bpf.o: lib/waits/bpf/waits.bpf.c lib/waits/shared.h | $(BUILD)/have-packages
 	@echo "BPF $<"
-	@$(CLANG) -target bpf -O2 -g -Wall -DPP_TARGET_$(TARGET_CPU) -Ilib -idirafter /usr/include/$(TARGET) \
+	@$(CLANG) -target bpf -O2 -g -Wall -DPP_TARGET_$(TARGET_CPU) -Ilib -idirafter /usr/include/$(TARGET_CPU)-linux-gnu \
 		-fdebug-prefix-map=$(CURDIR)=. -c $< -o $@
 
 $(BUILD)/obj/lib/waits/collector.o: $(WAITS_OBJECT)
