@@ -1,7 +1,7 @@
 # `make lint`. A file is checked again only if it, or a header that it includes, has changed.
 
 C_FILES = $(shell find cmd lib tests -name '*.[ch]' -o -name '*.cc')
-SHELL_FILES = .ci/run $(shell grep -rlE '^\#!.*(bash|bats|/sh)$$' scripts tests) $(shell find tests -name '*.bash')
+SHELL_FILES = .ci/run $(shell grep -rlE '^\#!.*(bash|bats|/sh)$$' scripts tests) $(shell find scripts tests -name '*.bash')
 TIDY_SOURCES = $(LIB_SOURCES) $(CMD_SOURCES) $(wildcard tests/unit/*.c tests/tools/*.c tests/fuzz/*.c tests/programs/*.c)
 LINT = $(BUILD)/lint
 
