@@ -237,7 +237,8 @@ static void begin_stream(struct pp_reader *reader, struct pp_item *item)
 static bool is_due_for_reset(const struct pp_reader *reader)
 {
 	return reader->after_trace && reader->options.reset_after && reader->decoder->carry &&
-	       pp_defs_memory(reader->context.defs) > reader->carried + reader->options.reset_after;
+	       pp_defs_have_outgrown(reader->context.defs, reader->carried,
+				     reader->options.reset_after);
 }
 
 bool pp_reader_next(struct pp_reader *reader, struct pp_item *item)

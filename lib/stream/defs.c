@@ -30,6 +30,11 @@ size_t pp_defs_memory(const struct pp_defs *defs)
 	return size;
 }
 
+bool pp_defs_have_outgrown(const struct pp_defs *defs, size_t base, size_t limit)
+{
+	return pp_defs_memory(defs) > base + limit * (defs->paths.strings.count ? 32 : 1);
+}
+
 void pp_defs_get(const struct pp_defs *defs, enum pp_kind kind, pp_id id, union pp_any_def *def)
 {
 	const size_t size = pp_schema(kind)->size;

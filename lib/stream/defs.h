@@ -211,6 +211,10 @@ void pp_defs_deinit(struct pp_defs *defs);
 /* Roughly the bytes in use. */
 size_t pp_defs_memory(const struct pp_defs *defs);
 
+/* Whether it is time for a reset, given the size after the last. Paths are costly to learn again.
+ */
+bool pp_defs_have_outgrown(const struct pp_defs *defs, size_t base, size_t limit);
+
 /* One more than the highest id of a kind. */
 static inline pp_id pp_defs_end(const struct pp_defs *defs, enum pp_kind kind)
 {

@@ -8,12 +8,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	char *text = size ? pp_strndup((const char *)data, PP_MIN(size, 400)) : pp_strdup("");
 	struct pp_error error;
 	/* The C library takes exponential time over nested repetition, which is its own affair. */
-	struct pp_expr *expr = strpbrk(text, "{+*?\\") && strchr(text, '~') ? NULL : pp_expr_parse(text, &error);
+	struct pp_expr *expr =
+		strpbrk(text, "{+*?\\") && strchr(text, '~') ? NULL : pp_expr_parse(text, &error);
 	bool outcomes[PP_EXPR_TESTS_MAX];
 
 	for (size_t i = 0; expr && i < pp_expr_test_count(expr); i++)
 		for (enum pp_value_type type = PP_VALUE_MISSING; type <= PP_VALUE_TEXT; type++)
-			outcomes[i] = pp_expr_test(expr, i, (struct pp_value){ type, size, pp_bytes_of(text) });
+			outcomes[i] = pp_expr_test(
+				expr, i, (struct pp_value){ type, size, pp_bytes_of(text) });
 	if (expr)
 		pp_expr_combine(expr, outcomes);
 	pp_expr_free(expr);

@@ -42,12 +42,14 @@ static inline bool fuzz_copy(const char *path, const int outputs[3])
 	struct pp_history *history = pp_history_create(&defs, true);
 
 	for (enum pp_output_format format = 0; format < 3; format++)
-		writers[format] = pp_writer_create(outputs[format], &defs, &(struct pp_write_options){ format });
+		writers[format] = pp_writer_create(outputs[format], &defs,
+						   &(struct pp_write_options){ format });
 	while (pp_reader_next(reader, &item)) {
 		/* A few bytes can stand for millions of lines. */
 		if (item.type == PP_ITEM_ROWS && item.batch->rows > 8)
 			pp_batch_keep(item.batch, (const uint32_t[]){ 0, 1, 2, 3, 4, 5, 6, 7 }, 8);
-		for (size_t i = 0; i < 3 && (item.type != PP_ITEM_ROWS || item.batch->heap_size < 1 << 16); i++)
+		for (size_t i = 0;
+		     i < 3 && (item.type != PP_ITEM_ROWS || item.batch->heap_size < 1 << 16); i++)
 			if (pp_writer_put(writers[i], &item))
 				abort();
 		if (item.type == PP_ITEM_ROWS)

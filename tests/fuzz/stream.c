@@ -15,7 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		at += PP_FRAME_HEAD_SIZE + padded;
 		if (at <= size) {
-			pp_store_le32(head + 8, pp_crc32c((struct pp_bytes){ head + PP_FRAME_HEAD_SIZE, padded }));
+			pp_store_le32(head + 8, pp_crc32c((struct pp_bytes){
+							head + PP_FRAME_HEAD_SIZE, padded }));
 			pp_store_le32(head + 12, pp_crc32c((struct pp_bytes){ head, 12 }));
 		}
 	}
