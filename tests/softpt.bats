@@ -40,15 +40,10 @@ flow_is_exact() {
 faults_are_exact() {
 	QEMU_SINGLESTEP=1 flow_is_exact "$1" 1 "${@:2}"
 	rec-cat -F ip decoded >stepped
-	# A variable of the same size keeps the stack, and so the flow, as it was.
-	XEMU_SINGLESTEP=1 python3 -m qemu_log soft_pt//u out "${@:2}" >/dev/null || equal $? "$1"
-	pt-decode out | rec-cat -F ip | sed -n '/^ *'"$(address_of main)"'$/,$p' >whole
-	[[ -s whole ]]
-	sed -n '/^ *'"$(address_of main)"'$/,$p' stepped | cmp - whole
+	python3 -m qemu_log soft_pt//u out "${@:2}" >/dev/null || equal $? "$1"
+	pt-decode out | rec-cat -F ip | cmp - stepped
 	equal "$(libipt-threads <out | wc -l)" "$(count out)"
 }
-
-address_of() { nm "$STATIC" | sed -n "s/^0*\([0-9a-f]*\) T $1\$/\1/p"; }
 
 @test "deep calls and longjmp, with a PSB every 2 KB" {
 	EVENT=soft_pt/psb_period=0/u flow_is_exact 0 1 "$STATIC" calls
@@ -75,7 +70,7 @@ address_of() { nm "$STATIC" | sed -n "s/^0*\([0-9a-f]*\) T $1\$/\1/p"; }
 }
 
 @test "a shell's pipeline" {
-	flow_is_exact 0 3 sh -c "$STATIC | $STATIC forks-not"
+	flow_is_exact 0 4 sh -c "$STATIC | $STATIC forks"
 	equal "$(by comm out | cut -d' ' -f1 | xargs)" "sh static"
 }
 
@@ -97,9 +92,14 @@ address_of() { nm "$STATIC" | sed -n "s/^0*\([0-9a-f]*\) T $1\$/\1/p"; }
 	equal "$(pt-decode out | symbolize | rec-cat -F sym | tail -1 | grep -c kill)" 1
 }
 
+@test "a signal that races with exec is not lost" {
+	trace -o out -- "$STATIC" races
+}
+
 @test "C++ exceptions" {
-	c++ -static -o throw "$TESTS/programs/soft_throw.cc"
-	flow_is_exact 11 1 ./throw
+	c++ -static-pie -o throw "$TESTS/programs/soft_throw.cc"
+	# QEMU's log cannot disassemble the unwinder's RDSSP, so it must give each address itself.
+	QEMU_SINGLESTEP=1 flow_is_exact 11 1 ./throw
 }
 
 @test "generated and patched code travels in the stream" {

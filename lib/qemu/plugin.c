@@ -3,8 +3,6 @@
 #include "base/parse.h"
 
 #include <dlfcn.h>
-#include <errno.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 
 struct pp_qemu_process pp_qemu;
@@ -37,7 +35,11 @@ static void take_name(const char *hex)
 
 int qemu_plugin_install(qemu_plugin_id_t id, const void *info, int argc, char **argv)
 {
+	uint64_t mask;
+
 	(void)info;
+	if (pp_parse_hex(argument(argc, argv, "mask="), &mask))
+		pp_qemu_swap_signal_mask(mask);
 	take_name(argument(argc, argv, "name="));
 	pp_qemu.channel = pp_soft_channel_open(argument(argc, argv, "channel="));
 	/* The program runs all the same. A recorder that is still there will miss it, and say so.

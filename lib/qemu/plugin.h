@@ -47,5 +47,8 @@ void pp_qemu_forget_origins(void);
 
 /* syscalls.c */
 
+/* In the kernel's form. Returns the old one. */
+uint64_t pp_qemu_swap_signal_mask(uint64_t mask);
+
 qemu_syscall_cb pp_qemu_on_syscall;
 qemu_syscall_ret_cb pp_qemu_on_syscall_return;

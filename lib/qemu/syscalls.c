@@ -6,8 +6,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -25,10 +28,24 @@ enum {
 	GUEST_PAGE = 4096,
 };
 
+/*
+ * While QEMU holds a signal for the guest it blocks every signal, even number 32, which libc lets
+ * nobody else block. It will deliver the signal, and have the guest repeat its system call.
+ */
+#define SIGNAL_HELD (UINT64_C(1) << 31)
+
 /* What to do when the system call returns. */
 static _Thread_local struct {
 	bool unmaps, renames;
 } pending;
+
+uint64_t pp_qemu_swap_signal_mask(uint64_t mask)
+{
+	uint64_t old = 0;
+
+	syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &old, sizeof(mask));
+	return old;
+}
 
 /* Reads within one page. Where a sandbox forbids the checked way, the guest is trusted. */
 static bool read_guest(uint64_t address, void *to, size_t size)
@@ -114,15 +131,17 @@ static void report_untraced(const char *path, const char *why)
 }
 
 /* If this returns, QEMU goes on to the real execve(), which fails or runs the program natively. */
-static void relaunch(const char *path, char *const *argv, char *const *envp)
+static void relaunch(const char *path, char *const *argv, char *const *envp, uint64_t mask)
 {
 	const struct pp_soft_emulator *emulator = &pp_qemu.channel->emulator;
-	struct pp_soft_launch launch = pp_soft_launch_plan(emulator, path, argv, envp);
+	char *option = pp_format(",mask=%" PRIx64, mask);
+	struct pp_soft_launch launch = pp_soft_launch_plan(emulator, path, argv, envp, option);
 
 	if (launch.obstacle) {
 		report_untraced(path, launch.obstacle);
-	} else if (launch.cause == ENOEXEC) {
-		pp_qemu_post_text(PP_SOFT_EXEC, path); /* binfmt_misc may know the format */
+	} else if (launch.cause == ENOEXEC || mask & SIGNAL_HELD) {
+		/* The call will almost surely return. If not, the recorder misses the program. */
+		pp_qemu_post_text(PP_SOFT_EXEC, path);
 	} else if (!launch.cause && access(emulator->channel, R_OK | W_OK) < 0) {
 		report_untraced(
 			path, "a change of user, root or namespace put the recorder out of reach");
@@ -131,23 +150,27 @@ static void relaunch(const char *path, char *const *argv, char *const *envp)
 		execve(emulator->path, launch.argv.list.items, launch.envp.list.items);
 	}
 	pp_soft_launch_free(&launch);
+	free(option);
 }
 
 static void on_exec(int directory, uint64_t path_address, uint64_t argv_address,
 		    uint64_t envp_address)
 {
 	struct pp_soft_words name = { 0 }, argv = { 0 }, envp = { 0 };
+	/* A signal that QEMU caught now would be lost. The next plugin restores the mask. */
+	const uint64_t mask = pp_qemu_swap_signal_mask(UINT64_MAX);
 
 	if (pp_soft_channel_is_open(pp_qemu.channel) && read_string(path_address, &name) &&
 	    read_strings(argv_address, &argv) && read_strings(envp_address, &envp)) {
 		char *path = lasting_path(directory, name.list.items[0]);
 
-		relaunch(path, argv.list.items, envp.list.items);
+		relaunch(path, argv.list.items, envp.list.items, mask);
 		free(path);
 	}
 	pp_soft_words_free(&name);
 	pp_soft_words_free(&argv);
 	pp_soft_words_free(&envp);
+	pp_qemu_swap_signal_mask(mask);
 }
 
 static void on_sigaction(uint64_t action)

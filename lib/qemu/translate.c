@@ -6,8 +6,8 @@
 enum behaviour {
 	SAFE,
 	MAY_FAULT,
-	REPEATS,
-	FAULTS, /* it never completes */
+	MAY_RESTART, /* if it is last, only the next block tells whether it has finished */
+	FAULTS,      /* it never completes */
 };
 
 static uint32_t next_number;
@@ -38,6 +38,7 @@ static enum behaviour behaviour_of(const uint8_t *bytes, size_t size)
 		return FAULTS;
 	case ZYDIS_MNEMONIC_DIV:
 	case ZYDIS_MNEMONIC_IDIV:
+		return MAY_RESTART; /* its fault is not one that on_fault() sees */
 	case ZYDIS_MNEMONIC_FWAIT:
 	case ZYDIS_MNEMONIC_XGETBV:
 		return MAY_FAULT;
@@ -49,7 +50,7 @@ static enum behaviour behaviour_of(const uint8_t *bytes, size_t size)
 	if (insn.meta.category == ZYDIS_CATEGORY_STRINGOP &&
 	    insn.attributes &
 		    (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE))
-		return REPEATS;
+		return MAY_RESTART;
 	return touches_memory(&insn, operands) || insn.meta.category == ZYDIS_CATEGORY_SYSTEM ||
 			       insn.meta.category == ZYDIS_CATEGORY_IO
 		       ? MAY_FAULT
@@ -91,7 +92,7 @@ static void post_block(const struct block *block, uint64_t address, uint32_t num
 	pp_qemu_post((struct pp_soft_message){ PP_SOFT_BLOCK,
 					       .block = { address, number, (uint16_t)block->count,
 							  block->behaviours[block->count - 1] ==
-								  REPEATS } },
+								  MAY_RESTART } },
 		     (struct pp_bytes){ payload, block->count + block->size });
 }
 

@@ -7,7 +7,7 @@
 enum pp_soft_exit {
 	PP_SOFT_NOWHERE, /* there is no block: tracing is off */
 	PP_SOFT_FALL,
-	PP_SOFT_REPEAT, /* to itself, or else it falls */
+	PP_SOFT_REPEAT, /* it falls, unless that instruction is begun again */
 	PP_SOFT_CONDITIONAL,
 	PP_SOFT_JUMP,
 	PP_SOFT_CALL,

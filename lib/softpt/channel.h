@@ -66,7 +66,7 @@ struct pp_soft_message {
 			uint64_t address;
 			uint32_t number; /* 0 begins the numbering afresh */
 			uint16_t count;
-			bool repeats; /* it ends in a string instruction with a REP prefix */
+			bool repeats; /* it ends in a REP or a division, which may be begun again */
 		} block;
 		struct pp_soft_range origin;
 		uint64_t handler;

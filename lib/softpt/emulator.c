@@ -166,7 +166,7 @@ static struct pp_soft_launch plan_shell(const struct pp_soft_emulator *emulator,
 		pp_soft_words_add(&argv, *arguments);
 
 	const struct pp_soft_launch launch =
-		pp_soft_launch_plan(emulator, "/bin/sh", argv.list.items, environ);
+		pp_soft_launch_plan(emulator, "/bin/sh", argv.list.items, environ, "");
 
 	pp_soft_words_free(&argv);
 	return launch;
@@ -180,7 +180,7 @@ struct pp_soft_launch pp_soft_emulator_plan(const struct pp_soft_emulator *emula
 	if (!path)
 		return (struct pp_soft_launch){ .cause = ENOENT };
 
-	struct pp_soft_launch launch = pp_soft_launch_plan(emulator, path, command, environ);
+	struct pp_soft_launch launch = pp_soft_launch_plan(emulator, path, command, environ, "");
 
 	if (launch.cause == ENOEXEC)
 		launch = plan_shell(emulator, path, command + 1);

@@ -36,11 +36,16 @@ static void put_disable(struct pp_soft_encoder *encoder)
 	pp_soft_put(&encoder->out, PP_SOFT_TIP_PGD, 0, 0);
 }
 
+static void set_off(struct pp_soft_encoder *encoder)
+{
+	encoder->current.exit = PP_SOFT_NOWHERE;
+	encoder->back_count = 0;
+}
+
 static void turn_off(struct pp_soft_encoder *encoder)
 {
 	put_disable(encoder);
-	encoder->current.exit = PP_SOFT_NOWHERE;
-	encoder->back_count = 0;
+	set_off(encoder);
 }
 
 static void put_empty_interrupt(struct pp_soft_encoder *encoder, uint64_t address)
@@ -194,8 +199,10 @@ void pp_soft_encode_stop(struct pp_soft_encoder *encoder)
 		take_direct(encoder, &from);
 		interrupt(encoder, from.target);
 		break;
-	default: /* the branch was taken, but its target is not known */
-		turn_off(encoder);
+	default:
+		/* The branch was taken to an unknown place. Only a far one may have no address. */
+		pp_soft_put_ip(&encoder->out, PP_SOFT_TIP_PGD, 0);
+		set_off(encoder);
 	}
 	encoder->return_depth = 0;
 }

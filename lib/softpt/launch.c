@@ -150,7 +150,8 @@ static void pass_environment(struct pp_soft_launch *launch, const struct pp_soft
 }
 
 struct pp_soft_launch pp_soft_launch_plan(const struct pp_soft_emulator *emulator, const char *path,
-					  char *const *argv, char *const *envp)
+					  char *const *argv, char *const *envp,
+					  const char *plugin_options)
 {
 	struct pp_soft_launch launch = { 0 };
 	struct pp_soft_words command = { 0 };
@@ -160,11 +161,10 @@ struct pp_soft_launch pp_soft_launch_plan(const struct pp_soft_emulator *emulato
 	if (!argv[0])
 		pp_soft_words_add(&command, "");
 	if (resolve(&launch, &command)) {
-		char *plugin =
-			pp_format("%s,channel=%s,name=", emulator->plugin, emulator->channel);
 		struct pp_buf option = { 0 };
 
-		pp_buf_text(&option, plugin);
+		pp_buf_printf(&option, "%s%s,channel=%s,name=", emulator->plugin, plugin_options,
+			      emulator->channel);
 		pp_buf_hex_bytes(&option, pp_bytes_of(pp_basename(path)));
 
 		const char *const options[] = {
@@ -188,7 +188,6 @@ struct pp_soft_launch pp_soft_launch_plan(const struct pp_soft_emulator *emulato
 		pp_soft_words_add(&launch.argv, command.list.items[0]);
 		add_all(&launch.argv, command.list.items + 2);
 		pp_buf_free(&option);
-		free(plugin);
 	}
 	pp_soft_words_free(&command);
 	return launch;

@@ -22,7 +22,11 @@ struct pp_soft_launch {
 	const char *obstacle;            /* or why the program can run only natively, or NULL */
 };
 
-/* Follows "#!" as the kernel does. The lists are filled if there is no cause and no obstacle. */
+/*
+ * Follows "#!" as the kernel does. The lists are filled if there is no cause and no obstacle.
+ * `plugin_options` are any number of ",key=value".
+ */
 struct pp_soft_launch pp_soft_launch_plan(const struct pp_soft_emulator *emulator, const char *path,
-					  char *const *argv, char *const *envp);
+					  char *const *argv, char *const *envp,
+					  const char *plugin_options);
 void pp_soft_launch_free(struct pp_soft_launch *launch);

@@ -34,7 +34,7 @@ __attribute__((noinline)) static void descend(int depth, int jump)
 
 static void calls(void)
 {
-	sink = fibonacci(18);
+	sink = fibonacci(17);
 	descend(200, 0);
 	if (!sigsetjmp(escape, 0))
 		descend(10, 1);
@@ -73,6 +73,27 @@ static void forks(void)
 	if (!child)
 		_exit(0);
 	waitpid(child, NULL, 0);
+}
+
+/* A signal that races with an exec must reach the old program or the new one. */
+static void races(void)
+{
+	for (int i = 0; i < 20; i++) {
+		const pid_t child = fork();
+		int status;
+
+		if (!child)
+			execl("/proc/self/exe", "child", "sleeps", NULL);
+		usleep(150 * i);
+		kill(child, SIGTERM);
+		if (waitpid(child, &status, 0) != child || status != SIGTERM)
+			exit(1);
+	}
+}
+
+static void sleeps(void)
+{
+	sleep(20);
 }
 
 /* The two libraries take the same addresses in turn. */
@@ -120,12 +141,15 @@ static void repair(int number)
 
 static void store_in_block(void)
 {
-	__asm__ volatile("nop; incq %0; nop; movb $1, (%1); nop; incq %0; nop" : "+m"(sink) : "r"(page));
+	__asm__ volatile("nop; incq %0; nop; movb $1, (%1); nop; incq %0; nop"
+			 : "+m"(sink)
+			 : "r"(page));
 }
 
 static void handle(int number, void (*handler)(int))
 {
-	sigaction(number, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK }, NULL);
+	sigaction(number, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK },
+		  NULL);
 }
 
 static void faults(void)
@@ -145,14 +169,17 @@ static void faults(void)
 		__asm__ volatile("nop; call *(%0)" : : "r"(page));
 	if (!sigsetjmp(escape, 1))
 		__asm__ volatile("nop; call *%0" : : "r"(0x1000L));
-	/* Loops without a conditional branch, until the stack runs into the page or the pointer does. */
+	/* Loops without a conditional branch, until the stack runs into the page or the pointer
+	 * does. */
 	page = (char *)mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	mprotect(page, 4096, PROT_NONE);
 	if (!sigsetjmp(escape, 1))
 		__asm__ volatile("mov %0, %%rsp; 1: nop; call 1b" : : "r"(page + 4096 + 800));
 	for (int turns = 0; turns < 40; turns += 1 + turns)
 		if (!sigsetjmp(escape, 1))
-			__asm__ volatile("1: dec %0; movb $0, (%0); jmp 1b" : : "r"(page + 4096 + turns));
+			__asm__ volatile("1: dec %0; movb $0, (%0); jmp 1b"
+					 :
+					 : "r"(page + 4096 + turns));
 	handle(SIGSEGV, repair);
 	store_in_block();
 }
@@ -177,7 +204,8 @@ void patchable(void);
 /* 2, 4 and 3 instructions of no file; then a function that is patched, and restored. */
 static void generated(void)
 {
-	static const char *const versions[] = { "\x31\xc0\xc3", "\x90\x90\x90\xc3", "\xeb\x01\xcc\x90\xc3" };
+	static const char *const versions[] = { "\x31\xc0\xc3", "\x90\x90\x90\xc3",
+						"\xeb\x01\xcc\x90\xc3" };
 	char *code = new_page(PROT_READ | PROT_WRITE | PROT_EXEC);
 	char *volatile text = (char *)patchable;
 
@@ -199,7 +227,8 @@ static void overwrites(void)
 {
 	static const char bytes[] = "\x90\xc6\x05\x00\x00\x00\x00\x66\x90\x90\xc3";
 
-	((void (*)(void))memcpy(new_page(PROT_READ | PROT_WRITE | PROT_EXEC), bytes, sizeof(bytes)))();
+	((void (*)(void))memcpy(new_page(PROT_READ | PROT_WRITE | PROT_EXEC), bytes,
+				sizeof(bytes)))();
 }
 
 int main(int argc, char **argv)
@@ -208,10 +237,10 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} parts[] = {
-		{ "calls", calls },         { "threads", threads },       { "forks", forks },
-		{ "libraries", libraries }, { "signals", signals },       { "faults", faults },
-		{ "crash", crash },         { "killed", killed },         { "generated", generated },
-		{ "overwrites", overwrites },
+		{ "calls", calls },           { "threads", threads }, { "forks", forks },
+		{ "libraries", libraries },   { "signals", signals }, { "faults", faults },
+		{ "crash", crash },           { "killed", killed },   { "generated", generated },
+		{ "overwrites", overwrites }, { "races", races },     { "sleeps", sleeps },
 	};
 
 	for (int i = 1; i < argc; i++) {

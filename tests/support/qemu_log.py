@@ -19,11 +19,13 @@ TRACE = re.compile(r"Trace (\d+): (\w+) \[\w+/(\w+)/")
 STOPPED = re.compile(r"Stopped execution of TB chain before (\w+)")
 INSN = re.compile(r"^0x(\w+): +(?:[0-9a-f]{2} )+ *([a-z.]\w{2,}|j\w|or|bt)", re.M)
 FAULT = re.compile(r"--- SIG(?:SEGV|FPE|ILL|BUS) \{.*si_addr=(\w+)\}")
+STEP = "QEMU_SINGLESTEP"  # a variable of its size is always set, to keep the stack as it is
+STEPPING = STEP in os.environ
 NO_CODE = 0x1000  # the test program calls this: the call completes, and the fetch faults
 
 
 def digest(flows):
-    """A line for each thread. Only the log's first thread of a process has a known tid."""
+    """A line for each thread, without its tid, which the log does not give."""
     lines = []
     for (pid, _), flow in flows.items():
         text = "\n".join(flow)
@@ -46,7 +48,7 @@ class Process:
         for part in text.split("IN:"):
             block = [(address.lstrip("0"), name.startswith("rep")) for address, name in INSN.findall(part)]
             if block:
-                self.translated[block[0][0]] = block
+                self.translated[block[0][0]] = block[:1] if STEPPING else block
         for address in FAULT.findall(text):
             if address == "NULL" or int(address, 16) != NO_CODE:
                 self.last.pop()
@@ -79,7 +81,7 @@ def record(event, output, command):
     ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
     recorder = subprocess.Popen(
         ["pcap-record", "-e", event, "-o", output, "--", *command],
-        env={**os.environ, "QEMU_LOG": "in_asm,exec,nochain,strace"},
+        env={"PATH": os.environ["PATH"], "QEMU_LOG": "in_asm,exec,nochain,strace", STEP if STEPPING else STEP.lower(): "1"},
         stdout=subprocess.DEVNULL,
         stderr=theirs,
     )

@@ -23,20 +23,23 @@ struct memory {
 	uint64_t time;
 };
 
-static int read_code(uint8_t *to, size_t size, const struct pt_asid *asid, uint64_t ip, void *context)
+static int read_code(uint8_t *to, size_t size, const struct pt_asid *asid, uint64_t ip,
+		     void *context)
 {
 	struct memory *memory = context;
-	const struct pp_mapping mapping =
-		pp_mapping(memory->defs, pp_history_mapping(memory->history, memory->pid, ip, memory->time));
+	const struct pp_mapping mapping = pp_mapping(
+		memory->defs, pp_history_mapping(memory->history, memory->pid, ip, memory->time));
 	const struct pp_module module = pp_module(memory->defs, mapping.module);
 	struct pp_buf *file = &PP_VEC_EXTEND(&memory->files, mapping.module + 1)[mapping.module];
 	const uint64_t offset = ip - mapping.start + mapping.pgoff;
 
 	(void)asid;
-	if (!module.image && !file->size && pp_read_file(pp_string(memory->defs, module.path), file) < 0)
+	if (!module.image && !file->size &&
+	    pp_read_file(pp_string(memory->defs, module.path), file) < 0)
 		return -pte_nomap;
 
-	const struct pp_bytes code = module.image ? pp_blob(memory->defs, module.image) : pp_buf_view(file);
+	const struct pp_bytes code =
+		module.image ? pp_blob(memory->defs, module.image) : pp_buf_view(file);
 
 	if (offset >= code.size)
 		return -pte_nomap;
@@ -66,11 +69,13 @@ static void decode(struct memory *memory, const struct buffer *buffer)
 			if (status >= 0 && event.type == ptev_enabled)
 				memory->time = event.tsc;
 		} else if ((status = pt_insn_next(decoder, &insn, sizeof(insn))) >= 0) {
-			printf("%d %d %jx\n", buffer->thread.pid, buffer->thread.tid, (uintmax_t)insn.ip);
+			printf("%d %d %jx\n", buffer->thread.pid, buffer->thread.tid,
+			       (uintmax_t)insn.ip);
 		}
 	}
 	if (status != -pte_eos)
-		pp_die(PP_EXIT_FAILED, "after %jx: %s", (uintmax_t)insn.ip, pt_errstr(pt_errcode(status)));
+		pp_die(PP_EXIT_FAILED, "after %jx: %s", (uintmax_t)insn.ip,
+		       pt_errstr(pt_errcode(status)));
 	pt_insn_free_decoder(decoder);
 }
 
@@ -93,7 +98,8 @@ int main(void)
 		}
 		for (size_t row = 0; row < item.batch->rows; row++) {
 			const struct pp_trace_chunk chunk = pp_trace_chunk_at(item.batch, row);
-			struct buffer *buffer = &PP_VEC_EXTEND(&buffers, chunk.buffer + 1)[chunk.buffer];
+			struct buffer *buffer =
+				&PP_VEC_EXTEND(&buffers, chunk.buffer + 1)[chunk.buffer];
 
 			buffer->thread = pp_thread(&input.defs, chunk.thread);
 			pp_buf_bytes(&buffer->bytes, chunk.bytes);
