@@ -1,11 +1,16 @@
 #include "destination.h"
 
 #include "capture/machine.h"
+#include "capture/spool.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum {
+	SPOOL_MEMORY = 16 << 20
+};
 
 static int open_file(const char *path, bool *created)
 {
@@ -60,12 +65,22 @@ static int empty_file(int fd)
 	return 0;
 }
 
+static bool may_stall(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) < 0 || !S_ISREG(status.st_mode);
+}
+
 void destination_begin(struct destination *destination)
 {
 	if (!destination->is_stdout)
 		destination->write_failure = empty_file(destination->fd);
-	destination->writer =
-		pp_writer_create(destination->fd, &destination->defs, &destination->format);
+	if (destination->absorbs_stalls && may_stall(destination->fd))
+		destination->spool = pp_spool_create(destination->fd, SPOOL_MEMORY);
+	destination->writer = pp_writer_create(destination->spool ? pp_spool_fd(destination->spool)
+								  : destination->fd,
+					       &destination->defs, &destination->format);
 	destination_put(destination,
 			&(struct pp_item){ .type = PP_ITEM_HEADER, .meta = &destination->meta });
 }
@@ -90,9 +105,10 @@ bool destination_finish(struct destination *destination, const struct pp_error *
 	free(verdict);
 
 	int failure = pp_writer_close(destination->writer, &size);
+	const int undelivered = destination->spool ? pp_spool_close(destination->spool) : 0;
 
-	if (destination->write_failure)
-		failure = destination->write_failure;
+	if (undelivered || destination->write_failure)
+		failure = undelivered ? undelivered : destination->write_failure;
 
 	const bool written =
 		pp_close_output(destination->path, destination->fd, failure) == PP_EXIT_OK;

@@ -11,7 +11,8 @@ struct destination {
 	struct pp_importer carry; /* from `defs` to their successor, for reset items */
 	struct pp_meta meta;      /* describes this machine; may be added to until the beginning */
 	bool is_stdout;           /* so the workload's own output must go elsewhere */
-	int write_failure;        /* the errno of a write that failed: stop recording */
+	bool absorbs_stalls; /* set before the beginning, if the source cannot wait for a reader */
+	int write_failure;   /* the errno of a write that failed: stop recording */
 
 	/* Private. */
 	const char *path;
@@ -21,6 +22,7 @@ struct destination {
 	struct pp_defs successor;
 	struct pp_notes notes;
 	struct pp_writer *writer;
+	struct pp_spool *spool;
 };
 
 /* Exits if the file cannot be written. `argv` is our own, for the header. It must not move. */

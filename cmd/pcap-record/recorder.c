@@ -1,36 +1,42 @@
 #include "recorder.h"
 
+#include "destination.h"
+
+#include "capture/existing.h"
 #include "capture/machine.h"
+#include "capture/session.h"
 #include "capture/workload.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
+#define MILLISECOND UINT64_C(1000000)
+#define PASS_NS (50 * MILLISECOND)
+
 enum {
-	PASS_MS = 50,
 	DEFS_LIMIT = 16 << 20,
+	READER_NICENESS = -10,
 };
 
 struct recorder {
 	const struct recording_options *options;
+	struct plan *plan;
+	struct destination destination;
 	struct pp_workload workload;
-	struct pp_sampler sampler;
+	struct pp_session session;
 	struct pp_perf_events events;
-	struct pp_meta meta;
-	struct pp_notes notes;
-	struct pp_defs defs, successor;
-	struct pp_importer carry;
 	struct pp_replay *replay;
-	struct pp_writer *writer;
-	int signals, write_failure;
+	int signals;
 	int stopped_by; /* the signal that ended the recording, if any */
-	uint64_t previous_pass;
+	bool timed_out;
+	uint64_t starts_at, ends_at, next_pass;
+	uint64_t settled; /* on the events' clock: the next pass will have seen all up to this time
+			   */
+	uint64_t snapshots;
 	struct pp_error error;
 };
 
@@ -39,30 +45,20 @@ static uint64_t now(void)
 	struct timespec time;
 
 	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+	return (uint64_t)time.tv_sec * 1000 * MILLISECOND + (uint64_t)time.tv_nsec;
 }
 
-static void put(struct recorder *recorder, const struct pp_item *item)
+static int read_buffers(struct recorder *recorder)
 {
-	recorder->write_failure = pp_writer_put(recorder->writer, item);
-	if (item->type == PP_ITEM_NOTE)
-		pp_notes_add(&recorder->notes, &item->note);
-	if (item->type == PP_ITEM_RESET)
-		pp_importer_hand_over(&recorder->carry, &recorder->defs);
+	return pp_buffers_read(&recorder->session.buffers, recorder->replay,
+			       recorder->session.running, &recorder->error);
 }
 
-static int read_rings(struct recorder *recorder)
+static int take_snapshot(struct recorder *recorder)
 {
-	for (size_t i = 0; i < recorder->sampler.cpus.count; i++) {
-		struct pp_ring *ring = &recorder->sampler.cpus.items[i].ring;
-		struct pp_bytes record;
-
-		for (pp_ring_begin(ring); pp_ring_next(ring, &record);)
-			if (pp_replay_push(recorder->replay, record, &recorder->error) < 0)
-				return -1;
-		pp_ring_end(ring);
-	}
-	return 0;
+	recorder->snapshots++;
+	return pp_buffers_snapshot(&recorder->session.buffers, recorder->replay,
+				   recorder->session.running, &recorder->error);
 }
 
 static int write_released(struct recorder *recorder)
@@ -71,139 +67,194 @@ static int write_released(struct recorder *recorder)
 	int result;
 
 	while ((result = pp_replay_next(recorder->replay, &item, &recorder->error)) > 0)
-		put(recorder, &item);
+		destination_put(&recorder->destination, &item);
 	return result;
 }
 
-/* A record is in its ring well within a pass of being stamped, so the last pass's start is a safe
- * limit. */
+static bool has_our_clock(const struct recorder *recorder)
+{
+	return pp_requests_last(&recorder->plan->requests)->attr.use_clockid;
+}
+
+/* A record is in its buffer well within a pass of being stamped. */
 static int pass(struct recorder *recorder)
 {
 	const uint64_t start = now();
 
-	if (read_rings(recorder) < 0)
+	if (read_buffers(recorder) < 0)
 		return -1;
-	if (start - recorder->previous_pass < PASS_MS * UINT64_C(1000000))
+	if (start < recorder->next_pass)
 		return 0;
-	pp_replay_round(recorder->replay, recorder->previous_pass, true);
-	recorder->previous_pass = start;
+	pp_replay_round(recorder->replay, recorder->settled, true);
+	recorder->settled = has_our_clock(recorder) ? start : pp_replay_latest(recorder->replay);
+	recorder->next_pass = start + PASS_NS;
 	return write_released(recorder);
 }
 
-static void take_signal(struct recorder *recorder)
+static int take_signals(struct recorder *recorder)
 {
 	struct signalfd_siginfo signal;
 
 	while (read(recorder->signals, &signal, sizeof(signal)) == sizeof(signal)) {
-		if (signal.ssi_signo == SIGCHLD || signal.ssi_signo == SIGPIPE)
+		if (signal.ssi_signo == SIGUSR2 && recorder->options->sizes.overwrite &&
+		    take_snapshot(recorder) < 0)
+			return -1;
+		if (signal.ssi_signo == SIGCHLD || signal.ssi_signo == SIGPIPE ||
+		    signal.ssi_signo == SIGUSR2)
 			continue;
 		recorder->stopped_by = (int)signal.ssi_signo;
-		if (signal.ssi_code != SI_KERNEL) /* a terminal signals the workload itself */
+		/* A terminal signals the workload itself. */
+		if (signal.ssi_code != SI_KERNEL && recorder->workload.pid &&
+		    !recorder->workload.exited)
 			kill(recorder->workload.pid, recorder->stopped_by);
 	}
+	return 0;
 }
 
-static int capture(struct recorder *recorder)
+static bool target_has_ended(struct recorder *recorder)
 {
-	const size_t count = recorder->sampler.cpus.count;
-	struct pollfd *waits = pp_alloc(count + 1, sizeof(*waits));
-	int result = 0;
+	const struct pp_target *target = &recorder->plan->target;
+	const struct pp_numbers *tasks = target->tids.list.count ? &target->tids : &target->pids;
 
-	for (size_t i = 0; i <= count; i++)
-		waits[i] = (struct pollfd){ .fd = i < count ? recorder->sampler.cpus.items[i].fd
-							    : recorder->signals,
-					    .events = POLLIN };
-	while (result == 0 && !recorder->write_failure && !recorder->stopped_by &&
-	       !pp_workload_poll(&recorder->workload, false)) {
-		poll(waits, count + 1, PASS_MS);
-		for (size_t i = 0; i < count; i++)
-			if (waits[i].revents & POLLHUP)
-				waits[i].fd = -1;
-		take_signal(recorder);
-		result = pass(recorder);
+	if (recorder->workload.pid)
+		return pp_workload_poll(&recorder->workload, false);
+	for (size_t i = 0; i < tasks->list.count; i++)
+		if (pp_process_of(tasks->list.items[i]) >= 0)
+			return false;
+	return tasks->list.count;
+}
+
+static int milliseconds_to_wait(const struct recorder *recorder)
+{
+	const uint64_t time = now();
+	const uint64_t deadline =
+		PP_MIN(recorder->next_pass,
+		       recorder->session.running ? recorder->ends_at : recorder->starts_at);
+
+	return deadline > time ? (int)((deadline - time - 1) / MILLISECOND + 1) : 0;
+}
+
+static void capture(struct recorder *recorder)
+{
+	while (!recorder->destination.write_failure && !recorder->stopped_by &&
+	       !recorder->timed_out && !target_has_ended(recorder)) {
+		pp_buffers_wait(&recorder->session.buffers, recorder->signals,
+				milliseconds_to_wait(recorder));
+		if (!recorder->session.running && now() >= recorder->starts_at)
+			pp_session_start(&recorder->session);
+		recorder->timed_out = now() >= recorder->ends_at;
+		if (take_signals(recorder) < 0 || pass(recorder) < 0)
+			break;
 	}
-	free(waits);
-	take_signal(recorder);
-	pp_sampler_stop(&recorder->sampler);
-	return result;
+	pp_session_stop(&recorder->session);
 }
 
-static void finish_stream(struct recorder *recorder)
+static void note_outcome(struct recorder *recorder)
 {
-	const struct pp_perf_event *event = recorder->events.list.items[0];
 	const int status = pp_workload_exit_status(&recorder->workload);
-	struct pp_error failure = { 0 };
+	const bool killed = WIFSIGNALED(recorder->workload.status);
+	struct pp_notes *notes = pp_replay_notes(recorder->replay);
 
+	for (size_t i = 0; i < recorder->plan->notes.list.count; i++)
+		pp_notes_add(notes, &recorder->plan->notes.list.items[i]);
+	pp_notes_free(&recorder->plan->notes);
 	if (recorder->workload.exited && status && !recorder->stopped_by)
-		pp_notes_addf(pp_replay_notes(recorder->replay), PP_LEVEL_LOSS, "workload-failed",
-			      0, "%s %s %d", recorder->options->command[0],
-			      status > 128 ? "was killed by signal" : "exited with status",
-			      status > 128 ? status - 128 : status);
-	if (!pp_failed(&recorder->error) && read_rings(recorder) == 0 &&
-	    pp_machine_push_lost(recorder->replay, event, pp_sampler_lost(&recorder->sampler),
-				 &recorder->error) == 0) {
-		pp_replay_finish(recorder->replay);
-		write_released(recorder);
-	}
-	if (pp_failed(&recorder->error))
-		pp_error_set(&failure, "%s: %s", pp_tool_name(), recorder->error.text);
-	put(recorder, &(struct pp_item){ .type = PP_ITEM_END,
-					 .failure = pp_failed(&failure) ? failure.text : NULL });
+		pp_notes_addf(notes, PP_LEVEL_LOSS, "workload-failed", 0, "%s %s %d",
+			      recorder->options->command[0],
+			      killed ? "was killed by signal" : "exited with status",
+			      killed ? status - 128 : status);
 }
 
-/* Opened before the workload starts, but emptied only afterwards: a failed start spares an old
- * recording. */
-static int open_file(const char *path, bool *created)
+static void drain(struct recorder *recorder)
 {
-	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC | O_NOCTTY, 0600);
-
-	*created = fd >= 0;
-	if (fd < 0 && errno == EEXIST)
-		fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-	if (fd < 0)
-		pp_die(PP_EXIT_FAILED, "%s: cannot create: %s", path, strerror(errno));
-	return fd;
+	if (pp_failed(&recorder->error) || take_signals(recorder) < 0 ||
+	    read_buffers(recorder) < 0 ||
+	    (recorder->options->snapshot_at_exit && take_snapshot(recorder) < 0))
+		return;
+	if (recorder->options->sizes.overwrite && !recorder->snapshots)
+		pp_notes_addf(
+			pp_replay_notes(recorder->replay), PP_LEVEL_WARNING, "no-snapshot", 0,
+			"no snapshot was taken, so there is no trace; send SIGUSR2, or use --snapshot=e");
+	pp_replay_count_lost(recorder->replay, pp_session_lost(&recorder->session));
+	note_outcome(recorder);
+	pp_replay_finish(recorder->replay);
+	write_released(recorder);
 }
 
-static void empty_file(struct recorder *recorder, int fd)
+/* Every event takes a descriptor for each CPU and thread; and a reader that waits for a CPU loses
+ * records. */
+static void claim_resources(void)
 {
-	struct stat status;
+	struct rlimit limit;
 
-	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
-	    (ftruncate(fd, 0) < 0 || (fchmod(fd, 0600) < 0 && errno != EPERM)))
-		recorder->write_failure = errno;
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	if (getpriority(PRIO_PROCESS, 0) == 0)
+		setpriority(PRIO_PROCESS, 0, READER_NICENESS);
 }
 
-/* Returns 0, or the exit status for a recording that could not begin. */
-static int start(struct recorder *recorder, bool to_stdout)
+static int prepare_workload(struct recorder *recorder)
 {
 	const struct recording_options *options = recorder->options;
 	sigset_t blocked, original;
 
 	sigemptyset(&blocked);
-	for (const int *number = (const int[]){ SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGPIPE, 0 };
+	for (const int *number =
+		     (const int[]){ SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGUSR2, 0 };
 	     *number; number++)
 		sigaddset(&blocked, *number);
 	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, &blocked, &original);
 	recorder->signals = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (pp_workload_prepare(
-		    &recorder->workload,
-		    &(struct pp_workload_options){ options->command, to_stdout, &original },
-		    &recorder->error) < 0)
+	if (!options->command)
+		return 0;
+	if (pp_workload_prepare(&recorder->workload,
+				&(struct pp_workload_options){ options->command,
+							       recorder->destination.is_stdout,
+							       &original },
+				&recorder->error) < 0)
+		return -1;
+	if (command_is_target(options))
+		recorder->plan->target.workload = recorder->workload.pid;
+	return 0;
+}
+
+static int open_events(struct recorder *recorder)
+{
+	const struct pp_session_config config = {
+		.requests = &recorder->plan->requests,
+		.target = &recorder->plan->target,
+		.sizes = recorder->options->sizes,
+		.delayed = recorder->options->delay,
+		.events = &recorder->events,
+		.meta = &recorder->destination.meta,
+		.replay = recorder->replay,
+	};
+
+	claim_resources();
+	return pp_session_open(&recorder->session, &config, &recorder->error);
+}
+
+/* Returns 0, or the exit status for a recording that could not begin. */
+static int start(struct recorder *recorder)
+{
+	const struct recording_options *options = recorder->options;
+
+	if (prepare_workload(recorder) < 0)
 		return PP_EXIT_FAILED;
-	if (pp_sampler_open(&recorder->sampler, &options->sampler, recorder->workload.pid,
-			    &recorder->events, pp_replay_notes(recorder->replay),
-			    &recorder->error) < 0 ||
-	    (!recorder->sampler.attr.exclude_kernel &&
-	     pp_machine_push_kernel(recorder->replay, recorder->events.list.items[0],
-				    &recorder->error) < 0)) {
-		pp_workload_cancel(&recorder->workload);
+	if (open_events(recorder) < 0) {
+		if (options->command)
+			pp_workload_cancel(&recorder->workload);
 		return PP_EXIT_FAILED;
 	}
-	recorder->previous_pass = now();
+	if (!options->delay)
+		pp_session_start(&recorder->session);
+	recorder->starts_at = now() + options->delay;
+	recorder->ends_at =
+		options->duration ? recorder->starts_at + options->duration : UINT64_MAX;
+	note_outcome(recorder);
 
-	const int cause = pp_workload_start(&recorder->workload);
+	const int cause = options->command ? pp_workload_start(&recorder->workload) : 0;
 
 	if (cause)
 		pp_error_set(&recorder->error, "cannot run %s: %s", options->command[0],
@@ -211,90 +262,100 @@ static int start(struct recorder *recorder, bool to_stdout)
 	return !cause ? 0 : cause == ENOENT ? 127 : 126;
 }
 
-/* The stream has ended. A second Ctrl-C now ends us, should the workload outlast the first. */
-static int await_workload(struct recorder *recorder)
+static char *summarise(const struct recorder *recorder)
+{
+	enum {
+		MOST_NAMED = 3
+	};
+	const uint64_t samples = pp_replay_totals(recorder->replay).samples;
+	struct pp_buf names = { 0 };
+	size_t count = 0;
+	bool traced = false;
+
+	for (size_t i = 0; i < recorder->events.list.count; i++) {
+		const struct pp_perf_event *event = recorder->events.list.items[i];
+
+		traced |= event->trace != NULL;
+		if (!event->hidden)
+			pp_buf_printf(&names, "%s%s", count++ ? ", " : "", event->name);
+	}
+
+	char *summary = traced && !samples ? pp_format("a trace of %s", pp_buf_c_string(&names))
+			: count > MOST_NAMED
+				? pp_format("%" PRIu64 " samples of %zu events", samples, count)
+				: pp_format("%" PRIu64 " samples%s%s", samples, count ? " of " : "",
+					    pp_buf_c_string(&names));
+
+	pp_buf_free(&names);
+	return summary;
+}
+
+/* From here on a second Ctrl-C ends us, should the reader or the workload outlast the first. */
+static void release_signals(void)
 {
 	sigset_t none;
 
-	if (!recorder->workload.exited && !recorder->stopped_by)
-		kill(recorder->workload.pid, SIGTERM);
 	signal(SIGPIPE, SIG_IGN);
+	signal(SIGUSR2, SIG_IGN);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	pp_workload_poll(&recorder->workload, true);
-	return pp_workload_exit_status(&recorder->workload);
 }
 
-static int run(struct recorder *recorder, int fd, const struct pp_write_options *output)
+static int run(struct recorder *recorder)
 {
-	const char *path = recorder->options->output.path;
-	uint64_t size;
+	struct pp_workload *workload = &recorder->workload;
 
-	recorder->writer = pp_writer_create(fd, &recorder->defs, output);
-	if (!recorder->write_failure)
-		put(recorder, &(struct pp_item){ .type = PP_ITEM_HEADER, .meta = &recorder->meta });
+	destination_begin(&recorder->destination);
 	capture(recorder);
-	finish_stream(recorder);
+	drain(recorder);
 
-	const int failure = pp_writer_close(recorder->writer, &size);
-	const bool unwritten = pp_close_output(path, fd, failure) != PP_EXIT_OK;
+	const bool cut_short = workload->pid && !workload->exited && !recorder->stopped_by;
+	char *summary = summarise(recorder);
 
-	if (pp_failed(&recorder->error))
-		pp_say("%s", recorder->error.text);
-	if (!failure) {
-		pp_say_notes(&recorder->notes);
-		pp_say("%" PRIu64 " samples of %s, %.3f MB",
-		       pp_replay_totals(recorder->replay).samples,
-		       recorder->events.list.items[0]->name, (double)size / 1e6);
-	}
+	if (cut_short)
+		kill(workload->pid, SIGTERM);
+	release_signals();
 
-	const int status = await_workload(recorder);
+	const bool whole = destination_finish(&recorder->destination, &recorder->error, summary);
 
-	return unwritten || pp_failed(&recorder->error) ? PP_EXIT_FAILED : status;
+	free(summary);
+	if (workload->pid)
+		pp_workload_poll(workload, true);
+	return !whole ? PP_EXIT_FAILED : cut_short ? PP_EXIT_OK : pp_workload_exit_status(workload);
 }
 
-int record(const struct recording_options *options)
+int record(struct plan *plan, const struct recording_options *options)
 {
-	struct recorder recorder = { .options = options,
-				     .events.big_endian = PP_HOST_IS_BIG_ENDIAN };
-	const char *path = options->output.path;
-	const bool to_stdout = !path || !strcmp(path, "-");
-	bool created = false;
-	const int fd = to_stdout ? STDOUT_FILENO : open_file(path, &created);
-	const struct pp_write_options output = pp_output_settle(&options->output, fd);
+	struct recorder recorder = { options, plan, .events.big_endian = PP_HOST_IS_BIG_ENDIAN };
+	struct destination *destination = &recorder.destination;
 
-	pp_defs_init(&recorder.defs);
-	pp_defs_init(&recorder.successor);
-	pp_importer_init(&recorder.carry, &recorder.defs, &recorder.successor);
-	pp_machine_describe(&recorder.meta, options->argv);
+	destination_open(destination, &options->output, options->argv);
+	destination->absorbs_stalls = true;
+	recorder.session.screen.defs = &destination->defs;
 	recorder.replay = pp_replay_create(&(struct pp_replay_config){
-		.defs = &recorder.defs,
-		.carry = &recorder.carry,
+		.defs = &destination->defs,
+		.carry = &destination->carry,
 		.events = &recorder.events,
-		.meta = &recorder.meta,
+		.meta = &destination->meta,
 		.defs_limit = DEFS_LIMIT,
 		.identify = pp_machine_identify,
-		.context = &recorder.defs,
+		.context = &destination->defs,
+		.observe = pp_screen_observe,
+		.accept = pp_screen_accept,
+		.screen = &recorder.session.screen,
 	});
 
-	int status = start(&recorder, to_stdout);
+	int status = start(&recorder);
 
 	if (status) {
 		pp_say("%s", recorder.error.text);
-		if (created)
-			unlink(path);
+		destination_abandon(destination);
 	} else {
-		if (!to_stdout)
-			empty_file(&recorder, fd);
-		status = run(&recorder, fd, &output);
+		status = run(&recorder);
 	}
 	pp_replay_destroy(recorder.replay);
-	pp_sampler_close(&recorder.sampler);
+	pp_session_close(&recorder.session);
 	pp_perf_events_free(&recorder.events);
-	pp_meta_free(&recorder.meta);
-	pp_notes_free(&recorder.notes);
-	pp_importer_deinit(&recorder.carry);
-	pp_defs_deinit(&recorder.successor);
-	pp_defs_deinit(&recorder.defs);
+	destination_deinit(destination);
 	return status;
 }

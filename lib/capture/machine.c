@@ -26,79 +26,46 @@ void pp_machine_describe(struct pp_meta *meta, char *const *argv)
 	pp_buf_free(&line);
 }
 
-static int push_record(struct pp_replay *replay, const struct pp_perf_event *event,
-		       struct perf_event_header header, struct pp_bytes body, const char *text,
-		       struct pp_error *error)
-{
-	const uint64_t trailer = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
-				 PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
-	struct pp_buf record = { 0 };
-
-	pp_buf_add(&record, &header, sizeof(header));
-	pp_buf_bytes(&record, body);
-	if (text) {
-		pp_buf_text(&record, text);
-		pp_buf_fill(&record, 0, 8 - record.size % 8);
-	}
-	pp_buf_fill(&record, 0,
-		    8 * (size_t)__builtin_popcountll(event->attr.sample_type & trailer));
-
-	const int result = pp_replay_push(replay, pp_buf_view(&record), error);
-
-	pp_buf_free(&record);
-	return result;
-}
-
-static int push_mapping(struct pp_replay *replay, const struct pp_perf_event *event,
-			const char *name, uint64_t start, uint64_t size, uint64_t pgoff,
-			struct pp_error *error)
+static int push_mapping(const struct pp_announcer *announcer, const char *name, uint64_t start,
+			uint64_t size, uint64_t pgoff)
 {
 	const struct {
 		int32_t pid, tid;
 		uint64_t start, size, pgoff;
 	} body = { PP_KERNEL_PID, 0, start, size, pgoff };
 
-	return push_record(replay, event,
+	return pp_announce(announcer,
 			   (struct perf_event_header){ PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL },
-			   (struct pp_bytes){ (const uint8_t *)&body, sizeof(body) }, name, error);
-}
-
-int pp_machine_push_lost(struct pp_replay *replay, const struct pp_perf_event *event, uint64_t lost,
-			 struct pp_error *error)
-{
-	return push_record(replay, event, (struct perf_event_header){ PERF_RECORD_LOST_SAMPLES },
-			   (struct pp_bytes){ (const uint8_t *)&lost, sizeof(lost) }, NULL, error);
+			   &body, sizeof(body), name);
 }
 
 /* A line of /proc/modules: "snd_pcm 155648 4 snd_hda, Live 0xffffffffc0a00000". */
-static int push_module(struct pp_replay *replay, const struct pp_perf_event *event,
-		       const char *line, struct pp_error *error)
+static int push_module(const struct pp_announcer *announcer, const char *line)
 {
 	const size_t length = strcspn(line, " ");
 	const char *address = strstr(line, " 0x");
 	const uint64_t start = address ? strtoull(address, NULL, 16) : 0;
 	char *name = pp_format("[%.*s]", (int)length, line);
-	const int result = start ? push_mapping(replay, event, name, start,
-						strtoull(line + length, NULL, 10), 0, error)
-				 : 0;
+	const int result =
+		start ? push_mapping(announcer, name, start, strtoull(line + length, NULL, 10), 0)
+		      : 0;
 
 	free(name);
 	return result;
 }
 
-int pp_machine_push_kernel(struct pp_replay *replay, const struct pp_perf_event *event,
-			   struct pp_error *error)
+int pp_machine_push_kernel(const struct pp_announcer *announcer)
 {
 	const uint64_t text = pp_kallsyms_address("/proc/kallsyms", "_stext");
-	int result = push_mapping(replay, event, "[kernel.kallsyms]_stext", text, UINT64_MAX - text,
-				  text, error);
+	int result =
+		push_mapping(announcer, "[kernel.kallsyms]_stext", text, UINT64_MAX - text, text);
 	struct pp_buf modules = { 0 };
 
 	if (pp_read_file("/proc/modules", &modules) == 0) {
 		pp_buf_c_string(&modules);
 		for (char *rest = (char *)modules.data, *line;
 		     result == 0 && (line = strsep(&rest, "\n"));)
-			result = push_module(replay, event, line, error);
+			result = push_module(announcer, line);
 	}
 	pp_buf_free(&modules);
 	return result;

@@ -16,8 +16,10 @@ struct pp_perf_event {
 	struct pp_tracepoint *tracepoint;
 	const char *trace; /* a static string */
 	struct pp_buf trace_params;
-	uint32_t flags; /* enum pp_event_flag */
-	pp_id id;       /* its definition, once there is one */
+	uint32_t flags;                 /* enum pp_event_flag */
+	bool hidden;                    /* makes no rows of its own, so it needs no definition */
+	struct pp_perf_event *shown_as; /* if set, the event that gets its rows */
+	pp_id id;                       /* its definition, once there is one */
 };
 
 /* All zero is empty. */

@@ -165,6 +165,7 @@ bool pp_sample_parse(struct pp_cursor body, const struct pp_attr *attr, struct p
 	const uint64_t identifier = take_if(in, type & PERF_SAMPLE_IDENTIFIER);
 	const struct pp_bytes none = { body.at, 0 };
 
+	sample->absent_fields = 0;
 	sample->ip = take_if(in, type & PERF_SAMPLE_IP);
 	sample->who = take_who(in, type, &sample->addr);
 	sample->who.id |= identifier;

@@ -47,6 +47,7 @@ struct pp_sample {
 	struct pp_bytes callchain, raw, branches, user_stack, aux;
 	struct pp_sample_regs user_regs, intr_regs;
 	uint64_t weight, data_src, transaction, phys_addr, cgroup, data_page_size, code_page_size;
+	uint64_t absent_fields; /* a bit for each of the first fields of `raw` that has no value */
 };
 
 /* The event that a record belongs to; NULL for a sample with an id that was never announced. */

@@ -106,6 +106,11 @@ void pp_replay_push_trace_at(struct pp_replay *replay, const struct pp_aux *aux,
 					     position, size });
 }
 
+void pp_replay_count_lost(struct pp_replay *replay, uint64_t count)
+{
+	replay->translator.counted_lost += count;
+}
+
 uint64_t pp_replay_latest(const struct pp_replay *replay)
 {
 	return replay->latest;
@@ -155,7 +160,8 @@ static void survey_events(struct pp_replay *replay)
 	for (size_t i = 0; i < events->list.count; i++) {
 		struct pp_perf_event *event = events->list.items[i];
 
-		pp_perf_event_define(event, translator->config.defs);
+		if (!event->hidden)
+			pp_perf_event_define(event, translator->config.defs);
 		if (event->trace || event->attr.sample_type & PERF_SAMPLE_REGS_USER ||
 		    event->attr.flags & PP_ATTR_CONTEXT_SWITCH)
 			translator->share_history = true;

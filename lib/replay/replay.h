@@ -11,6 +11,9 @@
 #include "replay/held.h"
 #include "stream/item.h"
 
+struct pp_change;
+struct pp_sample;
+
 struct pp_replay_config {
 	struct pp_defs *defs;
 	struct pp_importer *carry;     /* from `defs` to their successor, for reset items */
@@ -22,6 +25,10 @@ struct pp_replay_config {
 	 * build-id. */
 	void (*identify)(void *context, struct pp_module *module, const struct pp_mapping *mapping);
 	void *context;
+	/* Optional: sees changes and samples in time order, and may alter or reject a sample. */
+	void (*observe)(void *screen, const struct pp_change *change);
+	bool (*accept)(void *screen, const struct pp_perf_event *event, struct pp_sample *sample);
+	void *screen;
 };
 
 struct pp_history;
@@ -42,6 +49,9 @@ PP_CHECKED int pp_replay_push_trace(struct pp_replay *replay, const struct pp_au
 /* The same for bytes that can be read from `fd` when they are due. */
 void pp_replay_push_trace_at(struct pp_replay *replay, const struct pp_aux *aux, int fd,
 			     uint64_t position, uint64_t size);
+
+/* Adds what the events' own counters say that the kernel dropped. */
+void pp_replay_count_lost(struct pp_replay *replay, uint64_t count);
 
 /* The latest time of any record pushed. */
 uint64_t pp_replay_latest(const struct pp_replay *replay);

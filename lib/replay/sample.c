@@ -245,7 +245,7 @@ static void add_row(const struct sample_context *context, const struct pp_perf_e
 		pp_batch_set(batch, PP_COL_CGROUP, cgroup_path(translator, sample->cgroup));
 	if (event->tracepoint && wants(translator, PP_COL_UNLISTED))
 		pp_tracepoint_decode(event->tracepoint, batch, defs, sample->raw,
-				     context->big_endian);
+				     sample->absent_fields, context->big_endian);
 	else if (sample->raw.size > 4 &&
 		 wants(translator, PP_COL_RAW)) /* 4 bytes are mere padding */
 		pp_batch_set_bytes(batch, PP_COL_RAW, sample->raw);
@@ -296,6 +296,10 @@ bool pp_translate_sample(struct pp_translator *translator, struct pp_perf_event 
 		return true;
 	}
 
+	if (translator->config.accept &&
+	    !translator->config.accept(translator->config.screen, event, &sample))
+		return true;
+
 	/* Layouts are numbered from one counter, so each later change gives a larger maximum. */
 	const uint64_t layout = pp_history_layout(translator->history, sample.who.pid, PP_NOW);
 	const struct sample_context context = {
@@ -309,6 +313,7 @@ bool pp_translate_sample(struct pp_translator *translator, struct pp_perf_event 
 	if (sample.counters.size && event->attr.read_format & PERF_FORMAT_ID)
 		add_counter_rows(&context, event, &sample, cpumode);
 	else
-		add_row(&context, event, event, &sample, cpumode);
+		add_row(&context, event, event->shown_as ? event->shown_as : event, &sample,
+			cpumode);
 	return true;
 }

@@ -184,6 +184,8 @@ void pp_translate_sideband(struct pp_translator *translator, const struct pp_per
 	if (!change.thread)
 		change.thread = current_thread(translator, who.pid, who.tid);
 	pp_history_apply(translator->history, &change);
+	if (translator->config.observe)
+		translator->config.observe(translator->config.screen, &change);
 	if (change.mapping)
 		translator->kernel_layout =
 			pp_history_layout(translator->history, PP_KERNEL_PID, PP_NOW);

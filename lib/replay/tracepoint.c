@@ -141,7 +141,8 @@ static uint64_t load_number(const struct field *field, const uint8_t *at, bool b
 }
 
 void pp_tracepoint_decode(const struct pp_tracepoint *tracepoint, struct pp_batch *batch,
-			  struct pp_defs *defs, struct pp_bytes raw, bool big_endian)
+			  struct pp_defs *defs, struct pp_bytes raw, uint64_t absent,
+			  bool big_endian)
 {
 	const size_t row = batch->rows - 1;
 
@@ -149,7 +150,8 @@ void pp_tracepoint_decode(const struct pp_tracepoint *tracepoint, struct pp_batc
 		const struct field *field = &tracepoint->fields.items[i];
 		struct pp_bytes data;
 
-		if (!field->column || !find_data(field, raw, big_endian, &data))
+		if (!field->column || (i < 64 && absent >> i & 1) ||
+		    !find_data(field, raw, big_endian, &data))
 			continue;
 		if (field->spec.type == PP_TYPE_ID) {
 			data.size = strnlen((const char *)data.data, data.size);

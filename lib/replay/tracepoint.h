@@ -12,6 +12,7 @@ void pp_tracepoint_destroy(struct pp_tracepoint *tracepoint);
 /* Finds or adds the columns. False if the batch holds rows and must be sent and cleared first. */
 PP_CHECKED bool pp_tracepoint_bind(struct pp_tracepoint *tracepoint, struct pp_batch *batch);
 
-/* Sets the fields in the last row of the batch that was last bound. */
+/* Sets the fields in the last row of the batch that was last bound, but for those in `absent`. */
 void pp_tracepoint_decode(const struct pp_tracepoint *tracepoint, struct pp_batch *batch,
-			  struct pp_defs *defs, struct pp_bytes raw, bool big_endian);
+			  struct pp_defs *defs, struct pp_bytes raw, uint64_t absent,
+			  bool big_endian);

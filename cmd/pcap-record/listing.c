@@ -1,0 +1,182 @@
+#include "listing.h"
+
+#include "base/escape.h"
+#include "base/file.h"
+#include "capture/generic.h"
+#include "capture/pmu.h"
+#include "capture/refusal.h"
+#include "capture/syntax.h"
+#include "capture/tracefs.h"
+#include "cli/output.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <unistd.h>
+
+struct listing {
+	const char *glob;
+	struct pp_buf text;
+};
+
+static bool is_wanted(const struct listing *listing, const char *name, const char *kind)
+{
+	char *within = pp_format("*%s*", listing->glob);
+	const bool wanted =
+		!strcmp(listing->glob, kind) || fnmatch(within, name, FNM_CASEFOLD) == 0;
+
+	free(within);
+	return wanted;
+}
+
+static void add_line(struct listing *listing, const char *name, const char *kind,
+		     const char *detail)
+{
+	char *line = pp_format("%-48s %s%s%s", name, kind, *detail ? "  " : "", detail);
+
+	if (is_wanted(listing, name, kind)) {
+		pp_escape_text(&listing->text, pp_bytes_of(line));
+		pp_buf_byte(&listing->text, '\n');
+	}
+	free(line);
+}
+
+/* An event that we may not open may still exist. */
+static bool exists(const char *name)
+{
+	struct pp_requests requests = { 0 };
+	struct pp_error error;
+	bool found = false;
+
+	if (pp_parse_events(&requests, name, &error) == 0) {
+		struct pp_request *request = requests.list.items[0];
+
+		request->attr.disabled = request->attr.exclude_kernel = 1;
+
+		const int fd = pp_request_open(request, (struct pp_place){ 0, -1, -1 });
+
+		found = fd >= 0 || errno == EACCES || errno == EPERM;
+		if (fd >= 0)
+			close(fd);
+	}
+	pp_requests_free(&requests);
+	return found;
+}
+
+static void list_generic(struct listing *listing)
+{
+	struct pp_names names = pp_generic_list();
+	struct pp_generic_event event;
+
+	for (size_t i = 0; i < names.list.count; i++)
+		if (pp_generic_find(names.list.items[i], &event) && exists(names.list.items[i]))
+			add_line(listing, names.list.items[i],
+				 event.type == PERF_TYPE_SOFTWARE   ? "software"
+				 : event.type == PERF_TYPE_HARDWARE ? "hardware"
+								    : "cache",
+				 "");
+	pp_names_free(&names);
+}
+
+static void list_pmu(struct listing *listing, const char *pmu)
+{
+	struct pp_names terms = pp_pmu_entries(pmu, "format"),
+			events = pp_pmu_entries(pmu, "events");
+	struct pp_buf detail = { 0 };
+	char *name = pp_format("%s//", pmu);
+
+	for (size_t i = 0; i < terms.list.count; i++)
+		pp_buf_printf(&detail, "%s%s", i ? "," : "", terms.list.items[i]);
+	if (!strcmp(pmu, "breakpoint"))
+		add_line(listing, "mem:ADDR[/LEN][:rwx]", "breakpoint", "");
+	else if (!strcmp(pmu, "uprobe"))
+		add_line(listing, "probe:FILE:PLACE [VALUE...]", "probe", "see probe-find");
+	else if (!strcmp(pmu, "kprobe"))
+		add_line(listing, "probe:FUNCTION [VALUE...]", "probe", "in the kernel");
+	else if (strcmp(pmu, "software") != 0 && strcmp(pmu, "tracepoint") != 0)
+		add_line(listing, name, "pmu", pp_buf_c_string(&detail));
+	for (size_t i = 0; i < events.list.count; i++) {
+		char *meaning = pp_pmu_read(pmu, "events", events.list.items[i]);
+
+		free(name);
+		name = pp_format("%s/%s/", pmu, events.list.items[i]);
+		if (meaning && !strchr(events.list.items[i], '.')) /* not a .scale or a .unit */
+			add_line(listing, name, "pmu", meaning);
+		free(meaning);
+	}
+	free(name);
+	pp_buf_free(&detail);
+	pp_names_free(&terms);
+	pp_names_free(&events);
+}
+
+/* A field reads "\tfield:char comm[16];\toffset:8; ...". */
+static void add_fields(struct pp_buf *out, int tracefs, const char *name)
+{
+	char *format = pp_tracefs_format(tracefs, name, &(uint64_t){ 0 });
+
+	for (const char *at = format; at && (at = strstr(at, "\tfield:"));) {
+		at += strlen("\tfield:");
+
+		const size_t length = strcspn(at, ";");
+
+		if (!memmem(at, length, " common_", strlen(" common_")))
+			pp_buf_printf(out, "%s%.*s", out->size ? ", " : "", (int)length, at);
+	}
+	free(format);
+}
+
+static void list_tracepoints(struct listing *listing)
+{
+	struct pp_error error;
+	const int tracefs = pp_tracefs_open(&error);
+
+	if (tracefs < 0) {
+		pp_say("%s", error.text);
+		return;
+	}
+
+	struct pp_names names = pp_tracefs_list(tracefs, "*", "*");
+	struct pp_buf fields = { 0 };
+
+	for (size_t i = 0; i < names.list.count; i++) {
+		fields.size = 0;
+		if (strchr(listing->glob, ':') && is_wanted(listing, names.list.items[i], ""))
+			add_fields(&fields, tracefs, names.list.items[i]);
+		add_line(listing, names.list.items[i], "tracepoint", pp_buf_c_string(&fields));
+	}
+	pp_buf_free(&fields);
+	pp_names_free(&names);
+	close(tracefs);
+}
+
+static int print(struct pp_buf *text)
+{
+	const int failure = pp_write_all(STDOUT_FILENO, pp_buf_view(text)) < 0 ? errno : 0;
+
+	pp_buf_free(text);
+	return (int)pp_close_output(NULL, STDOUT_FILENO, failure);
+}
+
+int list_events(const char *glob)
+{
+	struct listing listing = { glob };
+	struct pp_names pmus = pp_pmu_list("*");
+
+	list_generic(&listing);
+	for (size_t i = 0; i < pmus.list.count; i++)
+		list_pmu(&listing, pmus.list.items[i]);
+	pp_names_free(&pmus);
+	list_tracepoints(&listing);
+	if (!listing.text.size)
+		pp_die(PP_EXIT_FAILED, "no event of this machine matches '%s'", glob);
+	return print(&listing.text);
+}
+
+int list_attributes(const struct pp_requests *requests)
+{
+	struct pp_buf text = { 0 };
+
+	for (size_t i = 0; i < requests->list.count; i++)
+		pp_request_describe(&text, requests->list.items[i]);
+	return print(&text);
+}

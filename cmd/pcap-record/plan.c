@@ -1,0 +1,103 @@
+#include "plan.h"
+
+#include "capture/filter.h"
+#include "capture/syntax.h"
+#include "stream/trace.h"
+
+static void add_events(struct plan *plan, const char *text)
+{
+	struct pp_error error;
+	const int result = pp_parse_events(&plan->requests, text, &error);
+
+	if (result < 0)
+		pp_die(result == PP_EVENTS_MISTYPED ? PP_EXIT_USAGE : PP_EXIT_FAILED, "%s",
+		       error.text);
+}
+
+static void add_filter(struct plan *plan, size_t first, const char *text)
+{
+	struct pp_error error;
+	bool any = false;
+
+	for (size_t i = first; i < plan->requests.list.count; i++) {
+		struct pp_request *request = plan->requests.list.items[i];
+
+		if (!request->format && !request->trace &&
+		    (any || i + 1 < plan->requests.list.count))
+			continue;
+		if (pp_request_add_filter(request, text, &error) < 0)
+			pp_die(PP_EXIT_USAGE, "--filter '%s': %s", text, error.text);
+		any = true;
+	}
+}
+
+static void add_named_events(struct plan *plan, const struct event_arguments *events)
+{
+	for (size_t i = 0, first = 0; i < events->list.count; i++) {
+		if (events->list.items[i].is_filter) {
+			add_filter(plan, first, events->list.items[i].text);
+		} else {
+			first = plan->requests.list.count;
+			add_events(plan, events->list.items[i].text);
+		}
+	}
+}
+
+static void add_default_event(struct plan *plan)
+{
+	const size_t first = plan->requests.list.count;
+
+	add_events(plan, "cycles");
+	for (size_t i = first; i < plan->requests.list.count; i++) {
+		struct pp_request *request = plan->requests.list.items[i];
+
+		request->is_default = request->most_precise = true;
+		request->attr.precise_ip = 3;
+	}
+}
+
+static void settle_tracers(struct plan *plan, const struct recording_options *options)
+{
+	bool traced = false;
+
+	for (size_t i = 0; i < plan->requests.list.count; i++) {
+		const char *trace = plan->requests.list.items[i]->trace;
+
+		traced |= trace != NULL;
+		if (!trace || strcmp(trace, PP_TRACE_INTEL_BTS) != 0 || plan->target.per_thread)
+			continue;
+		if (!command_is_target(options) && !pp_target_has_tasks(&plan->target))
+			pp_usage_error(
+				"intel_bts has no timestamps to tell tasks apart; give a command, -p or -t");
+		plan->target.per_thread = true;
+		pp_notes_addf(&plan->notes, PP_LEVEL_INFO, "not-inherited", 0,
+			      "intel_bts does not follow new threads or processes");
+	}
+	if (options->sizes.overwrite && !traced)
+		pp_usage_error("--snapshot needs a hardware trace, such as -e intel_pt//");
+}
+
+void plan_make(struct plan *plan, const struct recording_options *options)
+{
+	struct pp_error error;
+
+	*plan = (struct plan){ .target = options->target };
+	add_named_events(plan, &options->events);
+	for (size_t i = 0; i < plan->requests.list.count; i++)
+		if (plan->requests.list.items[i]->probe)
+			pp_usage_error("unknown event");
+	if (options->memory_ops && pp_add_memory_events(&plan->requests, options->memory_ops,
+							options->memory_latency, &error) < 0)
+		pp_die(PP_EXIT_FAILED, "%s", error.text);
+	if (!plan->requests.list.count)
+		add_default_event(plan);
+	settle_tracers(plan, options);
+	if (pp_sampling_apply(&options->sampling, &plan->requests, &plan->notes, &error) < 0)
+		pp_die(PP_EXIT_USAGE, "%s", error.text);
+}
+
+void plan_free(struct plan *plan)
+{
+	pp_requests_free(&plan->requests);
+	pp_notes_free(&plan->notes);
+}

@@ -1,0 +1,14 @@
+/* From the command line to the events that the kernel is asked for. */
+#pragma once
+
+#include "options.h"
+
+struct plan {
+	struct pp_requests requests;
+	struct pp_target target; /* borrows from the options */
+	struct pp_notes notes;
+};
+
+/* Exits if the options cannot be met. The plan must not move. */
+void plan_make(struct plan *plan, const struct recording_options *options);
+void plan_free(struct plan *plan);

@@ -1,0 +1,28 @@
+/* Decides which samples belong to the recording, as they come out of the replay in time order. */
+#pragma once
+
+#include "capture/request.h"
+#include "capture/target.h"
+#include "history/history.h"
+
+/* All zero is empty. */
+struct pp_screen {
+	const struct pp_requests *requests; /* by the index of their events */
+	const struct pp_defs *defs;
+	bool by_tree; /* some event sees every task, and the target is only some */
+	bool inherits;
+	bool duplicates; /* a thread may have both an inherited event and its own */
+	struct pp_map tasks, sources;
+};
+
+void pp_screen_free(struct pp_screen *screen);
+
+/* A thread of the target. */
+void pp_screen_admit(struct pp_screen *screen, int tid);
+
+/* A process whose thread is of the target once it has called exec. */
+void pp_screen_admit_at_exec(struct pp_screen *screen, int pid);
+
+/* A replay's `observe` and `accept`. */
+void pp_screen_observe(void *screen, const struct pp_change *change);
+bool pp_screen_accept(void *screen, const struct pp_perf_event *event, struct pp_sample *sample);
