@@ -3,12 +3,13 @@
 #include "stream/schema.h"
 
 enum {
-	FRAME_TARGET_SIZE = 1 << 20
+	FRAME_TARGET_SIZE = 1 << 20,
+	LOCATION_MEMBERS = 5,
 };
 
-/* A definition refers to its own kind by distance, and a location to its mapping's start. */
-static uint64_t to_wire(const struct pp_defs *defs, enum pp_kind kind, pp_id id,
-			const struct pp_member *member, const union pp_any_def *def)
+/* A definition refers to its own kind by distance. */
+static uint64_t to_wire(enum pp_kind kind, pp_id id, const struct pp_member *member,
+			const union pp_any_def *def)
 {
 	const uint64_t value = pp_member_get(member, def);
 
@@ -16,8 +17,6 @@ static uint64_t to_wire(const struct pp_defs *defs, enum pp_kind kind, pp_id id,
 		return pp_zigzag(pp_sign_extend(value, 32));
 	if (member->kind == kind)
 		return value ? id - value : 0;
-	if (kind == PP_LOCATION && member->type == PP_MEMBER_ADDRESS)
-		return value - pp_mapping(defs, def->location.mapping).start;
 	return value;
 }
 
@@ -33,7 +32,7 @@ static void encode_members(struct pp_buf *out, const struct pp_defs *defs, enum 
 	*count = 0;
 	pp_defs_get(defs, kind, id, &def);
 	for (size_t i = 0; i < schema->member_count; i++) {
-		const uint64_t value = to_wire(defs, kind, id, &schema->members[i], &def);
+		const uint64_t value = to_wire(kind, id, &schema->members[i], &def);
 
 		at = pp_store_varint(at, value);
 		if (value) {
@@ -42,6 +41,21 @@ static void encode_members(struct pp_buf *out, const struct pp_defs *defs, enum 
 		}
 	}
 	out->size = (size_t)(end - out->data);
+}
+
+/* Not through the schema, which is slow: a memory profile has a location for every sample. */
+static void encode_location(struct pp_buf *out, const struct pp_defs *defs, pp_id id)
+{
+	const struct pp_location location = pp_location(defs, id);
+	const uint64_t offset = location.address - pp_mapping(defs, location.mapping).start;
+	uint8_t *count = pp_buf_room(out, 1 + LOCATION_MEMBERS * PP_VARINT_MAX), *at = count + 1;
+
+	at = pp_store_varint(pp_store_varint(at, location.mapping), offset);
+	at = pp_store_varint(pp_store_varint(at, location.cpumode), location.role);
+	at = pp_store_varint(at, location.frame);
+	for (*count = LOCATION_MEMBERS; *count && !at[-1]; --*count)
+		at--;
+	out->size = (size_t)(at - out->data);
 }
 
 static void encode_path(struct pp_buf *out, struct pp_path path)
@@ -73,6 +87,8 @@ pp_id pp_defs_frame_encode(struct pp_buf *out, const struct pp_defs *defs, enum 
 			pp_buf_counted(out, pp_blob(defs, id));
 		else if (kind == PP_PATH)
 			encode_path(out, pp_path(defs, id));
+		else if (kind == PP_LOCATION)
+			encode_location(out, defs, id);
 		else
 			encode_members(out, defs, kind, id);
 	}
@@ -140,12 +156,31 @@ static pp_id decode_members(struct decoder *decoder)
 			pp_member_set(&schema->members[i], &def,
 				      from_wire(decoder, &schema->members[i], value));
 	}
-	if (decoder->kind == PP_LOCATION)
-		def.location.address += pp_mapping(decoder->defs, def.location.mapping).start;
 	if (decoder->problem || decoder->in->overrun)
 		return 0;
 	return decoder->renumbered ? pp_defs_intern(decoder->defs, decoder->kind, &def)
 				   : pp_defs_append(decoder->defs, decoder->kind, &def);
+}
+
+static pp_id decode_location(struct decoder *decoder)
+{
+	struct pp_cursor in = *decoder->in;
+	const size_t count = pp_take_u8(&in);
+	struct pp_location location = { 0 };
+
+	location.mapping = count > 0 ? resolve(decoder, PP_MAPPING, pp_take_varint(&in)) : 0;
+	location.address = count > 1 ? pp_take_varint(&in) : 0;
+	location.cpumode = count > 2 ? (uint32_t)pp_take_varint(&in) : 0;
+	location.role = count > 3 ? (uint32_t)pp_take_varint(&in) : 0;
+	location.frame = count > 4 ? resolve(decoder, PP_FRAME, pp_take_varint(&in)) : 0;
+	for (size_t i = LOCATION_MEMBERS; i < count; i++)
+		pp_take_varint(&in);
+	location.address += pp_mapping(decoder->defs, location.mapping).start;
+	*decoder->in = in;
+	if (decoder->problem || in.overrun)
+		return 0;
+	return decoder->renumbered ? pp_add_location(decoder->defs, location)
+				   : pp_append_location(decoder->defs, location);
 }
 
 static pp_id add_to_pool(const struct decoder *decoder, struct pp_pool *pool, struct pp_bytes bytes)
@@ -185,6 +220,8 @@ static pp_id decode_one(struct decoder *decoder)
 {
 	if (decoder->kind == PP_STRING)
 		return add_to_pool(decoder, &decoder->defs->strings, pp_take_counted(decoder->in));
+	if (decoder->kind == PP_LOCATION)
+		return decode_location(decoder);
 	return decoder->kind == PP_PATH ? decode_path(decoder) : decode_members(decoder);
 }
 

@@ -254,6 +254,12 @@ PP_DEF_ACCESSORS(frame, PP_FRAME)
 PP_DEF_ACCESSORS(location, PP_LOCATION) /* adding without a frame also finds one named since */
 PP_DEF_ACCESSORS(stack, PP_STACK)
 
+static inline pp_id pp_append_location(struct pp_defs *defs, struct pp_location location)
+{
+	pp_buf_add(&defs->tables[PP_LOCATION].items, &location, sizeof(location));
+	return defs->tables[PP_LOCATION].end++;
+}
+
 /* Names a location in place. It has effect only before a writer has sent the location. */
 void pp_name_location(struct pp_defs *defs, pp_id location, pp_id frame);
 

@@ -19,5 +19,5 @@ pp_id pp_locate_anew(struct pp_locator *locator, const struct pp_place *place, u
 	if (!location.mapping && (cpumode == PP_CPUMODE_USER || cpumode == PP_CPUMODE_KERNEL))
 		location.mapping =
 			pp_history_mapping(locator->history, PP_KERNEL_PID, address, place->time);
-	return pp_defs_append(locator->defs, PP_LOCATION, &location);
+	return pp_append_location(locator->defs, location);
 }
