@@ -87,3 +87,16 @@ heading() { histo "$@" in.ndjson | sed -n 1p; }
 	equal "$(heading -s cpu --format csv 2>&1)" event,samples,period,percent,cpu
 	histo -s cpu in.ndjson
 }
+
+@test "intel-pt.mispred-all in ~/.perfconfig reaches pt-decode" {
+	need_ptref
+	decode() { pt-decode --symfs "$PTREF/sort/symfs" --itrace=i100000il --ndjson "$@" "$(ptref sort perf.data)"; }
+	decode >plain
+	decode --mispred-all >flagged
+	run -1 cmp -s plain flagged
+	printf '[intel-pt]\n\tmispred-all = on\n' >~/.perfconfig
+	decode | cmp flagged -
+	decode --no-mispred-all | cmp plain -
+	config <<<'pt-decode.mispred_all = false'
+	decode | cmp plain -
+}

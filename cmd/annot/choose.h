@@ -1,0 +1,22 @@
+/* Decides which functions to list. */
+#pragma once
+
+#include "cli/options.h"
+#include "report.h"
+
+struct choice {
+	struct pp_strings names, dsos;
+	uint64_t top; /* without names: how many; 0 for all */
+	double percent_limit;
+};
+
+struct messages {
+	PP_VEC(char *) list;
+};
+
+void messages_free(struct messages *messages);
+
+/* Problems go to `failures`, one message each, if they leave the user without what was asked for.
+ */
+void list_chosen(struct report *report, struct pp_lister *lister, const struct choice *choice,
+		 struct pp_notes *notes, struct messages *failures);

@@ -1,0 +1,154 @@
+/* annot: instructions and source lines with their cost. */
+#include "settings.h"
+
+#include "base/file.h"
+#include "cli/input.h"
+#include "cli/output.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+static void read_profile(struct pp_input *input, const struct settings *settings,
+			 struct pp_profile *profile)
+{
+	const struct pp_symbolize_options *symbolize = &settings->lister.symbolize;
+	const struct pp_profiler_options options = {
+		symbolize, symbolize->search.symfs || symbolize->kallsyms || symbolize->vmlinux,
+		settings->events.list.items, settings->events.list.count
+	};
+	struct pp_profiler *profiler = pp_profiler_create(profile, &input->defs, &options);
+	struct pp_item item;
+
+	while (pp_input_next(input, &item)) {
+		if (item.type == PP_ITEM_HEADER)
+			pp_profiler_begin(profiler, item.meta);
+		else if (item.type == PP_ITEM_RESET || item.type == PP_ITEM_END)
+			pp_profiler_settle(profiler);
+		else if (item.type == PP_ITEM_ROWS && pp_batch_is(item.batch, PP_TABLE_RECORDS))
+			pp_profiler_add(profiler, item.batch);
+	}
+	pp_input_check_decoded(input);
+	pp_profiler_finish(profiler, &input->notes);
+}
+
+static bool wants_color(int choice, int fd)
+{
+	const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+
+	if (choice != COLOR_AUTO)
+		return choice == COLOR_ALWAYS;
+	return isatty(fd) && !(refusal && *refusal) && !(terminal && !strcmp(terminal, "dumb"));
+}
+
+static enum pp_exit write_report(const struct settings *settings, int fd)
+{
+	static void (*const writers[])(struct pp_buf *,
+				       const struct report *) = { [FORMAT_TEXT] = write_text,
+								  [FORMAT_NDJSON] = write_ndjson,
+								  [FORMAT_HTML] = write_html };
+	struct pp_buf text = { 0 };
+
+	if (settings->report.listings.count)
+		writers[settings->format](&text, &settings->report);
+
+	const int failure = pp_write_all(fd, pp_buf_view(&text)) < 0 ? errno : 0;
+
+	pp_buf_free(&text);
+	return pp_close_output(settings->output, fd, failure);
+}
+
+static enum pp_exit annotate(struct settings *settings, const struct pp_profile *profile,
+			     struct pp_input *input, int fd)
+{
+	struct pp_lister *lister = pp_lister_create(profile, &settings->lister);
+	struct pp_sources sources = {
+		{ settings->prefix_maps.list.items, settings->prefix_maps.list.count,
+		  settings->source_dirs.list.items, settings->source_dirs.list.count,
+		  settings->lister.symbolize.search.symfs },
+		&input->notes,
+	};
+	struct report *report = &settings->report;
+	struct messages failures = { 0 };
+
+	report->profile = profile;
+	report->sources = &sources;
+	report->notes = &input->notes;
+	report->color = wants_color(settings->color, fd);
+	report->incomplete = input->status != PP_EXIT_OK;
+	list_chosen(report, lister, &settings->choice, &input->notes, &failures);
+
+	const enum pp_exit written = write_report(settings, fd);
+	const enum pp_exit status = failures.list.count ? PP_EXIT_FAILED : written;
+
+	pp_say_notes(&input->notes);
+	for (size_t i = 0; i < failures.list.count; i++)
+		pp_say("%s", failures.list.items[i]);
+	messages_free(&failures);
+	for (size_t i = 0; i < report->listings.count; i++)
+		pp_listing_free(&report->listings.items[i]);
+	PP_VEC_FREE(&report->listings);
+	report->sources = NULL;
+	pp_sources_free(&sources);
+	pp_lister_destroy(lister);
+	return status;
+}
+
+static enum pp_exit report_no_samples(const struct settings *settings, const struct pp_input *input)
+{
+	pp_say_notes(&input->notes);
+	if (input->status != PP_EXIT_OK)
+		return input->status;
+	if (!input->batches) {
+		pp_say("%s: no samples", input->name);
+		return PP_EXIT_TOO_LITTLE;
+	}
+	pp_say("%s: no samples of the event '%s'; histo --sort event lists those that there are",
+	       input->name, settings->events.list.count ? settings->events.list.items[0] : "");
+	return PP_EXIT_FAILED;
+}
+
+static bool has_loss(const struct pp_notes *notes)
+{
+	for (size_t i = 0; i < notes->list.count; i++)
+		if (notes->list.items[i].level == PP_LEVEL_LOSS)
+			return true;
+	return false;
+}
+
+int main(int argc, char **argv)
+{
+	struct pp_kcore kcore = { 0 };
+	struct pp_profile profile;
+	struct settings settings;
+	struct pp_input input;
+	struct pp_error error;
+
+	settings_parse(&settings, argc, argv);
+	if (settings.kcore) {
+		if (pp_kcore_open(&kcore, settings.kcore, &error) < 0)
+			pp_die(PP_EXIT_FAILED, "%s", error.text);
+		settings.lister.kcore = &kcore;
+		if (!settings.lister.symbolize.kallsyms)
+			settings.lister.symbolize.kallsyms = kcore.kallsyms;
+	}
+	pp_input_open(&input, settings.files,
+		      &(struct pp_read_options){ .unwanted = ~pp_profiler_columns(),
+						 .no_callers = true });
+
+	const int fd = pp_open_output(settings.output, settings.files);
+
+	read_profile(&input, &settings, &profile);
+
+	enum pp_exit status = profile.events.count ? annotate(&settings, &profile, &input, fd)
+						   : report_no_samples(&settings, &input);
+
+	if (status == PP_EXIT_OK)
+		status = input.status;
+	if (status == PP_EXIT_OK && settings.strict && has_loss(&input.notes))
+		status = PP_EXIT_GATE;
+	pp_profile_free(&profile);
+	pp_input_close(&input);
+	pp_kcore_close(&kcore);
+	settings_free(&settings);
+	return (int)status;
+}

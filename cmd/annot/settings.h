@@ -1,0 +1,31 @@
+/* annot's command line. */
+#pragma once
+
+#include "choose.h"
+
+enum format {
+	FORMAT_TEXT,
+	FORMAT_NDJSON,
+	FORMAT_HTML,
+};
+
+enum color {
+	COLOR_AUTO,
+	COLOR_ALWAYS,
+	COLOR_NEVER,
+};
+
+struct settings {
+	struct pp_operands files;
+	struct choice choice;
+	struct pp_strings events, source_dirs, prefix_maps;
+	struct pp_lister_options lister;
+	struct report report;
+	const char *output, *kcore;
+	int format, color;
+	bool strict;
+	struct pp_pool words;
+};
+
+void settings_parse(struct settings *settings, int argc, char **argv);
+void settings_free(struct settings *settings);

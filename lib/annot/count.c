@@ -1,0 +1,260 @@
+/* The pass over the stream: sums into arrays by id, and keeps them when the ids die. */
+#include "annot/profiler.h"
+#include "fields/field.h"
+
+#include <linux/perf_event.h>
+
+pp_col_set pp_profiler_columns(void)
+{
+	return PP_COL_BIT(PP_COL_EVENT) | PP_COL_BIT(PP_COL_IP) | PP_COL_BIT(PP_COL_COUNT) |
+	       PP_COL_BIT(PP_COL_PERIOD) | PP_COL_BIT(PP_COL_PATH) | PP_COL_BIT(PP_COL_FIRST) |
+	       PP_COL_BIT(PP_COL_LENGTH) | PP_COL_BIT(PP_COL_WEIGHT) |
+	       PP_COL_BIT(PP_COL_BRANCH_FROM) | PP_COL_BIT(PP_COL_BRANCH_TO);
+}
+
+struct pp_profiler *pp_profiler_create(struct pp_profile *profile, const struct pp_defs *defs,
+				       const struct pp_profiler_options *options)
+{
+	struct pp_profiler *profiler = pp_alloc(1, sizeof(*profiler));
+
+	*profile = (struct pp_profile){ 0 };
+	pp_defs_init(&profile->defs);
+	profiler->profile = profile;
+	profiler->defs = defs;
+	profiler->options = *options;
+	pp_importer_init(&profiler->importer, defs, &profile->defs);
+	return profiler;
+}
+
+void pp_profiler_begin(struct pp_profiler *profiler, const struct pp_meta *meta)
+{
+	struct pp_meta *kept = &profiler->profile->meta;
+
+	if (kept->entries.count)
+		return;
+	for (size_t i = 0; i < meta->entries.count; i++)
+		pp_meta_set(kept, meta->entries.items[i].key, meta->entries.items[i].value);
+}
+
+/* Only if no branch was filtered out does code run straight from one entry to the next. */
+static bool records_all_branches(struct pp_bytes attr)
+{
+	const size_t at = offsetof(struct perf_event_attr, branch_sample_type);
+	const uint64_t filter = attr.size >= at + 8 ? pp_load_le64(attr.data + at) : 0;
+
+	return !filter ||
+	       (filter & PERF_SAMPLE_BRANCH_ANY && !(filter & PERF_SAMPLE_BRANCH_CALL_STACK));
+}
+
+/* "cycles" also selects "cycles:u". */
+static bool is_wanted(const struct pp_profiler_options *options, const char *name)
+{
+	for (size_t i = 0; i < options->event_count; i++) {
+		const size_t length = strlen(options->events[i]);
+
+		if (!strncmp(name, options->events[i], length) &&
+		    (!name[length] || name[length] == ':'))
+			return true;
+	}
+	return !options->event_count;
+}
+
+static struct pp_event_view view_of(struct pp_profiler *profiler, pp_id id)
+{
+	struct pp_event_view *view = &PP_VEC_EXTEND(&profiler->events, (size_t)id + 1)[id];
+
+	if (PP_LIKELY(view->known))
+		return *view;
+
+	struct pp_profile *profile = profiler->profile;
+	const struct pp_event event = pp_event(profiler->defs, id);
+	const pp_id kept = pp_add_string(
+		&profile->defs, event.name ? pp_string(profiler->defs, event.name) : PP_UNKNOWN);
+	const char *name = pp_string(&profile->defs, kept);
+
+	view->known = true;
+	view->wanted = is_wanted(&profiler->options, name);
+	view->all_branches = records_all_branches(pp_blob(profiler->defs, event.attr));
+	while (view->index < profile->events.count &&
+	       profile->events.items[view->index].name != name)
+		view->index++;
+	if (view->wanted && view->index == profile->events.count) {
+		PP_VEC_PUSH(&profile->events,
+			    (struct pp_profile_event){ name, event.order,
+						       event.flags & PP_EVENT_EXACT });
+		PP_VEC_EXTEND(&profiler->sums, profile->events.count);
+	}
+	return *view;
+}
+
+static void add_path(struct pp_profiler *profiler, struct pp_event_sums *sums, struct pp_path path,
+		     const struct pp_cost *cost)
+{
+	const size_t end = pp_defs_end(profiler->defs, PP_LOCATION);
+	struct pp_cost *costs = PP_VEC_EXTEND(&sums->by_location, end);
+	struct pp_run *steps = PP_VEC_EXTEND(&profiler->new_steps, end);
+
+	for (const struct pp_insn *insn = path.insns; insn < path.insns + path.length; insn++) {
+		pp_cost_add(&costs[insn->location], cost);
+		steps[insn->location].count += cost->samples;
+		if (insn->flags & PP_INSN_TAKEN)
+			steps[insn->location].taken += cost->samples;
+	}
+	profiler->profile->flow = PP_FLOW_EXACT;
+}
+
+static void add_branch_stack(struct pp_profiler *profiler, const struct pp_batch *batch, size_t row)
+{
+	const struct pp_list from = pp_get_list(batch->col[PP_COL_BRANCH_FROM], row);
+	const struct pp_list to = pp_get_list(batch->col[PP_COL_BRANCH_TO], row);
+
+	for (size_t older = 1; older < PP_MIN(from.count, to.count); older++)
+		*pp_map_at(&profiler->new_blocks, to.values[older], from.values[older - 1]) +=
+			pp_row_count(batch, row);
+}
+
+static void add_row(struct pp_profiler *profiler, const struct pp_batch *batch, size_t row)
+{
+	const struct pp_event_view view =
+		view_of(profiler, pp_get_id(batch->col[PP_COL_EVENT], row));
+
+	if (!view.wanted)
+		return;
+
+	struct pp_event_sums *sums = &profiler->sums.items[view.index];
+	struct pp_cost cost = { pp_row_count(batch, row), pp_row_period(batch, row) };
+	const pp_id path = pp_get_id(batch->col[PP_COL_PATH], row);
+	const pp_id ip = pp_get_id(batch->col[PP_COL_IP], row);
+
+	if (path &&
+	    (pp_has(batch->col[PP_COL_FIRST], row) || pp_has(batch->col[PP_COL_LENGTH], row))) {
+		add_path(profiler, sums, pp_row_path(profiler->defs, batch, row), &cost);
+	} else if (path) {
+		pp_cost_add(&PP_VEC_EXTEND(&sums->by_path, (size_t)path + 1)[path], &cost);
+	} else {
+		cost.latency = pp_get(batch->col[PP_COL_WEIGHT], row);
+		cost.timed = cost.latency ? cost.samples : 0;
+		pp_cost_add(&PP_VEC_EXTEND(&sums->by_location, (size_t)ip + 1)[ip], &cost);
+	}
+	if (view.all_branches && batch->col[PP_COL_BRANCH_FROM])
+		add_branch_stack(profiler, batch, row);
+}
+
+static bool has_only_whole_paths(const struct pp_batch *batch)
+{
+	const struct pp_column *path = batch->col[PP_COL_PATH];
+
+	return path && path->complete && pp_column_is_constant(batch->col[PP_COL_EVENT]) &&
+	       !batch->col[PP_COL_COUNT] && !batch->col[PP_COL_PERIOD] &&
+	       !batch->col[PP_COL_FIRST] && !batch->col[PP_COL_LENGTH] && !batch->col[PP_COL_IP];
+}
+
+void pp_profiler_add(struct pp_profiler *profiler, const struct pp_batch *batch)
+{
+	if (!has_only_whole_paths(batch)) {
+		for (size_t row = 0; row < batch->rows; row++)
+			add_row(profiler, batch, row);
+		return;
+	}
+
+	const struct pp_event_view view = view_of(profiler, pp_get_id(batch->col[PP_COL_EVENT], 0));
+
+	if (!view.wanted)
+		return;
+
+	const struct pp_column paths = *batch->col[PP_COL_PATH];
+	uint64_t *runs = PP_VEC_EXTEND(&profiler->sums.items[view.index].path_runs,
+				       pp_defs_end(profiler->defs, PP_PATH));
+
+	for (size_t row = 0, rows = batch->rows; row < rows; row++)
+		runs[pp_get(&paths, row)]++;
+}
+
+/* The profile's copy of a location; 0 if it is known to lie in no function. */
+static pp_id keep(struct pp_profiler *profiler, pp_id id)
+{
+	struct pp_location location = pp_location(profiler->defs, id);
+	const pp_id symbol_id = pp_real_frame(profiler->defs, location.frame).symbol;
+	const struct pp_symbol symbol = pp_symbol(profiler->defs, symbol_id);
+	struct pp_defs *kept = &profiler->profile->defs;
+
+	if (!id || (symbol.flags & PP_SYMBOL_UNKNOWN && !profiler->options.retry_unknown))
+		return 0;
+	location.frame = 0;
+	/* A name without its extent, as in hand-written NDJSON, is looked up again. */
+	if (pp_location_offset(profiler->defs, location) - symbol.offset < symbol.size)
+		location.frame = pp_add_frame(
+			kept,
+			(struct pp_frame){ pp_import(&profiler->importer, PP_SYMBOL, symbol_id) });
+	location.mapping = pp_import(&profiler->importer, PP_MAPPING, location.mapping);
+	location.role = PP_ROLE_CODE;
+	return pp_add_location(kept, location);
+}
+
+static void settle_event(struct pp_profiler *profiler, size_t event)
+{
+	struct pp_event_sums *sums = &profiler->sums.items[event];
+
+	for (pp_id id = 0; id < sums->path_runs.count; id++)
+		if (sums->path_runs.items[id])
+			add_path(profiler, sums, pp_path(profiler->defs, id),
+				 &(struct pp_cost){ sums->path_runs.items[id],
+						    sums->path_runs.items[id] });
+	for (pp_id id = 0; id < sums->by_path.count; id++)
+		if (sums->by_path.items[id].samples)
+			add_path(profiler, sums, pp_path(profiler->defs, id),
+				 &sums->by_path.items[id]);
+	for (pp_id id = 0; id < sums->by_location.count; id++) {
+		const struct pp_cost *cost = &sums->by_location.items[id];
+
+		if (!cost->samples && !cost->period)
+			continue;
+
+		uint64_t *place = pp_map_at(&profiler->sites, keep(profiler, id), event);
+
+		if (!*place)
+			*place = profiler->costs.count + 1;
+		pp_cost_add(&PP_VEC_EXTEND(&profiler->costs, *place)[*place - 1], cost);
+		pp_cost_add(&profiler->profile->events.items[event].total, cost);
+	}
+	PP_VEC_FREE(&sums->by_location);
+	PP_VEC_FREE(&sums->by_path);
+	PP_VEC_FREE(&sums->path_runs);
+}
+
+void pp_profiler_settle(struct pp_profiler *profiler)
+{
+	for (size_t event = 0; event < profiler->sums.count; event++)
+		settle_event(profiler, event);
+	for (pp_id id = 0; id < profiler->new_steps.count; id++) {
+		const struct pp_run step = profiler->new_steps.items[id];
+		const size_t kept = step.count ? keep(profiler, id) : 0;
+		struct pp_run *sum = &PP_VEC_EXTEND(&profiler->steps, kept + 1)[kept];
+
+		sum->count += step.count;
+		sum->taken += step.taken;
+	}
+	for (size_t i = 0; i < profiler->new_blocks.entries.count; i++) {
+		const struct pp_map_entry block = profiler->new_blocks.entries.items[i];
+		const pp_id first = keep(profiler, (pp_id)block.key);
+
+		*pp_map_at(&profiler->blocks, first, keep(profiler, (pp_id)block.subkey)) +=
+			block.value;
+	}
+	PP_VEC_FREE(&profiler->events);
+	PP_VEC_FREE(&profiler->new_steps);
+	pp_map_free(&profiler->new_blocks);
+	pp_importer_forget(&profiler->importer);
+}
+
+void pp_profiler_finish(struct pp_profiler *profiler, struct pp_notes *notes)
+{
+	pp_profiler_group(profiler, notes);
+	pp_importer_deinit(&profiler->importer);
+	PP_VEC_FREE(&profiler->sums);
+	pp_map_free(&profiler->sites);
+	PP_VEC_FREE(&profiler->costs);
+	PP_VEC_FREE(&profiler->steps);
+	pp_map_free(&profiler->blocks);
+	free(profiler);
+}

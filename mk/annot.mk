@@ -1,0 +1,2 @@
+# annot disassembles everything but x86 with Capstone.
+PACKAGES += capstone
