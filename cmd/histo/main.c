@@ -48,7 +48,7 @@ static void open_input(struct run *run)
 	}
 	read.unwanted &=
 		~(pp_selection_columns(&settings->required) | pp_selection_columns(&run->kept));
-	if (settings->report.max_time)
+	if (settings->report.max_time || settings->stream)
 		read.unwanted &= ~PP_COL_BIT(PP_COL_TIME);
 	if (settings->contention)
 		read.unwanted = ~C2C_COLUMNS;

@@ -32,6 +32,21 @@ struct pp_stats *pp_bucket_stats(struct pp_bucket *bucket)
 	return bucket->stats;
 }
 
+struct pp_durations pp_row_durations(const struct pp_batch *batch, size_t row)
+{
+	const uint64_t count = pp_row_count(batch, row),
+		       total = pp_get(batch->col[PP_COL_DURATION], row);
+	const uint64_t mean = total / PP_MAX(count, 1);
+
+	return (struct pp_durations){
+		.count = count,
+		.total = total,
+		.min = pp_get_or(batch->col[PP_COL_DURATION_MIN], row, mean),
+		.max = pp_get_or(batch->col[PP_COL_DURATION_MAX], row, mean),
+		.max_time = pp_get(batch->col[PP_COL_TIME], row),
+	};
+}
+
 void pp_durations_merge(struct pp_durations *durations, const struct pp_durations *other)
 {
 	if (!other->count)

@@ -190,21 +190,6 @@ static void add_path(struct pp_histogram *histogram, size_t row, pp_id stack,
 		count_paths(tally, &path, 1, weight.samples);
 }
 
-static struct pp_durations durations_of(const struct pp_batch *batch, size_t row)
-{
-	const uint64_t count = pp_row_count(batch, row),
-		       total = pp_get(batch->col[PP_COL_DURATION], row);
-	const uint64_t mean = total / PP_MAX(count, 1);
-
-	return (struct pp_durations){
-		.count = count,
-		.total = total,
-		.min = pp_get_or(batch->col[PP_COL_DURATION_MIN], row, mean),
-		.max = pp_get_or(batch->col[PP_COL_DURATION_MAX], row, mean),
-		.max_time = count == 1 ? pp_get(batch->col[PP_COL_TIME], row) : 0,
-	};
-}
-
 static struct pp_value stat_value(struct pp_histogram *histogram, size_t row, size_t element)
 {
 	struct pp_tally *tally = histogram->tally;
@@ -239,7 +224,7 @@ static void add_stat(struct pp_histogram *histogram, uint32_t bucket, size_t row
 							      : (long double)value.number;
 
 	if (tally->stat_column->col == PP_COL_DURATION) {
-		const struct pp_durations durations = durations_of(tally->batch, row);
+		const struct pp_durations durations = pp_row_durations(tally->batch, row);
 
 		pp_stats_add(stats, count, number, (long double)durations.min,
 			     (long double)durations.max);
@@ -291,7 +276,7 @@ static void add_record(struct pp_histogram *histogram, size_t row)
 		pp_chains_add_history(&histogram->chains, &histogram->places, bucket, batch, row,
 				      weight);
 	if (pp_has(batch->col[PP_COL_DURATION], row)) {
-		const struct pp_durations durations = durations_of(batch, row);
+		const struct pp_durations durations = pp_row_durations(batch, row);
 
 		pp_durations_merge(&histogram->buckets.list.items[bucket].durations, &durations);
 	}

@@ -23,8 +23,9 @@ struct pp_reducer {
 	PP_VEC(struct bound) keys, merged;
 	PP_VEC(uint64_t) key;
 	struct pp_pool rows;
-	PP_VEC(struct pp_weight) sums; /* by row, from 0 */
-	struct pp_map values;          /* row, spec -> its merged value */
+	PP_VEC(struct pp_weight) sums;         /* by row, from 0 */
+	PP_VEC(struct pp_durations) durations; /* likewise, as far as rows have any */
+	struct pp_map values;                  /* row, spec -> its merged value */
 	uint32_t sent;
 	struct pp_batch out;
 };
@@ -47,6 +48,7 @@ void pp_reducer_destroy(struct pp_reducer *reducer)
 	pp_batch_deinit(&reducer->out);
 	pp_map_free(&reducer->values);
 	PP_VEC_FREE(&reducer->sums);
+	PP_VEC_FREE(&reducer->durations);
 	pp_pool_free(&reducer->rows);
 	PP_VEC_FREE(&reducer->key);
 	PP_VEC_FREE(&reducer->merged);
@@ -150,18 +152,6 @@ static void merge(struct pp_reducer *reducer, uint32_t row, uint32_t index, uint
 		*value = number;
 }
 
-/* A lone duration is its own maximum and minimum. */
-static void merge_extremes(struct pp_reducer *reducer, uint32_t id, const struct pp_batch *batch,
-			   size_t row)
-{
-	const uint64_t mean =
-		pp_get(batch->col[PP_COL_DURATION], row) / PP_MAX(pp_row_count(batch, row), 1);
-
-	for (enum pp_col col = PP_COL_DURATION_MAX; col <= PP_COL_DURATION_MIN; col++)
-		if (!pp_has(batch->col[col], row))
-			merge(reducer, id, index_of_spec(reducer, &pp_col_specs[col]), mean);
-}
-
 static void add_row(struct pp_reducer *reducer, const struct pp_batch *batch, size_t row)
 {
 	const uint64_t count = pp_row_count(batch, row);
@@ -188,8 +178,12 @@ static void add_row(struct pp_reducer *reducer, const struct pp_batch *batch, si
 		if (pp_has(reducer->merged.items[i].column, row))
 			merge(reducer, id, reducer->merged.items[i].spec,
 			      pp_get(reducer->merged.items[i].column, row));
-	if (pp_has(batch->col[PP_COL_DURATION], row))
-		merge_extremes(reducer, id, batch, row);
+	if (pp_has(batch->col[PP_COL_DURATION], row)) {
+		const struct pp_durations durations = pp_row_durations(batch, row);
+
+		PP_VEC_EXTEND(&reducer->durations, id);
+		pp_durations_merge(&reducer->durations.items[id - 1], &durations);
+	}
 }
 
 void pp_reducer_put(struct pp_reducer *reducer, const struct pp_item *item)
@@ -239,6 +233,16 @@ static bool put_row(struct pp_reducer *reducer, uint32_t id, bool trial)
 	return true;
 }
 
+static void put_extremes(struct pp_batch *out, struct pp_durations durations)
+{
+	if (!durations.count)
+		return;
+	pp_batch_set(out, PP_COL_DURATION_MAX, durations.max);
+	pp_batch_set(out, PP_COL_DURATION_MIN, durations.min);
+	if (durations.max_time)
+		pp_batch_set(out, PP_COL_TIME, durations.max_time);
+}
+
 struct pp_batch *pp_reducer_next(struct pp_reducer *reducer)
 {
 	struct pp_batch *out = &reducer->out;
@@ -252,6 +256,8 @@ struct pp_batch *pp_reducer_next(struct pp_reducer *reducer)
 		put_row(reducer, reducer->sent, false);
 		pp_batch_set(out, PP_COL_COUNT, sums.samples);
 		pp_batch_set(out, PP_COL_PERIOD, sums.period);
+		if (reducer->sent <= reducer->durations.count)
+			put_extremes(out, reducer->durations.items[reducer->sent - 1]);
 	}
 	return out->rows ? out : NULL;
 }

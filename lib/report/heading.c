@@ -17,8 +17,13 @@ void pp_heading_text(struct pp_buf *out, const char *text, enum pp_table_format 
 	add_cell(out, pp_text_cell(text), format);
 }
 
-void pp_heading_finish(struct pp_buf *out, enum pp_table_format format)
+void pp_heading_finish(struct pp_buf *out, size_t left_out, enum pp_table_format format)
 {
+	if (left_out) {
+		pp_heading_begin(out, format);
+		pp_buf_printf(out, "%zu more %s not shown\n", left_out,
+			      left_out == 1 ? "row is" : "rows are");
+	}
 	pp_buf_text(out, format == PP_FORMAT_MARKDOWN ? "\n" : "#\n");
 }
 
@@ -110,10 +115,5 @@ void pp_write_heading(struct pp_buf *out, struct pp_group group, size_t left_out
 		pp_heading_begin(out, options->format);
 		pp_buf_printf(out, "statistics of %s\n", options->stat);
 	}
-	if (left_out) {
-		pp_heading_begin(out, options->format);
-		pp_buf_printf(out, "%zu more %s not shown\n", left_out,
-			      left_out == 1 ? "row is" : "rows are");
-	}
-	pp_heading_finish(out, options->format);
+	pp_heading_finish(out, left_out, options->format);
 }

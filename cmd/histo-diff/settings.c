@@ -1,0 +1,161 @@
+#include "settings.h"
+
+#include "base/parse.h"
+#include "cli/output.h"
+#include "report/arguments.h"
+
+#define DEFAULT_SORT "dso,sym"
+
+enum {
+	UNSET = -1,
+	DEFAULT_THRESHOLD = 10,
+	DEFAULT_LEAST_JUDGED = 1
+};
+
+static int parse_sort(void *selection, const char *list, struct pp_error *error)
+{
+	return pp_selection_parse(selection, list, error);
+}
+
+static bool parse_weights(struct pp_difference_options *report, const char *text)
+{
+	char *first = pp_strdup(text), *second = first;
+
+	strsep(&second, ",");
+
+	const bool valid = second && pp_parse_u64(first, &report->base_weight) &&
+			   pp_parse_u64(second, &report->new_weight);
+
+	free(first);
+	return valid && report->base_weight && report->new_weight;
+}
+
+static void settle_computation(struct pp_difference_options *report, const char *text)
+{
+	static const char *const names[] = { "delta-abs", "delta", "ratio" };
+	const int choice = pp_parse_choice(text, names, PP_COUNT(names));
+
+	if (choice < 0 &&
+	    !(pp_starts_with(text, "wdiff:") && parse_weights(report, text + strlen("wdiff:"))))
+		pp_usage_error(
+			"--compute takes delta, delta-abs, ratio or wdiff:W1,W2 with two whole numbers above 0, not '%s'",
+			text);
+	report->computation = choice < 0 ? PP_COMPUTE_WDIFF : (enum pp_computation)choice;
+}
+
+/* Repeats --base or --new before each file of its list, since an option takes one argument. */
+static char **spread_lists(int *argc, char **argv)
+{
+	char **words = pp_alloc(2 * (size_t)*argc + 1, sizeof(*words)), *option = NULL;
+	int count = 0;
+
+	for (int i = 0; i < *argc; i++) {
+		if (argv[i][0] == '-' && argv[i][1])
+			option = !strcmp(argv[i], "--base") || !strcmp(argv[i], "--new") ? argv[i]
+											 : NULL;
+		else if (option && argv[i - 1] != option)
+			words[count++] = option;
+		words[count++] = argv[i];
+	}
+	*argc = count;
+	return words;
+}
+
+static void add_files(struct settings *settings, struct pp_strings *names)
+{
+	for (size_t i = 0; i < names->list.count; i++)
+		PP_VEC_PUSH(&settings->files, pp_strdup(names->list.items[i]));
+	PP_VEC_FREE(&names->list);
+}
+
+static void settle_gate(struct settings *settings, struct pp_strings *base, struct pp_strings *next)
+{
+	struct pp_difference_options *report = &settings->report;
+
+	if (!base->list.count || !next->list.count || settings->files.count)
+		pp_usage_error(
+			"a gate needs its files after --base and after --new, and no others");
+	report->base_runs = base->list.count;
+	add_files(settings, base);
+	add_files(settings, next);
+	if (report->threshold < 0)
+		report->threshold = DEFAULT_THRESHOLD;
+	if (report->percent_limit < 0)
+		report->percent_limit = DEFAULT_LEAST_JUDGED;
+}
+
+static void settle_files(struct settings *settings, const char *computation)
+{
+	struct pp_difference_options *report = &settings->report;
+
+	if (settings->files.count < 2)
+		pp_usage_error("name a baseline and at least one profile to compare with it");
+	if (report->order == UINT64_MAX)
+		report->order = 1;
+	if (report->order >= settings->files.count)
+		pp_usage_error("--order takes 0 for the baseline, up to %zu for the last file",
+			       settings->files.count - 1);
+	settle_computation(report, computation ? computation : "delta-abs");
+}
+
+void settings_parse(struct settings *settings, int argc, char **argv)
+{
+	struct pp_difference_options *report = &settings->report;
+	struct pp_strings base = { 0 }, next = { 0 };
+	const char *computation = NULL;
+	int format = PP_FORMAT_TABLE;
+	const struct pp_option options[] = {
+		{ "sort", 's', "FIELDS", "one row for each value of these (" DEFAULT_SORT ")",
+		  PP_OPTION_CALL, &settings->keys, .parse = parse_sort },
+		{ "compute", 'c', "HOW", "delta, delta-abs (the default), ratio or wdiff:W1,W2",
+		  PP_OPTION_TEXT, &computation },
+		{ "order", 0, "N", "order by the column of file N; the baseline is 0 (1)",
+		  PP_OPTION_NUMBER, &report->order },
+		{ "base", 0, "FILE...", "the runs of the old build", PP_OPTION_LIST, &base },
+		{ "new", 0, "FILE...", "the runs of the new build", PP_OPTION_LIST, &next },
+		{ "fail-above", 0, "PERCENT", "exit 3 if a cost grew by more than this (10%)",
+		  PP_OPTION_CALL, &report->threshold, .parse = pp_parse_percent },
+		{ "percent-limit", 0, "PERCENT", "leave out lighter rows (0%; for a gate, 1%)",
+		  PP_OPTION_CALL, &report->percent_limit, .parse = pp_parse_percent },
+		{ "top", 0, "N", "show only the first N rows", PP_OPTION_NUMBER, &report->top },
+		{ "format", 0, "table|csv|tsv|ndjson|markdown", "the form of the output",
+		  PP_OPTION_CHOICE, &format },
+		PP_OUTPUT_FILE_OPTION(&settings->output),
+		{ 0 },
+	};
+	const struct pp_command command = { "BASELINE FILE... | --base FILE... --new FILE...",
+					    "Compare profiles, or fail on a regression.",
+					    { options } };
+	char **words = spread_lists(&argc, argv);
+	struct pp_error error;
+
+	*settings = (struct settings){
+		.report = { .percent_limit = UNSET, .order = UINT64_MAX, .threshold = UNSET }
+	};
+
+	const struct pp_operands operands = pp_parse_options(&command, argc, words);
+
+	report->format = (enum pp_table_format)format;
+	settings->keys_chosen = settings->keys.fields.count > 0;
+	if (!settings->keys_chosen && parse_sort(&settings->keys, DEFAULT_SORT, &error) < 0)
+		pp_usage_error("%s", error.text);
+	for (size_t i = 0; i < operands.count; i++)
+		PP_VEC_PUSH(&settings->files, pp_strdup(operands.names[i]));
+	settings->gate = base.list.count || next.list.count || report->threshold >= 0;
+	if (settings->gate && (computation || report->order != UINT64_MAX))
+		pp_usage_error(
+			"a gate compares absolute costs, and takes neither --compute nor --order");
+	if (settings->gate)
+		settle_gate(settings, &base, &next);
+	else
+		settle_files(settings, computation);
+	free(words);
+}
+
+void settings_free(struct settings *settings)
+{
+	for (size_t i = 0; i < settings->files.count; i++)
+		free(settings->files.items[i]);
+	PP_VEC_FREE(&settings->files);
+	pp_selection_free(&settings->keys);
+}

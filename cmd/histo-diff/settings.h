@@ -1,0 +1,17 @@
+/* histo-diff's command line. */
+#pragma once
+
+#include "cli/options.h"
+#include "report/difference.h"
+
+struct settings {
+	PP_VEC(char *) files; /* for a gate, the base runs first */
+	const char *output;
+	struct pp_selection keys;
+	bool keys_chosen, gate;
+	struct pp_difference_options report;
+};
+
+/* Exits on a usage error. */
+void settings_parse(struct settings *settings, int argc, char **argv);
+void settings_free(struct settings *settings);
