@@ -84,6 +84,12 @@ static inline uint64_t pp_spe_get(const struct pp_spe_record *record, enum pp_sp
 	return pp_spe_has(record, part) ? record->values[part] : 0;
 }
 
+/* A bit for each enum pp_spe_class that the record has an operation packet of. */
+static inline uint32_t pp_spe_classes(const struct pp_spe_record *record)
+{
+	return record->parts >> PP_SPE_OTHER_OPERATION & 7;
+}
+
 /* An address's top byte holds its tag or exception level; bit 55 tells which half it is in. */
 static inline uint64_t pp_spe_address(uint64_t payload)
 {

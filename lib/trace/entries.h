@@ -73,27 +73,47 @@ void pp_entry_dump_bytes(struct pp_entry_decoder *decoder, uint64_t offset, stru
 
 void pp_entry_send(struct pp_entry_decoder *decoder);
 
+/* Counts a record against --skip: whether it is to be dropped. */
+static inline bool pp_entry_skips(struct pp_entry_decoder *decoder)
+{
+	const bool skips = *decoder->host->skip;
+
+	*decoder->host->skip -= skips;
+	return skips;
+}
+
+/* Returns the first one's index. */
+static inline size_t pp_entry_add_rows(struct pp_entry_decoder *decoder, size_t count)
+{
+	if (decoder->batch.rows + count > PP_ENTRY_BATCH_ROWS)
+		pp_entry_send(decoder);
+	decoder->batch.rows += count;
+	return decoder->batch.rows - count;
+}
+
 /* Begins a row, unless --skip drops it. */
 static inline bool pp_entry_add_row(struct pp_entry_decoder *decoder, pp_id event)
 {
-	if (PP_UNLIKELY(*decoder->host->skip)) {
-		--*decoder->host->skip;
+	if (pp_entry_skips(decoder))
 		return false;
-	}
-	if (decoder->batch.rows == PP_ENTRY_BATCH_ROWS)
-		pp_entry_send(decoder);
-	pp_batch_add_row(&decoder->batch);
+	pp_entry_add_rows(decoder, 1);
 	pp_batch_set(&decoder->batch, PP_COL_EVENT, event);
 	return true;
 }
 
-/* Sets one of the format's own columns in the last row. */
-static inline void pp_entry_set(struct pp_entry_decoder *decoder, size_t column, uint64_t value)
+/* One of the format's own columns. */
+static inline struct pp_column *pp_entry_column(struct pp_entry_decoder *decoder, size_t column)
 {
 	if (PP_UNLIKELY(!decoder->columns[column]))
 		decoder->columns[column] =
 			pp_batch_column(&decoder->batch, &decoder->format->columns[column]);
-	pp_set(decoder->columns[column], decoder->batch.rows - 1, value);
+	return decoder->columns[column];
+}
+
+/* Sets it in the last row. */
+static inline void pp_entry_set(struct pp_entry_decoder *decoder, size_t column, uint64_t value)
+{
+	pp_set(pp_entry_column(decoder, column), decoder->batch.rows - 1, value);
 }
 
 /* The buffer's thread, or the one on its CPU at `time`; 0 if there is no telling. */
