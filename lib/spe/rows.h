@@ -1,4 +1,5 @@
-/* Turns SPE records into rows: a block at a time and column by column, for the sake of the cache. */
+/* Turns SPE records into rows: a block at a time and column by column, for the sake of the cache.
+ */
 #pragma once
 
 #include "spe/source.h"
