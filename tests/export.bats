@@ -80,12 +80,22 @@ a "b" 8, lane 3|0|lock|5000|2000'
 	equal "$(export_as chrome --min-duration 1s -e lock <(grep lock in) 2>/dev/null | jq -c .traceEvents)" '[]'
 }
 
+@test "the calls of a trace nest on one track, as many as perf sees" {
+	need_perf
+	need_ptref
+	local symfs=(--symfs "$PTREF/sort/symfs")
+	pt-decode "${symfs[@]}" --calls "$(ptref sort perf.data)" | symbolize "${symfs[@]}" | export_as chrome | python3 -m timeline >slices
+	equal "$(cut -d'|' -f1 slices | sort -u)" sort
+	perf script -i "$(ptref sort perf.data)" "${symfs[@]}" --itrace=b -F flags,ip,addr >branches
+	equal "$(wc -l <slices)" "$(grep -c '^ *call ' branches)"
+}
+
 @test "perf reads exported recordings as it reads the originals, in both forms" {
 	need_perf
 	need_corpus
 	local name fields
 	for name in branch-4.14:,brstack i686-3.4 lost_samples-4.4 remmap-3.2 systemwide.1-3.8:,cpu \
-		raw_callgraph_branch-3.4 group_desc-4.14 weight_struct:,addr,data_src,weight,ins_lat; do
+		callgraph_and_branch-3.4 group_desc-4.14 weight_struct:,addr,data_src,weight,ins_lat; do
 		fields=comm,pid,tid,time,period,event,ip,sym,dso$(cut -sd: -f2 <<<"$name")
 		cp "$CORPUS/perf-data/${name%:*}.data" in
 		perf script -i in -F "$fields" >expected 2>/dev/null

@@ -106,13 +106,14 @@ static struct pp_tree_label find_label(struct pp_tree *tree, pp_id id)
 {
 	const struct pp_defs *defs = tree->context->defs;
 	const struct pp_location location = pp_location(defs, id);
-	const pp_id name = pp_symbol(defs, pp_real_frame(defs, location.frame).symbol).name;
+	const struct pp_symbol symbol = pp_symbol(defs, pp_real_frame(defs, location.frame).symbol);
+	const pp_id name = strcmp(pp_string(defs, symbol.name), PP_UNKNOWN) ? symbol.name : 0;
 
 	if (id && location.role != PP_ROLE_TRUNCATED)
 		(location.frame ? tree->named : tree->unnamed)[tree->context->in_baseline] = true;
 	return (struct pp_tree_label){
 		name ? name_of(tree, name) : name_of_unknown(tree, location),
-		(uint8_t)kind_of(defs, location, name),
+		(uint8_t)kind_of(defs, location, name && !(symbol.flags & PP_SYMBOL_UNKNOWN)),
 		pp_frame(defs, location.frame).outer && !tree->context->options.no_inline,
 	};
 }
