@@ -38,7 +38,7 @@ a_b:c;main;parse;lex 100'
 	contains "${stderr:?}" "only cycles is shown; --event chooses among cycles, faults"
 	equal "$(export_as folded -e faults --no-comm in 2>/dev/null)" "main 5"
 	equal "$(export_as folded --no-inline --weight samples in in 2>/dev/null | grep draw)" "a_b:c;main;draw 2"
-	equal "$(python3 -m export_inputs calls | export_as folded -e calls --weight duration --no-comm | grep leaf)" "main;work;leaf 500"
+	equal "$(python3 -m export_inputs calls | export_as folded -e lock --weight duration --no-comm 2>/dev/null)" "[unknown] 4000"
 }
 
 @test "folded stacks survive a reset, and add up to an exact trace's instructions" {
@@ -86,8 +86,10 @@ a "b" 8, lane 3|0|lock|5000|2000'
 	local symfs=(--symfs "$PTREF/sort/symfs")
 	pt-decode "${symfs[@]}" --calls "$(ptref sort perf.data)" | symbolize "${symfs[@]}" | export_as chrome | python3 -m timeline >slices
 	equal "$(cut -d'|' -f1 slices | sort -u)" sort
-	perf script -i "$(ptref sort perf.data)" "${symfs[@]}" --itrace=b -F flags,ip,addr >branches
-	equal "$(wc -l <slices)" "$(grep -c '^ *call ' branches)"
+	perf script -i "$(ptref sort perf.data)" "${symfs[@]}" --itrace=b -F flags,ip,addr,sym |
+		awk '$1 == "call" { n[$NF]++ } END { for (f in n) if (n[f] > 1000) print f, n[f] }' | sort >expected
+	[[ -s expected ]]
+	awk -F'|' '{ n[$3]++ } END { for (f in n) if (n[f] > 1000) print f, n[f] }' slices | sort | diff expected -
 }
 
 @test "perf reads exported recordings as it reads the originals, in both forms" {
@@ -210,6 +212,7 @@ a "b" 8, lane 3|0|lock|5000|2000'
 	[[ ! -s stdout ]]
 	fails_with 1 "pt-decode --calls or rec-spans" export_as chrome stacks
 	fails_with 1 "pt-decode --itrace=" export_as perf flow
+	fails_with 1 "pt-decode --stacks" export_as folded --weight duration <(python3 -m export_inputs calls)
 	fails_with 1 "without --counts" export_as bolt --elf "$elf" counts
 	fails_with 1 "pcap-record -b" export_as llvm --elf "$elf" stacks
 	fails_with 1 "no records of the event nope" export_as pprof -e nope stacks

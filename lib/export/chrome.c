@@ -11,8 +11,6 @@
 
 #include <inttypes.h>
 
-#define CALLS_EVENT "calls"
-
 enum {
 	FIRST_LANE_TID = 1 << 23, /* above any real tid */
 	LOADABLE_SLICES = 2000000,
@@ -158,7 +156,7 @@ static void add_row(struct chrome *chrome, const struct pp_batch *batch, size_t 
 		slice.type = SLICE_GAP;
 	else if (!pp_export_wants(context, event))
 		return;
-	else if (!strcmp(pp_export_event_name(context->defs, event), CALLS_EVENT))
+	else if (!strcmp(pp_export_event_name(context->defs, event), PP_EXPORT_CALLS_EVENT))
 		slice.type = SLICE_CALL;
 	if (!pp_has(batch->col[PP_COL_TIME], row) || pp_row_count(batch, row) != 1 ||
 	    (slice.type != SLICE_GAP && !pp_has(batch->col[PP_COL_DURATION], row))) {

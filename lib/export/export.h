@@ -8,6 +8,9 @@
 /* The event whose rows mark the gaps in a decoded trace. */
 #define PP_EXPORT_GAP_EVENT "trace-error"
 
+/* The event of pt-decode --calls. */
+#define PP_EXPORT_CALLS_EVENT "calls"
+
 #define PP_EXPORT_NEEDS_NAMES "the input has no function names; put symbolize before rec-export"
 
 enum pp_export_weight {

@@ -25,11 +25,16 @@ static void survey_events(struct pp_tally *tally)
 {
 	const struct pp_export_context *context = tally->context;
 
-	for (pp_id event = (pp_id)tally->wanted.count; event < pp_defs_end(context->defs, PP_EVENT);
-	     event++)
-		PP_VEC_PUSH(&tally->wanted, context->options.event
-						    ? pp_export_wants(context, event)
-						    : !pp_export_is_gap(context->defs, event));
+	while (tally->wanted.count < pp_defs_end(context->defs, PP_EVENT)) {
+		const pp_id event = (pp_id)tally->wanted.count;
+		const bool wanted = context->options.event
+					    ? pp_export_wants(context, event)
+					    : !pp_export_is_gap(context->defs, event);
+
+		tally->has_calls |= wanted && !strcmp(pp_export_event_name(context->defs, event),
+						      PP_EXPORT_CALLS_EVENT);
+		PP_VEC_PUSH(&tally->wanted, wanted);
+	}
 }
 
 static void add_row(struct pp_tally *tally, const struct pp_batch *batch, size_t row)
@@ -95,7 +100,13 @@ void pp_tally_put(struct pp_tally *tally, const struct pp_item *item)
 
 int pp_tally_check(const struct pp_tally *tally, struct pp_error *error)
 {
-	if (tally->context->options.weight == PP_EXPORT_DURATION && !tally->has_durations)
+	if (tally->context->options.weight != PP_EXPORT_DURATION)
+		return 0;
+	if (tally->has_calls)
+		return pp_fail(
+			error,
+			"a call's duration includes its callees', so they cannot be added up; use pt-decode --stacks in place of --calls");
+	if (!tally->has_durations)
 		return pp_fail(
 			error,
 			"the input has no durations to weigh by; put rec-spans before rec-export");

@@ -26,7 +26,7 @@ struct pp_tally {
 	PP_VEC(struct pp_tally_sum) sums;
 	struct pp_index index;
 	PP_VEC(bool) wanted; /* by event id */
-	bool has_durations;
+	bool has_durations, has_calls;
 };
 
 /* Takes every item. The sums are visited and forgotten when their ids end. */
