@@ -7,7 +7,7 @@ export_as() { rec-export --format "$@"; }
 
 # perf's folded stacks, which are by thread name, as whole lines.
 perf_folded() {
-	perf report --stdio --no-children --no-inline -s comm -F comm -g folded,0,caller,function,period "$@" 2>/dev/null |
+	perf report --stdio --no-children --no-inline -s comm -F comm -g folded,0,caller,function,period 2>/dev/null |
 		awk '/^#|^ *$/ { next } /^[0-9]+ / { print comm ";" $2, $1; next } { comm = $1 }' | sort
 }
 
@@ -202,7 +202,7 @@ a "b" 8, lane 3|0|lock|5000|2000'
 
 @test "input without what a format needs names the missing stage" {
 	need_ptref
-	python3 -m export_inputs stacks >stacks
+	python3 -m export_inputs stacks >named
 	local trace elf=$PTREF/sort/symfs/opt/ptref/sort
 	trace=$(ptref sort perf.data)
 	pt-decode --symfs "$PTREF/sort/symfs" "$trace" >flow
@@ -210,16 +210,16 @@ a "b" 8, lane 3|0|lock|5000|2000'
 	fails_with 1 "put pt-decode earlier" export_as flamegraph "$trace"
 	fails_with 1 "put symbolize before rec-export" export_as folded flow
 	[[ ! -s stdout ]]
-	fails_with 1 "pt-decode --calls or rec-spans" export_as chrome stacks
+	fails_with 1 "pt-decode --calls or rec-spans" export_as chrome named
 	fails_with 1 "pt-decode --itrace=" export_as perf flow
 	fails_with 1 "pt-decode --stacks" export_as folded --weight duration <(python3 -m export_inputs calls)
 	fails_with 1 "without --counts" export_as bolt --elf "$elf" counts
-	fails_with 1 "pcap-record -b" export_as llvm --elf "$elf" stacks
-	fails_with 1 "no records of the event nope" export_as pprof -e nope stacks
-	fails_with 1 "baseline has no records of faults" export_as flamegraph -e faults --diff <(grep cycles stacks) stacks
+	fails_with 1 "pcap-record -b" export_as llvm --elf "$elf" named
+	fails_with 1 "no records of the event nope" export_as pprof -e nope named
+	fails_with 1 "baseline has no records of faults" export_as flamegraph -e faults --diff <(grep cycles named) named
 	fails_with 2 "name it with --elf" export_as autofdo flow
-	fails_with 2 "--diff does not apply to --format folded" export_as folded --diff stacks stacks
-	fails_with 2 "choose what to write" rec-export stacks
+	fails_with 2 "--diff does not apply to --format folded" export_as folded --diff named named
+	fails_with 2 "choose what to write" rec-export named
 }
 
 @test "cut input is exported as far as it goes, and a full disk is reported" {

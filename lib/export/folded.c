@@ -6,6 +6,7 @@
 struct folded {
 	struct pp_exporter exporter;
 	struct pp_tree tree;
+	struct pp_pool names; /* the tree's, escaped */
 };
 
 static int put(struct pp_exporter *exporter, const struct pp_item *item, struct pp_error *error)
@@ -33,16 +34,17 @@ static void escape_names(struct pp_pool *escaped, const struct pp_pool *names)
 
 static int finish(struct pp_exporter *exporter, struct pp_error *error)
 {
-	struct pp_tree *tree = &((struct folded *)exporter)->tree;
+	struct folded *folded = (struct folded *)exporter;
+	struct pp_tree *tree = &folded->tree;
 	struct pp_sink *out = tree->context->out;
 	PP_VEC(size_t) ends = { 0 }; /* of the line, at each depth */
-	struct pp_pool names = { 0 };
+
 	struct pp_buf line = { 0 };
 	size_t depth = 0;
 
 	if (pp_tree_finish(tree, error) < 0)
 		return -1;
-	escape_names(&names, &tree->names);
+	escape_names(&folded->names, &tree->names);
 	for (uint32_t id = tree->shown.root;
 	     !out->failure && (id = pp_tree_next(tree, id, true, &depth));) {
 		const struct pp_tree_node *node = &tree->nodes.items[id];
@@ -50,7 +52,7 @@ static int finish(struct pp_exporter *exporter, struct pp_error *error)
 		line.size = PP_VEC_EXTEND(&ends, depth + 1)[depth - 1];
 		if (depth > 1)
 			pp_buf_byte(&line, ';');
-		pp_buf_bytes(&line, pp_pool_get(&names, node->name));
+		pp_buf_bytes(&line, pp_pool_get(&folded->names, node->name));
 		ends.items[depth] = line.size;
 		if (!node->self)
 			continue;
@@ -61,15 +63,18 @@ static int finish(struct pp_exporter *exporter, struct pp_error *error)
 		pp_sink_commit(out);
 	}
 	PP_VEC_FREE(&ends);
-	pp_pool_free(&names);
+
 	pp_buf_free(&line);
 	return 0;
 }
 
 static void destroy(struct pp_exporter *exporter)
 {
-	pp_tree_deinit(&((struct folded *)exporter)->tree);
-	free(exporter);
+	struct folded *folded = (struct folded *)exporter;
+
+	pp_tree_deinit(&folded->tree);
+	pp_pool_free(&folded->names);
+	free(folded);
 }
 
 struct pp_exporter *pp_export_folded(const struct pp_export_context *context,

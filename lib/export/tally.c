@@ -2,8 +2,10 @@
 
 static struct pp_tally_sum *sum_of(struct pp_tally *tally, const struct pp_tally_key *key)
 {
+	const uint64_t who = (uint64_t)key->event << 32 | key->thread,
+		       where = (uint64_t)key->stack << 32 | (key->ip ^ key->path);
 	const uint64_t hash =
-		pp_hash_bytes((struct pp_bytes){ (const uint8_t *)key, sizeof(*key) });
+		pp_hash_mix(pp_hash_mix(who, 0) ^ key->first ^ (uint64_t)key->length << 32, where);
 	struct pp_probe probe = pp_index_probe(&tally->index, hash);
 
 	for (uint32_t id; (id = pp_index_next(&tally->index, &probe));)

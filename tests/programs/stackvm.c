@@ -3,7 +3,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum opcode { PUSH, LOAD, STORE, ADD, MULTIPLY, HALVE, IS_ODD, EQUALS, JUMP, JUMP_IF, STOP };
+enum opcode {
+	PUSH,
+	LOAD,
+	STORE,
+	ADD,
+	MULTIPLY,
+	HALVE,
+	IS_ODD,
+	EQUALS,
+	JUMP,
+	JUMP_IF,
+	STOP
+};
 
 struct machine {
 	int64_t stack[16], variables[2];
@@ -13,8 +25,9 @@ struct machine {
 
 /* Counts in variable 1 the steps that Collatz's rule takes from variable 0 down to 1. */
 static volatile int collatz[] = {
-	LOAD, 0, PUSH, 1, EQUALS, JUMP_IF, 38, LOAD, 1, PUSH, 1, ADD, STORE, 1, LOAD, 0, IS_ODD, JUMP_IF, 26,
-	LOAD, 0, HALVE, STORE, 0, JUMP, 0, LOAD, 0, PUSH, 3, MULTIPLY, PUSH, 1, ADD, STORE, 0, JUMP, 0, STOP,
+	LOAD, 0,    PUSH, 1,      EQUALS,   JUMP_IF, 38,   LOAD, 1,     PUSH,  1,    ADD,  STORE,
+	1,    LOAD, 0,    IS_ODD, JUMP_IF,  26,      LOAD, 0,    HALVE, STORE, 0,    JUMP, 0,
+	LOAD, 0,    PUSH, 3,      MULTIPLY, PUSH,    1,    ADD,  STORE, 0,     JUMP, 0,    STOP,
 };
 
 static void complain(const struct machine *machine, const char *what)
@@ -31,7 +44,8 @@ static void push(struct machine *machine, int64_t value)
 		machine->depth = 0;
 	}
 	if (value < 0)
-		machine->sign_flips += printf("negative: %jd %jd\n", (intmax_t)value, (intmax_t)machine->variables[1]);
+		machine->sign_flips += printf("negative: %jd %jd\n", (intmax_t)value,
+					      (intmax_t)machine->variables[1]);
 	machine->stack[machine->depth++] = value;
 }
 
