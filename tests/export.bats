@@ -122,7 +122,7 @@ a "b" 8, lane 3|0|lock|5000|2000'
 		perf script --no-inline -i out | diff expected -
 	done
 	export_as perf points | perf script -i - | diff -b expected -
-	rec-cat --perf-script points | diff -b expected -
+	rec-cat --perf-script points | diff expected -
 }
 
 @test "a raw trace reaches perf untouched" {
@@ -234,9 +234,9 @@ a "b" 8, lane 3|0|lock|5000|2000'
 	need_corpus
 	python3 -m big_profile 300 100
 	perf script >expected
-	symbolize perf.data | rec-cat --perf-script | diff -b expected -
+	symbolize perf.data | rec-cat --perf-script | diff expected -
 	for name in i686-3.4 group_desc-4.14; do
 		perf script -i "$CORPUS/perf-data/$name.data" >expected 2>/dev/null
-		rec-cat --perf-script "$CORPUS/perf-data/$name.data" | diff -b expected -
+		rec-cat --perf-script "$CORPUS/perf-data/$name.data" | diff expected -
 	done
 }
