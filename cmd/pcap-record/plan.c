@@ -4,14 +4,24 @@
 #include "capture/syntax.h"
 #include "stream/trace.h"
 
+static void die_unless_parsed(int result, const struct pp_error *error)
+{
+	if (result < 0)
+		pp_die(result == PP_EVENTS_MISTYPED ? PP_EXIT_USAGE : PP_EXIT_FAILED, "%s", error->text);
+}
+
 static void add_events(struct plan *plan, const char *text)
 {
 	struct pp_error error;
-	const int result = pp_parse_events(&plan->requests, text, &error);
 
-	if (result < 0)
-		pp_die(result == PP_EVENTS_MISTYPED ? PP_EXIT_USAGE : PP_EXIT_FAILED, "%s",
-		       error.text);
+	die_unless_parsed(pp_parse_events(&plan->requests, text, &error), &error);
+}
+
+static void resolve_probes(struct plan *plan, const struct recording_options *options)
+{
+	struct pp_error error;
+
+	die_unless_parsed(pp_probes_resolve(&plan->probes, &plan->requests, &options->sampling, &plan->notes, &error), &error);
 }
 
 static void add_filter(struct plan *plan, size_t first, const char *text)
@@ -83,9 +93,7 @@ void plan_make(struct plan *plan, const struct recording_options *options)
 
 	*plan = (struct plan){ .target = options->target };
 	add_named_events(plan, &options->events);
-	for (size_t i = 0; i < plan->requests.list.count; i++)
-		if (plan->requests.list.items[i]->probe)
-			pp_usage_error("unknown event");
+	resolve_probes(plan, options);
 	if (options->memory_ops && pp_add_memory_events(&plan->requests, options->memory_ops,
 							options->memory_latency, &error) < 0)
 		pp_die(PP_EXIT_FAILED, "%s", error.text);
@@ -98,6 +106,7 @@ void plan_make(struct plan *plan, const struct recording_options *options)
 
 void plan_free(struct plan *plan)
 {
+	pp_probes_free(&plan->probes);
 	pp_requests_free(&plan->requests);
 	pp_notes_free(&plan->notes);
 }

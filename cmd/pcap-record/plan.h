@@ -3,8 +3,11 @@
 
 #include "options.h"
 
+#include "probe/probes.h"
+
 struct plan {
 	struct pp_requests requests;
+	struct pp_probes probes;
 	struct pp_target target; /* borrows from the options */
 	struct pp_notes notes;
 };

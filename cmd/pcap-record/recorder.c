@@ -178,6 +178,11 @@ static void drain(struct recorder *recorder)
 	pp_replay_count_lost(recorder->replay, pp_session_lost(&recorder->session));
 	note_outcome(recorder);
 	pp_replay_finish(recorder->replay);
+	if (write_released(recorder) < 0)
+		return;
+	/* What the probes could not read is known only now. */
+	pp_probes_report(&recorder->plan->probes, pp_replay_notes(recorder->replay));
+	pp_replay_round(recorder->replay, UINT64_MAX, true);
 	write_released(recorder);
 }
 
@@ -232,7 +237,9 @@ static int open_events(struct recorder *recorder)
 	};
 
 	claim_resources();
-	return pp_session_open(&recorder->session, &config, &recorder->error);
+	if (pp_session_open(&recorder->session, &config, &recorder->error) < 0)
+		return -1;
+	return pp_probes_attach(&recorder->plan->probes, &recorder->session, &recorder->error);
 }
 
 /* Returns 0, or the exit status for a recording that could not begin. */
