@@ -166,6 +166,8 @@ int list_events(const char *glob)
 	for (size_t i = 0; i < pmus.list.count; i++)
 		list_pmu(&listing, pmus.list.items[i]);
 	pp_names_free(&pmus);
+	add_line(&listing, "soft_pt//u", "emulated",
+		 "Intel PT without the hardware; see perfpipe-soft-pt(7)");
 	list_tracepoints(&listing);
 	if (!listing.text.size)
 		pp_die(PP_EXIT_FAILED, "no event of this machine matches '%s'", glob);

@@ -1,6 +1,7 @@
 /* pcap-record: capture events, and write the stream. */
 #include "listing.h"
 #include "recorder.h"
+#include "soft.h"
 
 static int record_with_kernel(const struct recording_options *options)
 {
@@ -15,11 +16,22 @@ static int record_with_kernel(const struct recording_options *options)
 	return status;
 }
 
+static int record_with_emulator(const struct recording_options *options, const char *event)
+{
+	if (options->events.list.count > 1 || has_kernel_options(options))
+		pp_usage_error(
+			"soft_pt traces one command under an emulator; it takes no other event, filter, target or sampling option");
+	return soft_record(event, options->command, options->argv, &options->output);
+}
+
 static int run(const struct recording_options *options)
 {
 	if (options->list)
 		return list_events(!*options->list && options->command ? options->command[0]
 								       : options->list);
+	for (size_t i = 0; i < options->events.list.count; i++)
+		if (soft_is_event(options->events.list.items[i].text))
+			return record_with_emulator(options, options->events.list.items[i].text);
 	return record_with_kernel(options);
 }
 

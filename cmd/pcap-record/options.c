@@ -129,7 +129,9 @@ bool has_kernel_options(const struct recording_options *options)
 	       sampling->user_regs || sampling->intr_regs || sampling->data ||
 	       sampling->phys_data || sampling->data_page_size || sampling->code_page_size ||
 	       sampling->weight || sampling->transaction || sampling->cgroups ||
-	       sampling->switches || sampling->all_kernel;
+	       sampling->switches || sampling->all_kernel || options->waits.bpf ||
+	       options->waits.choice.off_cpu || options->waits.choice.lock ||
+	       options->waits.choice.kwork;
 }
 
 static void check(const struct recording_options *options)
@@ -165,6 +167,7 @@ static struct pp_operands parse_with(struct recording_options *options,
 		  &options->memory_ops, .parse = parse_memory },
 		{ "ldlat", 0, "CYCLES", "with --mem, only loads at least this slow", PP_OPTION_CALL,
 		  &options->memory_latency, .parse = parse_positive },
+		WAIT_OPTIONS(&options->waits),
 		{ "list", 0, "[=GLOB]", "list this machine's events", PP_OPTION_TEXT,
 		  &options->list },
 		{ "dry-run", 0, NULL, "show the events' attributes, and record nothing",

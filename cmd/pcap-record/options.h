@@ -1,6 +1,8 @@
 /* The command line. */
 #pragma once
 
+#include "waits.h"
+
 #include "capture/buffers.h"
 #include "capture/sampling.h"
 #include "capture/target.h"
@@ -20,6 +22,7 @@ struct recording_options {
 	struct event_arguments events;
 	struct pp_sampling sampling;
 	uint64_t memory_ops, memory_latency;
+	struct waits waits;
 	struct pp_target target;
 	bool all_cpus;
 	uint64_t delay, duration; /* nanoseconds */

@@ -7,7 +7,8 @@
 static void die_unless_parsed(int result, const struct pp_error *error)
 {
 	if (result < 0)
-		pp_die(result == PP_EVENTS_MISTYPED ? PP_EXIT_USAGE : PP_EXIT_FAILED, "%s", error->text);
+		pp_die(result == PP_EVENTS_MISTYPED ? PP_EXIT_USAGE : PP_EXIT_FAILED, "%s",
+		       error->text);
 }
 
 static void add_events(struct plan *plan, const char *text)
@@ -21,7 +22,9 @@ static void resolve_probes(struct plan *plan, const struct recording_options *op
 {
 	struct pp_error error;
 
-	die_unless_parsed(pp_probes_resolve(&plan->probes, &plan->requests, &options->sampling, &plan->notes, &error), &error);
+	die_unless_parsed(pp_probes_resolve(&plan->probes, &plan->requests, &options->sampling,
+					    &plan->notes, &error),
+			  &error);
 }
 
 static void add_filter(struct plan *plan, size_t first, const char *text)
@@ -46,7 +49,7 @@ static void add_named_events(struct plan *plan, const struct event_arguments *ev
 	for (size_t i = 0, first = 0; i < events->list.count; i++) {
 		if (events->list.items[i].is_filter) {
 			add_filter(plan, first, events->list.items[i].text);
-		} else {
+		} else if (!waits_take_event(&plan->waits, events->list.items[i].text)) {
 			first = plan->requests.list.count;
 			add_events(plan, events->list.items[i].text);
 		}
@@ -89,18 +92,21 @@ static void settle_tracers(struct plan *plan, const struct recording_options *op
 
 void plan_make(struct plan *plan, const struct recording_options *options)
 {
+	struct pp_sampling sampling = options->sampling;
 	struct pp_error error;
 
-	*plan = (struct plan){ .target = options->target };
+	*plan = (struct plan){ .target = options->target, .waits = options->waits };
 	add_named_events(plan, &options->events);
 	resolve_probes(plan, options);
 	if (options->memory_ops && pp_add_memory_events(&plan->requests, options->memory_ops,
 							options->memory_latency, &error) < 0)
 		pp_die(PP_EXIT_FAILED, "%s", error.text);
-	if (!plan->requests.list.count)
+	if (!plan->requests.list.count && waits_want_samples(&plan->waits))
 		add_default_event(plan);
+	if (waits_request(&plan->waits, &plan->requests, &sampling, &plan->meta, &error) < 0)
+		pp_die(plan->waits.bpf ? PP_EXIT_USAGE : PP_EXIT_FAILED, "%s", error.text);
 	settle_tracers(plan, options);
-	if (pp_sampling_apply(&options->sampling, &plan->requests, &plan->notes, &error) < 0)
+	if (pp_sampling_apply(&sampling, &plan->requests, &plan->notes, &error) < 0)
 		pp_die(PP_EXIT_USAGE, "%s", error.text);
 }
 
@@ -109,4 +115,6 @@ void plan_free(struct plan *plan)
 	pp_probes_free(&plan->probes);
 	pp_requests_free(&plan->requests);
 	pp_notes_free(&plan->notes);
+	waits_deinit(&plan->waits);
+	pp_meta_free(&plan->meta);
 }

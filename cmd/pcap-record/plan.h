@@ -9,7 +9,9 @@ struct plan {
 	struct pp_requests requests;
 	struct pp_probes probes;
 	struct pp_target target; /* borrows from the options */
+	struct waits waits;
 	struct pp_notes notes;
+	struct pp_meta meta; /* for the header */
 };
 
 /* Exits if the options cannot be met. The plan must not move. */

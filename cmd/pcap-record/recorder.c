@@ -36,7 +36,7 @@ struct recorder {
 	uint64_t starts_at, ends_at, next_pass;
 	uint64_t settled; /* on the events' clock: the next pass will have seen all up to this time
 			   */
-	uint64_t snapshots;
+	uint64_t snapshots, spans;
 	struct pp_error error;
 };
 
@@ -71,6 +71,18 @@ static int write_released(struct recorder *recorder)
 	return result;
 }
 
+static void write_waits(struct recorder *recorder, bool last)
+{
+	recorder->spans += waits_drain(&recorder->plan->waits, &recorder->destination,
+				       pp_replay_history(recorder->replay), now(), last);
+}
+
+static int start_counting(struct recorder *recorder)
+{
+	pp_session_start(&recorder->session);
+	return waits_start(&recorder->plan->waits, &recorder->plan->target, &recorder->error);
+}
+
 static bool has_our_clock(const struct recorder *recorder)
 {
 	return pp_requests_last(&recorder->plan->requests)->attr.use_clockid;
@@ -88,7 +100,10 @@ static int pass(struct recorder *recorder)
 	pp_replay_round(recorder->replay, recorder->settled, true);
 	recorder->settled = has_our_clock(recorder) ? start : pp_replay_latest(recorder->replay);
 	recorder->next_pass = start + PASS_NS;
-	return write_released(recorder);
+	if (write_released(recorder) < 0)
+		return -1;
+	write_waits(recorder, false);
+	return 0;
 }
 
 static int take_signals(struct recorder *recorder)
@@ -140,8 +155,9 @@ static void capture(struct recorder *recorder)
 	       !recorder->timed_out && !target_has_ended(recorder)) {
 		pp_buffers_wait(&recorder->session.buffers, recorder->signals,
 				milliseconds_to_wait(recorder));
-		if (!recorder->session.running && now() >= recorder->starts_at)
-			pp_session_start(&recorder->session);
+		if (!recorder->session.running && now() >= recorder->starts_at &&
+		    start_counting(recorder) < 0)
+			break;
 		recorder->timed_out = now() >= recorder->ends_at;
 		if (take_signals(recorder) < 0 || pass(recorder) < 0)
 			break;
@@ -180,6 +196,7 @@ static void drain(struct recorder *recorder)
 	pp_replay_finish(recorder->replay);
 	if (write_released(recorder) < 0)
 		return;
+	write_waits(recorder, true);
 	/* What the probes could not read is known only now. */
 	pp_probes_report(&recorder->plan->probes, pp_replay_notes(recorder->replay));
 	pp_replay_round(recorder->replay, UINT64_MAX, true);
@@ -249,13 +266,12 @@ static int start(struct recorder *recorder)
 
 	if (prepare_workload(recorder) < 0)
 		return PP_EXIT_FAILED;
-	if (open_events(recorder) < 0) {
+	if (open_events(recorder) < 0 || (!options->delay && start_counting(recorder) < 0)) {
 		if (options->command)
 			pp_workload_cancel(&recorder->workload);
 		return PP_EXIT_FAILED;
 	}
-	if (!options->delay)
-		pp_session_start(&recorder->session);
+
 	recorder->starts_at = now() + options->delay;
 	recorder->ends_at =
 		options->duration ? recorder->starts_at + options->duration : UINT64_MAX;
@@ -274,7 +290,7 @@ static char *summarise(const struct recorder *recorder)
 	enum {
 		MOST_NAMED = 3
 	};
-	const uint64_t samples = pp_replay_totals(recorder->replay).samples;
+	const uint64_t samples = pp_replay_totals(recorder->replay).samples + recorder->spans;
 	struct pp_buf names = { 0 };
 	size_t count = 0;
 	bool traced = false;
@@ -290,7 +306,10 @@ static char *summarise(const struct recorder *recorder)
 	char *summary = traced && !samples ? pp_format("a trace of %s", pp_buf_c_string(&names))
 			: count > MOST_NAMED
 				? pp_format("%" PRIu64 " samples of %zu events", samples, count)
-				: pp_format("%" PRIu64 " samples%s%s", samples, count ? " of " : "",
+				: pp_format("%" PRIu64 " samples%s%s", samples,
+					    count && !recorder->spans ? " of "
+					    : count                   ? " of waits and "
+								      : "",
 					    pp_buf_c_string(&names));
 
 	pp_buf_free(&names);
@@ -338,6 +357,9 @@ int record(struct plan *plan, const struct recording_options *options)
 
 	destination_open(destination, &options->output, options->argv);
 	destination->absorbs_stalls = true;
+	for (size_t i = 0; i < plan->meta.entries.count; i++)
+		pp_meta_set(&destination->meta, plan->meta.entries.items[i].key,
+			    plan->meta.entries.items[i].value);
 	recorder.session.screen.defs = &destination->defs;
 	recorder.replay = pp_replay_create(&(struct pp_replay_config){
 		.defs = &destination->defs,

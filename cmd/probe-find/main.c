@@ -29,7 +29,8 @@ static struct pp_sites sites_of(const struct pp_probe_binary *binary, const char
 	return sites;
 }
 
-static void list_names(struct pp_buf *out, const struct pp_probe_binary *binary, const char *glob, bool markers)
+static void list_names(struct pp_buf *out, const struct pp_probe_binary *binary, const char *glob,
+		       bool markers)
 {
 	struct pp_sites sites = { 0 };
 	struct pp_names names = { 0 };
@@ -41,10 +42,14 @@ static void list_names(struct pp_buf *out, const struct pp_probe_binary *binary,
 	for (size_t i = 0; i < sites.list.count; i++) {
 		const struct pp_site *site = &sites.list.items[i];
 
-		PP_VEC_PUSH(&names.list, markers ? pp_format("%%%s  %u arguments", site->function, pp_count_marker_arguments(site->marker_arguments)) : pp_strdup(site->function));
+		PP_VEC_PUSH(&names.list,
+			    markers ? pp_format("%%%s  %u arguments", site->function,
+						pp_count_marker_arguments(site->marker_arguments))
+				    : pp_strdup(site->function));
 	}
 	if (!names.list.count)
-		pp_die(PP_EXIT_FAILED, "%s has no %s that matches '%s'", binary->file->path, markers ? "USDT marker" : "function", glob);
+		pp_die(PP_EXIT_FAILED, "%s has no %s that matches '%s'", binary->file->path,
+		       markers ? "USDT marker" : "function", glob);
 	pp_names_sort(&names);
 	for (size_t i = 0; i < names.list.count; i++)
 		add_line(out, pp_strdup(names.list.items[i]));
@@ -68,21 +73,26 @@ static void add_source_line(struct pp_buf *out, const char *text, size_t length)
 }
 
 /* Only the lines that can be probed have numbers. */
-static void add_excerpt(struct pp_buf *out, const struct pp_probe_binary *binary, struct excerpt excerpt)
+static void add_excerpt(struct pp_buf *out, const struct pp_probe_binary *binary,
+			struct excerpt excerpt)
 {
 	struct pp_numbers lines = { 0 };
 	struct pp_buf source = { 0 };
 	char *path = pp_find_statements(binary, excerpt.file, &lines);
 
 	if (!path)
-		pp_die(PP_EXIT_FAILED, "%s has no code from a file %s", binary->file->path, excerpt.file);
+		pp_die(PP_EXIT_FAILED, "%s has no code from a file %s", binary->file->path,
+		       excerpt.file);
 	if (pp_read_file(path, &source) < 0)
 		pp_say("%s: %s; showing only the lines' numbers", path, strerror(errno));
-	add_line(out, pp_format("<%s%s%s:%d>", excerpt.function, *excerpt.function ? "@" : "", path, excerpt.first));
+	add_line(out, pp_format("<%s%s%s:%d>", excerpt.function, *excerpt.function ? "@" : "", path,
+				excerpt.first));
 
 	const char *text = pp_buf_c_string(&source);
 
-	for (int line = 1; line <= excerpt.last && (*text || line <= lines.list.items[lines.list.count - 1]); line++) {
+	for (int line = 1;
+	     line <= excerpt.last && (*text || line <= lines.list.items[lines.list.count - 1]);
+	     line++) {
 		const size_t length = strcspn(text, "\n");
 		const bool has_code = pp_numbers_has(&lines, line);
 
@@ -104,11 +114,14 @@ static struct excerpt excerpt_of(const struct pp_site *site)
 {
 	Dwarf_Die *function = pp_scopes_function(&site->scopes, false);
 
-	return (struct excerpt){ site->function, function ? pp_die_file(function) : NULL, function ? (int)pp_die_number(function, DW_AT_decl_line, 0) : 0, pp_site_last_line(site) };
+	return (struct excerpt){ site->function, function ? pp_die_file(function) : NULL,
+				 function ? (int)pp_die_number(function, DW_AT_decl_line, 0) : 0,
+				 pp_site_last_line(site) };
 }
 
 /* Each copy of a function may have lost different lines. */
-static void list_function_lines(struct pp_buf *out, const struct pp_probe_binary *binary, const char *place)
+static void list_function_lines(struct pp_buf *out, const struct pp_probe_binary *binary,
+				const char *place)
 {
 	struct pp_sites sites = sites_of(binary, place);
 	PP_VEC(struct excerpt) excerpts = { 0 };
@@ -119,14 +132,17 @@ static void list_function_lines(struct pp_buf *out, const struct pp_probe_binary
 
 		if (!excerpt.file)
 			continue;
-		while (k < excerpts.count && (excerpts.items[k].first != excerpt.first || strcmp(excerpts.items[k].file, excerpt.file) != 0))
+		while (k < excerpts.count && (excerpts.items[k].first != excerpt.first ||
+					      strcmp(excerpts.items[k].file, excerpt.file) != 0))
 			k++;
 		if (k == excerpts.count)
 			PP_VEC_PUSH(&excerpts, excerpt);
 		excerpts.items[k].last = PP_MAX(excerpts.items[k].last, excerpt.last);
 	}
 	if (!excerpts.count)
-		pp_die(PP_EXIT_FAILED, "%s has no debug information for %s; build it with -g, or install its debug package", binary->file->path, place);
+		pp_die(PP_EXIT_FAILED,
+		       "%s has no debug information for %s; build it with -g, or install its debug package",
+		       binary->file->path, place);
 	for (size_t i = 0; i < excerpts.count; i++)
 		add_excerpt(out, binary, excerpts.items[i]);
 	PP_VEC_FREE(&excerpts);
@@ -144,13 +160,15 @@ static void list_lines(struct pp_buf *out, const struct pp_probe_binary *binary,
 	const char *file = strsep(&range, ":"), *from = strsep(&range, "-");
 	uint64_t first = 1, last = INT_MAX - 1;
 
-	if ((from && !pp_parse_u64(from, &first)) || (range && !pp_parse_u64(range, &last)) || first > last || last >= INT_MAX)
+	if ((from && !pp_parse_u64(from, &first)) || (range && !pp_parse_u64(range, &last)) ||
+	    first > last || last >= INT_MAX)
 		pp_usage_error("'%s' is not FILE[:FIRST[-LAST]]", place);
 	add_excerpt(out, binary, (struct excerpt){ "", file, (int)first, (int)last });
 	free(copy);
 }
 
-static void add_variables(struct pp_buf *out, const struct pp_probe_binary *binary, const struct pp_site *site)
+static void add_variables(struct pp_buf *out, const struct pp_probe_binary *binary,
+			  const struct pp_site *site)
 {
 	struct pp_scopes variables = { 0 };
 	struct pp_buf type = { 0 };
@@ -158,27 +176,38 @@ static void add_variables(struct pp_buf *out, const struct pp_probe_binary *bina
 	pp_site_variables(site, &variables);
 	for (size_t i = 0; i < variables.list.count; i++) {
 		Dwarf_Die *variable = &variables.list.items[i];
-		const bool located = pp_locate_variable(binary, site, variable, 0, &(struct pp_fetch){ 0 }) != PP_LOCATED_NOWHERE;
+		const bool located =
+			pp_locate_variable(binary, site, variable, 0, &(struct pp_fetch){ 0 }) !=
+			PP_LOCATED_NOWHERE;
 
 		type.size = 0;
 		pp_type_name(&type, variable);
-		add_line(out, pp_format("    %-24s %s%s", pp_buf_c_string(&type), dwarf_diename(variable), located ? "" : "  (unavailable here)"));
+		add_line(out,
+			 pp_format("    %-24s %s%s", pp_buf_c_string(&type),
+				   dwarf_diename(variable), located ? "" : "  (unavailable here)"));
 	}
 	pp_buf_free(&type);
 	PP_VEC_FREE(&variables.list);
 }
 
-static void list_variables(struct pp_buf *out, const struct pp_probe_binary *binary, const char *place)
+static void list_variables(struct pp_buf *out, const struct pp_probe_binary *binary,
+			   const char *place)
 {
 	struct pp_sites sites = sites_of(binary, place);
 
 	if (!binary->dwarf)
-		pp_die(PP_EXIT_FAILED, "%s has no debug information; build it with -g, or install its debug package", binary->file->path);
+		pp_die(PP_EXIT_FAILED,
+		       "%s has no debug information; build it with -g, or install its debug package",
+		       binary->file->path);
 	for (size_t i = 0; i < sites.list.count; i++) {
 		const struct pp_site *site = &sites.list.items[i];
-		const struct pp_function_symbol *symbol = pp_probe_binary_function(binary, site->address);
+		const struct pp_function_symbol *symbol =
+			pp_probe_binary_function(binary, site->address);
 
-		add_line(out, pp_format("%s %s %s+0x%" PRIx64, site->function, site->inlined ? "inlined at" : "at", symbol ? symbol->name : "", site->address - (symbol ? symbol->address : 0)));
+		add_line(out,
+			 pp_format("%s %s %s+0x%" PRIx64, site->function,
+				   site->inlined ? "inlined at" : "at", symbol ? symbol->name : "",
+				   site->address - (symbol ? symbol->address : 0)));
 		add_variables(out, binary, site);
 	}
 	pp_sites_free(&sites);
@@ -189,14 +218,23 @@ int main(int argc, char **argv)
 	const char *lines = NULL, *variables = NULL;
 	bool functions = false, markers = false;
 	const struct pp_option options[] = {
-		{ "funcs", 'F', NULL, "list the functions that match GLOB (the default)", PP_OPTION_FLAG, &functions },
-		{ "markers", 'M', NULL, "list the USDT markers that match GLOB", PP_OPTION_FLAG, &markers },
-		{ "line", 'L', "FUNCTION", "show the lines of a function, or of FILE[:FIRST[-LAST]]", PP_OPTION_TEXT, &lines },
-		{ "vars", 'V', "PLACE", "list the variables at a function or at FILE:LINE", PP_OPTION_TEXT, &variables },
+		{ "funcs", 'F', NULL, "list the functions that match GLOB (the default)",
+		  PP_OPTION_FLAG, &functions },
+		{ "markers", 'M', NULL, "list the USDT markers that match GLOB", PP_OPTION_FLAG,
+		  &markers },
+		{ "line", 'L', "FUNCTION",
+		  "show the lines of a function, or of FILE[:FIRST[-LAST]]", PP_OPTION_TEXT,
+		  &lines },
+		{ "vars", 'V', "PLACE", "list the variables at a function or at FILE:LINE",
+		  PP_OPTION_TEXT, &variables },
 		{ 0 },
 	};
-	const struct pp_command command = { "FILE [GLOB]", "List what pcap-record can probe in a program or a library.", { options } };
-	const struct pp_arguments operands = pp_parse_options(&command, argc, argv);
+	const struct pp_command command = {
+		"FILE [GLOB]",
+		"List what pcap-record can probe in a program or a library.",
+		{ options }
+	};
+	const struct pp_operands operands = pp_parse_options(&command, argc, argv);
 	struct pp_buf out = { 0 };
 	struct pp_error error;
 

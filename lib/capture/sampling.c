@@ -179,7 +179,9 @@ static int set_call_graph(struct pp_request *request, struct pp_call_graph graph
 					   PERF_SAMPLE_BRANCH_NO_CYCLES |
 					   PERF_SAMPLE_BRANCH_NO_FLAGS;
 	} else if (graph.mode == PP_CALL_GRAPH_DWARF) {
-		attr->sample_stack_user = PP_MAX(attr->sample_stack_user, graph.stack_size ? graph.stack_size : DEFAULT_STACK_DUMP);
+		attr->sample_stack_user =
+			PP_MAX(attr->sample_stack_user,
+			       graph.stack_size ? graph.stack_size : DEFAULT_STACK_DUMP);
 		attr->exclude_callchain_user = 1;
 		if (!pp_registers_all())
 			return pp_fail(
@@ -217,7 +219,8 @@ static int set_fields(struct pp_request *request, const struct pp_sampling *samp
 			     field_if(attr->branch_sample_type, PERF_SAMPLE_BRANCH_STACK) |
 			     field_if(attr->sample_regs_user, PERF_SAMPLE_REGS_USER) |
 			     field_if(attr->sample_regs_intr, PERF_SAMPLE_REGS_INTR) |
-			     field_if(attr->sample_stack_user, PERF_SAMPLE_STACK_USER) | field_if(attr->aux_sample_size, PERF_SAMPLE_AUX);
+			     field_if(attr->sample_stack_user, PERF_SAMPLE_STACK_USER) |
+			     field_if(attr->aux_sample_size, PERF_SAMPLE_AUX);
 	return 0;
 }
 

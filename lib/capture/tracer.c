@@ -19,9 +19,9 @@ static const struct {
 	const char *name, *absence;
 } tracers[] = {
 	{ PP_TRACE_INTEL_PT,
-	  "Intel PT (most virtual machines hide it); -e soft_pt// makes the same trace in software" },
+	  "Intel PT (most virtual machines hide it); -e soft_pt//u makes the same trace in software" },
 	{ PP_TRACE_INTEL_BTS,
-	  "Intel BTS (page-table isolation turns it off); -e soft_pt// traces branches in software" },
+	  "Intel BTS (page-table isolation turns it off); -e soft_pt//u traces branches in software" },
 	{ PP_TRACE_ARM_SPE,
 	  "Arm SPE; it needs the arm_spe_pmu module, firmware that describes it, and perhaps kpti=off" },
 	{ PP_TRACE_HISI_PTT,

@@ -27,7 +27,9 @@ static char *find_library(const char *name)
 {
 	char *pattern = pp_format(LIBRARIES "/%s{.so.[0-9]*,.[0-9]*,}", name);
 	glob_t matches = { 0 };
-	char *found = glob(pattern, GLOB_BRACE, NULL, &matches) == 0 ? realpath(matches.gl_pathv[0], NULL) : NULL;
+	char *found = glob(pattern, GLOB_BRACE, NULL, &matches) == 0
+			      ? realpath(matches.gl_pathv[0], NULL)
+			      : NULL;
 
 	globfree(&matches);
 	free(pattern);
@@ -49,7 +51,8 @@ static int by_address(const void *a, const void *b)
 {
 	const struct pp_function_symbol *first = a, *second = b;
 
-	return first->address != second->address ? PP_COMPARE(first->address, second->address) : strcmp(first->name, second->name);
+	return first->address != second->address ? PP_COMPARE(first->address, second->address)
+						 : strcmp(first->name, second->name);
 }
 
 static void read_functions(struct pp_probe_binary *binary)
@@ -59,18 +62,23 @@ static void read_functions(struct pp_probe_binary *binary)
 	for (int i = 1; i < count; i++) {
 		GElf_Sym symbol;
 		GElf_Addr address;
-		const char *name = dwfl_module_getsym_info(binary->module, i, &symbol, &address, NULL, NULL, NULL);
+		const char *name = dwfl_module_getsym_info(binary->module, i, &symbol, &address,
+							   NULL, NULL, NULL);
 		const int type = name ? GELF_ST_TYPE(symbol.st_info) : STT_NOTYPE;
 
-		if ((type == STT_FUNC || type == STT_GNU_IFUNC) && symbol.st_shndx != SHN_UNDEF && pp_probe_binary_has_code(binary, address))
-			PP_VEC_PUSH(&binary->functions, (struct pp_function_symbol){ name, address, symbol.st_size, type == STT_GNU_IFUNC });
+		if ((type == STT_FUNC || type == STT_GNU_IFUNC) && symbol.st_shndx != SHN_UNDEF &&
+		    pp_probe_binary_has_code(binary, address))
+			PP_VEC_PUSH(&binary->functions,
+				    (struct pp_function_symbol){ name, address, symbol.st_size,
+								 type == STT_GNU_IFUNC });
 	}
 	PP_VEC_SORT(&binary->functions, by_address);
 }
 
 static int load(struct pp_probe_binary *binary, struct pp_error *error)
 {
-	static const Dwfl_Callbacks callbacks = { .find_elf = dwfl_build_id_find_elf, .find_debuginfo = dwfl_standard_find_debuginfo };
+	static const Dwfl_Callbacks callbacks = { .find_elf = dwfl_build_id_find_elf,
+						  .find_debuginfo = dwfl_standard_find_debuginfo };
 	const char *path = binary->file->path;
 	Dwarf_Addr bias;
 
@@ -110,7 +118,8 @@ void pp_probe_binary_close(struct pp_probe_binary *binary)
 	free(binary);
 }
 
-const struct pp_function_symbol *pp_probe_binary_function(const struct pp_probe_binary *binary, uint64_t address)
+const struct pp_function_symbol *pp_probe_binary_function(const struct pp_probe_binary *binary,
+							  uint64_t address)
 {
 	size_t after = 0;
 
@@ -123,9 +132,11 @@ const struct pp_function_symbol *pp_probe_binary_function(const struct pp_probe_
 			high = middle;
 	}
 
-	const struct pp_function_symbol *function = after ? &binary->functions.items[after - 1] : NULL;
+	const struct pp_function_symbol *function =
+		after ? &binary->functions.items[after - 1] : NULL;
 
-	return function && address - function->address < PP_MAX(function->size, 1u) ? function : NULL;
+	return function && address - function->address < PP_MAX(function->size, 1u) ? function
+										    : NULL;
 }
 
 bool pp_probe_binary_has_code(const struct pp_probe_binary *binary, uint64_t address)
@@ -139,7 +150,8 @@ bool pp_probe_binary_has_code(const struct pp_probe_binary *binary, uint64_t add
 	return false;
 }
 
-bool pp_probe_binary_is_boundary(const struct pp_probe_binary *binary, const struct pp_function_symbol *function, uint64_t address)
+bool pp_probe_binary_is_boundary(const struct pp_probe_binary *binary,
+				 const struct pp_function_symbol *function, uint64_t address)
 {
 	const struct pp_elf *file = binary->file;
 	const bool wide = file->header.e_machine == EM_X86_64;
@@ -149,9 +161,11 @@ bool pp_probe_binary_is_boundary(const struct pp_probe_binary *binary, const str
 
 	if (!wide && file->header.e_machine != EM_386)
 		return address % 4 == 0;
-	ZydisDecoderInit(&decoder, wide ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32, wide ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
+	ZydisDecoderInit(&decoder, wide ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
+			 wide ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
 	while (at < address && pp_elf_offset(file, at, &offset) && offset < file->bytes.size &&
-	       ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, file->bytes.data + offset, file->bytes.size - offset, &insn)))
+	       ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, file->bytes.data + offset,
+							  file->bytes.size - offset, &insn)))
 		at += insn.length;
 	return at == address;
 }

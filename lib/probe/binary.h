@@ -24,10 +24,12 @@ struct pp_probe_binary *pp_probe_binary_open(const char *name, struct pp_error *
 void pp_probe_binary_close(struct pp_probe_binary *binary);
 
 /* The function symbol that covers an address, or NULL. */
-const struct pp_function_symbol *pp_probe_binary_function(const struct pp_probe_binary *binary, uint64_t address);
+const struct pp_function_symbol *pp_probe_binary_function(const struct pp_probe_binary *binary,
+							  uint64_t address);
 
 /* False for the addresses that a linker leaves in the DWARF of code that it dropped. */
 bool pp_probe_binary_has_code(const struct pp_probe_binary *binary, uint64_t address);
 
 /* Whether an instruction of the function begins there. A probe anywhere else would corrupt one. */
-bool pp_probe_binary_is_boundary(const struct pp_probe_binary *binary, const struct pp_function_symbol *function, uint64_t address);
+bool pp_probe_binary_is_boundary(const struct pp_probe_binary *binary,
+				 const struct pp_function_symbol *function, uint64_t address);

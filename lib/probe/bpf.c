@@ -22,7 +22,9 @@ struct assembler {
 
 static void emit(struct assembler *out, int code, int to, int from, int offset, int32_t immediate)
 {
-	PP_VEC_PUSH(&out->code, (struct bpf_insn){ (uint8_t)code, (unsigned int)to & 15, (unsigned int)from & 15, (int16_t)offset, immediate });
+	PP_VEC_PUSH(&out->code,
+		    (struct bpf_insn){ (uint8_t)code, (unsigned int)to & 15,
+				       (unsigned int)from & 15, (int16_t)offset, immediate });
 }
 
 static void set(struct assembler *out, int to, int32_t value)
@@ -81,13 +83,15 @@ static int entry(unsigned int depth)
 
 static void assemble_step(struct assembler *out, const struct pp_fetch_step *step)
 {
-	static const uint8_t operations[] = { BPF_ADD, BPF_SUB, BPF_MUL, BPF_AND, BPF_OR, BPF_XOR, BPF_LSH, BPF_RSH, BPF_ARSH };
+	static const uint8_t operations[] = { BPF_ADD, BPF_SUB, BPF_MUL, BPF_AND, BPF_OR,
+					      BPF_XOR, BPF_LSH, BPF_RSH, BPF_ARSH };
 	const int top = entry(step->depth);
 
 	if (step->op == PP_FETCH_CONSTANT)
 		set_wide(out, BPF_REG_1, 0, step->operand);
 	else if (step->op == PP_FETCH_REGISTER)
-		emit(out, BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_1, CONTEXT, pp_register_context_offset((int)step->operand), 0);
+		emit(out, BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_1, CONTEXT,
+		     pp_register_context_offset((int)step->operand), 0);
 	else if (step->op == PP_FETCH_PICK)
 		get(out, BPF_REG_1, top - 8 * (int)step->operand);
 	if (step->op <= PP_FETCH_PICK) {
@@ -100,7 +104,8 @@ static void assemble_step(struct assembler *out, const struct pp_fetch_step *ste
 		if (step->op == PP_FETCH_SWAP)
 			put(out, top, BPF_REG_1);
 		else
-			emit(out, BPF_ALU64 | BPF_X | operations[step->op - PP_FETCH_ADD], BPF_REG_1, BPF_REG_2, 0, 0);
+			emit(out, BPF_ALU64 | BPF_X | operations[step->op - PP_FETCH_ADD],
+			     BPF_REG_1, BPF_REG_2, 0, 0);
 		put(out, top - 8, step->op == PP_FETCH_SWAP ? BPF_REG_2 : BPF_REG_1);
 	}
 }
@@ -116,7 +121,8 @@ static int assemble_fetch(struct assembler *out, const struct pp_fetch *fetch)
 static void end_value(struct assembler *out)
 {
 	for (size_t i = 0; i < out->failures.count; i++)
-		out->code.items[out->failures.items[i]].off = (int16_t)(out->code.count - out->failures.items[i] - 1);
+		out->code.items[out->failures.items[i]].off =
+			(int16_t)(out->code.count - out->failures.items[i] - 1);
 	out->failures.count = 0;
 }
 
@@ -148,7 +154,8 @@ static int load_program(struct assembler *out, uint32_t flags)
 
 int pp_bpf_load_fetcher(const struct pp_layout *layout, int outputs, bool in_kernel)
 {
-	struct assembler out = { .reader = in_kernel ? BPF_FUNC_probe_read_kernel : BPF_FUNC_probe_read_user };
+	struct assembler out = { .reader = in_kernel ? BPF_FUNC_probe_read_kernel
+						     : BPF_FUNC_probe_read_user };
 	const int size = layout->offsets[layout->values.count];
 
 	copy(&out, CONTEXT, BPF_REG_1);
@@ -156,10 +163,14 @@ int pp_bpf_load_fetcher(const struct pp_layout *layout, int outputs, bool in_ker
 		fill(&out, RAW + at, at ? 0 : (1 << layout->values.count) - 1);
 	for (size_t i = 0; i < layout->values.count; i++) {
 		const struct pp_argument *value = &layout->values.items[i];
-		const int result = assemble_fetch(&out, &value->fetch), place = RAW + layout->offsets[i];
+		const int result = assemble_fetch(&out, &value->fetch),
+			  place = RAW + layout->offsets[i];
 
 		if (pp_argument_is_string(value)) {
-			read_memory(&out, in_kernel && value->format == PP_ARGUMENT_STRING ? BPF_FUNC_probe_read_kernel_str : BPF_FUNC_probe_read_user_str,
+			read_memory(&out,
+				    in_kernel && value->format == PP_ARGUMENT_STRING
+					    ? BPF_FUNC_probe_read_kernel_str
+					    : BPF_FUNC_probe_read_user_str,
 				    place, layout->offsets[i + 1] - layout->offsets[i], result);
 		} else {
 			get(&out, BPF_REG_1, result);
@@ -188,7 +199,8 @@ int pp_bpf_load_pager(const struct pp_layout *layout)
 		const int result = assemble_fetch(&out, &layout->values.items[i].fetch);
 
 		if (pp_argument_is_string(&layout->values.items[i]))
-			read_memory(&out, out.reader, RAW, layout->offsets[i + 1] - layout->offsets[i], result);
+			read_memory(&out, out.reader, RAW,
+				    layout->offsets[i + 1] - layout->offsets[i], result);
 		end_value(&out);
 	}
 	return load_program(&out, BPF_F_SLEEPABLE);

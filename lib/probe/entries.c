@@ -15,7 +15,8 @@ struct search {
 /* Saves qualifying and demangling most names. */
 static bool could_match(const char *pattern, const char *name)
 {
-	return name && (strpbrk(pattern, "*?[ ") || memmem(pattern, strlen(pattern), name, strcspn(name, "< ")));
+	return name && (strpbrk(pattern, "*?[ ") ||
+			memmem(pattern, strlen(pattern), name, strcspn(name, "< ")));
 }
 
 static bool name_matches(struct search *search, Dwarf_Die *die)
@@ -37,14 +38,16 @@ static bool name_matches(struct search *search, Dwarf_Die *die)
 	return *verdict == 2;
 }
 
-/* GCC may split a function, and then inline the second half again: as if called from its own declaration. */
+/* GCC may split a function, and then inline the second half again: as if called from its own
+ * declaration. */
 static bool is_second_half(Dwarf_Die *copy, Dwarf_Die *caller)
 {
 	const char *name = dwarf_diename(copy), *outer = caller ? dwarf_diename(caller) : NULL;
 
 	return name && outer && !strcmp(name, outer) &&
 	       pp_die_number(copy, DW_AT_call_line, 0) == pp_die_number(copy, DW_AT_decl_line, 1) &&
-	       pp_die_number(copy, DW_AT_call_column, 0) == pp_die_number(copy, DW_AT_decl_column, 0);
+	       pp_die_number(copy, DW_AT_call_column, 0) ==
+		       pp_die_number(copy, DW_AT_decl_column, 0);
 }
 
 static bool is_wanted(struct search *search, Dwarf_Die *die, uint64_t entry)
@@ -54,7 +57,8 @@ static bool is_wanted(struct search *search, Dwarf_Die *die, uint64_t entry)
 	if (search->file && !pp_path_matches(search->file, pp_die_file(die)))
 		return false;
 	if (dwarf_tag(die) == DW_TAG_inlined_subroutine)
-		return name_matches(search, die) && !is_second_half(die, pp_scopes_function(&search->scopes, false));
+		return name_matches(search, die) &&
+		       !is_second_half(die, pp_scopes_function(&search->scopes, false));
 	if (pp_map_get(&search->entries, entry, 0))
 		return false;
 	if (symbol && !strcmp(search->pattern, symbol->name))
@@ -62,14 +66,17 @@ static bool is_wanted(struct search *search, Dwarf_Die *die, uint64_t entry)
 	if (symbol && (pp_symbol_is_fragment(symbol->name) || symbol->indirect))
 		return false;
 	/* A static function has parameter types only in its symbol. */
-	return name_matches(search, die) || (symbol && could_match(search->pattern, dwarf_diename(die)) && pp_function_matches(search->pattern, symbol->name));
+	return name_matches(search, die) ||
+	       (symbol && could_match(search->pattern, dwarf_diename(die)) &&
+		pp_function_matches(search->pattern, symbol->name));
 }
 
 static void walk(struct search *search, Dwarf_Die *parent)
 {
 	Dwarf_Die child;
 
-	PP_FOR_CHILDREN(child, parent) {
+	PP_FOR_CHILDREN(child, parent)
+	{
 		uint64_t entry = 0;
 		const bool has_code = pp_die_is_function(&child) && pp_die_entry(&child, &entry);
 
@@ -80,7 +87,8 @@ static void walk(struct search *search, Dwarf_Die *parent)
 
 		PP_VEC_PUSH(&search->scopes.list, child);
 		if (wanted) {
-			struct pp_site *site = pp_sites_add(search->sites, search->binary, entry, &search->scopes);
+			struct pp_site *site =
+				pp_sites_add(search->sites, search->binary, entry, &search->scopes);
 
 			site->at_entry = true;
 			pp_scopes_descend(&site->scopes, entry, false);
@@ -105,7 +113,8 @@ static void add_symbol(struct search *search, const struct pp_function_symbol *s
 		scopes.list.count = PP_MIN(scopes.list.count, 2u);
 	}
 
-	struct pp_site *site = pp_sites_add(search->sites, search->binary, symbol->address, &scopes);
+	struct pp_site *site =
+		pp_sites_add(search->sites, search->binary, symbol->address, &scopes);
 
 	site->at_entry = true;
 	free(site->function);
@@ -114,12 +123,14 @@ static void add_symbol(struct search *search, const struct pp_function_symbol *s
 	PP_VEC_FREE(&scopes.list);
 }
 
-void pp_find_entries(const struct pp_probe_binary *binary, const char *pattern, const char *file, struct pp_sites *sites)
+void pp_find_entries(const struct pp_probe_binary *binary, const char *pattern, const char *file,
+		     struct pp_sites *sites)
 {
 	struct search search = { binary, pattern, file, sites };
 	Dwarf_Die top, lines;
 
-	for (Dwarf_CU *unit = NULL; pp_next_unit(binary, &unit, &top, &lines); search.scopes.list.count = 0) {
+	for (Dwarf_CU *unit = NULL; pp_next_unit(binary, &unit, &top, &lines);
+	     search.scopes.list.count = 0) {
 		PP_VEC_PUSH(&search.scopes.list, top);
 		walk(&search, &top);
 	}
@@ -127,7 +138,8 @@ void pp_find_entries(const struct pp_probe_binary *binary, const char *pattern, 
 		const struct pp_function_symbol *symbol = &binary->functions.items[i];
 
 		if (!symbol->indirect && !pp_map_get(&search.entries, symbol->address, 0) &&
-		    (!pp_symbol_is_fragment(symbol->name) || !strcmp(pattern, symbol->name)) && pp_function_matches(pattern, symbol->name))
+		    (!pp_symbol_is_fragment(symbol->name) || !strcmp(pattern, symbol->name)) &&
+		    pp_function_matches(pattern, symbol->name))
 			add_symbol(&search, symbol);
 	}
 	PP_VEC_FREE(&search.scopes.list);

@@ -6,7 +6,10 @@
 
 #include "replay/record.h"
 
-enum { PP_FETCH_STEPS = 48, PP_FETCH_DEPTH = 8 };
+enum {
+	PP_FETCH_STEPS = 48,
+	PP_FETCH_DEPTH = 8
+};
 
 enum pp_fetch_op {
 	PP_FETCH_CONSTANT,
@@ -59,4 +62,5 @@ struct pp_fetch_needs {
 void pp_fetch_add_needs(const struct pp_fetch *fetch, struct pp_fetch_needs *needs);
 
 /* `registers` is the mask of the sample's intr_regs. False if the sample lacks something. */
-PP_CHECKED bool pp_fetch_run(const struct pp_fetch *fetch, const struct pp_sample *sample, uint64_t registers, uint64_t *value);
+PP_CHECKED bool pp_fetch_run(const struct pp_fetch *fetch, const struct pp_sample *sample,
+			     uint64_t registers, uint64_t *value);

@@ -21,7 +21,8 @@ struct table {
 static struct table table_of(Dwarf_Die *unit)
 {
 	Dwarf_Attribute attribute;
-	struct table table = { .directory = dwarf_formstring(dwarf_attr_integrate(unit, DW_AT_comp_dir, &attribute)) };
+	struct table table = { .directory = dwarf_formstring(
+				       dwarf_attr_integrate(unit, DW_AT_comp_dir, &attribute)) };
 
 	if (dwarf_getsrclines(unit, &table.rows, &table.count) != 0)
 		table.count = 0;
@@ -35,16 +36,20 @@ static bool statement_at(const struct table *table, size_t index, struct stateme
 
 	dwarf_linebeginstatement(row, &begins);
 	dwarf_lineendsequence(row, &ends);
-	return begins && !ends && dwarf_lineaddr(row, &statement->address) == 0 && dwarf_lineno(row, &statement->line) == 0 &&
-	       dwarf_linecol(row, &statement->column) == 0 && (statement->file = dwarf_linesrc(row, NULL, NULL));
+	return begins && !ends && dwarf_lineaddr(row, &statement->address) == 0 &&
+	       dwarf_lineno(row, &statement->line) == 0 &&
+	       dwarf_linecol(row, &statement->column) == 0 &&
+	       (statement->file = dwarf_linesrc(row, NULL, NULL));
 }
 
 static char *whole_path(const struct table *table, const char *file)
 {
-	return file[0] == '/' || !table->directory ? pp_strdup(file) : pp_format("%s/%s", table->directory, file);
+	return file[0] == '/' || !table->directory ? pp_strdup(file)
+						   : pp_format("%s/%s", table->directory, file);
 }
 
-static bool is_in_file(const struct table *table, const struct statement *statement, const char *file)
+static bool is_in_file(const struct table *table, const struct statement *statement,
+		       const char *file)
 {
 	if (pp_path_matches(file, statement->file) || !strcmp(file, statement->file))
 		return true;
@@ -58,7 +63,8 @@ static bool is_in_file(const struct table *table, const struct statement *statem
 	return matches;
 }
 
-/* Optimising GCC marks each copy of each statement once. Otherwise a line has many rows for one pass. */
+/* Optimising GCC marks each copy of each statement once. Otherwise a line has many rows for one
+ * pass. */
 static bool marks_statements(const struct table *table, Dwarf_Die *unit)
 {
 	Dwarf_Attribute attribute;
@@ -67,10 +73,12 @@ static bool marks_statements(const struct table *table, Dwarf_Die *unit)
 
 	for (size_t i = 0; begins && i < table->count; i++)
 		dwarf_linebeginstatement(dwarf_onesrcline(table->rows, i), &begins);
-	return !begins && producer && pp_starts_with(producer, "GNU") && strstr(producer, " -O") && !strstr(producer, " -O0");
+	return !begins && producer && pp_starts_with(producer, "GNU") && strstr(producer, " -O") &&
+	       !strstr(producer, " -O0");
 }
 
-/* Code inlined from elsewhere may begin at the same address: keeps the scopes of the function that has the line. */
+/* Code inlined from elsewhere may begin at the same address: keeps the scopes of the function that
+ * has the line. */
 static void trim_scopes(struct pp_scopes *scopes, const struct statement *statement)
 {
 	size_t kept = scopes->list.count, end = kept;
@@ -85,7 +93,8 @@ static void trim_scopes(struct pp_scopes *scopes, const struct statement *statem
 		const uint64_t declared = pp_die_number(die, DW_AT_decl_line, 0);
 		const char *file = pp_die_file(die);
 
-		if (file && !strcmp(pp_basename(file), pp_basename(statement->file)) && declared <= (uint64_t)statement->line && declared > nearest) {
+		if (file && !strcmp(pp_basename(file), pp_basename(statement->file)) &&
+		    declared <= (uint64_t)statement->line && declared > nearest) {
 			nearest = declared;
 			kept = end;
 		}
@@ -102,15 +111,23 @@ static void locate(struct pp_scopes *scopes, Dwarf_Die top, const struct stateme
 	trim_scopes(scopes, statement);
 }
 
-static void search_unit(const struct pp_probe_binary *binary, Dwarf_Die top, const struct table *table, const char *file, int line, struct pp_sites *sites)
+static void search_unit(const struct pp_probe_binary *binary, Dwarf_Die top,
+			const struct table *table, const char *file, int line,
+			struct pp_sites *sites)
 {
-	enum { COLUMN, LAST_ADDRESS };
+	enum {
+		COLUMN,
+		LAST_ADDRESS
+	};
 	struct pp_scopes scopes = { 0 };
-	struct pp_map copies = { 0 }; /* a function's DIE -> 1 + the column of its first statement; that statement's last copy */
+	struct pp_map copies = { 0 }; /* a function's DIE -> 1 + the column of its first statement;
+					 that statement's last copy */
 	struct statement statement;
 
 	for (size_t i = 0; i < table->count; i++) {
-		if (!statement_at(table, i, &statement) || statement.line != line || !is_in_file(table, &statement, file) || !pp_probe_binary_has_code(binary, statement.address))
+		if (!statement_at(table, i, &statement) || statement.line != line ||
+		    !is_in_file(table, &statement, file) ||
+		    !pp_probe_binary_has_code(binary, statement.address))
 			continue;
 		locate(&scopes, top, &statement);
 
@@ -119,14 +136,19 @@ static void search_unit(const struct pp_probe_binary *binary, Dwarf_Die top, con
 		const uint64_t column = pp_map_get(&copies, key, COLUMN);
 		uint64_t entry;
 
-		if (column && (column != (uint64_t)statement.column + 1 || pp_map_get(&copies, key, LAST_ADDRESS) == statement.address ||
-			       (function && pp_die_number(function, DW_AT_decl_line, 0) + 1 >= (uint64_t)line && pp_die_entry(function, &entry) && entry == pp_map_get(&copies, key, LAST_ADDRESS)) ||
+		if (column && (column != (uint64_t)statement.column + 1 ||
+			       pp_map_get(&copies, key, LAST_ADDRESS) == statement.address ||
+			       (function &&
+				pp_die_number(function, DW_AT_decl_line, 0) + 1 >= (uint64_t)line &&
+				pp_die_entry(function, &entry) &&
+				entry == pp_map_get(&copies, key, LAST_ADDRESS)) ||
 			       !marks_statements(table, &top)))
 			continue;
 		*pp_map_at(&copies, key, COLUMN) = (uint64_t)statement.column + 1;
 		*pp_map_at(&copies, key, LAST_ADDRESS) = statement.address;
 		pp_sites_add(sites, binary, statement.address, &scopes)->at_entry =
-			function && dwarf_tag(function) == DW_TAG_subprogram && pp_die_entry(function, &entry) && entry == statement.address;
+			function && dwarf_tag(function) == DW_TAG_subprogram &&
+			pp_die_entry(function, &entry) && entry == statement.address;
 	}
 	PP_VEC_FREE(&scopes.list);
 	pp_map_free(&copies);
@@ -152,7 +174,8 @@ static void drop_repeats(struct pp_sites *sites, size_t first_new)
 	sites->list.count = kept;
 }
 
-void pp_find_line(const struct pp_probe_binary *binary, const char *file, int line, struct pp_sites *sites)
+void pp_find_line(const struct pp_probe_binary *binary, const char *file, int line,
+		  struct pp_sites *sites)
 {
 	Dwarf_Die top, lines;
 
@@ -165,7 +188,8 @@ void pp_find_line(const struct pp_probe_binary *binary, const char *file, int li
 	}
 }
 
-char *pp_find_statements(const struct pp_probe_binary *binary, const char *file, struct pp_numbers *found)
+char *pp_find_statements(const struct pp_probe_binary *binary, const char *file,
+			 struct pp_numbers *found)
 {
 	struct statement statement;
 	Dwarf_Die top, lines;
@@ -175,7 +199,9 @@ char *pp_find_statements(const struct pp_probe_binary *binary, const char *file,
 		const struct table table = table_of(&lines);
 
 		for (size_t i = 0; i < table.count; i++) {
-			if (!statement_at(&table, i, &statement) || !statement.line || !is_in_file(&table, &statement, file) || !pp_probe_binary_has_code(binary, statement.address))
+			if (!statement_at(&table, i, &statement) || !statement.line ||
+			    !is_in_file(&table, &statement, file) ||
+			    !pp_probe_binary_has_code(binary, statement.address))
 				continue;
 			pp_numbers_add(found, statement.line);
 			if (!path)
@@ -200,7 +226,9 @@ int pp_site_last_line(const struct pp_site *site)
 	int last = (int)first;
 
 	for (size_t i = 0; i < table.count; i++) {
-		if (!statement_at(&table, i, &statement) || statement.line <= last || dwarf_haspc(function, statement.address) <= 0 || !is_in_file(&table, &statement, file))
+		if (!statement_at(&table, i, &statement) || statement.line <= last ||
+		    dwarf_haspc(function, statement.address) <= 0 ||
+		    !is_in_file(&table, &statement, file))
 			continue;
 		locate(&scopes, site->scopes.list.items[0], &statement);
 

@@ -23,14 +23,17 @@ static enum pp_located translate(struct locator *locator, struct expression expr
  * A variable may change several times at one address. At a function's entry the first state is the
  * one, even if it lasts for no instruction at all.
  */
-static bool find_expression(const struct pp_site *site, Dwarf_Die *die, unsigned int name, struct expression *found)
+static bool find_expression(const struct pp_site *site, Dwarf_Die *die, unsigned int name,
+			    struct expression *found)
 {
 	Dwarf_Addr base, start, end;
 
 	if (!dwarf_attr_integrate(die, name, &found->attribute))
 		return false;
-	for (ptrdiff_t at = 0; (at = dwarf_getlocations(&found->attribute, at, &base, &start, &end, &found->ops, &found->count)) > 0;)
-		if (start <= site->address && (site->address < end || (site->at_entry && start == site->address)))
+	for (ptrdiff_t at = 0; (at = dwarf_getlocations(&found->attribute, at, &base, &start, &end,
+							&found->ops, &found->count)) > 0;)
+		if (start <= site->address &&
+		    (site->address < end || (site->at_entry && start == site->address)))
 			return true;
 	return false;
 }
@@ -40,21 +43,25 @@ static bool add_frame_base(struct locator *locator)
 	Dwarf_Die *function = pp_scopes_function(&locator->site->scopes, true);
 	struct expression base;
 
-	return function && find_expression(locator->site, function, DW_AT_frame_base, &base) && translate(locator, base) != PP_LOCATED_NOWHERE;
+	return function && find_expression(locator->site, function, DW_AT_frame_base, &base) &&
+	       translate(locator, base) != PP_LOCATED_NOWHERE;
 }
 
 static bool add_frame_address(struct locator *locator)
 {
 	Dwarf_Addr bias;
-	Dwarf_CFI *tables[] = { dwfl_module_eh_cfi(locator->binary->module, &bias), dwfl_module_dwarf_cfi(locator->binary->module, &bias) };
+	Dwarf_CFI *tables[] = { dwfl_module_eh_cfi(locator->binary->module, &bias),
+				dwfl_module_dwarf_cfi(locator->binary->module, &bias) };
 	struct expression rule = { 0 };
 	bool found = false;
 
 	for (size_t i = 0; !found && i < PP_COUNT(tables); i++) {
 		Dwarf_Frame *frame = NULL;
 
-		found = tables[i] && dwarf_cfi_addrframe(tables[i], locator->site->address, &frame) == 0 &&
-			dwarf_frame_cfa(frame, &rule.ops, &rule.count) == 0 && translate(locator, rule) != PP_LOCATED_NOWHERE;
+		found = tables[i] &&
+			dwarf_cfi_addrframe(tables[i], locator->site->address, &frame) == 0 &&
+			dwarf_frame_cfa(frame, &rule.ops, &rule.count) == 0 &&
+			translate(locator, rule) != PP_LOCATED_NOWHERE;
 		free(frame);
 	}
 	return found;
@@ -72,8 +79,10 @@ static bool add_entry_value(struct locator *locator, Dwarf_Attribute *attribute,
 {
 	struct expression inner;
 
-	return is_real_entry(locator->site) && dwarf_getlocation_attr(attribute, op, &inner.attribute) == 0 &&
-	       dwarf_getlocation(&inner.attribute, &inner.ops, &inner.count) == 0 && translate(locator, inner) != PP_LOCATED_NOWHERE;
+	return is_real_entry(locator->site) &&
+	       dwarf_getlocation_attr(attribute, op, &inner.attribute) == 0 &&
+	       dwarf_getlocation(&inner.attribute, &inner.ops, &inner.count) == 0 &&
+	       translate(locator, inner) != PP_LOCATED_NOWHERE;
 }
 
 /* The program may be loaded anywhere, but the distance from the probe is fixed. */
@@ -82,7 +91,8 @@ static bool add_address(struct locator *locator, Dwarf_Attribute *attribute, con
 	Dwarf_Addr address = op->number;
 	Dwarf_Attribute indexed;
 
-	if (op->atom != DW_OP_addr && (dwarf_getlocation_attr(attribute, op, &indexed) != 0 || dwarf_formaddr(&indexed, &address) != 0))
+	if (op->atom != DW_OP_addr && (dwarf_getlocation_attr(attribute, op, &indexed) != 0 ||
+				       dwarf_formaddr(&indexed, &address) != 0))
 		return false;
 	pp_fetch_register(locator->fetch, pp_convention.program_counter);
 	pp_fetch_apply(locator->fetch, PP_FETCH_ADD, address - locator->site->address);
@@ -95,12 +105,14 @@ static bool add_conversion(struct locator *locator, Dwarf_Attribute *attribute, 
 
 	if (!op->number)
 		return true;
-	if (dwarf_getlocation_die(attribute, op, &type) != 0 || pp_die_number(&type, DW_AT_encoding, 0) == DW_ATE_float)
+	if (dwarf_getlocation_die(attribute, op, &type) != 0 ||
+	    pp_die_number(&type, DW_AT_encoding, 0) == DW_ATE_float)
 		return false;
 
 	const uint64_t encoding = pp_die_number(&type, DW_AT_encoding, 0);
 
-	pp_fetch_narrow(locator->fetch, 8 * (unsigned int)pp_die_number(&type, DW_AT_byte_size, 0), encoding == DW_ATE_signed || encoding == DW_ATE_signed_char);
+	pp_fetch_narrow(locator->fetch, 8 * (unsigned int)pp_die_number(&type, DW_AT_byte_size, 0),
+			encoding == DW_ATE_signed || encoding == DW_ATE_signed_char);
 	return true;
 }
 
@@ -111,11 +123,20 @@ static bool add_arithmetic(struct pp_fetch *fetch, const Dwarf_Op *op)
 		enum pp_fetch_op op;
 		uint64_t operand;
 	} plain[] = {
-		{ DW_OP_plus, PP_FETCH_ADD }, { DW_OP_minus, PP_FETCH_SUBTRACT }, { DW_OP_mul, PP_FETCH_MULTIPLY },
-		{ DW_OP_and, PP_FETCH_AND }, { DW_OP_or, PP_FETCH_OR }, { DW_OP_xor, PP_FETCH_XOR },
-		{ DW_OP_shl, PP_FETCH_SHIFT_LEFT }, { DW_OP_shr, PP_FETCH_SHIFT_RIGHT }, { DW_OP_shra, PP_FETCH_SHIFT_SIGNED },
-		{ DW_OP_dup, PP_FETCH_PICK, 0 }, { DW_OP_over, PP_FETCH_PICK, 1 }, { DW_OP_swap, PP_FETCH_SWAP },
-		{ DW_OP_drop, PP_FETCH_DROP }, { DW_OP_deref, PP_FETCH_LOAD, 8 },
+		{ DW_OP_plus, PP_FETCH_ADD },
+		{ DW_OP_minus, PP_FETCH_SUBTRACT },
+		{ DW_OP_mul, PP_FETCH_MULTIPLY },
+		{ DW_OP_and, PP_FETCH_AND },
+		{ DW_OP_or, PP_FETCH_OR },
+		{ DW_OP_xor, PP_FETCH_XOR },
+		{ DW_OP_shl, PP_FETCH_SHIFT_LEFT },
+		{ DW_OP_shr, PP_FETCH_SHIFT_RIGHT },
+		{ DW_OP_shra, PP_FETCH_SHIFT_SIGNED },
+		{ DW_OP_dup, PP_FETCH_PICK, 0 },
+		{ DW_OP_over, PP_FETCH_PICK, 1 },
+		{ DW_OP_swap, PP_FETCH_SWAP },
+		{ DW_OP_drop, PP_FETCH_DROP },
+		{ DW_OP_deref, PP_FETCH_LOAD, 8 },
 	};
 
 	for (size_t i = 0; i < PP_COUNT(plain); i++) {
@@ -131,9 +152,11 @@ static bool add_arithmetic(struct pp_fetch *fetch, const Dwarf_Op *op)
 	else if (op->atom == DW_OP_plus_uconst)
 		pp_fetch_apply(fetch, PP_FETCH_ADD, op->number);
 	else if (op->atom == DW_OP_neg || op->atom == DW_OP_not)
-		pp_fetch_apply(fetch, op->atom == DW_OP_neg ? PP_FETCH_MULTIPLY : PP_FETCH_XOR, UINT64_MAX);
+		pp_fetch_apply(fetch, op->atom == DW_OP_neg ? PP_FETCH_MULTIPLY : PP_FETCH_XOR,
+			       UINT64_MAX);
 	else if (op->atom == DW_OP_deref_size || op->atom == DW_OP_pick)
-		pp_fetch_add(fetch, op->atom == DW_OP_pick ? PP_FETCH_PICK : PP_FETCH_LOAD, op->number);
+		pp_fetch_add(fetch, op->atom == DW_OP_pick ? PP_FETCH_PICK : PP_FETCH_LOAD,
+			     op->number);
 	else
 		return op->atom == DW_OP_nop;
 	return true;
@@ -142,8 +165,12 @@ static bool add_arithmetic(struct pp_fetch *fetch, const Dwarf_Op *op)
 static bool add_op(struct locator *locator, Dwarf_Attribute *attribute, const Dwarf_Op *op)
 {
 	if (op->atom == DW_OP_bregx || (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)) {
-		pp_fetch_register(locator->fetch, pp_register_of_dwarf(op->atom == DW_OP_bregx ? op->number : (uint64_t)op->atom - DW_OP_breg0));
-		pp_fetch_apply(locator->fetch, PP_FETCH_ADD, op->atom == DW_OP_bregx ? op->number2 : op->number);
+		pp_fetch_register(locator->fetch,
+				  pp_register_of_dwarf(op->atom == DW_OP_bregx
+							       ? op->number
+							       : (uint64_t)op->atom - DW_OP_breg0));
+		pp_fetch_apply(locator->fetch, PP_FETCH_ADD,
+			       op->atom == DW_OP_bregx ? op->number2 : op->number);
 		return true;
 	}
 	switch (op->atom) {
@@ -171,15 +198,22 @@ static bool add_op(struct locator *locator, Dwarf_Attribute *attribute, const Dw
 
 static enum pp_located translate(struct locator *locator, struct expression expression)
 {
-	enum { NESTING_MAX = 16 };
+	enum {
+		NESTING_MAX = 16
+	};
 	enum pp_located located = PP_LOCATED_ADDRESS;
 
 	if (!expression.count || locator->nesting++ > NESTING_MAX)
 		return PP_LOCATED_NOWHERE;
 	for (const Dwarf_Op *op = expression.ops; op < expression.ops + expression.count; op++) {
 		if (op->atom == DW_OP_regx || (op->atom >= DW_OP_reg0 && op->atom <= DW_OP_reg31))
-			pp_fetch_register(locator->fetch, pp_register_of_dwarf(op->atom == DW_OP_regx ? op->number : (uint64_t)op->atom - DW_OP_reg0));
-		else if (op->atom != DW_OP_stack_value && add_op(locator, &expression.attribute, op))
+			pp_fetch_register(
+				locator->fetch,
+				pp_register_of_dwarf(op->atom == DW_OP_regx
+							     ? op->number
+							     : (uint64_t)op->atom - DW_OP_reg0));
+		else if (op->atom != DW_OP_stack_value &&
+			 add_op(locator, &expression.attribute, op))
 			continue;
 		else if (op->atom != DW_OP_stack_value)
 			return PP_LOCATED_NOWHERE;
@@ -188,7 +222,8 @@ static enum pp_located translate(struct locator *locator, struct expression expr
 	return locator->fetch->invalid || !locator->fetch->depth ? PP_LOCATED_NOWHERE : located;
 }
 
-/* Narrows an expression in pieces to the one that holds `*offset`, and makes that relative to it. */
+/* Narrows an expression in pieces to the one that holds `*offset`, and makes that relative to it.
+ */
 static void choose_piece(struct expression *expression, uint64_t *offset)
 {
 	size_t first = 0;
@@ -214,11 +249,17 @@ enum pp_located pp_locate_argument(unsigned int index, struct pp_fetch *fetch)
 		return PP_LOCATED_VALUE;
 	}
 	pp_fetch_register(fetch, pp_convention.stack_pointer);
-	pp_fetch_apply(fetch, PP_FETCH_ADD, pp_convention.first_stack_argument + 8 * (uint64_t)(index - pp_convention.argument_registers));
+	pp_fetch_apply(fetch, PP_FETCH_ADD,
+		       pp_convention.first_stack_argument +
+			       8 * (uint64_t)(index - pp_convention.argument_registers));
 	return PP_LOCATED_ADDRESS;
 }
 
-enum passing { AS_INTEGER, AS_FLOAT, OTHERWISE };
+enum passing {
+	AS_INTEGER,
+	AS_FLOAT,
+	OTHERWISE
+};
 
 static enum passing passing_of(Dwarf_Die *typed)
 {
@@ -230,7 +271,8 @@ static enum passing passing_of(Dwarf_Die *typed)
 	case DW_TAG_base_type:
 		if (pp_die_number(&type, DW_AT_byte_size, 0) > 8)
 			return OTHERWISE;
-		return pp_die_number(&type, DW_AT_encoding, 0) == DW_ATE_float ? AS_FLOAT : AS_INTEGER;
+		return pp_die_number(&type, DW_AT_encoding, 0) == DW_ATE_float ? AS_FLOAT
+									       : AS_INTEGER;
 	case DW_TAG_pointer_type:
 	case DW_TAG_reference_type:
 	case DW_TAG_rvalue_reference_type:
@@ -243,11 +285,14 @@ static enum passing passing_of(Dwarf_Die *typed)
 
 static bool keeps_convention(const struct locator *locator, Dwarf_Die *function)
 {
-	const struct pp_function_symbol *symbol = pp_probe_binary_function(locator->binary, locator->site->address);
+	const struct pp_function_symbol *symbol =
+		pp_probe_binary_function(locator->binary, locator->site->address);
 	const int language = dwarf_srclang(&locator->site->scopes.list.items[0]);
 
-	return symbol && !pp_symbol_is_clone(symbol->name) && language != DW_LANG_Rust && language != DW_LANG_Go &&
-	       !dwarf_hasattr_integrate(function, DW_AT_calling_convention) && (!pp_convention.result_pointer_is_argument || passing_of(function) != OTHERWISE);
+	return symbol && !pp_symbol_is_clone(symbol->name) && language != DW_LANG_Rust &&
+	       language != DW_LANG_Go &&
+	       !dwarf_hasattr_integrate(function, DW_AT_calling_convention) &&
+	       (!pp_convention.result_pointer_is_argument || passing_of(function) != OTHERWISE);
 }
 
 /* Where the caller put a parameter, if those before it are simple enough to tell. */
@@ -258,7 +303,8 @@ static enum pp_located locate_by_convention(struct locator *locator, Dwarf_Die *
 
 	if (dwarf_tag(variable) != DW_TAG_formal_parameter || !keeps_convention(locator, &function))
 		return PP_LOCATED_AFTER_PROLOGUE;
-	PP_FOR_CHILDREN(child, &function) {
+	PP_FOR_CHILDREN(child, &function)
+	{
 		if (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack)
 			break;
 		if (dwarf_tag(&child) != DW_TAG_formal_parameter)
@@ -281,7 +327,8 @@ static bool awaits_prologue(const struct pp_site *site, struct expression *expre
 	const unsigned int form = dwarf_whatform(&expression->attribute);
 	const uint8_t first = expression->count ? expression->ops[0].atom : 0;
 
-	return is_real_entry(site) && !site->inlined && form != DW_FORM_sec_offset && form != DW_FORM_loclistx &&
+	return is_real_entry(site) && !site->inlined && form != DW_FORM_sec_offset &&
+	       form != DW_FORM_loclistx &&
 	       (first == DW_OP_fbreg || (first >= DW_OP_breg0 && first <= DW_OP_breg31));
 }
 
@@ -290,13 +337,15 @@ static enum pp_located locate_constant(Dwarf_Die *variable, struct pp_fetch *fet
 	Dwarf_Attribute attribute;
 	Dwarf_Word value;
 
-	if (dwarf_formudata(dwarf_attr_integrate(variable, DW_AT_const_value, &attribute), &value) != 0)
+	if (dwarf_formudata(dwarf_attr_integrate(variable, DW_AT_const_value, &attribute),
+			    &value) != 0)
 		return PP_LOCATED_NOWHERE;
 	pp_fetch_add(fetch, PP_FETCH_CONSTANT, value);
 	return PP_LOCATED_VALUE;
 }
 
-enum pp_located pp_locate_variable(const struct pp_probe_binary *binary, const struct pp_site *site, Dwarf_Die *variable, uint64_t offset, struct pp_fetch *fetch)
+enum pp_located pp_locate_variable(const struct pp_probe_binary *binary, const struct pp_site *site,
+				   Dwarf_Die *variable, uint64_t offset, struct pp_fetch *fetch)
 {
 	struct locator locator = { binary, site, fetch };
 	struct expression expression;
@@ -323,7 +372,8 @@ bool pp_skip_prologue(struct pp_site *site)
 {
 	Dwarf_Die *function = pp_scopes_function(&site->scopes, true);
 	Dwarf_Addr *addresses = NULL;
-	const bool found = function && dwarf_entry_breakpoints(function, &addresses) > 0 && addresses[0] != site->address;
+	const bool found = function && dwarf_entry_breakpoints(function, &addresses) > 0 &&
+			   addresses[0] != site->address;
 
 	if (found) {
 		site->address = addresses[0];

@@ -13,11 +13,15 @@
 
 #define R(name) PERF_REG_X86_##name
 
-const struct pp_calling_convention pp_convention = { EM_X86_64, R(SP), R(IP), R(AX), { R(DI), R(SI), R(DX), R(CX), R(R8), R(R9) }, 6, 8, true };
+const struct pp_calling_convention pp_convention = {
+	EM_X86_64, R(SP), R(IP), R(AX), { R(DI), R(SI), R(DX), R(CX), R(R8), R(R9) }, 6, 8, true
+};
 
 int pp_register_of_dwarf(uint64_t number)
 {
-	static const int registers[] = { R(AX), R(DX), R(CX), R(BX), R(SI), R(DI), R(BP), R(SP), R(R8), R(R9), R(R10), R(R11), R(R12), R(R13), R(R14), R(R15), R(IP) };
+	static const int registers[] = { R(AX),  R(DX),  R(CX),  R(BX),  R(SI),  R(DI),
+					 R(BP),  R(SP),  R(R8),  R(R9),  R(R10), R(R11),
+					 R(R12), R(R13), R(R14), R(R15), R(IP) };
 
 	return number < PP_COUNT(registers) ? registers[number] : -1;
 }
@@ -40,7 +44,9 @@ int pp_register_of_operand(const char *name)
 
 int16_t pp_register_context_offset(int number)
 {
-	static const int order[] = { R(R15), R(R14), R(R13), R(R12), R(BP), R(BX), R(R11), R(R10), R(R9), R(R8), R(AX), R(CX), R(DX), R(SI), R(DI), -1, R(IP), R(CS), R(FLAGS), R(SP), R(SS) };
+	static const int order[] = { R(R15), R(R14), R(R13), R(R12), R(BP),    R(BX), R(R11),
+				     R(R10), R(R9),  R(R8),  R(AX),  R(CX),    R(DX), R(SI),
+				     R(DI),  -1,     R(IP),  R(CS),  R(FLAGS), R(SP), R(SS) };
 	size_t i = 0;
 
 	while (i + 1 < PP_COUNT(order) && order[i] != number)
@@ -51,7 +57,9 @@ int16_t pp_register_context_offset(int number)
 #else
 
 #if defined(__aarch64__)
-const struct pp_calling_convention pp_convention = { EM_AARCH64, 31, 32, 0, { 0, 1, 2, 3, 4, 5, 6, 7 }, 8, 0, false };
+const struct pp_calling_convention pp_convention = {
+	EM_AARCH64, 31, 32, 0, { 0, 1, 2, 3, 4, 5, 6, 7 }, 8, 0, false
+};
 #else
 const struct pp_calling_convention pp_convention = { 0 };
 #endif
@@ -65,7 +73,8 @@ int pp_register_of_operand(const char *name)
 {
 	char whole[8];
 
-	snprintf(whole, sizeof(whole), "%c%s", name[0] == 'w' ? 'x' : name[0], name + (name[0] != '\0'));
+	snprintf(whole, sizeof(whole), "%c%s", name[0] == 'w' ? 'x' : name[0],
+		 name + (name[0] != '\0'));
 	return pp_register_named(whole);
 }
 

@@ -1,4 +1,5 @@
-/* How this machine's code uses its registers. They go by the numbers of perf_event_open(2); -1 is none. */
+/* How this machine's code uses its registers. They go by the numbers of perf_event_open(2); -1 is
+ * none. */
 #pragma once
 
 #include "base/compiler.h"

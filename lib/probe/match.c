@@ -11,7 +11,10 @@
 
 static size_t length_without_suffix(const char *name)
 {
-	static const char *const suffixes[] = { ".constprop.", ".isra.", ".part.", ".cold", ".lto_priv.", ".localalias", ".llvm.", ".__uniq.", ".specialized.", "@" };
+	static const char *const suffixes[] = {
+		".constprop.", ".isra.", ".part.",   ".cold",         ".lto_priv.",
+		".localalias", ".llvm.", ".__uniq.", ".specialized.", "@"
+	};
 	size_t length = strlen(name);
 
 	for (size_t i = 0; i < PP_COUNT(suffixes); i++) {
@@ -41,7 +44,9 @@ bool pp_symbol_is_fragment(const char *name)
 static char *demangle(const char *name, int options)
 {
 	char *bare = pp_strndup(name, length_without_suffix(name));
-	char *plain = pp_symbol_is_mangled(bare) ? cplus_demangle(bare, DMGL_AUTO | DMGL_ANSI | options) : NULL;
+	char *plain = pp_symbol_is_mangled(bare)
+			      ? cplus_demangle(bare, DMGL_AUTO | DMGL_ANSI | options)
+			      : NULL;
 
 	if (plain)
 		free(bare);
@@ -70,7 +75,9 @@ static void simplify(struct pp_buf *out, const char *at, bool keep_arguments)
 {
 	if (*at == '<') { /* Rust's <Type as Trait>::method */
 		const char *end = skip_brackets(at), *trait = strstr(at, " as ");
-		char *type = pp_strndup(at + 1, (size_t)((trait && trait < end ? trait : PP_MAX(end - 1, at + 1)) - at - 1));
+		char *type = pp_strndup(
+			at + 1, (size_t)((trait && trait < end ? trait : PP_MAX(end - 1, at + 1)) -
+					 at - 1));
 
 		simplify(out, type, keep_arguments);
 		free(type);
@@ -82,7 +89,8 @@ static void simplify(struct pp_buf *out, const char *at, bool keep_arguments)
 		} else if (pp_starts_with(at, "[abi:")) {
 			at = strchr(at, ']') ? strchr(at, ']') + 1 : "";
 		} else if (pp_starts_with(at, "operator<")) {
-			const size_t length = strlen("operator") + strspn(at + strlen("operator"), "<=>");
+			const size_t length =
+				strlen("operator") + strspn(at + strlen("operator"), "<=>");
 
 			pp_buf_add(out, at, length);
 			at += length;
@@ -115,7 +123,8 @@ static bool ends_with_match(const char *pattern, const char *name, bool is_glob)
 
 		const char *scope = strstr(name, "::");
 
-		if (anchored || !scope || memchr(name, '(', (size_t)(scope - name)) || memchr(name, '<', (size_t)(scope - name)))
+		if (anchored || !scope || memchr(name, '(', (size_t)(scope - name)) ||
+		    memchr(name, '<', (size_t)(scope - name)))
 			return false;
 		name = scope;
 	}
@@ -126,14 +135,17 @@ bool pp_function_matches(const char *pattern, const char *name)
 	if (!strcmp(pattern, name))
 		return true;
 
-	const bool parameters = has_parameters(pattern), arguments = strchr(pattern + (*pattern == '<'), '<') && !strstr(pattern, "operator<");
+	const bool parameters = has_parameters(pattern),
+		   arguments = strchr(pattern + (*pattern == '<'), '<') &&
+			       !strstr(pattern, "operator<");
 	char *plain = demangle(name, parameters ? DMGL_PARAMS | DMGL_RET_DROP : 0);
 	struct pp_buf typed = { 0 }, actual = { 0 };
 
 	simplify(&typed, pattern, arguments);
 	simplify(&actual, plain, arguments);
 
-	const bool matches = ends_with_match(pp_buf_c_string(&typed), pp_buf_c_string(&actual), !parameters && !strstr(pattern, "operator*"));
+	const bool matches = ends_with_match(pp_buf_c_string(&typed), pp_buf_c_string(&actual),
+					     !parameters && !strstr(pattern, "operator*"));
 
 	pp_buf_free(&typed);
 	pp_buf_free(&actual);
@@ -148,5 +160,6 @@ bool pp_path_matches(const char *typed, const char *path)
 
 	const size_t length = strlen(typed), whole = path ? strlen(path) : 0;
 
-	return length && length <= whole && !strcmp(path + whole - length, typed) && (length == whole || path[whole - length - 1] == '/');
+	return length && length <= whole && !strcmp(path + whole - length, typed) &&
+	       (length == whole || path[whole - length - 1] == '/');
 }

@@ -20,7 +20,8 @@ static void aim(const struct pp_point *point, struct pp_request *request)
 	request->attr.config1 = (uintptr_t)point->target;
 	request->attr.config2 = point->offset;
 	pp_pmu_field_set(pp_pmu_field(pmu_of(point), "retprobe"), request, point->at_return);
-	pp_pmu_field_set(pp_pmu_field(pmu_of(point), "ref_ctr_offset"), request, point->semaphore_offset);
+	pp_pmu_field_set(pp_pmu_field(pmu_of(point), "ref_ctr_offset"), request,
+			 point->semaphore_offset);
 }
 
 static void fetch_from_sample(void *context, struct pp_sample *sample)
@@ -29,7 +30,8 @@ static void fetch_from_sample(void *context, struct pp_sample *sample)
 	const struct perf_event_attr *attr = &point->request->attr;
 
 	for (size_t i = 0; i < point->layout.values.count; i++) {
-		if (!pp_fetch_run(&point->layout.values.items[i].fetch, sample, attr->sample_regs_intr, &point->raw[1 + i])) {
+		if (!pp_fetch_run(&point->layout.values.items[i].fetch, sample,
+				  attr->sample_regs_intr, &point->raw[1 + i])) {
 			sample->absent_fields |= UINT64_C(1) << i;
 			point->unread++;
 		}
@@ -51,18 +53,24 @@ static void check_fetched(void *context, struct pp_sample *sample)
 	sample->absent_fields = pp_load(sample->raw.data, 8, PP_HOST_IS_BIG_ENDIAN);
 	point->unread += (uint64_t)__builtin_popcountll(sample->absent_fields);
 	for (size_t i = 0; i < layout->values.count; i++)
-		point->cut += pp_argument_is_string(&layout->values.items[i]) && sample->raw.data[layout->offsets[i + 1] - 2];
+		point->cut += pp_argument_is_string(&layout->values.items[i]) &&
+			      sample->raw.data[layout->offsets[i + 1] - 2];
 }
 
-int pp_point_bind(struct pp_point *point, struct pp_request *request, bool shows_registers, struct pp_error *error)
+int pp_point_bind(struct pp_point *point, struct pp_request *request, bool shows_registers,
+		  struct pp_error *error)
 {
 	if (!pp_pmu_type(pmu_of(point)))
-		return pp_fail(error, point->in_kernel ? "this kernel has no kprobes (CONFIG_KPROBE_EVENTS), so its functions cannot be probed; use a tracepoint, or for a program probe:FILE:FUNCTION"
-			: "this kernel has no uprobes (CONFIG_UPROBE_EVENTS), so programs cannot be probed");
+		return pp_fail(
+			error,
+			point->in_kernel
+				? "this kernel has no kprobes (CONFIG_KPROBE_EVENTS), so its functions cannot be probed; use a tracepoint, or for a program probe:FILE:FUNCTION"
+				: "this kernel has no uprobes (CONFIG_UPROBE_EVENTS), so programs cannot be probed");
 	pp_layout_arrange(&point->layout);
 	for (size_t i = 0; i < point->layout.values.count; i++) {
 		pp_fetch_add_needs(&point->layout.values.items[i].fetch, &point->needs);
-		point->needs.memory |= pp_argument_is_string(&point->layout.values.items[i]) || (point->in_kernel && point->needs.stack);
+		point->needs.memory |= pp_argument_is_string(&point->layout.values.items[i]) ||
+				       (point->in_kernel && point->needs.stack);
 	}
 	point->request = request;
 	point->shows_registers = shows_registers;
@@ -93,14 +101,20 @@ static int keep(struct pp_point *point, int fd)
 static int fail_bpf(const struct pp_point *point, struct pp_error *error)
 {
 	if (errno == EPERM)
-		return pp_fail(error, "%s reads memory through BPF, which needs root, or CAP_BPF and CAP_PERFMON", point->request->name);
-	return pp_fail_errno(error, "%s reads memory through BPF, which this kernel refuses", point->request->name);
+		return pp_fail(
+			error,
+			"%s reads memory through BPF, which needs root, or CAP_BPF and CAP_PERFMON",
+			point->request->name);
+	return pp_fail_errno(error, "%s reads memory through BPF, which this kernel refuses",
+			     point->request->name);
 }
 
 /* A program runs on every CPU, whichever one its event was opened for. */
 static int place(struct pp_point *point, int program, int cpu, struct pp_error *error)
 {
-	struct pp_request probe = { .name = point->request->name, .scope = PP_SCOPE_SCREENED, .attr.sample_period = 1 };
+	struct pp_request probe = { .name = point->request->name,
+				    .scope = PP_SCOPE_SCREENED,
+				    .attr.sample_period = 1 };
 	const struct pp_place everywhere = { -1, cpu, -1 };
 
 	aim(point, &probe);
@@ -112,13 +126,15 @@ static int place(struct pp_point *point, int program, int cpu, struct pp_error *
 	return ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) < 0 ? fail_bpf(point, error) : 0;
 }
 
-int pp_point_attach(struct pp_point *point, const struct pp_session *session, struct pp_error *error)
+int pp_point_attach(struct pp_point *point, const struct pp_session *session,
+		    struct pp_error *error)
 {
 	int cpu = 0, outputs, program;
 
 	if (!point->needs.memory)
 		return 0;
-	if ((outputs = keep(point, pp_bpf_outputs_create((unsigned int)sysconf(_SC_NPROCESSORS_CONF)))) < 0)
+	if ((outputs = keep(point, pp_bpf_outputs_create(
+					   (unsigned int)sysconf(_SC_NPROCESSORS_CONF)))) < 0)
 		return fail_bpf(point, error);
 	for (size_t i = 0; i < session->descriptors.count; i++) {
 		const struct pp_descriptor *descriptor = &session->descriptors.items[i];
@@ -129,7 +145,8 @@ int pp_point_attach(struct pp_point *point, const struct pp_session *session, st
 		if (pp_bpf_outputs_set(outputs, cpu, descriptor->fd) < 0)
 			return fail_bpf(point, error);
 	}
-	if ((program = keep(point, pp_bpf_load_fetcher(&point->layout, outputs, point->in_kernel))) < 0)
+	if ((program = keep(point,
+			    pp_bpf_load_fetcher(&point->layout, outputs, point->in_kernel))) < 0)
 		return fail_bpf(point, error);
 	if (place(point, program, cpu, error) < 0)
 		return -1;

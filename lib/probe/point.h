@@ -19,9 +19,12 @@ struct pp_point {
 	uint64_t unread, cut; /* values that could not be read; strings that did not fit */
 };
 
-/* Makes `request` the event that gives the point's samples. Fails if the kernel lacks that kind of probe. */
-PP_CHECKED int pp_point_bind(struct pp_point *point, struct pp_request *request, bool shows_registers, struct pp_error *error);
+/* Makes `request` the event that gives the point's samples. Fails if the kernel lacks that kind of
+ * probe. */
+PP_CHECKED int pp_point_bind(struct pp_point *point, struct pp_request *request,
+			     bool shows_registers, struct pp_error *error);
 
 /* Once the session is open: places a probe that fetches through BPF. */
-PP_CHECKED int pp_point_attach(struct pp_point *point, const struct pp_session *session, struct pp_error *error);
+PP_CHECKED int pp_point_attach(struct pp_point *point, const struct pp_session *session,
+			       struct pp_error *error);
 void pp_point_destroy(struct pp_point *point);

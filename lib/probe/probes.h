@@ -14,11 +14,15 @@ struct pp_probes {
 
 void pp_probes_free(struct pp_probes *probes);
 
-/* Replaces each request that holds a probe with one for each address. Returns as pp_parse_events() does. */
-PP_CHECKED int pp_probes_resolve(struct pp_probes *probes, struct pp_requests *requests, const struct pp_sampling *sampling, struct pp_notes *notes, struct pp_error *error);
+/* Replaces each request that holds a probe with one for each address. Returns as pp_parse_events()
+ * does. */
+PP_CHECKED int pp_probes_resolve(struct pp_probes *probes, struct pp_requests *requests,
+				 const struct pp_sampling *sampling, struct pp_notes *notes,
+				 struct pp_error *error);
 
 /* To be called between opening the session and starting it. */
-PP_CHECKED int pp_probes_attach(struct pp_probes *probes, const struct pp_session *session, struct pp_error *error);
+PP_CHECKED int pp_probes_attach(struct pp_probes *probes, const struct pp_session *session,
+				struct pp_error *error);
 
 /* Notes the values that have been unreadable or cut short since the last call. */
 void pp_probes_report(struct pp_probes *probes, struct pp_notes *notes);

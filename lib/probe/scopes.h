@@ -6,10 +6,13 @@
 #include <dwarf.h>
 
 /* Deeper than this is a loop in damaged DWARF. */
-enum { PP_DIE_DEPTH_MAX = 256 };
+enum {
+	PP_DIE_DEPTH_MAX = 256
+};
 
-#define PP_FOR_CHILDREN(child, parent) \
-	for (int more_##child = dwarf_child(parent, &(child)); more_##child == 0; more_##child = dwarf_siblingof(&(child), &(child)))
+#define PP_FOR_CHILDREN(child, parent)                                                             \
+	for (int more_##child = dwarf_child(parent, &(child)); more_##child == 0;                  \
+	     more_##child = dwarf_siblingof(&(child), &(child)))
 
 static inline bool pp_die_is_function(Dwarf_Die *die)
 {
@@ -29,16 +32,20 @@ char *pp_die_function_name(Dwarf_Die *die);
 PP_CHECKED bool pp_die_entry(Dwarf_Die *die, uint64_t *address);
 
 /* Steps through the units. `*unit` starts as NULL. `lines` is the DIE with the line table. */
-bool pp_next_unit(const struct pp_probe_binary *binary, Dwarf_CU **unit, Dwarf_Die *top, Dwarf_Die *lines);
+bool pp_next_unit(const struct pp_probe_binary *binary, Dwarf_CU **unit, Dwarf_Die *top,
+		  Dwarf_Die *lines);
 
 /* Adds the scopes within the last one that hold the address; without `inlines`, only blocks. */
 void pp_scopes_descend(struct pp_scopes *scopes, uint64_t address, bool inlines);
 
-/* The innermost function, inlined or not; or with `real`, the one that has the frame. NULL if none. */
+/* The innermost function, inlined or not; or with `real`, the one that has the frame. NULL if none.
+ */
 Dwarf_Die *pp_scopes_function(const struct pp_scopes *scopes, bool real);
 
-/* Adds a site with a copy of the scopes, named after their innermost function or else its symbol. */
-struct pp_site *pp_sites_add(struct pp_sites *sites, const struct pp_probe_binary *binary, uint64_t address, const struct pp_scopes *scopes);
+/* Adds a site with a copy of the scopes, named after their innermost function or else its symbol.
+ */
+struct pp_site *pp_sites_add(struct pp_sites *sites, const struct pp_probe_binary *binary,
+			     uint64_t address, const struct pp_scopes *scopes);
 
 /* Adds the variables and parameters that can be named at a site, innermost first. */
 void pp_site_variables(const struct pp_site *site, struct pp_scopes *variables);

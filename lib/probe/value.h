@@ -32,4 +32,6 @@ struct pp_argument_context {
 };
 
 /* Anything but PP_ARGUMENT_FOUND leaves its reason in `error`. */
-enum pp_argument_outcome pp_argument_compile(const struct pp_argument_context *context, const char *text, struct pp_argument *value, struct pp_error *error);
+enum pp_argument_outcome pp_argument_compile(const struct pp_argument_context *context,
+					     const char *text, struct pp_argument *value,
+					     struct pp_error *error);

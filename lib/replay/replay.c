@@ -230,8 +230,8 @@ static int give_rows(struct pp_replay *replay, struct pp_item *item)
 	if (translator->records.rows)
 		return give_batch(replay, &translator->records, item);
 	replay->sending = false;
-	if (!replay->unsurveyed && pp_defs_memory(translator->config.defs) >
-					   replay->defs_base + translator->config.defs_limit)
+	if (!replay->unsurveyed && pp_defs_have_outgrown(translator->config.defs, replay->defs_base,
+							 translator->config.defs_limit))
 		return give_reset(replay, item);
 	return 0;
 }
@@ -241,6 +241,8 @@ static int give_trace(struct pp_replay *replay, struct pp_item *item, struct pp_
 	struct pp_translator *translator = &replay->translator;
 	struct pp_aux aux;
 
+	if (replay->unsurveyed)
+		survey_events(replay);
 	if (pp_held_take(&replay->held, &aux, error) < 0)
 		return -1;
 
@@ -258,6 +260,7 @@ static int give_trace(struct pp_replay *replay, struct pp_item *item, struct pp_
 	};
 
 	pp_trace_chunk_append(&replay->trace, &chunk);
+	replay->sending = true; /* so that a reset can follow */
 	return give_batch(replay, &replay->trace, item);
 }
 

@@ -1,4 +1,5 @@
-/* Calls functions of each kind that a probe must find: N times in each of a thread, a child and main. */
+/* Calls functions of each kind that a probe must find: N times in each of a thread, a child and
+ * main. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -46,6 +47,7 @@ static KEPT void parse_cloned(int value, int scale)
 
 KEPT void visit(struct point *point, long b, long c, long d, long e, long f, long seventh)
 {
+	__asm__ volatile("" ::: "memory");
 	sink = (long)point + b + c + d + e + f + seventh;
 }
 
@@ -94,5 +96,6 @@ int main(int argc, char **argv)
 	if (child < 0 || pthread_create(&thread, NULL, work, NULL) != 0)
 		return 1;
 	work(NULL);
-	return pthread_join(thread, NULL) != 0 || waitpid(child, &status, 0) != child || status != 0;
+	return pthread_join(thread, NULL) != 0 || waitpid(child, &status, 0) != child ||
+	       status != 0;
 }
