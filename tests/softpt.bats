@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # soft_pt. The expected flow is QEMU's own log of the same run; libipt checks the packets.
+# shellcheck disable=SC2016
 
 load common
 
@@ -104,13 +105,13 @@ faults_are_exact() {
 
 @test "generated and patched code travels in the stream" {
 	flow_is_exact 0 1 "$STATIC" generated
-	equal "$(by dso out | awk '/JIT/ { print $NF }')" 9
+	equal "$(by dso out | awk '/JIT/ { print $NF }')" 21
 	trace -o out -- "$STATIC" overwrites
 	equal "$(by dso out | awk '/JIT/ { print $NF }')" 4
 }
 
 @test "arguments, environment, stdin and status pass through" {
-	local command=(sh -c 'printf "[%s]" "$0" "$@"; cat; exec env' zero '' 'a b' -x,y)
+	local command=(sh -c 'printf "[%s]" "$0" "$@"; cat; exec env' zero '' 'a b' '-x,y')
 	local variables=(env -i "PATH=$PATH" B=1 'A=x,y z' C=)
 	equal "$(echo in | "${variables[@]}" pcap-record -e soft_pt -o out -- "${command[@]}")" \
 		"$(echo in | "${variables[@]}" "${command[@]}")"

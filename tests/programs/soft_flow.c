@@ -201,7 +201,7 @@ __asm__(".text; .balign 4096\n"
 	"patchable: nop; nop; nop; nop; nop; ret; .balign 4096");
 void patchable(void);
 
-/* 2, 4 and 3 instructions of no file; then a function that is patched, and restored. */
+/* 2, 4, 3 and thrice 4 instructions of no file; then a function that is patched, and restored. */
 static void generated(void)
 {
 	static const char *const versions[] = { "\x31\xc0\xc3", "\x90\x90\x90\xc3",
@@ -213,6 +213,10 @@ static void generated(void)
 		memcpy(code, versions[i], strlen(versions[i]));
 		((void (*)(void))code)();
 	}
+	/* A call, whose return address is in another block. */
+	memcpy(code, "\xe8\x02\x00\x00\x00\x90\xc3\xc3", 9);
+	for (int i = 0; i < 3; i++)
+		((void (*)(void))code)();
 	mprotect(text, 4096, PROT_READ | PROT_WRITE | PROT_EXEC);
 	for (int i = 0; i < 3; i++) {
 		patchable();
