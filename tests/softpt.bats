@@ -97,6 +97,24 @@ faults_are_exact() {
 	trace -o out -- "$STATIC" races
 }
 
+@test "a stopped child does not hold up its parent" {
+	timeout -s KILL 100 pcap-record -e soft_pt -o out -- "$STATIC" stops
+}
+
+@test "a slow reader holds the program up, and loses nothing" {
+	local rounds
+	fibonacci() { pt-decode --counts | symbolize | histo --sort sym --format ndjson | jq 'select(.sym == "fibonacci").samples'; }
+	mapfile -t rounds < <(yes calls | head -400)
+	equal "$(trace -- "$STATIC" "${rounds[@]}" | { sleep 0.5 && fibonacci; })" $((400 * $(trace -- "$STATIC" calls | fibonacci)))
+}
+
+@test "the program survives the recorder" {
+	mkfifo over
+	run -137 trace -o out -- sh -c 'exec >over 2>&1; kill -KILL $PPID; i=0; while [ $i -lt 999 ]; do i=$((i + 1)); done; /bin/echo $i' 3>&- &
+	equal "$(timeout 100 cat over)" 999
+	wait $!
+}
+
 @test "C++ exceptions" {
 	c++ -static-pie -o throw "$TESTS/programs/soft_throw.cc"
 	# QEMU's log cannot disassemble the unwinder's RDSSP, so it must give each address itself.
@@ -106,7 +124,8 @@ faults_are_exact() {
 @test "generated and patched code travels in the stream" {
 	flow_is_exact 0 1 "$STATIC" generated
 	equal "$(by dso out | awk '/JIT/ { print $NF }')" 21
-	trace -o out -- "$STATIC" overwrites
+	trace -o out -- "$STATIC" overwrites vdso
+	contains "$(by dso out)" "[vdso] 2"
 	equal "$(by dso out | awk '/JIT/ { print $NF }')" 4
 }
 

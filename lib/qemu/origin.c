@@ -3,6 +3,8 @@
 
 #include "base/file.h"
 
+#include <elf.h>
+
 struct origin {
 	struct pp_soft_range range;
 	char *path;
@@ -44,10 +46,21 @@ static struct origin parse_line(char *line)
 	return origin;
 }
 
+/* From 8.2 on, QEMU copies a vDSO of one page into memory of no file. */
+static bool is_vdso(uint64_t start)
+{
+	static const char name[] = "linux-vdso.so.1";
+	const void *page =
+		(void *)(start + pp_qemu.guest_base); /* NOLINT(performance-no-int-to-ptr) */
+
+	return !memcmp(page, ELFMAG, SELFMAG) && memmem(page, PP_QEMU_PAGE, name, sizeof(name));
+}
+
 /* If the maps cannot be read, the page counts as memory of no file. */
 static struct origin look_up(uint64_t address)
 {
-	struct pp_soft_range range = { address & ~UINT64_C(4095), (address | 4095) + 1 };
+	const uint64_t page = address - address % PP_QEMU_PAGE;
+	struct pp_soft_range range = { page, page + PP_QEMU_PAGE };
 	const char *path = "";
 	struct pp_buf maps = { 0 };
 
@@ -62,6 +75,11 @@ static struct origin look_up(uint64_t address)
 				break;
 			}
 		}
+	}
+
+	if (!range.inode && is_vdso(page)) {
+		range = (struct pp_soft_range){ page, page + PP_QEMU_PAGE };
+		path = PP_SOFT_VDSO;
 	}
 
 	const struct origin found = { range, pp_strdup(path) };

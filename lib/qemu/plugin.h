@@ -7,6 +7,10 @@
 #include "qemu/api.h"
 #include "softpt/channel.h"
 
+enum {
+	PP_QEMU_PAGE = 4096
+};
+
 struct pp_qemu_process {
 	struct pp_soft_channel *channel;
 	uint32_t number;

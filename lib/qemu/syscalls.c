@@ -22,10 +22,14 @@ enum {
 	GUEST_MREMAP = 25,
 	GUEST_SHMAT = 30,
 	GUEST_EXECVE = 59,
+	GUEST_KILL = 62,
 	GUEST_SHMDT = 67,
 	GUEST_PRCTL = 157,
 	GUEST_EXECVEAT = 322,
-	GUEST_PAGE = 4096,
+};
+
+enum {
+	STOP_DELAY_US = 1000, /* for SIGSTOP to reach a thread on another CPU */
 };
 
 /*
@@ -36,7 +40,7 @@ enum {
 
 /* What to do when the system call returns. */
 static _Thread_local struct {
-	bool unmaps, renames;
+	bool unmaps, renames, stops;
 } pending;
 
 uint64_t pp_qemu_swap_signal_mask(uint64_t mask)
@@ -67,7 +71,7 @@ static bool read_string(uint64_t address, struct pp_soft_words *words)
 	bool readable = true;
 
 	for (bool ended = false; readable && !ended;) {
-		const size_t size = GUEST_PAGE - (address + text.size) % GUEST_PAGE;
+		const size_t size = PP_QEMU_PAGE - (address + text.size) % PP_QEMU_PAGE;
 		uint8_t *room = pp_buf_room(&text, size);
 
 		readable = read_guest(address + text.size, room, size);
@@ -177,9 +181,15 @@ static void on_sigaction(uint64_t action)
 {
 	uint64_t handler;
 
-	if (action && read_guest(action, &handler, sizeof(handler)) && handler >= GUEST_PAGE)
+	if (action && read_guest(action, &handler, sizeof(handler)) && handler >= PP_QEMU_PAGE)
 		pp_qemu_post((struct pp_soft_message){ PP_SOFT_HANDLER, .handler = handler },
 			     pp_bytes_of(""));
+}
+
+/* A process stopped in the middle of a post would block ours, and so could never be continued. */
+static bool stops_another(pid_t target, uint64_t signal)
+{
+	return signal == SIGSTOP && target && target != getpid() && target != -getpgrp();
 }
 
 void pp_qemu_on_syscall(qemu_plugin_id_t id, unsigned int vcpu, int64_t number, uint64_t a1,
@@ -194,7 +204,10 @@ void pp_qemu_on_syscall(qemu_plugin_id_t id, unsigned int vcpu, int64_t number, 
 	pending.unmaps = (number == GUEST_MMAP && a4 & MAP_FIXED) || number == GUEST_MUNMAP ||
 			 number == GUEST_MREMAP || number == GUEST_SHMAT || number == GUEST_SHMDT;
 	pending.renames = number == GUEST_PRCTL && a1 == PR_SET_NAME;
-	if (number == GUEST_SIGACTION)
+	pending.stops = number == GUEST_KILL && stops_another((pid_t)a1, a2);
+	if (pending.stops)
+		pp_soft_channel_lock(pp_qemu.channel);
+	else if (number == GUEST_SIGACTION)
 		on_sigaction(a2);
 	else if (number == GUEST_EXECVE)
 		on_exec(AT_FDCWD, a1, a2, a3);
@@ -208,6 +221,10 @@ void pp_qemu_on_syscall_return(qemu_plugin_id_t id, unsigned int vcpu, int64_t n
 	(void)id, (void)vcpu;
 	if (!pp_qemu.number)
 		return;
+	if (pending.stops) {
+		usleep(STOP_DELAY_US);
+		pp_soft_channel_unlock(pp_qemu.channel);
+	}
 	if (pending.unmaps)
 		pp_qemu_forget_origins();
 	else if (pending.renames && result == 0)

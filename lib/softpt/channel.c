@@ -174,15 +174,25 @@ void pp_soft_channel_await(struct pp_soft_channel *channel, _Atomic uint64_t *ta
 	}
 }
 
+void pp_soft_channel_lock(struct pp_soft_channel *channel)
+{
+	/* A thread that died with the lock had not moved the head, so there is nothing to undo. */
+	if (pthread_mutex_lock(&channel->queue_lock) == EOWNERDEAD)
+		pthread_mutex_consistent(&channel->queue_lock);
+}
+
+void pp_soft_channel_unlock(struct pp_soft_channel *channel)
+{
+	pthread_mutex_unlock(&channel->queue_lock);
+}
+
 void pp_soft_channel_post(struct pp_soft_channel *channel, struct pp_soft_message message,
 			  struct pp_bytes payload)
 {
 	if (channel->closed)
 		return;
 	message.payload_size = (uint32_t)PP_MIN(payload.size, PP_SOFT_PAYLOAD_MAX);
-	/* A thread that died with the lock had not moved the head, so there is nothing to undo. */
-	if (pthread_mutex_lock(&channel->queue_lock) == EOWNERDEAD)
-		pthread_mutex_consistent(&channel->queue_lock);
+	pp_soft_channel_lock(channel);
 
 	const uint64_t head = channel->queue_head,
 		       end = head + sizeof(message) + message.payload_size;
@@ -192,5 +202,5 @@ void pp_soft_channel_post(struct pp_soft_channel *channel, struct pp_soft_messag
 	if (payload.size)
 		copy_in(channel, head + sizeof(message), payload.data, message.payload_size);
 	channel->queue_head = end;
-	pthread_mutex_unlock(&channel->queue_lock);
+	pp_soft_channel_unlock(channel);
 }

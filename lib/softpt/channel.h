@@ -46,6 +46,9 @@ enum pp_soft_message_type {
 	PP_SOFT_PROGRESS, /* says only how far the lane has got */
 };
 
+/* The path of an origin that has a name, but no file. */
+#define PP_SOFT_VDSO "[vdso]"
+
 struct pp_soft_range {
 	uint64_t start, end, pgoff, inode;
 };
@@ -127,6 +130,10 @@ uint32_t pp_soft_channel_claim(struct pp_soft_channel *channel, uint32_t process
 /* Waits for room. Does nothing once the channel is closed. */
 void pp_soft_channel_post(struct pp_soft_channel *channel, struct pp_soft_message message,
 			  struct pp_bytes payload);
+
+/* In between, no thread is in the middle of a post. */
+void pp_soft_channel_lock(struct pp_soft_channel *channel);
+void pp_soft_channel_unlock(struct pp_soft_channel *channel);
 
 /* Waits until the recorder has moved a tail to `wanted`, or is gone. */
 void pp_soft_channel_await(struct pp_soft_channel *channel, _Atomic uint64_t *tail,

@@ -298,7 +298,7 @@ void pp_soft_code_show(struct pp_soft_code *code, const struct pp_soft_block *bl
 	const struct audience to = { output, task };
 	struct span insn = start_of(code, block), wrong = insn;
 
-	if (origin->file && !is_related(code, source_at(code, block->address), block))
+	if (origin->range.inode && !is_related(code, source_at(code, block->address), block))
 		replace(code, (struct pp_soft_source){ block->origin, origin->range.start },
 			origin->range.end, to);
 	for (size_t i = 0; i < block->count; i++) {

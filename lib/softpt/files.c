@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static const struct pp_soft_file vdso = { (char[]){ PP_SOFT_VDSO } };
+
 static void close_file(struct pp_soft_files *files)
 {
 	if (files->open && files->fd >= 0)
@@ -47,6 +49,8 @@ const struct pp_soft_file *pp_soft_files_find(struct pp_soft_files *files, const
 {
 	struct stat status;
 
+	if (!strcmp(path, PP_SOFT_VDSO))
+		return &vdso;
 	if (path[0] != '/' || stat(path, &status) < 0 || status.st_ino != inode)
 		return NULL;
 
@@ -68,6 +72,8 @@ bool pp_soft_file_holds(struct pp_soft_files *files, const struct pp_soft_file *
 {
 	uint8_t found[PP_SOFT_PAYLOAD_MAX];
 
+	if (file == &vdso)
+		return false;
 	if (files->open != file) {
 		close_file(files);
 		files->open = file;

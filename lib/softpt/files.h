@@ -18,7 +18,8 @@ struct pp_soft_files {
 
 void pp_soft_files_free(struct pp_soft_files *files);
 
-/* NULL unless the path still leads to an ELF file with that inode. */
+/* NULL unless the path still leads to an ELF file with that inode. The vDSO is a file that holds
+ * nothing. */
 const struct pp_soft_file *pp_soft_files_find(struct pp_soft_files *files, const char *path,
 					      uint64_t inode);
 

@@ -91,6 +91,32 @@ static void races(void)
 	}
 }
 
+/* Stops a child that is busy with system calls, and goes on working meanwhile. */
+static void stops(void)
+{
+	const pid_t child = fork();
+
+	while (!child)
+		getppid();
+	for (int i = 0; i < 60; i++) {
+		usleep(200);
+		kill(child, SIGSTOP);
+		waitpid(child, NULL, WUNTRACED);
+		kill(child, SIGCONT);
+	}
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+}
+
+/* Two instructions in a page like the one that later QEMUs provide. */
+static void vdso(void)
+{
+	static const char bytes[] = "\177ELFlinux-vdso.so.1\0\x90\xc3";
+	char *code = memcpy(new_page(PROT_READ | PROT_WRITE | PROT_EXEC), bytes, sizeof(bytes));
+
+	((void (*)(void))(code + 20))();
+}
+
 static void sleeps(void)
 {
 	sleep(20);
@@ -241,10 +267,13 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} parts[] = {
-		{ "calls", calls },           { "threads", threads }, { "forks", forks },
-		{ "libraries", libraries },   { "signals", signals }, { "faults", faults },
-		{ "crash", crash },           { "killed", killed },   { "generated", generated },
-		{ "overwrites", overwrites }, { "races", races },     { "sleeps", sleeps },
+		{ "calls", calls },         { "threads", threads },
+		{ "forks", forks },         { "libraries", libraries },
+		{ "signals", signals },     { "faults", faults },
+		{ "crash", crash },         { "killed", killed },
+		{ "generated", generated }, { "overwrites", overwrites },
+		{ "races", races },         { "stops", stops },
+		{ "vdso", vdso },           { "sleeps", sleeps },
 	};
 
 	for (int i = 1; i < argc; i++) {
