@@ -20,7 +20,7 @@ theirs() {
 # Writes ./program, ./raw and ./perf.data, with 300 branches.
 generate() {
 	[[ $(uname -m) == x86_64 ]] || missing "needs an x86 assembler"
-	printf '%s\n' '.globl _start; _start:' 'jne _start' 'jmp _start' 'call _start' 'call *%rax' 'jmp *%rax' ret syscall iretq 'int $4' sysretq |
+	printf '%s\n' '.globl _start; _start:' 'jne _start' 'jmp _start' 'call _start' 'call *%rax' 'jmp *%rax' ret syscall iretq "int \$4" sysretq |
 		sed 's/$/; .balign 8/' | cc -x assembler -nostdlib -static -o program -
 	build "rng = random.Random(1); start = 0x$(nm program | awk '$3 == "_start" { print $1 }')
 at = lambda: start + 8 * rng.randrange(10)

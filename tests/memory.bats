@@ -15,9 +15,9 @@ for n in (1, 2, 3, 4, 9, 10, 11, 13, 14): d.access(source(levels=2, number=n, re
 	perf script -F data_src 2>/dev/null | sed -E 's/^[^|]*\|//; s/(^|\|)[A-Z]+ +/\1/g; s/ *$//' >expected
 	equal "$(wc -l <expected)" 21
 	for field in op mem snoop tlb locked blocked; do
-		rec-cat -F $field perf.data >$field
+		rec-cat -F $field perf.data >"$field.txt"
 	done
-	paste -d'|' op mem snoop tlb locked blocked | diff - expected
+	paste -d'|' {op,mem,snoop,tlb,locked,blocked}.txt | diff - expected
 }
 
 @test "the level's number wins over its bits, and newer numbers than perf 6.1's have names" {
@@ -36,15 +36,15 @@ d.access(source(levels=2, number=8)); d.access(source(levels=1, number=15)); d.a
 	need_corpus
 	need_perf
 	data=$CORPUS/perf-data/weight_struct.data
-	perf report -i "$data" --mem-mode --stdio -t '|' -s local_weight,mem,dso,symbol_daddr,snoop,tlb,locked >report 2>/dev/null
+	perf report -i "$data" --mem-mode --stdio -t '|' -s local_weight,mem,dso,symbol_daddr,snoop,tlb,locked >perf.txt 2>/dev/null
 	# perf 6.1 names a level twice if both encodings give it.
-	grep '%' report | cut -d'|' -f1-8 | sed -E 's/ *\| */|/g; s/^ *| *$//g; s/\[.\] 0x0*/0x/; s/%//; s/\|([^ |]+) or \1 /|\1 /' | sort >expected
+	grep '%' perf.txt | cut -d'|' -f1-8 | sed -E 's/ *\| */|/g; s/^ *| *$//g; s/\[.\] 0x0*/0x/; s/%//; s/\|([^ |]+) or \1 /|\1 /' | sort >expected
 	equal "$(wc -l <expected)" 14
 	symbolize "$data" | histo --mem-mode --format ndjson |
 		jq -r '[.percent, .weight, .mem, .dso, .symbol_daddr, .snoop, .tlb, .locked] | join("|")' |
 		awk -F'|' -v OFS='|' '{ $1 = sprintf("%.2f", $1); print }' | sort | diff - expected
 	symbolize "$data" | histo --mem-mode >table
-	contains "$(cat report)" "Total weight : 1725"
+	contains "$(cat perf.txt)" "Total weight : 1725"
 	contains "$(grep '^#' table)" 1725
 	contains "$(grep '^#' table)" "weight,mem,sym,dso,symbol_daddr,dso_daddr,snoop,tlb,locked"
 }
@@ -65,6 +65,14 @@ d.access(source(levels=2, number=8)); d.access(source(levels=1, number=15)); d.a
 	fails_with 1 "--mem-mode" histo --mem-mode rows
 	fails_with 2 "--mem-mode" histo --mem-mode -b rows
 	fails_with 1 "--c2c needs loads and stores" histo --c2c rows
+}
+
+@test "live page faults name the global arrays" {
+	need_sampling
+	program touch
+	pcap-record -e page-faults -c 1 -d -o faults -- ./touch
+	symbolize faults | histo --mem-mode --sort symbol_daddr,sym --format ndjson | jq -r '"\(.symbol_daddr) \(.sym) \(.samples)"' >rows
+	equal "$(head -2 rows | paste -sd,)" "big_array main 400,small_array main 100"
 }
 
 @test "--c2c tells false sharing from true, and leaves out lines that are only read or private" {

@@ -116,3 +116,26 @@ open('bad', 'wb').write(b''.join(hurt(n, r) if n % 10 == 3 else r for n, r in en
 	pt-decode --itrace=w perf.data 2>stderr >/dev/null
 	contains "$(cat stderr)" "its letters are f, m, t, a, M, b and i"
 }
+
+@test "addresses that never repeat bring resets, which lose nothing" {
+	python3 -m big_traces spe 800000 perf.data
+	pt-decode -o decoded perf.data
+	equal "$(histo --sort comm,dso,dso_daddr --format ndjson decoded | jq -r '"\(.samples) \(.comm) \(.dso) \(.dso_daddr)"')" "800000 alpha alpha anon"
+	between "$(python3 -c "
+import struct
+data, at, resets = open('decoded', 'rb').read(), 8, 0
+while at < len(data):
+    size, kind = struct.unpack_from('<IH', data, at)
+    at, resets = at + 16 + size + -size % 8, resets + (kind == 6)
+print(resets)")" 2 20
+}
+
+@test "random bytes end in a note, whatever they are taken for" {
+	build "open('noise', 'wb').write(random.Random(9).randbytes(200001))"
+	for type in spe ptt bts; do
+		pt-decode --raw $type noise 2>stderr | rec-cat >/dev/null 2>&1
+		contains "$(cat stderr)" "damaged or cut short"
+		pt-decode --raw $type --dump noise >dump 2>stderr
+		between "$(wc -l <dump)" 8000 200002
+	done
+}

@@ -192,6 +192,13 @@ static void feed(struct pp_trace_decoder *base, const struct pp_trace_chunk *chu
 		take_piece(decoder, buffer, chunk->bytes);
 }
 
+/* Any buffer may yet bring older entries, so it promises nothing. */
+static uint64_t catch_up(struct pp_trace_decoder *base)
+{
+	pp_entry_send((struct pp_entry_decoder *)base);
+	return 0;
+}
+
 static void settle(struct pp_trace_decoder *base, bool last)
 {
 	struct pp_entry_decoder *decoder = (struct pp_entry_decoder *)base;
@@ -237,8 +244,9 @@ struct pp_trace_decoder *pp_entry_decoder_create(const struct pp_trace_host *hos
 {
 	struct pp_entry_decoder *decoder = pp_alloc(1, format->size);
 
-	decoder->base =
-		(struct pp_trace_decoder){ .feed = feed, .settle = settle, .destroy = destroy };
+	decoder->base = (struct pp_trace_decoder){
+		.feed = feed, .settle = settle, .destroy = destroy, .catch_up = catch_up
+	};
 	decoder->host = host;
 	decoder->format = format;
 	pp_batch_init(&decoder->batch, PP_TABLE_RECORDS);

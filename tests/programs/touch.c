@@ -1,5 +1,7 @@
 /* Faults in every page of one global array, and a quarter as many of another. */
-enum { PAGE = 4096 };
+enum {
+	PAGE = 4096
+};
 
 volatile char big_array[400 * PAGE] __attribute__((aligned(PAGE)));
 volatile char small_array[100 * PAGE] __attribute__((aligned(PAGE)));
