@@ -120,7 +120,7 @@ open('bad', 'wb').write(b''.join(hurt(n, r) if n % 10 == 3 else r for n, r in en
 @test "addresses that never repeat bring resets, which lose nothing" {
 	python3 -m big_traces spe 800000 perf.data
 	pt-decode -o decoded perf.data
-	equal "$(histo --sort comm,dso,dso_daddr --format ndjson decoded | jq -r '"\(.samples) \(.comm) \(.dso) \(.dso_daddr)"')" "800000 alpha alpha anon"
+	equal "$(histo --sort comm,dso,dso_daddr --format ndjson decoded | jq -r '"\(.samples) \(.comm) \(.dso) \(.dso_daddr)"')" "800000 alpha histo anon"
 	between "$(python3 -c "
 import struct
 data, at, resets = open('decoded', 'rb').read(), 8, 0

@@ -1,9 +1,11 @@
 """big_traces.py spe|ptt COUNT FILE: writes a large recording for the benchmarks, in chunks of 1 MiB."""
+import shutil
 import sys
 from array import array
 
 from auxtrace import *
 
+USER_DATA = 2 | 1 << 13
 kind, count, path = sys.argv[1], int(sys.argv[2]), sys.argv[3]
 rng = random.Random(1)
 
@@ -26,8 +28,9 @@ def spe_chunks(data, per_chunk=16384):
 
 if kind == "spe":
     recording = Recording(SPE, (PMU, 1), NEOVERSE_N1)
-    recording.processes()
-    recording.mmap(100, HEAP, 2**30, "//anon", START)
+    recording.comm(100, "alpha", START)
+    recording.mmap(100, TEXT, 0x100000, shutil.which("histo"), START, pgoff=0x10000)  # any program with symbols
+    recording.sideband(1, recording.pack("iiQQQ", 100, 100, HEAP, 2**30, 0) + recording.text("//anon"), 100, START, USER_DATA)
     spe_chunks(recording)
 else:
     block = b"".join(entry for entry, _ in ptt_entries(1, True, 32768))
