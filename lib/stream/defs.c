@@ -69,12 +69,37 @@ intern(struct pp_def_table *table, const void *def, size_t size, size_t compared
 	return table->end++;
 }
 
+/*
+ * A new chain is defined frame by frame, so most stacks lie right after their caller. Those are
+ * found there, and stay out of the index, which then is small enough to be cached.
+ */
+static pp_id intern_stack(struct pp_def_table *table, const struct pp_stack *stack)
+{
+	const struct pp_stack *stacks = (const void *)table->items.data;
+	const pp_id next = stack->caller + 1;
+
+	if (next == table->end) {
+		pp_buf_add(&table->items, stack, sizeof(*stack));
+		return table->end++;
+	}
+	if (!memcmp(&stacks[next], stack, sizeof(*stack)))
+		return next;
+	for (; table->indexed < table->end; table->indexed++)
+		if (stacks[table->indexed].caller + 1 != table->indexed)
+			pp_index_add(
+				&table->index,
+				pp_hash_bytes((struct pp_bytes){
+					(const uint8_t *)&stacks[table->indexed], sizeof(*stack) }),
+				table->indexed);
+	return intern(table, stack, sizeof(*stack), sizeof(*stack));
+}
+
 pp_id pp_defs_intern(struct pp_defs *defs, enum pp_kind kind, const void *def)
 {
 	struct pp_def_table *table = &defs->tables[kind];
 
 	if (kind == PP_STACK)
-		return intern(table, def, sizeof(struct pp_stack), sizeof(struct pp_stack));
+		return intern_stack(table, def);
 	if (kind == PP_LOCATION && !((const struct pp_location *)def)->frame)
 		return intern(table, def, sizeof(struct pp_location),
 			      offsetof(struct pp_location, frame));
