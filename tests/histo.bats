@@ -36,7 +36,7 @@ perf_rows() {
 @test "the callee tree of a function equals perf's" {
 	need_perf
 	top=$(rows '[.sym]' -s sym --top 1 "$BIG/big.pp")
-	perf report -i "$BIG/perf.data" --stdio --no-children -s sym -S "$top" -g folded,0,callee,function,count 2>/dev/null | grep -E '^[0-9]+ f' | sort >theirs
+	perf report -i "$BIG/perf.data" --stdio --no-children -s sym -g folded,0,callee,function,count 2>/dev/null | grep -E "^[0-9]+ $top;" | sort >theirs
 	[[ -s theirs ]]
 	histo -s sym --top 1 -g callee,0 --format ndjson "$BIG/big.pp" |
 		jq -r 'foreach .tree[] as $node ([]; .[:$node.depth] + [$node.name]; select($node.depth == 16) | "\($node.samples) \(join(";"))")' | sort | diff theirs -
@@ -60,7 +60,7 @@ perf_rows() {
 	at() { printf '{"ip":"0x%s","dso":"app","sym":"%s"}' "$@"; }
 	echo "{\"ip\":\"0x30\",\"dso\":\"app\",\"sym\":\"c\",\"branch_from\":[$(at 21 b),$(at 11 a)],\"branch_to\":[$(at 30 c),$(at 20 b)],\"branch_info\":[\"0x51\",\"0x72\"]}" >in
 	equal "$(rows '[.sym_from, .sym_to, .mispredict, .cycles]' -s sym_from,sym_to,mispredict,cycles in)" "a:b:N:7 b:c:Y:5"
-	equal "$(rows '.tree | map(.name)' --branch-history -g=function in)" "c:c:b:b:a"
+	equal "$(rows '.tree | map(.name)' --branch-history -g function in)" "c:c:b:b:a"
 }
 
 @test "recursion counts once, in children, trees and neighbours" {

@@ -134,7 +134,7 @@ static int parse_call_graph(void *target, const char *list, struct pp_error *err
 
 	request->settings->report.trees = true;
 	request->bare_call_graph = !list;
-	return list ? parse_words(request, list + (list[0] == '='), add_tree_word, error) : 0;
+	return list ? parse_words(request, list, add_tree_word, error) : 0;
 }
 
 static void read_options(struct request *request, int argc, char **argv)
