@@ -318,3 +318,36 @@ kernel_sample() {
 	run -1 grep $'\033' page.html <(annot in.ndjson)
 	contains "$(TERM=xterm NO_COLOR='' script -qec 'annot in.ndjson' /dev/null)" $'\033[1;31m100.00'
 }
+
+@test "JIT code comes from a jitdump, or is listed whole if nothing names it" {
+	python3 - "$PWD/jit-7.dump" <<-'END'
+		import struct, sys
+		from perfdata import PerfData
+		def load(name, address, code):
+		    body = struct.pack("<IIQQQQ", 7, 7, address, address, len(code), 1) + name + b"\0" + code
+		    return struct.pack("<IIQ", 0, 16 + len(body), 1) + body
+		header = struct.pack("<IIIIIIQQ", 0x4A695444, 1, 40, 62, 0, 7, 0, 0)
+		open(sys.argv[1], "wb").write(header + load(b"js:g", 0x7100, b"\xc3") + load(b"js:f", 0x7000, bytes.fromhex("e8fb000000c3")))
+		data = PerfData()
+		data.event()
+		data.mmap(7, 0x1000, 0x1000, sys.argv[1])
+		data.mmap(7, 0x7000, 0x1000, "//anon")
+		data.sample(7, 0x7005, 5)
+		data.save("perf.data")
+	END
+	rows() { annot --ndjson "$@" | jq -r '"\(.sym) \(.samples) \(.insn) \(.target_sym)"' | paste -sd'|'; }
+	equal "$(symbolize perf.data | rows)" 'js:f 0 call 0x7100 js:g|js:f 1 ret null'
+	equal "$(rows perf.data)" 'js:f 0 call 0x7100 js:g|js:f 1 ret null'
+	equal "$(generated code x86_64 90c3 | jq -c 'del(.frame)' | symbolize | rows)" 'jit 1 nop null|jit 0 ret null'
+}
+
+@test "a C++ function may be named without its template arguments" {
+	echo 'namespace n { template <class T> struct s { static T f(T x) { return x + 1; } }; template struct s<int>; } extern "C" void entry() {}' >t.cc
+	SOURCE=t.cc build x86_64-linux-gnu
+	sample _ZN1n1sIiE1fEi 1 >in.ndjson
+	local name
+	for name in n::s::f 'n::s<int>::f' _ZN1n1sIiE1fEi; do
+		equal "$(annot --ndjson "$name" in.ndjson | jq -r .sym | uniq)" 'n::s<int>::f'
+	done
+	fails_with 1 "did you mean 'n::s<int>::f'?" annot f in.ndjson
+}

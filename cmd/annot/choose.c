@@ -1,6 +1,7 @@
 #include "choose.h"
 
 #include "base/parse.h"
+#include "names.h"
 
 enum {
 	SUGGESTIONS = 4
@@ -58,25 +59,34 @@ static int list(const struct chooser *chooser, const struct pp_function *functio
 	return 0;
 }
 
-/* The function's name, its linker's name, or the name of which it is a clone, as f.cold is of f. */
+/* Loosely, f is also called f<int>, and so are its clones, such as f.cold. */
 static bool is_called(const struct pp_defs *defs, const struct pp_function *function,
-		      const char *typed, bool clones)
+		      const char *typed, bool loosely)
 {
 	const char *name = pp_string(defs, function->symbol.name);
 
-	if (clones)
-		return pp_starts_with(name, typed) &&
-		       (name[strlen(typed)] == '.' ||
-			pp_starts_with(name + strlen(typed), " [clone"));
-	return !strcmp(name, typed) || (function->symbol.linkage &&
-					!strcmp(pp_string(defs, function->symbol.linkage), typed));
+	if (!loosely)
+		return !strcmp(name, typed) ||
+		       (function->symbol.linkage &&
+			!strcmp(pp_string(defs, function->symbol.linkage), typed));
+
+	char *plain = without_templates(name, "");
+	const char *rest = pp_starts_with(plain, typed) ? plain + strlen(typed) : NULL;
+	const bool called =
+		rest && (!*rest || *rest == '.' || *rest == '@' || pp_starts_with(rest, " [clone"));
+
+	free(plain);
+	return called;
 }
 
 /* Whether `name` holds the typed word, or it or its unqualified stem is a slip of the finger away.
  */
 static bool is_near(const char *typed, const char *name)
 {
-	char *stem = pp_strndup(name, strcspn(name, ".<@"));
+	char *stem = without_templates(name, "");
+
+	stem[strcspn(stem, ".@")] = '\0';
+
 	const char *last = strrchr(stem, ':');
 	struct pp_suggestion suggestion = { .typed = typed };
 
@@ -114,7 +124,7 @@ static void fail_unknown(const struct chooser *chooser, const char *typed)
 	pp_pool_free(&offered);
 }
 
-static bool list_named(const struct chooser *chooser, const char *typed, bool clones)
+static bool list_named(const struct chooser *chooser, const char *typed, bool loosely)
 {
 	const struct pp_profile *profile = chooser->profile;
 	struct pp_error error;
@@ -123,7 +133,7 @@ static bool list_named(const struct chooser *chooser, const char *typed, bool cl
 	for (size_t i = 0; i < profile->functions.count; i++) {
 		const struct pp_function *function = &profile->functions.items[i];
 
-		if (!is_called(&profile->defs, function, typed, clones) ||
+		if (!is_called(&profile->defs, function, typed, loosely) ||
 		    !is_in_chosen_dso(chooser, function))
 			continue;
 		found = true;
@@ -162,17 +172,16 @@ static void list_hottest(const struct chooser *chooser)
 		    list(chooser, function, &error) == 0)
 			continue;
 
-		const size_t reason = pp_pool_intern(&reasons, pp_bytes_of(error.text)) - 1;
+		const size_t reason = pp_pool_intern(&reasons, pp_bytes_of(error.text));
+		char **message = &PP_VEC_EXTEND(&messages.list, reason)[reason - 1];
 
-		if (reason == messages.list.count)
-			PP_VEC_PUSH(&messages.list,
-				    pp_format("hot functions are left out, such as %s (%.2f%%): %s",
-					      pp_string(&profile->defs, function->symbol.name),
-					      percent_of(function->costs[0].period,
-							 profile->events.items[0].total.period),
-					      error.text));
-		pp_notes_addf(chooser->notes, PP_LEVEL_LOSS, "not-annotated", 1, "%s",
-			      messages.list.items[reason]);
+		if (!*message)
+			*message = pp_format("hot functions are left out, such as %s (%.2f%%): %s",
+					     pp_string(&profile->defs, function->symbol.name),
+					     percent_of(function->costs[0].period,
+							profile->events.items[0].total.period),
+					     error.text);
+		pp_notes_addf(chooser->notes, PP_LEVEL_LOSS, "not-annotated", 1, "%s", *message);
 	}
 	if (!chooser->report->listings.count)
 		PP_VEC_PUSH(&chooser->failures->list,

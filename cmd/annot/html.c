@@ -23,7 +23,7 @@ static const char head[] =
 	".n { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }\n"
 	"section { margin-top: 2rem; border-top: 1px solid var(--rule); font: 13px/1.45 ui-monospace, monospace }\n"
 	"header { position: sticky; top: 0; padding: .6rem 0; background: var(--page) }\n"
-	"header div { white-space: pre-wrap; overflow-wrap: anywhere }\n"
+	"header div { white-space: pre-wrap; overflow-wrap: anywhere; max-height: 4.4em; overflow-y: auto }\n"
 	".code { overflow-x: auto } .code div { white-space: pre; width: max-content; min-width: 100%; scroll-margin-top: 35vh }\n"
 	"[style] { background: rgb(255 90 20 / calc(var(--h) * .45)) }\n"
 	".code :target { outline: 2px solid var(--label); outline-offset: -2px }\n"

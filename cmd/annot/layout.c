@@ -1,6 +1,7 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "columns.h"
+#include "names.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -8,7 +9,8 @@
 
 enum {
 	SHORTEST_FOLD = 8,
-	LONGEST_GAP = 12, /* of source lines without code that is shown */
+	LONGEST_GAP = 12,  /* of source lines without code that is shown */
+	LONGEST_NAME = 60, /* that keeps its template arguments */
 	TAB_WIDTH = 8,
 	MNEMONIC_WIDTH = 7,
 };
@@ -45,6 +47,16 @@ PP_PRINTF(3, 4) static void draw(struct layout *layout, enum style style, const 
 	va_end(args);
 	draw_linked(layout, style, pp_bytes_of(text), (struct anchor){ 0 });
 	free(text);
+}
+
+static void draw_name(struct layout *layout, const char *name, bool bracketed, struct anchor link)
+{
+	char *brief = strlen(name) > LONGEST_NAME ? without_templates(name, "<…>") : NULL;
+
+	layout->raw.size = 0;
+	pp_buf_printf(&layout->raw, bracketed ? "<%s>" : "%s", brief ? brief : name);
+	draw_linked(layout, STYLE_NAME, pp_buf_view(&layout->raw), link);
+	free(brief);
 }
 
 static void begin_plain_line(struct layout *layout)
@@ -101,7 +113,7 @@ static int draw_inlining(struct layout *layout, struct pp_frame frame)
 	begin_plain_line(layout);
 	draw(layout, STYLE_FAINT, "  %*s%s:%" PRIu32 " inlines ", 2 * depth, "",
 	     file_name(defs, caller), caller.line);
-	draw(layout, STYLE_NAME, "%s", frame_name(defs, frame));
+	draw_name(layout, frame_name(defs, frame), false, (struct anchor){ 0 });
 	end_line(layout);
 	return depth + 1;
 }
@@ -194,9 +206,8 @@ static void draw_target(struct layout *layout, const struct pp_listed_insn *list
 			    (struct anchor){ listing, (size_t)(listed->destination -
 							       listing->insns.items) });
 	} else {
-		pp_buf_printf(&layout->raw, "<%s>", pp_string(listing->defs, listed->target_name));
-		draw_linked(layout, STYLE_NAME, pp_buf_view(&layout->raw),
-			    callee(layout, listed->insn.target));
+		draw_name(layout, pp_string(listing->defs, listed->target_name), true,
+			  callee(layout, listed->insn.target));
 	}
 }
 

@@ -1,5 +1,6 @@
 #include "annot/code.h"
 
+#include "annot/jitdump.h"
 #include "base/file.h"
 #include "symbols/kallsyms.h"
 
@@ -83,8 +84,7 @@ static int check_kcore(const struct pp_code_finder *finder, struct pp_error *err
 	return 0;
 }
 
-int pp_find_code(const struct pp_code_finder *finder, struct pp_location start, uint64_t size,
-		 struct pp_code *code, struct pp_error *error)
+int pp_find_code(const struct pp_code_finder *finder, struct pp_location start, uint64_t size, const char *name, struct pp_code *code, struct pp_error *error)
 {
 	const struct pp_module module = pp_location_module(finder->defs, start);
 	const bool generated = module.kind == PP_MODULE_CODE || module.kind == PP_MODULE_BPF;
@@ -105,6 +105,8 @@ int pp_find_code(const struct pp_code_finder *finder, struct pp_location start, 
 			return pp_fail(error, "the recording holds only part of its code");
 		return 0;
 	}
+	if (module.kind == PP_MODULE_ANON && !module.image)
+		return pp_find_in_jitdump(finder, start, size, name, code, error);
 	if (kernel && finder->kcore)
 		return check_kcore(finder, error) < 0
 			       ? -1

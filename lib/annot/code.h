@@ -1,4 +1,4 @@
-/* Finds the bytes of a function: in its binary, in a copy of kcore, or in the stream itself. */
+/* Finds the bytes of a function: in its binary, in a copy of kcore, a jitdump or the stream. */
 #pragma once
 
 #include "disasm/disasm.h"
@@ -16,12 +16,13 @@ PP_CHECKED int pp_kcore_open(struct pp_kcore *kcore, const char *path, struct pp
 void pp_kcore_close(struct pp_kcore *kcore);
 
 struct pp_code_finder {
-	const struct pp_defs *defs;
+	struct pp_defs *defs;
 	struct pp_symbolizer *symbolizer;
 	const struct pp_kcore *kcore; /* or NULL */
 	const char *arch;             /* of the recording, for modules that do not say */
+	const char *symfs;
 };
 
 /* Addresses in the result are those of its file, if it has one. */
 PP_CHECKED int pp_find_code(const struct pp_code_finder *finder, struct pp_location start,
-			    uint64_t size, struct pp_code *code, struct pp_error *error);
+			    uint64_t size, const char *name, struct pp_code *code, struct pp_error *error);

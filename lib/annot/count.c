@@ -1,4 +1,5 @@
 /* The pass over the stream: sums into arrays by id, and keeps them when the ids die. */
+#include "annot/jitdump.h"
 #include "annot/profiler.h"
 #include "fields/field.h"
 
@@ -178,7 +179,9 @@ static pp_id keep(struct pp_profiler *profiler, pp_id id)
 	const struct pp_symbol symbol = pp_symbol(profiler->defs, symbol_id);
 	struct pp_defs *kept = &profiler->profile->defs;
 
-	if (!id || (symbol.flags & PP_SYMBOL_UNKNOWN && !profiler->options.retry_unknown))
+	const bool bare = pp_location_module(profiler->defs, location).kind == PP_MODULE_CODE;
+
+	if (!id || (symbol.flags & PP_SYMBOL_UNKNOWN && !profiler->options.retry_unknown && !bare))
 		return 0;
 	location.frame = 0;
 	/* A name without its extent, as in hand-written NDJSON, is looked up again. */
@@ -241,6 +244,10 @@ void pp_profiler_settle(struct pp_profiler *profiler)
 		*pp_map_at(&profiler->blocks, first, keep(profiler, (pp_id)block.subkey)) +=
 			block.value;
 	}
+	for (pp_id id = 1; id < pp_defs_end(profiler->defs, PP_MAPPING); id++)
+		if (pp_is_jitdump(profiler->defs, pp_mapping(profiler->defs, id)) ||
+		    pp_module(profiler->defs, pp_mapping(profiler->defs, id).module).kind == PP_MODULE_KERNEL)
+			pp_import(&profiler->importer, PP_MAPPING, id); /* they lead to code and names */
 	PP_VEC_FREE(&profiler->events);
 	PP_VEC_FREE(&profiler->new_steps);
 	pp_map_free(&profiler->new_blocks);

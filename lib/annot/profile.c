@@ -12,6 +12,9 @@ static uint64_t file_of(struct grouping *grouping, struct pp_mapping mapping)
 {
 	const struct pp_module module = pp_module(&grouping->profile->defs, mapping.module);
 
+	/* The memory of two processes has nothing in common, though its module does. */
+	if (module.kind == PP_MODULE_ANON)
+		return (uint64_t)(uint32_t)mapping.pid << 31 | mapping.module;
 	if (!module.build_id)
 		return mapping.module;
 
@@ -20,13 +23,25 @@ static uint64_t file_of(struct grouping *grouping, struct pp_mapping mapping)
 	return *first ? *first : (*first = mapping.module);
 }
 
+/* Code that the stream holds and nobody names is one function, called as its module is. */
+static pp_id symbol_at(struct pp_defs *defs, struct pp_location location)
+{
+	const pp_id id = pp_real_frame(defs, location.frame).symbol;
+	const struct pp_module module = pp_location_module(defs, location);
+
+	if (pp_symbol(defs, id).size || module.kind != PP_MODULE_CODE)
+		return id;
+	return pp_add_symbol(defs, (struct pp_symbol){ pp_mapping(defs, location.mapping).pgoff,
+						       pp_blob(defs, module.image).size, module.name });
+}
+
 /* The function, which moves at the next call, or NULL; and the location's offset in it. */
 static struct pp_function *function_at(struct grouping *grouping, uint64_t id, uint64_t *offset)
 {
 	struct pp_profile *profile = grouping->profile;
 	struct pp_location location = pp_location(&profile->defs, (pp_id)id);
 	const struct pp_mapping mapping = pp_mapping(&profile->defs, location.mapping);
-	const pp_id symbol_id = pp_real_frame(&profile->defs, location.frame).symbol;
+	const pp_id symbol_id = symbol_at(&profile->defs, location);
 	const struct pp_symbol symbol = pp_symbol(&profile->defs, symbol_id);
 
 	*offset = pp_location_offset(&profile->defs, location) - symbol.offset;
