@@ -84,7 +84,8 @@ static int check_kcore(const struct pp_code_finder *finder, struct pp_error *err
 	return 0;
 }
 
-int pp_find_code(const struct pp_code_finder *finder, struct pp_location start, uint64_t size, const char *name, struct pp_code *code, struct pp_error *error)
+int pp_find_code(const struct pp_code_finder *finder, struct pp_location start, uint64_t size,
+		 const char *name, struct pp_code *code, struct pp_error *error)
 {
 	const struct pp_module module = pp_location_module(finder->defs, start);
 	const bool generated = module.kind == PP_MODULE_CODE || module.kind == PP_MODULE_BPF;

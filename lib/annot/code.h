@@ -25,4 +25,5 @@ struct pp_code_finder {
 
 /* Addresses in the result are those of its file, if it has one. */
 PP_CHECKED int pp_find_code(const struct pp_code_finder *finder, struct pp_location start,
-			    uint64_t size, const char *name, struct pp_code *code, struct pp_error *error);
+			    uint64_t size, const char *name, struct pp_code *code,
+			    struct pp_error *error);

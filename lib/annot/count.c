@@ -246,8 +246,10 @@ void pp_profiler_settle(struct pp_profiler *profiler)
 	}
 	for (pp_id id = 1; id < pp_defs_end(profiler->defs, PP_MAPPING); id++)
 		if (pp_is_jitdump(profiler->defs, pp_mapping(profiler->defs, id)) ||
-		    pp_module(profiler->defs, pp_mapping(profiler->defs, id).module).kind == PP_MODULE_KERNEL)
-			pp_import(&profiler->importer, PP_MAPPING, id); /* they lead to code and names */
+		    pp_module(profiler->defs, pp_mapping(profiler->defs, id).module).kind ==
+			    PP_MODULE_KERNEL)
+			pp_import(&profiler->importer, PP_MAPPING,
+				  id); /* they lead to code and names */
 	PP_VEC_FREE(&profiler->events);
 	PP_VEC_FREE(&profiler->new_steps);
 	pp_map_free(&profiler->new_blocks);

@@ -49,7 +49,8 @@ static void consider_load(struct search *search, struct pp_cursor body)
 /* Returns the instruction set that the file's header names. */
 static struct pp_isa scan(struct pp_bytes file, struct search *search)
 {
-	struct pp_cursor in = pp_cursor_over(file, file.size >= 4 && pp_load_le32(file.data) != MAGIC);
+	struct pp_cursor in =
+		pp_cursor_over(file, file.size >= 4 && pp_load_le32(file.data) != MAGIC);
 	struct pp_cursor header = in;
 
 	if (pp_take_u32(&header) != MAGIC)
@@ -61,7 +62,8 @@ static struct pp_isa scan(struct pp_bytes file, struct search *search)
 
 		pp_take_u64(&in); /* time */
 
-		const struct pp_cursor body = pp_take_cursor(&in, (uint64_t)size - RECORD_HEAD_SIZE);
+		const struct pp_cursor body =
+			pp_take_cursor(&in, (uint64_t)size - RECORD_HEAD_SIZE);
 
 		if (type == CODE_LOAD)
 			consider_load(search, body);
@@ -69,7 +71,8 @@ static struct pp_isa scan(struct pp_bytes file, struct search *search)
 
 	const uint16_t machine = (uint16_t)pp_take_u32(&header);
 
-	return (struct pp_isa){ machine, machine != EM_386 && machine != EM_ARM && machine != EM_PPC,
+	return (struct pp_isa){ machine,
+				machine != EM_386 && machine != EM_ARM && machine != EM_PPC,
 				in.big_endian };
 }
 
@@ -105,15 +108,19 @@ int pp_find_in_jitdump(const struct pp_code_finder *finder, struct pp_location s
 	for (pp_id id = 1; id < pp_defs_end(defs, PP_MAPPING); id++) {
 		const struct pp_mapping mapping = pp_mapping(defs, id);
 
-		if (mapping.pid != pp_mapping(defs, start.mapping).pid || !pp_is_jitdump(defs, mapping))
+		if (mapping.pid != pp_mapping(defs, start.mapping).pid ||
+		    !pp_is_jitdump(defs, mapping))
 			continue;
 
 		char *path = pp_format("%s%s", finder->symfs ? finder->symfs : "",
 				       pp_string(defs, pp_module(defs, mapping.module).path));
-		const int result = read_from(path, defs, &(struct search){ start.address, size, name }, code, error);
+		const int result = read_from(
+			path, defs, &(struct search){ start.address, size, name }, code, error);
 
 		free(path);
 		return result;
 	}
-	return pp_fail(error, "the recording does not hold JIT code; have the runtime write a jitdump (node --perf-prof, python -X perf_jit)");
+	return pp_fail(
+		error,
+		"the recording does not hold JIT code; have the runtime write a jitdump (node --perf-prof, python -X perf_jit)");
 }

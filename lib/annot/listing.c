@@ -22,12 +22,13 @@ struct pp_lister *pp_lister_create(const struct pp_profile *profile,
 	pp_defs_init(&lister->defs);
 	pp_importer_init(&lister->importer, &profile->defs, &lister->defs);
 	for (pp_id id = 1; id < pp_defs_end(&profile->defs, PP_MAPPING); id++)
-		
-			pp_import(&lister->importer, PP_MAPPING, id);
-	lister->finder = (struct pp_code_finder){
-		&lister->defs, pp_symbolizer_create(&lister->defs, &options->symbolize),
-		options->kcore, pp_meta_get(&profile->meta, PP_META_ARCH), options->symbolize.search.symfs
-	};
+
+		pp_import(&lister->importer, PP_MAPPING, id);
+	lister->finder =
+		(struct pp_code_finder){ &lister->defs,
+					 pp_symbolizer_create(&lister->defs, &options->symbolize),
+					 options->kcore, pp_meta_get(&profile->meta, PP_META_ARCH),
+					 options->symbolize.search.symfs };
 	pp_symbolizer_begin(lister->finder.symbolizer, &profile->meta, 0);
 	lister->disassembler = pp_disassembler_create(&options->disasm);
 	return lister;
@@ -227,15 +228,17 @@ int pp_list_function(struct pp_lister *lister, const struct pp_function *functio
 		     struct pp_listing *listing, struct pp_notes *notes, struct pp_error *error)
 {
 	const size_t events = lister->profile->events.count;
-	const char *linked = pp_string(&lister->profile->defs, function->symbol.linkage ? function->symbol.linkage : function->symbol.name);
+	const char *linked = pp_string(&lister->profile->defs, function->symbol.linkage
+								       ? function->symbol.linkage
+								       : function->symbol.name);
 	struct pp_location start = function->start;
 
 	start.mapping = pp_import(&lister->importer, PP_MAPPING, start.mapping);
 	start.frame = 0;
 	*listing = (struct pp_listing){ function, &lister->defs,
 					pp_location_module(&lister->defs, start) };
-	if (pp_find_code(&lister->finder, start, function->symbol.size, linked, &listing->code, error) <
-		    0 ||
+	if (pp_find_code(&lister->finder, start, function->symbol.size, linked, &listing->code,
+			 error) < 0 ||
 	    pp_disassemble(lister->disassembler, &listing->code, &listing->disassembly, error) <
 		    0) {
 		pp_listing_free(listing);

@@ -31,8 +31,9 @@ static pp_id symbol_at(struct pp_defs *defs, struct pp_location location)
 
 	if (pp_symbol(defs, id).size || module.kind != PP_MODULE_CODE)
 		return id;
-	return pp_add_symbol(defs, (struct pp_symbol){ pp_mapping(defs, location.mapping).pgoff,
-						       pp_blob(defs, module.image).size, module.name });
+	return pp_add_symbol(defs,
+			     (struct pp_symbol){ pp_mapping(defs, location.mapping).pgoff,
+						 pp_blob(defs, module.image).size, module.name });
 }
 
 /* The function, which moves at the next call, or NULL; and the location's offset in it. */

@@ -19,8 +19,8 @@ void pp_bpf_code_free(struct pp_bpf_code *code)
 }
 
 /* A program's functions lie one after the other in `bytes`. */
-static void add_program(struct pp_bpf_code *code, struct pp_cursor bytes, struct pp_cursor addresses,
-			struct pp_cursor sizes)
+static void add_program(struct pp_bpf_code *code, struct pp_cursor bytes,
+			struct pp_cursor addresses, struct pp_cursor sizes)
 {
 	while (pp_cursor_left(&addresses)) {
 		const uint64_t address = pp_take_u64(&addresses);
@@ -46,11 +46,13 @@ static struct pp_cursor saved_array(struct pp_cursor info, struct pp_cursor data
 	pp_take(&info, pointer_at);
 	pp_take(&count, count_at);
 	pp_take(&data, pp_take_u64(&info));
-	return pp_take_cursor(&data, info.overrun ? 0 : (uint64_t)pp_take_u32(&count) * element_size);
+	return pp_take_cursor(&data,
+			      info.overrun ? 0 : (uint64_t)pp_take_u32(&count) * element_size);
 }
 
-#define SAVED_ARRAY(pointer, count, size) \
-	saved_array(info, data, offsetof(struct bpf_prog_info, pointer), offsetof(struct bpf_prog_info, count), size)
+#define SAVED_ARRAY(pointer, count, size)                                                          \
+	saved_array(info, data, offsetof(struct bpf_prog_info, pointer),                           \
+		    offsetof(struct bpf_prog_info, count), size)
 
 void pp_bpf_code_add_section(struct pp_bpf_code *code, struct pp_cursor in)
 {
@@ -67,10 +69,11 @@ void pp_bpf_code_add_section(struct pp_bpf_code *code, struct pp_cursor in)
 	}
 }
 
-void pp_bpf_code_attach(const struct pp_bpf_code *code, struct pp_defs *defs, struct pp_module *module,
-			const struct pp_mapping *mapping)
+void pp_bpf_code_attach(const struct pp_bpf_code *code, struct pp_defs *defs,
+			struct pp_module *module, const struct pp_mapping *mapping)
 {
-	const uint64_t id = pp_map_get(&code->functions, mapping->start, mapping->end - mapping->start);
+	const uint64_t id =
+		pp_map_get(&code->functions, mapping->start, mapping->end - mapping->start);
 
 	if (module->kind == PP_MODULE_BPF && id)
 		module->image = pp_add_blob(defs, pp_pool_get(&code->bytes, (uint32_t)id));
@@ -114,9 +117,12 @@ static void add_running(struct pp_bpf_code *code, int fd)
 	uint64_t *addresses = pp_alloc(count, sizeof(*addresses));
 	uint32_t *sizes = pp_alloc(count, sizeof(*sizes));
 
-	info = (struct bpf_prog_info){ .jited_prog_len = size, .jited_prog_insns = (uintptr_t)bytes,
-				       .nr_jited_ksyms = count, .jited_ksyms = (uintptr_t)addresses,
-				       .nr_jited_func_lens = count, .jited_func_lens = (uintptr_t)sizes };
+	info = (struct bpf_prog_info){ .jited_prog_len = size,
+				       .jited_prog_insns = (uintptr_t)bytes,
+				       .nr_jited_ksyms = count,
+				       .jited_ksyms = (uintptr_t)addresses,
+				       .nr_jited_func_lens = count,
+				       .jited_func_lens = (uintptr_t)sizes };
 	if (describe(fd, &info) && info.jited_prog_insns)
 		add_program(code, over(bytes, size), over(addresses, count * sizeof(*addresses)),
 			    over(sizes, count * sizeof(*sizes)));

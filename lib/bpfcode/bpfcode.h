@@ -17,8 +17,8 @@ void pp_bpf_code_free(struct pp_bpf_code *code);
 void pp_bpf_code_add_section(struct pp_bpf_code *code, struct pp_cursor in);
 
 /* Gives a BPF module its `image`, if the code of exactly that mapping is known. */
-void pp_bpf_code_attach(const struct pp_bpf_code *code, struct pp_defs *defs, struct pp_module *module,
-			const struct pp_mapping *mapping);
+void pp_bpf_code_attach(const struct pp_bpf_code *code, struct pp_defs *defs,
+			struct pp_module *module, const struct pp_mapping *mapping);
 
 /* The same from the running kernel, which shows its programs only to root. */
 void pp_bpf_code_attach_running(struct pp_defs *defs, struct pp_module *module,

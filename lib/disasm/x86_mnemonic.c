@@ -4,8 +4,8 @@
 
 /* clang-format off */
 #define CONDITION(from, to) \
-	[ZYDIS_MNEMONIC_J##from] = "j" to, [ZYDIS_MNEMONIC_SET##from] = "set" to, \
-	[ZYDIS_MNEMONIC_CMOV##from] = "cmov" to
+	[ZYDIS_MNEMONIC_J##from] = ("j" to), [ZYDIS_MNEMONIC_SET##from] = ("set" to), \
+	[ZYDIS_MNEMONIC_CMOV##from] = ("cmov" to)
 
 static const char *const common_names[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
 	CONDITION(Z, "e"), CONDITION(NZ, "ne"), CONDITION(NB, "ae"),
