@@ -72,3 +72,10 @@ bts_recording('$PWD/program', [raw[:2400], raw[1200:4800], raw[4800:], raw[4800:
 	ours snapshots.data | diff - <(ours perf.data)
 	equal "$(ours snapshots.data | wc -l)" 300
 }
+
+@test "options that BTS cannot honour are pointed out" {
+	generate
+	pt-decode --time 1,2 --stacks perf.data 2>stderr >/dev/null
+	contains "$(cat stderr)" "--time leaves none out"
+	contains "$(cat stderr)" "call stacks and branch stacks are not made from Intel BTS"
+}

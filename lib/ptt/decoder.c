@@ -97,16 +97,14 @@ static void add_row(struct ptt_decoder *decoder, struct pp_bytes bytes, uint64_t
 {
 	/* A bus address belongs to no process. */
 	static const struct pp_place nowhere = { PP_KERNEL_PID };
-	const struct pp_ptt_entry entry = bytes.size == PP_PTT_8DW_SIZE
-						  ? pp_ptt_read_8dw(bytes.data)
-						  : pp_ptt_read_4dw(bytes.data);
-	const struct pp_tlp tlp = pp_tlp_decode(&entry);
+	struct pp_tlp tlp;
 
 	(void)offset;
 	if (!pp_entry_add_row(&decoder->entries, decoder->event))
 		return;
-	set_name(decoder, TYPE, &decoder->names.types[entry.format][entry.type],
-		 pp_tlp_type_name(entry.format, entry.type));
+	pp_tlp_decode(&tlp, bytes);
+	set_name(decoder, TYPE, &decoder->names.types[tlp.format][tlp.type],
+		 pp_tlp_type_name(tlp.format, tlp.type));
 	set_number(decoder, LENGTH, tlp.length);
 	set_function(decoder, REQUESTER, tlp.requester);
 	set_function(decoder, COMPLETER, tlp.completer);
@@ -122,7 +120,7 @@ static void add_row(struct ptt_decoder *decoder, struct pp_bytes bytes, uint64_t
 	set_number(decoder, CONFIG_REGISTER, tlp.config_register);
 	set_number(decoder, MESSAGE_CODE, tlp.message_code);
 	set_number(decoder, PASID, tlp.pasid);
-	pp_entry_set(&decoder->entries, TIME, entry.time);
+	pp_entry_set(&decoder->entries, TIME, tlp.time);
 }
 
 static void list_entry(struct ptt_decoder *decoder, struct pp_bytes bytes, uint64_t offset)

@@ -82,7 +82,7 @@ struct pp_ptt_entry pp_ptt_read_4dw(const uint8_t *bytes)
 	};
 }
 
-struct pp_ptt_entry pp_ptt_read_8dw(const uint8_t *bytes)
+static struct pp_ptt_entry read_8dw(const uint8_t *bytes)
 {
 	const uint32_t first = word(bytes, 2);
 
@@ -126,33 +126,43 @@ static void take_message(struct pp_tlp *tlp, const struct pp_ptt_entry *entry)
 		tlp->completer = entry->dw2 >> 16;
 }
 
-struct pp_tlp pp_tlp_decode(const struct pp_ptt_entry *entry)
+static void take_header(struct pp_tlp *tlp, const struct pp_ptt_entry *entry)
 {
 	const enum layout layout = type_of(entry->format, entry->type)->layout;
 	const uint32_t transaction = layout == COMPLETION ? entry->dw2 : entry->dw1;
-	struct pp_tlp tlp = { PP_TLP_ABSENT, PP_TLP_ABSENT, PP_TLP_ABSENT,
-			      PP_TLP_ABSENT, PP_TLP_ABSENT, PP_TLP_ABSENT,
-			      PP_TLP_ABSENT, PP_TLP_ABSENT, PP_TLP_ABSENT };
 
 	if (layout == RESERVED)
-		return tlp;
+		return;
 	if (entry->format & WITH_DATA || layout == ADDRESSED || layout == CONFIGURATION)
-		tlp.length = entry->length ? entry->length : 1024;
+		tlp->length = entry->length ? entry->length : 1024;
 	else
-		tlp.length = 0;
-	tlp.requester = transaction >> 16;
-	tlp.tag = (uint32_t)entry->t9 << 9 | (uint32_t)entry->t8 << 8 | pp_bits(transaction, 15, 8);
+		tlp->length = 0;
+	tlp->requester = transaction >> 16;
+	tlp->tag =
+		(uint32_t)entry->t9 << 9 | (uint32_t)entry->t8 << 8 | pp_bits(transaction, 15, 8);
 	if (entry->prefix)
-		tlp.pasid = pp_bits(entry->prefix, 19, 0);
+		tlp->pasid = pp_bits(entry->prefix, 19, 0);
 	if (layout == ADDRESSED) {
-		take_address(&tlp, entry);
+		take_address(tlp, entry);
 	} else if (layout == COMPLETION) {
-		take_completion(&tlp, entry);
+		take_completion(tlp, entry);
 	} else if (layout == MESSAGE) {
-		take_message(&tlp, entry);
+		take_message(tlp, entry);
 	} else {
-		tlp.completer = entry->dw2 >> 16;
-		tlp.config_register = entry->dw2 & 0xffc;
+		tlp->completer = entry->dw2 >> 16;
+		tlp->config_register = entry->dw2 & 0xffc;
 	}
-	return tlp;
+}
+
+__attribute__((flatten)) void pp_tlp_decode(struct pp_tlp *tlp, struct pp_bytes entry)
+{
+	const struct pp_ptt_entry words =
+		entry.size == PP_PTT_8DW_SIZE ? read_8dw(entry.data) : pp_ptt_read_4dw(entry.data);
+
+	memset(tlp, 0xff, sizeof(*tlp)); /* PP_TLP_ABSENT */
+	tlp->has_address = false;
+	tlp->format = words.format;
+	tlp->type = words.type;
+	tlp->time = words.time;
+	take_header(tlp, &words);
 }

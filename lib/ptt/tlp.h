@@ -23,12 +23,12 @@ static inline bool pp_ptt_is_marker(const uint8_t *bytes)
 }
 
 struct pp_ptt_entry pp_ptt_read_4dw(const uint8_t *bytes);
-struct pp_ptt_entry pp_ptt_read_8dw(const uint8_t *bytes);
 
 /* A member that the type of packet does not have. */
 #define PP_TLP_ABSENT UINT32_MAX
 
 struct pp_tlp {
+	uint32_t format, type, time;
 	uint32_t length; /* in words of four bytes */
 	uint32_t requester, completer, tag;
 	uint32_t status, byte_count; /* of a completion */
@@ -37,7 +37,8 @@ struct pp_tlp {
 	uint64_t address;
 };
 
-struct pp_tlp pp_tlp_decode(const struct pp_ptt_entry *entry);
+/* `entry` is one of either size. */
+void pp_tlp_decode(struct pp_tlp *tlp, struct pp_bytes entry);
 
 /* The specification's names, such as MWr and UR, or "Reserved". */
 const char *pp_tlp_type_name(uint32_t format, uint32_t type);

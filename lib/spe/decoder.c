@@ -230,9 +230,10 @@ static size_t dump(struct pp_entry_decoder *entries, struct pp_entry_source *sou
 
 struct pp_trace_decoder *pp_spe_decoder_create(const struct pp_trace_host *host)
 {
-	static const struct pp_entry_format format = { "Arm SPE", sizeof(struct spe_decoder),
-						       decode,    dump,
-						       begin,     pp_spe_columns };
+	static const struct pp_entry_format format = { "Arm SPE",    sizeof(struct spe_decoder),
+						       decode,       dump,
+						       begin,        pp_spe_columns,
+						       .timed = true };
 
 	return pp_entry_decoder_create(host, &format);
 }

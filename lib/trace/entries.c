@@ -21,17 +21,26 @@ void pp_entry_damage(struct pp_entry_decoder *decoder, uint64_t offset)
 
 void pp_entry_check_itrace(struct pp_entry_decoder *decoder, bool satisfied, const char *letters)
 {
-	const struct pp_itrace *itrace = &decoder->host->options->itrace;
-	const char *title = decoder->format->title;
-
 	if (!satisfied)
 		pp_notes_addf(decoder->host->notes, PP_LEVEL_WARNING, "itrace", 0,
-			      "--itrace asks for no kind of record that %s has; %s", title,
-			      letters);
-	else if (itrace->callchain || itrace->branch_stack || itrace->add_callchain ||
-		 itrace->add_branch_stack)
-		pp_notes_addf(decoder->host->notes, PP_LEVEL_WARNING, "itrace", 0,
-			      "call chains and branch stacks are not made from %s", title);
+			      "--itrace asks for no kind of record that %s has; %s",
+			      decoder->format->title, letters);
+}
+
+static void note_ignored_options(const struct pp_entry_decoder *decoder)
+{
+	const struct pp_trace_options *options = decoder->host->options;
+	const struct pp_itrace *itrace = &options->itrace;
+
+	if (options->stacks || options->calls || itrace->callchain || itrace->branch_stack ||
+	    itrace->add_callchain || itrace->add_branch_stack)
+		pp_notes_addf(decoder->host->notes, PP_LEVEL_WARNING, "ignored-option", 0,
+			      "calls, call stacks and branch stacks are not made from %s",
+			      decoder->format->title);
+	if (!decoder->format->timed && (options->time.start || options->time.end != UINT64_MAX))
+		pp_notes_addf(decoder->host->notes, PP_LEVEL_WARNING, "ignored-option", 0,
+			      "the records of %s have no time, so --time leaves none out",
+			      decoder->format->title);
 }
 
 void pp_entry_dump_bytes(struct pp_entry_decoder *decoder, uint64_t offset, struct pp_bytes bytes,
@@ -163,6 +172,7 @@ static void begin(struct pp_entry_decoder *decoder, pp_id trace_event)
 		return;
 	pp_locator_init(&decoder->locator, decoder->host->history, decoder->host->defs);
 	decoder->format->begin(decoder, trace_event);
+	note_ignored_options(decoder);
 	decoder->begun = true;
 }
 

@@ -1,6 +1,6 @@
 /*
  * The frame of a decoder whose trace is a series of self-contained entries: SPE, PTT and BTS.
- * It joins the pieces of each buffer, removes the overlap of snapshots, applies --skip and --time,
+ * It joins the pieces of each buffer, removes the overlap of snapshots, applies --skip,
  * and holds the rows, the dump and the tally of damage. A format embeds it as its first member.
  */
 #pragma once
@@ -35,6 +35,7 @@ struct pp_entry_format {
 	 */
 	void (*begin)(struct pp_entry_decoder *decoder, pp_id trace_event);
 	const struct pp_column_spec *columns; /* its unlisted ones */
+	bool timed;                           /* its records have times, and it applies --time */
 };
 
 enum {
@@ -64,7 +65,7 @@ struct pp_trace_decoder *pp_entry_decoder_create(const struct pp_trace_host *hos
 /* Counts a stretch that could not be decoded. */
 void pp_entry_damage(struct pp_entry_decoder *decoder, uint64_t offset);
 
-/* Warns that --itrace asks for call chains or branch stacks, or for nothing that the trace has. */
+/* Unless `satisfied`, warns that --itrace asks for nothing that the trace has. */
 void pp_entry_check_itrace(struct pp_entry_decoder *decoder, bool satisfied, const char *letters);
 
 /* Begins a line of the dump as perf does: the offset in the chunk, and bytes in `width` places. */
