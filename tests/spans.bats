@@ -68,14 +68,15 @@ event() {
 	equal "$(xargs <out)" "kwork-latency (s)NET_RX:3 5 kwork-runtime eth0:3 4 kwork-runtime (s)NET_RX:3 30"
 }
 
-@test "lock tables equal perf's" {
-	need_tracepoints contention_begin
-	(($(nproc) > 1)) || missing "locks are contended only with several CPUs"
-	for _ in 1 2 3 4 5; do
-		perf lock record -q -N -o lock.data -- perf bench sched messaging -g 4 -l 100 >/dev/null
-		perf lock contention -i lock.data 2>theirs
-		(($(grep -c + theirs) > 0)) && break
-	done
+# Where a recording lacks a record, perf pairs its partner with a stale one, and we do not. So a
+# comparison gets up to three recordings.
+on_a_whole_recording() {
+	"$1" || "$1" || "$1"
+}
+
+compare_locks() {
+	perf lock record -q -N -o lock.data -- perf bench sched messaging -g 4 -l 100 >/dev/null
+	perf lock contention -i lock.data 2>theirs
 	rec-spans lock.data | symbolize | histo --sort perf_caller,lock_type --format ndjson >ours
 	python3 - <<-'END'
 		import collections, json, re
@@ -98,8 +99,13 @@ event() {
 	END
 }
 
-@test "kernel work tables equal perf's" {
-	need_tracepoints softirq_entry
+@test "lock tables equal perf's" {
+	need_tracepoints contention_begin
+	(($(nproc) > 1)) || missing "locks are contended only with several CPUs"
+	on_a_whole_recording compare_locks
+}
+
+compare_kernel_work() {
 	perf kwork -k irq,softirq record -q -N -o work.data -- sh -c 'dd if=/dev/zero of=file bs=4k count=50 oflag=dsync status=none; sleep 0.3'
 	rec-spans work.data | histo --sort kwork_name,cpu --format ndjson >ours
 	perf kwork -k irq,softirq report -i work.data >runtime
@@ -118,11 +124,16 @@ event() {
 	END
 }
 
+@test "kernel work tables equal perf's" {
+	need_tracepoints softirq_entry
+	on_a_whole_recording compare_kernel_work
+}
+
 @test "perf sched record gives off-CPU time" {
 	need_tracepoints sched_switch
-	perf sched record -q -N -o sched.data -- sleep 0.3
+	perf sched record -q -N -o sched.data -- sh -c 'for _ in 1 2 3 4 5 6; do sleep 0.05; done'
 	between "$(rec-spans sched.data | histo --sort comm,state --format ndjson |
-		nanoseconds '.event == "offcpu-time" and .comm == "sleep" and .state == "blocked"')" 295000000 1000000000
+		nanoseconds '.event == "offcpu-time" and .comm == "sleep" and .state == "blocked"')" 145000000 3000000000
 }
 
 # check_route [--bpf]

@@ -5,7 +5,8 @@
 
 #define EPOCH_NS UINT64_C(500000000)
 
-/* The operations that can sleep, and a few rare ones that the filter syntax cannot tell from them. */
+/* The operations that can sleep, and a few rare ones that the filter syntax cannot tell from them.
+ */
 #define FUTEX_FILTER "!(op & 1) || op & 8"
 
 struct tracepoint {
@@ -55,7 +56,8 @@ bool waits_want_samples(const struct waits *waits)
 	return !waits->alone && !waits->choice.lock && !waits->choice.kwork;
 }
 
-static int add_events(struct pp_requests *requests, const struct tracepoint *events, struct pp_error *error)
+static int add_events(struct pp_requests *requests, const struct tracepoint *events,
+		      struct pp_error *error)
 {
 	for (; events->name; events++) {
 		if (pp_parse_events(requests, events->name, error) < 0)
@@ -71,10 +73,12 @@ static int add_events(struct pp_requests *requests, const struct tracepoint *eve
 	return 0;
 }
 
-/* BPF rows need the mappings of processes and of the kernel; saved stacks need their history too. */
+/* BPF rows need the mappings of processes and of the kernel; saved stacks need their history too.
+ */
 static void add_bystander(struct pp_requests *requests, bool in_kernel)
 {
-	struct pp_request *request = pp_requests_add(requests, "waits", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	struct pp_request *request =
+		pp_requests_add(requests, "waits", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 
 	request->hidden = true;
 	request->attr.sample_period = 1;
@@ -82,13 +86,15 @@ static void add_bystander(struct pp_requests *requests, bool in_kernel)
 	request->call_graph.mode = in_kernel ? PP_CALL_GRAPH_DWARF : PP_CALL_GRAPH_NONE;
 }
 
-int waits_request(struct waits *waits, struct pp_requests *requests, struct pp_sampling *sampling, struct pp_meta *meta, struct pp_error *error)
+int waits_request(struct waits *waits, struct pp_requests *requests, struct pp_sampling *sampling,
+		  struct pp_meta *meta, struct pp_error *error)
 {
 	const struct pp_wait_choice choice = waits->choice;
 	struct pp_error unprivileged;
 
 	if (!choice.off_cpu && !choice.lock && !choice.kwork)
-		return waits->bpf ? pp_fail(error, "--bpf goes with --off-cpu, --lock or --kwork") : 0;
+		return waits->bpf ? pp_fail(error, "--bpf goes with --off-cpu, --lock or --kwork")
+				  : 0;
 	if (waits->bpf) {
 		add_bystander(requests, true);
 		pp_meta_set(meta, PP_META_SPANS, "bpf");
@@ -114,28 +120,35 @@ int waits_start(struct waits *waits, const struct pp_target *target, struct pp_e
 	if (!waits->bpf)
 		return 0;
 	if (target->tids.list.count || target->cpus.list.count || target->cgroup)
-		return pp_fail(error, "--bpf watches a command, -p or -a; use rec-filter to keep some threads or CPUs");
+		return pp_fail(
+			error,
+			"--bpf watches a command, -p or -a; use rec-filter to keep some threads or CPUs");
 	pp_batch_init(&waits->batch, PP_TABLE_RECORDS);
-	waits->collector = pp_wait_collector_create(waits->choice, attached ? target->pids.list.items : &target->workload,
-						    attached ? target->pids.list.count : target->workload != 0, error);
+	waits->collector = pp_wait_collector_create(
+		waits->choice, attached ? target->pids.list.items : &target->workload,
+		attached ? target->pids.list.count : target->workload != 0, error);
 	return waits->collector ? 0 : -1;
 }
 
-static uint64_t write_sums(struct waits *waits, struct destination *destination, struct pp_history *history)
+static uint64_t write_sums(struct waits *waits, struct destination *destination,
+			   struct pp_history *history)
 {
 	uint64_t spans = 0;
 
 	for (bool more = true; more; pp_batch_clear(&waits->batch)) {
-		more = pp_wait_collector_take(waits->collector, &waits->batch, &destination->defs, history);
+		more = pp_wait_collector_take(waits->collector, &waits->batch, &destination->defs,
+					      history);
 		for (size_t row = 0; row < waits->batch.rows; row++)
 			spans += pp_row_count(&waits->batch, row);
-		destination_put(destination, &(struct pp_item){ .type = PP_ITEM_ROWS, .batch = &waits->batch });
+		destination_put(destination,
+				&(struct pp_item){ .type = PP_ITEM_ROWS, .batch = &waits->batch });
 	}
 	return spans;
 }
 
 /* An epoch's sums are taken well after its end, when the history has caught up with them. */
-uint64_t waits_drain(struct waits *waits, struct destination *destination, struct pp_history *history, uint64_t now, bool last)
+uint64_t waits_drain(struct waits *waits, struct destination *destination,
+		     struct pp_history *history, uint64_t now, bool last)
 {
 	struct pp_notes notes = { 0 };
 
@@ -155,7 +168,8 @@ uint64_t waits_drain(struct waits *waits, struct destination *destination, struc
 	if (last)
 		pp_wait_collector_report(waits->collector, &notes);
 	for (size_t i = 0; i < notes.list.count; i++)
-		destination_put(destination, &(struct pp_item){ .type = PP_ITEM_NOTE, .note = notes.list.items[i] });
+		destination_put(destination, &(struct pp_item){ .type = PP_ITEM_NOTE,
+								.note = notes.list.items[i] });
 	pp_notes_free(&notes);
 	return spans;
 }

@@ -112,6 +112,7 @@ int pp_pairer_add_records(struct pp_pairer *pairer, const struct pp_batch *batch
 		};
 
 		if (!rule->apply || pp_has(batch->col[PP_COL_DURATION], row)) {
+			pairer->spans += pp_has(batch->col[PP_COL_DURATION], row);
 			copy_out(pairer, batch, row);
 		} else if (!pp_has(batch->col[PP_COL_TIME], row)) {
 			pp_error_set(&pairer->mistake,

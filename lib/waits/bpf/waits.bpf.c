@@ -15,7 +15,11 @@ char licence[] SEC("license") = "Dual MIT/GPL";
 struct mm_struct {
 	unsigned long start_code, end_code;
 };
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
 struct task_struct {
+	struct sched_entity se;
 	unsigned int __state;
 	int pid, tgid;
 	struct mm_struct *mm;
@@ -68,6 +72,7 @@ struct open_key {
 
 struct open_span {
 	__u64 start, woken;
+	__u64 runtime; /* off-CPU: what the thread had used by the start */
 	struct pp_wait_key key;
 };
 
@@ -266,34 +271,48 @@ int follow_exit(__u64 *args)
 	return 0;
 }
 
+/* Ends a thread's time off the CPU: now, or if it `ran` since, as long ago as it has run. */
+static __always_inline void arrive(struct pp_wait_control *state, struct task_struct *task,
+				   __u64 now, int ran)
+{
+	struct open_key key = { PP_WAIT_BLOCKED, task->pid };
+	struct open_span *span = bpf_map_lookup_elem(&open_spans, &key);
+
+	if (!span)
+		return;
+
+	const __u64 end = ran ? now - (task->se.sum_exec_runtime - span->runtime) : now;
+	const __u64 woken = span->woken && span->woken < end ? span->woken : end;
+
+	if (woken > span->start)
+		add(state, &span->key, span->start, woken);
+	span->key.kind = PP_WAIT_RUNNABLE;
+	if (end > woken)
+		add(state, &span->key, woken, end);
+	bpf_map_delete_elem(&open_spans, &key);
+}
+
 SEC("tp_btf/sched_switch")
 int offcpu_switch(__u64 *args)
 {
-	struct task_struct *leaving = (void *)args[1], *arriving = (void *)args[2];
-	struct open_key key = { PP_WAIT_BLOCKED, arriving->pid };
+	struct task_struct *leaving = (void *)args[1];
+	struct open_key key = { PP_WAIT_BLOCKED, leaving->pid };
 	struct pp_wait_control *state = enabled();
-	struct open_span *span, fresh = {};
+	struct open_span span = { .runtime = leaving->se.sum_exec_runtime };
 
 	if (!state)
 		return 0;
-	describe_current(&fresh, PP_WAIT_BLOCKED);
-	if ((span = bpf_map_lookup_elem(&open_spans, &key))) {
-		const __u64 woken = span->woken ? span->woken : fresh.start;
-
-		if (woken > span->start)
-			add(state, &span->key, span->start, woken);
-		span->key.kind = PP_WAIT_RUNNABLE;
-		if (fresh.start > woken)
-			add(state, &span->key, woken, fresh.start);
-		bpf_map_delete_elem(&open_spans, &key);
-	}
-	key.who = leaving->pid;
-	if (!key.who || leaving->__state & TASK_DEAD || !watching_current())
+	describe_current(&span, PP_WAIT_BLOCKED);
+	arrive(state, (void *)args[2], span.start, 0);
+	if (!key.who || !watching_current())
+		return 0;
+	arrive(state, leaving, span.start, 1); /* in case its arrival was not seen */
+	if (leaving->__state & TASK_DEAD)
 		return 0;
 	if ((__u8)args[0] || !leaving->__state)
-		fresh.woken = fresh.start;
-	fresh.key.stack = save_user_stack(0);
-	begin(state, &key, &fresh);
+		span.woken = span.start;
+	span.key.stack = save_user_stack(0);
+	begin(state, &key, &span);
 	return 0;
 }
 
