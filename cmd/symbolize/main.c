@@ -10,9 +10,9 @@
 struct session {
 	struct pp_filter filter;
 	struct pp_symbolizer *symbolizer;
-	struct pp_unwinder *unwinder; /* NULL with --no-unwind */
+	struct pp_unwinder *unwinder; /* NULL if stacks are not to be unwound */
 	struct pp_notes stack_notes, name_notes;
-	bool parse_rows;
+	bool no_stacks, parse_rows;
 };
 
 static void check_readable(const char *option, const char *path)
@@ -27,18 +27,39 @@ static uint64_t time_written(const struct pp_input *input)
 	const char *path = input->files.count ? input->files.names[input->opened - 1] : "-";
 	struct stat status;
 
-	if ((strcmp(path, "-") ? stat(path, &status) : fstat(STDIN_FILENO, &status)) < 0 || !S_ISREG(status.st_mode))
+	if ((strcmp(path, "-") ? stat(path, &status) : fstat(STDIN_FILENO, &status)) < 0 ||
+	    !S_ISREG(status.st_mode))
 		return 0;
 	return (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
 }
 
+/* Decoded traces have too many rows to parse for nothing. In samples, JIT code may turn up at any
+ * time. */
+static bool needs_rows(const struct session *session)
+{
+	const struct pp_defs *defs = &session->filter.input.defs;
+	bool traced = false;
+
+	for (pp_id event = 1; event < pp_defs_end(defs, PP_EVENT); event++)
+		traced |=
+			pp_event(defs, event).trace || pp_event(defs, event).flags & PP_EVENT_EXACT;
+	return !traced || session->no_stacks || pp_symbolizer_needs_rows(session->symbolizer) ||
+	       (session->unwinder && pp_unwinder_needs_rows(session->unwinder));
+}
+
 static void process(struct session *session, struct pp_item *item)
 {
-	const bool records = item->type == PP_ITEM_ROWS && pp_batch_is(item->batch, PP_TABLE_RECORDS);
+	const bool records =
+		item->type == PP_ITEM_ROWS && pp_batch_is(item->batch, PP_TABLE_RECORDS);
 
 	if (item->type == PP_ITEM_HEADER) {
-		pp_symbolizer_begin(session->symbolizer, item->meta, time_written(&session->filter.input));
+		pp_symbolizer_begin(session->symbolizer, item->meta,
+				    time_written(&session->filter.input));
 		session->parse_rows = true;
+	}
+	if (records && session->no_stacks) {
+		pp_batch_drop_column(item->batch, item->batch->col[PP_COL_STACK]);
+		pp_batch_drop_column(item->batch, item->batch->col[PP_COL_USER_STACK]);
 	}
 	if (session->unwinder)
 		pp_unwinder_feed(session->unwinder, item, &session->stack_notes);
@@ -46,10 +67,8 @@ static void process(struct session *session, struct pp_item *item)
 		pp_symbolize_rows(session->symbolizer, item->batch, &session->name_notes);
 	else
 		pp_symbolize_new(session->symbolizer, &session->name_notes);
-	/* An exact trace has too many rows to parse for nothing. */
 	if (records || !session->parse_rows)
-		session->parse_rows = (records && !item->batch->col[PP_COL_PATH]) || pp_symbolizer_needs_rows(session->symbolizer) ||
-				      (session->unwinder && pp_unwinder_needs_rows(session->unwinder));
+		session->parse_rows = needs_rows(session);
 	if (item->type == PP_ITEM_WATERMARK || item->type == PP_ITEM_END) {
 		pp_filter_put_notes(&session->filter, &session->stack_notes);
 		pp_filter_put_notes(&session->filter, &session->name_notes);
@@ -63,31 +82,52 @@ int main(int argc, char **argv)
 {
 	struct pp_output_options output = { .format = PP_OUTPUT_AUTOMATIC };
 	struct pp_symbolize_options settings = { 0 };
+	struct session session = { .parse_rows = true };
 	bool no_unwind = false;
 	const struct pp_option options[] = {
 		PP_SEARCH_OPTIONS(&settings.search),
-		{ "kallsyms", 0, "FILE", "take the kernel's symbols from FILE", PP_OPTION_TEXT, &settings.kallsyms },
-		{ "vmlinux", 'k', "FILE", "take the kernel's symbols and lines from FILE", PP_OPTION_TEXT, &settings.vmlinux },
-		{ "no-demangle", 0, NULL, "keep C++ and Rust names as they are linked", PP_OPTION_FLAG, &settings.no_demangle },
-		{ "no-inline", 0, NULL, "leave out inlined frames", PP_OPTION_FLAG, &settings.no_inline },
-		{ "no-lines", 0, NULL, "leave out source lines and inlined frames", PP_OPTION_FLAG, &settings.no_lines },
-		{ "no-unwind", 0, NULL, "keep stack dumps and registers as they are", PP_OPTION_FLAG, &no_unwind },
-		{ "verbose", 'v', NULL, "list every file that lacks names", PP_OPTION_FLAG, &settings.verbose },
+		{ "kallsyms", 0, "FILE", "take the kernel's symbols from FILE", PP_OPTION_TEXT,
+		  &settings.kallsyms },
+		{ "vmlinux", 'k', "FILE", "take the kernel's symbols and lines from FILE",
+		  PP_OPTION_TEXT, &settings.vmlinux },
+		{ "no-demangle", 0, NULL, "keep C++ and Rust names as they are linked",
+		  PP_OPTION_FLAG, &settings.no_demangle },
+		{ "no-inline", 0, NULL, "leave out inlined frames", PP_OPTION_FLAG,
+		  &settings.no_inline },
+		{ "no-lines", 0, NULL, "leave out source lines and inlined frames", PP_OPTION_FLAG,
+		  &settings.no_lines },
+		{ "no-stacks", 0, NULL, "drop stacks, which a flat report does not need",
+		  PP_OPTION_FLAG, &session.no_stacks },
+		{ "no-unwind", 0, NULL, "keep stack dumps and registers as they are",
+		  PP_OPTION_FLAG, &no_unwind },
+		{ "verbose", 'v', NULL, "list every file that lacks names", PP_OPTION_FLAG,
+		  &settings.verbose },
 		PP_OUTPUT_OPTIONS(&output),
 		{ 0 },
 	};
-	const struct pp_command command = { "[FILE...]", "Unwind stacks, and name the function and source line of each address.", { options } };
+	const struct pp_command command = {
+		"[FILE...]",
+		"Unwind stacks, and name the function and source line of each address.",
+		{ options }
+	};
 	const struct pp_operands files = pp_parse_options(&command, argc, argv);
-	struct session session = { .parse_rows = true };
 	struct pp_defs *defs = &session.filter.input.defs;
+	const struct pp_read_options read = {
+		.unwanted = session.no_stacks
+				    ? PP_COL_BIT(PP_COL_STACK) | PP_COL_BIT(PP_COL_USER_STACK)
+				    : 0,
+		.opaque_rows = true,
+		.parse_rows = &session.parse_rows,
+	};
 	struct pp_item item;
 
 	check_readable("kallsyms", settings.kallsyms);
 	check_readable("vmlinux", settings.vmlinux);
-	pp_filter_open(&session.filter, files, &(struct pp_read_options){ .opaque_rows = true, .parse_rows = &session.parse_rows }, &output);
+	pp_filter_open(&session.filter, files, &read, &output);
 	session.symbolizer = pp_symbolizer_create(defs, &settings);
-	if (!no_unwind)
-		session.unwinder = pp_unwinder_create(defs, pp_symbolizer_binaries(session.symbolizer));
+	if (!no_unwind && !session.no_stacks)
+		session.unwinder =
+			pp_unwinder_create(defs, pp_symbolizer_binaries(session.symbolizer));
 	while (pp_filter_next(&session.filter, &item))
 		if (item.type != PP_ITEM_NOTE || !pp_is_symbolizer_note(&item.note))
 			process(&session, &item);

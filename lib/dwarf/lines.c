@@ -51,7 +51,8 @@ static const char *string_at(struct pp_bytes section, uint64_t offset)
 	return pp_take_c_string(&in);
 }
 
-static void take_member(const struct pp_lines *lines, struct pp_cursor *in, uint64_t content, uint64_t form, struct entry *entry)
+static void take_member(const struct pp_lines *lines, struct pp_cursor *in, uint64_t content,
+			uint64_t form, struct entry *entry)
 {
 	const char *text = NULL;
 	uint64_t number = 0;
@@ -59,7 +60,9 @@ static void take_member(const struct pp_lines *lines, struct pp_cursor *in, uint
 	if (form == DW_FORM_string)
 		text = pp_take_c_string(in);
 	else if (form == DW_FORM_line_strp || form == DW_FORM_strp)
-		text = string_at(form == DW_FORM_strp ? lines->sections->str : lines->sections->line_str, take_offset(lines, in));
+		text = string_at(form == DW_FORM_strp ? lines->sections->str
+						      : lines->sections->line_str,
+				 take_offset(lines, in));
 	else if (form == DW_FORM_udata)
 		number = pp_take_varint(in);
 	else if (form == DW_FORM_data1)
@@ -69,7 +72,10 @@ static void take_member(const struct pp_lines *lines, struct pp_cursor *in, uint
 	else if (form == DW_FORM_block)
 		pp_take_counted(in);
 	else
-		pp_take(in, form == DW_FORM_data4 ? 4 : form == DW_FORM_data8 ? 8 : form == DW_FORM_data16 ? 16 : UINT64_MAX);
+		pp_take(in, form == DW_FORM_data4    ? 4
+			    : form == DW_FORM_data8  ? 8
+			    : form == DW_FORM_data16 ? 16
+						     : UINT64_MAX);
 	if (content == DW_LNCT_path)
 		entry->name = text;
 	else if (content == DW_LNCT_directory_index)
@@ -77,7 +83,8 @@ static void take_member(const struct pp_lines *lines, struct pp_cursor *in, uint
 }
 
 /* DWARF 5 gives the format of the entries, then the entries. */
-static void take_entries(const struct pp_lines *lines, struct pp_cursor *in, struct entries *entries)
+static void take_entries(const struct pp_lines *lines, struct pp_cursor *in,
+			 struct entries *entries)
 {
 	const unsigned int members = pp_take_u8(in);
 	const struct pp_cursor formats = *in;
@@ -113,7 +120,8 @@ static void take_old_entries(struct pp_lines *lines, struct pp_cursor *in)
 	}
 }
 
-struct pp_lines *pp_lines_open(const struct pp_dwarf_sections *sections, uint64_t offset, const char *directory)
+struct pp_lines *pp_lines_open(const struct pp_dwarf_sections *sections, uint64_t offset,
+			       const char *directory)
 {
 	struct pp_lines *lines = pp_alloc(1, sizeof(*lines));
 	struct pp_cursor section = pp_cursor_over(sections->line, sections->big_endian);
@@ -126,7 +134,8 @@ struct pp_lines *pp_lines_open(const struct pp_dwarf_sections *sections, uint64_
 	lines->directory = directory;
 	lines->wide = size == UINT32_MAX;
 
-	struct pp_cursor unit = pp_take_cursor(&section, lines->wide ? pp_take_u64(&section) : size);
+	struct pp_cursor unit =
+		pp_take_cursor(&section, lines->wide ? pp_take_u64(&section) : size);
 	const unsigned int version = pp_take_u16(&unit);
 
 	if (version < 2 || version > 5)
@@ -175,7 +184,9 @@ const char *pp_lines_file(struct pp_lines *lines, uint64_t index)
 	if (file->path)
 		return file->path;
 
-	const char *directory = file->directory < lines->directories.list.count ? lines->directories.list.items[file->directory].name : NULL;
+	const char *directory = file->directory < lines->directories.list.count
+					? lines->directories.list.items[file->directory].name
+					: NULL;
 
 	if (!directory || !directory[0])
 		file->path = pp_strdup(file->name);
@@ -189,7 +200,8 @@ const char *pp_lines_file(struct pp_lines *lines, uint64_t index)
 /* Of several rows at one address, the last describes the instruction. */
 static void add_row(struct pp_lines *lines, size_t first, struct pp_line *row)
 {
-	if (lines->rows.count > first && lines->rows.items[lines->rows.count - 1].address == row->address)
+	if (lines->rows.count > first &&
+	    lines->rows.items[lines->rows.count - 1].address == row->address)
 		lines->rows.count--;
 	PP_VEC_PUSH(&lines->rows, *row);
 	row->discriminator = 0;
@@ -202,13 +214,15 @@ static bool run_extended(struct pp_cursor *in, struct pp_line *row)
 	const uint8_t opcode = pp_take_u8(&operation);
 
 	if (opcode == DW_LNE_set_address)
-		row->address = pp_load(operation.at, PP_MIN(pp_cursor_left(&operation), 8), in->big_endian);
+		row->address = pp_load(operation.at, PP_MIN(pp_cursor_left(&operation), 8),
+				       in->big_endian);
 	else if (opcode == DW_LNE_set_discriminator)
 		row->discriminator = (uint32_t)pp_take_varint(&operation);
 	return opcode == DW_LNE_end_sequence;
 }
 
-static void run_standard(const struct pp_lines *lines, struct pp_cursor *in, unsigned int opcode, struct pp_line *row)
+static void run_standard(const struct pp_lines *lines, struct pp_cursor *in, unsigned int opcode,
+			 struct pp_line *row)
 {
 	switch (opcode) {
 	case DW_LNS_advance_pc:
@@ -224,7 +238,8 @@ static void run_standard(const struct pp_lines *lines, struct pp_cursor *in, uns
 		row->column = (uint32_t)pp_take_varint(in);
 		break;
 	case DW_LNS_const_add_pc:
-		row->address += (uint64_t)(255U - lines->opcode_base) / lines->line_range * lines->instruction_size;
+		row->address += (uint64_t)(255U - lines->opcode_base) / lines->line_range *
+				lines->instruction_size;
 		break;
 	case DW_LNS_fixed_advance_pc:
 		row->address += pp_take_u16(in);
@@ -245,7 +260,8 @@ static void run_sequence(struct pp_lines *lines, struct pp_cursor *in)
 		const unsigned int opcode = pp_take_u8(in), special = opcode - lines->opcode_base;
 
 		if (opcode >= lines->opcode_base) {
-			row.address += (uint64_t)(special / lines->line_range) * lines->instruction_size;
+			row.address +=
+				(uint64_t)(special / lines->line_range) * lines->instruction_size;
 			row.line += (uint32_t)lines->line_base + special % lines->line_range;
 			add_row(lines, first, &row);
 		} else if (opcode == DW_LNS_copy) {
@@ -256,8 +272,10 @@ static void run_sequence(struct pp_lines *lines, struct pp_cursor *in)
 			ended = run_extended(in, &row);
 		}
 	}
-	if (ended && lines->rows.count > first && lines->rows.items[first].address >= lines->sections->code_start)
-		pp_ranges_add(&lines->sequences, lines->rows.items[first].address, row.address, (uint64_t)first << 32 | (lines->rows.count - first));
+	if (ended && lines->rows.count > first &&
+	    lines->rows.items[first].address >= lines->sections->code_start)
+		pp_ranges_add(&lines->sequences, lines->rows.items[first].address, row.address,
+			      (uint64_t)first << 32 | (lines->rows.count - first));
 	else
 		lines->rows.count = first;
 }

@@ -1,6 +1,6 @@
 /*
- * One unit's line table, DWARF 2 to 5. libdw's reader is not used for it: that sorts the rows of all
- * sequences together, so those of functions that the linker discarded land among live code.
+ * One unit's line table, DWARF 2 to 5. libdw's reader is not used for it: that sorts the rows of
+ * all sequences together, so those of functions that the linker discarded land among live code.
  */
 #pragma once
 
@@ -14,7 +14,8 @@ struct pp_line {
 struct pp_lines;
 
 /* Never NULL: a damaged table has the rows that precede the damage. `directory` may be NULL. */
-struct pp_lines *pp_lines_open(const struct pp_dwarf_sections *sections, uint64_t offset, const char *directory);
+struct pp_lines *pp_lines_open(const struct pp_dwarf_sections *sections, uint64_t offset,
+			       const char *directory);
 void pp_lines_close(struct pp_lines *lines);
 
 /* The row that covers an address, or NULL. */

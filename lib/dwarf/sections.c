@@ -25,12 +25,16 @@ static void inflate_zstd(struct pp_dwarf_sections *sections, Elf_Scn *section, G
 	Elf_Data *data = elf_getdata(section, NULL);
 	GElf_Chdr compression;
 
-	if (!data || !gelf_getchdr(section, &compression) || compression.ch_type != COMPRESSED_WITH_ZSTD)
+	if (!data || !gelf_getchdr(section, &compression) ||
+	    compression.ch_type != COMPRESSED_WITH_ZSTD)
 		return;
 
-	void *plain = malloc(compression.ch_size); /* the size is unchecked, so failure is not fatal */
+	void *plain =
+		malloc(compression.ch_size); /* the size is unchecked, so failure is not fatal */
 
-	if (!plain || ZSTD_decompress(plain, compression.ch_size, (const char *)data->d_buf + skipped, data->d_size - skipped) != compression.ch_size) {
+	if (!plain ||
+	    ZSTD_decompress(plain, compression.ch_size, (const char *)data->d_buf + skipped,
+			    data->d_size - skipped) != compression.ch_size) {
 		free(plain);
 		return;
 	}
@@ -40,6 +44,21 @@ static void inflate_zstd(struct pp_dwarf_sections *sections, Elf_Scn *section, G
 	data->d_size = header->sh_size = compression.ch_size;
 	header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
 	gelf_update_shdr(section, header);
+}
+
+/* libdw refuses a dwz file that holds only strings, so its note is passed off as a table that is
+ * never read. */
+static void admit_bare_strings(Elf *elf)
+{
+	static const char name[] = ".debug_frame";
+	GElf_Shdr header;
+	size_t names;
+
+	if (pp_elf_section(elf, ".debug_str", NULL) && !pp_elf_section(elf, ".debug_info", NULL) &&
+	    !pp_elf_section(elf, name, NULL) &&
+	    pp_elf_section(elf, ".note.gnu.build-id", &header) &&
+	    elf_getshdrstrndx(elf, &names) == 0)
+		memcpy(elf_strptr(elf, names, header.sh_name), name, sizeof(name));
 }
 
 static void prepare(struct pp_dwarf_sections *sections)
@@ -70,7 +89,8 @@ static struct pp_bytes content(Elf *elf, const char *name, const char *old_compr
 
 	if (!section)
 		section = pp_elf_section(elf, old_compressed_name, &header);
-	return pp_elf_section_bytes(section && !(header.sh_flags & SHF_COMPRESSED) ? section : NULL);
+	return pp_elf_section_bytes(section && !(header.sh_flags & SHF_COMPRESSED) ? section
+										   : NULL);
 }
 
 /* libdw finds the .dwo files beside a binary through its descriptor, so the file is opened anew. */
@@ -93,13 +113,15 @@ bool pp_dwarf_sections_open(struct pp_dwarf_sections *sections, const struct pp_
 	if (fd >= 0) {
 		sections->elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
 	} else {
-		char *copy = memcpy(pp_alloc(file->bytes.size, 1), file->bytes.data, file->bytes.size);
+		char *copy =
+			memcpy(pp_alloc(file->bytes.size, 1), file->bytes.data, file->bytes.size);
 
 		PP_VEC_PUSH(&sections->buffers, copy);
 		sections->elf = elf_memory(copy, file->bytes.size);
 	}
 	if (sections->elf) {
 		prepare(sections);
+		admit_bare_strings(sections->elf);
 		sections->dwarf = dwarf_begin_elf(sections->elf, DWARF_C_READ, NULL);
 		sections->line = content(sections->elf, ".debug_line", ".zdebug_line");
 		sections->line_str = content(sections->elf, ".debug_line_str", ".zdebug_line_str");

@@ -16,5 +16,6 @@ struct pp_dwarf_sections {
 };
 
 /* Borrows `file`, and holds no descriptor. Close the sections whether or not this succeeds. */
-PP_CHECKED bool pp_dwarf_sections_open(struct pp_dwarf_sections *sections, const struct pp_elf *file);
+PP_CHECKED bool pp_dwarf_sections_open(struct pp_dwarf_sections *sections,
+				       const struct pp_elf *file);
 void pp_dwarf_sections_close(struct pp_dwarf_sections *sections);

@@ -28,7 +28,7 @@ struct function {
 
 enum depth {
 	UNREAD,
-	TOP_LEVEL, /* where nearly all functions are */
+	TOP_LEVEL,  /* where nearly all functions are */
 	EVERYWHERE, /* also inside types and other functions */
 };
 
@@ -52,7 +52,8 @@ struct pp_dwarf {
 };
 
 /* Returns whether the DIE has any live code. */
-static bool add_ranges(const struct pp_dwarf *dwarf, struct pp_ranges *ranges, Dwarf_Die *die, size_t value)
+static bool add_ranges(const struct pp_dwarf *dwarf, struct pp_ranges *ranges, Dwarf_Die *die,
+		       size_t value)
 {
 	const size_t before = ranges->list.count;
 	Dwarf_Addr base, start, end;
@@ -68,7 +69,8 @@ static uint32_t number_of(Dwarf_Die *die, unsigned int name)
 	Dwarf_Attribute attribute;
 	Dwarf_Word value;
 
-	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? (uint32_t)value : 0;
+	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? (uint32_t)value
+									       : 0;
 }
 
 static const char *string_of(Dwarf_Die *die, unsigned int name)
@@ -93,7 +95,8 @@ struct pp_dwarf *pp_dwarf_open(const struct pp_elf *file, const struct pp_elf *d
 	else if (pp_elf_section(file->elf, ".gnu_debugaltlink", NULL))
 		dwarf->missing_dwz = "its dwz file";
 	/* .debug_aranges would be quicker, but clang leaves it out. */
-	for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf->main.dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+	for (Dwarf_CU *unit = NULL;
+	     dwarf_get_units(dwarf->main.dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
 		if (die.addr && add_ranges(dwarf, &dwarf->ranges, &die, dwarf->units.count))
 			PP_VEC_PUSH(&dwarf->units, (struct unit){ die, die });
 	pp_ranges_sort(&dwarf->ranges);
@@ -140,17 +143,20 @@ static struct pp_lines *lines_of(struct pp_dwarf *dwarf, Dwarf_Die *unit)
 	uint64_t *place = pp_map_at(&dwarf->table_places, offset, in_dwz);
 
 	if (!*place) {
-		/* libdw would look for a missing dwz file itself, and take any file of that name. */
+		/* libdw would look for a missing dwz file itself, and take any file of that name.
+		 */
 		const char *directory = dwarf->missing_dwz ? NULL : string_of(unit, DW_AT_comp_dir);
 
-		PP_VEC_PUSH(&dwarf->tables, pp_lines_open(in_dwz ? &dwarf->dwz : &dwarf->main, offset, directory));
+		PP_VEC_PUSH(&dwarf->tables,
+			    pp_lines_open(in_dwz ? &dwarf->dwz : &dwarf->main, offset, directory));
 		*place = dwarf->tables.count;
 	}
 	return dwarf->tables.items[*place - 1];
 }
 
 /* A file's number refers to the table of the attribute's own unit, which may be another one. */
-static const char *file_of(struct pp_dwarf *dwarf, const struct unit *unit, Dwarf_Attribute *attribute)
+static const char *file_of(struct pp_dwarf *dwarf, const struct unit *unit,
+			   Dwarf_Attribute *attribute)
 {
 	struct pp_lines *lines = unit->lines;
 	Dwarf_Word index;
@@ -159,7 +165,10 @@ static const char *file_of(struct pp_dwarf *dwarf, const struct unit *unit, Dwar
 	if (!attribute || dwarf_formudata(attribute, &index) != 0)
 		return NULL;
 	if (attribute->cu != unit->tree.cu)
-		lines = unit->tree.cu == unit->die.cu && dwarf_cu_die(attribute->cu, &owner, NULL, NULL, NULL, NULL, NULL, NULL) ? lines_of(dwarf, &owner) : NULL;
+		lines = unit->tree.cu == unit->die.cu && dwarf_cu_die(attribute->cu, &owner, NULL,
+								      NULL, NULL, NULL, NULL, NULL)
+				? lines_of(dwarf, &owner)
+				: NULL;
 	return lines ? pp_lines_file(lines, index) : NULL;
 }
 
@@ -170,7 +179,8 @@ static void open_unit(struct pp_dwarf *dwarf, struct unit *unit)
 
 	unit->lines = lines_of(dwarf, &unit->die);
 	unit->missing = dwarf->missing_dwz;
-	if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) != 0 || type != DW_UT_skeleton)
+	if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) != 0 ||
+	    type != DW_UT_skeleton)
 		return;
 	if (split.addr)
 		unit->tree = split;
@@ -178,7 +188,8 @@ static void open_unit(struct pp_dwarf *dwarf, struct unit *unit)
 		unit->missing = "a .dwo file";
 }
 
-static void collect_functions(const struct pp_dwarf *dwarf, struct unit *unit, Dwarf_Die *parent, unsigned int nesting)
+static void collect_functions(const struct pp_dwarf *dwarf, struct unit *unit, Dwarf_Die *parent,
+			      unsigned int nesting)
 {
 	Dwarf_Die die;
 
@@ -187,14 +198,16 @@ static void collect_functions(const struct pp_dwarf *dwarf, struct unit *unit, D
 	do {
 		const int tag = dwarf_tag(&die);
 
-		if (tag == DW_TAG_subprogram && add_ranges(dwarf, &unit->ranges, &die, unit->functions.count))
+		if (tag == DW_TAG_subprogram &&
+		    add_ranges(dwarf, &unit->ranges, &die, unit->functions.count))
 			PP_VEC_PUSH(&unit->functions, (struct function){ die });
 		if (tag == DW_TAG_namespace || tag == DW_TAG_module || unit->depth == EVERYWHERE)
 			collect_functions(dwarf, unit, &die, nesting + 1);
 	} while (dwarf_siblingof(&die, &die) == 0);
 }
 
-static struct function *find_function(const struct pp_dwarf *dwarf, struct unit *unit, uint64_t vaddr)
+static struct function *find_function(const struct pp_dwarf *dwarf, struct unit *unit,
+				      uint64_t vaddr)
 {
 	const struct pp_range *range;
 
@@ -208,7 +221,8 @@ static struct function *find_function(const struct pp_dwarf *dwarf, struct unit 
 	return range ? &unit->functions.items[range->value] : NULL;
 }
 
-static void collect_scopes(const struct pp_dwarf *dwarf, struct function *function, Dwarf_Die *parent, size_t scope, unsigned int nesting)
+static void collect_scopes(const struct pp_dwarf *dwarf, struct function *function,
+			   Dwarf_Die *parent, size_t scope, unsigned int nesting)
 {
 	Dwarf_Die die;
 
@@ -220,8 +234,10 @@ static void collect_scopes(const struct pp_dwarf *dwarf, struct function *functi
 		if (tag == DW_TAG_inlined_subroutine) {
 			add_ranges(dwarf, &function->ranges, &die, function->scopes.count);
 			PP_VEC_PUSH(&function->scopes, (struct scope){ die, scope });
-			collect_scopes(dwarf, function, &die, function->scopes.count - 1, nesting + 1);
-		} else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) {
+			collect_scopes(dwarf, function, &die, function->scopes.count - 1,
+				       nesting + 1);
+		} else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+			   tag == DW_TAG_catch_block) {
 			collect_scopes(dwarf, function, &die, scope, nesting + 1);
 		}
 	} while (dwarf_siblingof(&die, &die) == 0);
@@ -229,14 +245,17 @@ static void collect_scopes(const struct pp_dwarf *dwarf, struct function *functi
 
 static void describe(struct pp_dwarf *dwarf, const struct unit *unit, struct scope *scope)
 {
-	static const unsigned int names[] = { DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name };
+	static const unsigned int names[] = { DW_AT_linkage_name, DW_AT_MIPS_linkage_name,
+					      DW_AT_name };
 	Dwarf_Die *die = &scope->die;
 	Dwarf_Attribute attribute;
 	int line;
 
 	for (size_t i = 0; i < PP_COUNT(names) && !scope->function.name; i++)
-		scope->function.name = dwarf_formstring(dwarf_attr_integrate(die, names[i], &attribute));
-	scope->function.file = file_of(dwarf, unit, dwarf_attr_integrate(die, DW_AT_decl_file, &attribute));
+		scope->function.name =
+			dwarf_formstring(dwarf_attr_integrate(die, names[i], &attribute));
+	scope->function.file =
+		file_of(dwarf, unit, dwarf_attr_integrate(die, DW_AT_decl_file, &attribute));
 	scope->function.line = dwarf_decl_line(die, &line) == 0 ? (uint32_t)line : 0;
 	scope->call.file = file_of(dwarf, unit, dwarf_attr(die, DW_AT_call_file, &attribute));
 	scope->call.line = number_of(die, DW_AT_call_line);
@@ -245,7 +264,8 @@ static void describe(struct pp_dwarf *dwarf, const struct unit *unit, struct sco
 	scope->described = true;
 }
 
-static size_t innermost_scope(const struct pp_dwarf *dwarf, struct function *function, uint64_t vaddr)
+static size_t innermost_scope(const struct pp_dwarf *dwarf, struct function *function,
+			      uint64_t vaddr)
 {
 	if (!function->scopes.count) {
 		PP_VEC_PUSH(&function->scopes, (struct scope){ function->die });
@@ -278,7 +298,11 @@ void pp_dwarf_find(struct pp_dwarf *dwarf, uint64_t vaddr, struct pp_source_chai
 
 	chain->missing = unit->missing;
 	if (row)
-		frame = (struct pp_source_frame){ { 0 }, pp_lines_file(unit->lines, row->file), row->line, row->column, row->discriminator };
+		frame = (struct pp_source_frame){ { 0 },
+						  pp_lines_file(unit->lines, row->file),
+						  row->line,
+						  row->column,
+						  row->discriminator };
 	if (!function) {
 		if (row)
 			PP_VEC_PUSH(&chain->frames, frame);

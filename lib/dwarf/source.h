@@ -1,11 +1,12 @@
-/* Where in the source an address is. A unit or a function is read when an address first needs it. */
+/* Where in the source an address is. A unit or a function is read when an address first needs it.
+ */
 #pragma once
 
 #include "elf/file.h"
 
 /* The strings may be NULL, and last as long as the struct pp_dwarf. */
 struct pp_source_function {
-	const char *name;  /* mangled, if the compiler recorded that */
+	const char *name; /* mangled, if the compiler recorded that */
 	const char *file; /* where it is declared */
 	uint32_t line;
 };
@@ -18,7 +19,8 @@ struct pp_source_frame {
 
 struct pp_source_chain {
 	PP_VEC(struct pp_source_frame) frames; /* the innermost first; the real function last */
-	const char *missing; /* NULL, or the file for want of which inlined functions are not known */
+	const char
+		*missing; /* NULL, or the file for want of which inlined functions are not known */
 };
 
 struct pp_dwarf;

@@ -80,17 +80,22 @@ static const char *difference(const struct quest *quest, const struct pp_elf *fi
 	const uint64_t written = quest->binaries->origin.written;
 
 	if (module->build_id)
-		return pp_build_id_matches(pp_blob(quest->defs, module->build_id), file->build_id) ? NULL : "its build-id differs";
+		return pp_build_id_matches(pp_blob(quest->defs, module->build_id), file->build_id)
+			       ? NULL
+			       : "its build-id differs";
 	if (copy || !file->inode)
 		return NULL;
-	if (module->inode && module->inode != file->inode && module->inode != pp_host_mapped_inode(file->bytes.data))
+	if (module->inode && module->inode != file->inode &&
+	    module->inode != pp_host_mapped_inode(file->bytes.data))
 		return "its inode differs";
 	/* A linker deletes its output first, and the new file often gets the same number. */
-	if (module->generation && file->generation && (uint32_t)module->generation != file->generation)
+	if (module->generation && file->generation &&
+	    (uint32_t)module->generation != file->generation)
 		return "its inode has been reused";
 	if (module->mtime)
 		return module->mtime == file->mtime ? NULL : "its time differs";
-	return module->inode && written && file->mtime > written ? "it is newer than the recording" : NULL;
+	return module->inode && written && file->mtime > written ? "it is newer than the recording"
+								 : NULL;
 }
 
 /* Takes `file`, which may be NULL. The first problem is the one that is reported. */
@@ -102,7 +107,9 @@ static bool consider(const struct quest *quest, struct pp_elf *file, bool copy)
 	if (!reason)
 		return (binary->file = file) != NULL;
 	if (!binary->problem) {
-		binary->problem = pp_format("%s: not the file that was recorded (%s); give the right one with --symfs DIR", file->path, reason);
+		binary->problem = pp_format(
+			"%s: not the file that was recorded (%s); give the right one with --symfs DIR",
+			file->path, reason);
 		binary->mismatched = true;
 	}
 	pp_elf_close(file);
@@ -117,7 +124,9 @@ static bool try_path(const struct quest *quest, char *path, bool copy)
 	const bool found = !binary->file && consider(quest, pp_elf_open(path, &error), copy);
 
 	if (!binary->file && !binary->problem)
-		binary->problem = pp_format("%s: %s; give a copy of the recorded machine's files with --symfs DIR", path, error.text);
+		binary->problem = pp_format(
+			"%s: %s; give a copy of the recorded machine's files with --symfs DIR",
+			path, error.text);
 	free(path);
 	return found;
 }
@@ -128,17 +137,22 @@ static void try_processes(const struct quest *quest)
 	struct entry *entry = quest->entry;
 	unsigned int tried = 0;
 
-	for (pp_id id = pp_defs_end(quest->defs, PP_MAPPING); --id && !entry->binary.file && tried < PROCESSES_TRIED;) {
+	for (pp_id id = pp_defs_end(quest->defs, PP_MAPPING);
+	     --id && !entry->binary.file && tried < PROCESSES_TRIED;) {
 		const struct pp_mapping mapping = pp_mapping(quest->defs, id);
 
 		if (mapping.module != quest->id || mapping.pid <= 0)
 			continue;
 		tried++;
-		if (try_path(quest, pp_format("/proc/%d/root%s", mapping.pid, entry->path), false)) {
+		if (try_path(quest, pp_format("/proc/%d/root%s", mapping.pid, entry->path),
+			     false)) {
 			free(entry->root);
 			entry->root = pp_format("/proc/%d/root", mapping.pid);
 		}
-		try_path(quest, pp_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapping.pid, mapping.start, mapping.end), false);
+		try_path(quest,
+			 pp_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapping.pid,
+				   mapping.start, mapping.end),
+			 false);
 		try_path(quest, pp_format("/proc/%d/exe", mapping.pid), false);
 	}
 }
@@ -148,7 +162,9 @@ static void search_file(const struct quest *quest)
 	const struct pp_search_options *options = &quest->binaries->options;
 	const char *path = quest->entry->path, *symfs = options->symfs;
 
-	try_path(quest, pp_format("%s%s%s", quest->entry->root, symfs && path[0] != '/' ? "/" : "", path), symfs != NULL);
+	try_path(quest,
+		 pp_format("%s%s%s", quest->entry->root, symfs && path[0] != '/' ? "/" : "", path),
+		 symfs != NULL);
 	/* Any other place needs proof. */
 	if (quest->module.build_id && symfs) {
 		try_path(quest, pp_format("%s/%s", symfs, pp_basename(path)), true);
@@ -157,7 +173,8 @@ static void search_file(const struct quest *quest)
 	for (size_t i = 0; quest->module.build_id && i < options->debug_dir_count; i++) {
 		struct pp_error ignored;
 		char *copy = pp_format("%s/%s", options->debug_dirs[i], pp_basename(path));
-		struct pp_elf *file = quest->entry->binary.file ? NULL : pp_elf_open(copy, &ignored);
+		struct pp_elf *file =
+			quest->entry->binary.file ? NULL : pp_elf_open(copy, &ignored);
 
 		if (file && pp_elf_section(file->elf, ".text", NULL))
 			consider(quest, file, true);
@@ -175,7 +192,8 @@ static bool has_host_word_size(const struct quest *quest)
 	for (pp_id id = 1; id < pp_defs_end(quest->defs, PP_MAPPING); id++) {
 		const struct pp_mapping mapping = pp_mapping(quest->defs, id);
 
-		if (mapping.module == quest->id && (mapping.start > UINT32_MAX) != (sizeof(void *) == 8))
+		if (mapping.module == quest->id &&
+		    (mapping.start > UINT32_MAX) != (sizeof(void *) == 8))
 			return false;
 	}
 	return true;
@@ -188,11 +206,15 @@ static void search(const struct quest *quest)
 	struct pp_error error = { "the recording does not hold its code" };
 
 	if (module->image) {
-		consider(quest, pp_elf_open_image(entry->path, pp_blob(quest->defs, module->image), &error), true);
+		consider(
+			quest,
+			pp_elf_open_image(entry->path, pp_blob(quest->defs, module->image), &error),
+			true);
 	} else if (module->kind == PP_MODULE_FILE) {
 		search_file(quest);
 	} else if (module->kind == PP_MODULE_VDSO && pp_host_vdso().size &&
-		   (module->build_id || (quest->binaries->origin.this_kernel && has_host_word_size(quest)))) {
+		   (module->build_id ||
+		    (quest->binaries->origin.this_kernel && has_host_word_size(quest)))) {
 		struct pp_elf *file = pp_elf_open_image(entry->path, pp_host_vdso(), &error);
 
 		if (file && difference(quest, file, true))
@@ -200,17 +222,23 @@ static void search(const struct quest *quest)
 		else
 			entry->binary.file = file;
 	}
-	if (!entry->binary.file && (module->kind == PP_MODULE_FILE || module->kind == PP_MODULE_VDSO))
-		entry->binary.file = pp_search_build_id(&quest->binaries->options, entry->root, pp_buf_view(&entry->build_id), PP_WANT_CODE);
+	if (!entry->binary.file &&
+	    (module->kind == PP_MODULE_FILE || module->kind == PP_MODULE_VDSO))
+		entry->binary.file =
+			pp_search_build_id(&quest->binaries->options, entry->root,
+					   pp_buf_view(&entry->build_id), PP_WANT_CODE);
 	if (!entry->binary.file && !entry->binary.problem)
-		entry->binary.problem = pp_format("%s: %s", pp_string(quest->defs, module->name), error.text);
+		entry->binary.problem =
+			pp_format("%s: %s", pp_string(quest->defs, module->name), error.text);
 }
 
 static void search_kernel(const struct quest *quest, const char *release)
 {
 	static const char *const places[][2] = {
-		{ "/usr/lib/debug/boot/vmlinux-", "" }, { "/usr/lib/debug/lib/modules/", "/vmlinux" },
-		{ "/lib/modules/", "/build/vmlinux" },  { "/boot/vmlinux-", "" },
+		{ "/usr/lib/debug/boot/vmlinux-", "" },
+		{ "/usr/lib/debug/lib/modules/", "/vmlinux" },
+		{ "/lib/modules/", "/build/vmlinux" },
+		{ "/boot/vmlinux-", "" },
 	};
 	const struct pp_search_options *options = &quest->binaries->options;
 	struct entry *entry = quest->entry;
@@ -220,9 +248,12 @@ static void search_kernel(const struct quest *quest, const char *release)
 	if (!quest->module.build_id)
 		return;
 	for (size_t i = 0; quest->module.kind == PP_MODULE_KERNEL && i < PP_COUNT(places); i++)
-		try_path(quest, pp_format("%s%s%s%s", entry->root, places[i][0], release, places[i][1]), true);
+		try_path(quest,
+			 pp_format("%s%s%s%s", entry->root, places[i][0], release, places[i][1]),
+			 true);
 	if (!entry->binary.file) {
-		entry->binary.file = pp_search_build_id(options, entry->root, pp_buf_view(&entry->build_id), PP_WANT_DEBUG);
+		entry->binary.file = pp_search_build_id(
+			options, entry->root, pp_buf_view(&entry->build_id), PP_WANT_DEBUG);
 		entry->debug_sought = true;
 	}
 }
@@ -233,7 +264,8 @@ static struct entry *create_entry(const struct quest *quest, size_t index)
 	struct pp_bytes path = pp_blob(quest->defs, quest->module.path);
 	struct entry *entry = pp_alloc(1, sizeof(*entry));
 
-	if (path.size > strlen(DELETED) && !strcmp((const char *)path.data + path.size - strlen(DELETED), DELETED))
+	if (path.size > strlen(DELETED) &&
+	    !strcmp((const char *)path.data + path.size - strlen(DELETED), DELETED))
 		path.size -= strlen(DELETED);
 	entry->binary.index = index;
 	entry->path = pp_strndup((const char *)path.data, path.size);
@@ -243,7 +275,8 @@ static struct entry *create_entry(const struct quest *quest, size_t index)
 }
 
 /* Fills in the quest. True if its entry is new, and so has to be searched for. */
-static bool begin_quest(struct quest *quest, struct pp_binaries *binaries, const struct pp_defs *defs, pp_id id, bool kernel)
+static bool begin_quest(struct quest *quest, struct pp_binaries *binaries,
+			const struct pp_defs *defs, pp_id id, bool kernel)
 {
 	const struct pp_module module = pp_module(defs, id);
 	struct pp_buf *key = &binaries->key;
@@ -282,7 +315,8 @@ static const struct pp_binary *end_quest(const struct quest *quest)
 	return binary;
 }
 
-const struct pp_binary *pp_binaries_find(struct pp_binaries *binaries, const struct pp_defs *defs, pp_id module)
+const struct pp_binary *pp_binaries_find(struct pp_binaries *binaries, const struct pp_defs *defs,
+					 pp_id module)
 {
 	struct quest quest;
 
@@ -291,8 +325,9 @@ const struct pp_binary *pp_binaries_find(struct pp_binaries *binaries, const str
 	return end_quest(&quest);
 }
 
-const struct pp_binary *pp_binaries_find_kernel(struct pp_binaries *binaries, const struct pp_defs *defs,
-						pp_id module, const char *release, const char *path)
+const struct pp_binary *pp_binaries_find_kernel(struct pp_binaries *binaries,
+						const struct pp_defs *defs, pp_id module,
+						const char *release, const char *path)
 {
 	struct quest quest;
 
@@ -305,20 +340,25 @@ const struct pp_binary *pp_binaries_find_kernel(struct pp_binaries *binaries, co
 	return end_quest(&quest);
 }
 
-const struct pp_elf *pp_binaries_debug_file(struct pp_binaries *binaries, const struct pp_binary *binary)
+const struct pp_elf *pp_binaries_debug_file(struct pp_binaries *binaries,
+					    const struct pp_binary *binary)
 {
 	struct entry *entry = binaries->found.items[binary->index];
 
 	if (binary->file && pp_elf_has_dwarf(binary->file))
 		return binary->file;
 	if (!entry->debug_sought)
-		entry->debug = binary->file ? pp_search_debug_file(&binaries->options, entry->root, entry->path, binary->file)
-					    : pp_search_build_id(&binaries->options, entry->root, pp_buf_view(&entry->build_id), PP_WANT_DEBUG);
+		entry->debug = binary->file ? pp_search_debug_file(&binaries->options, entry->root,
+								   entry->path, binary->file)
+					    : pp_search_build_id(&binaries->options, entry->root,
+								 pp_buf_view(&entry->build_id),
+								 PP_WANT_DEBUG);
 	entry->debug_sought = true;
 	return entry->debug;
 }
 
-const struct pp_elf *pp_binaries_dwz_file(struct pp_binaries *binaries, const struct pp_binary *binary)
+const struct pp_elf *pp_binaries_dwz_file(struct pp_binaries *binaries,
+					  const struct pp_binary *binary)
 {
 	struct entry *entry = binaries->found.items[binary->index];
 	const struct pp_elf *debug = pp_binaries_debug_file(binaries, binary);
@@ -326,10 +366,12 @@ const struct pp_elf *pp_binaries_dwz_file(struct pp_binaries *binaries, const st
 	if (entry->dwz || !debug)
 		return entry->dwz;
 
-	struct pp_cursor link = pp_cursor_over(pp_elf_section_bytes(pp_elf_section(debug->elf, ".gnu_debugaltlink", NULL)), false);
+	struct pp_cursor link = pp_cursor_over(
+		pp_elf_section_bytes(pp_elf_section(debug->elf, ".gnu_debugaltlink", NULL)), false);
 	const char *path = pp_take_c_string(&link);
 
 	if (path[0])
-		entry->dwz = pp_search_dwz_file(&binaries->options, entry->root, debug, path, pp_take(&link, pp_cursor_left(&link)));
+		entry->dwz = pp_search_dwz_file(&binaries->options, entry->root, debug, path,
+						pp_take(&link, pp_cursor_left(&link)));
 	return entry->dwz;
 }

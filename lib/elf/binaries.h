@@ -33,14 +33,17 @@ const struct pp_binary *pp_binaries_find(struct pp_binaries *binaries, const str
  * The file with a binary's DWARF or full symbol table, or NULL. It may be the binary's own file,
  * and may exist though that does not. It is looked for at the first call.
  */
-const struct pp_elf *pp_binaries_debug_file(struct pp_binaries *binaries, const struct pp_binary *binary);
+const struct pp_elf *pp_binaries_debug_file(struct pp_binaries *binaries,
+					    const struct pp_binary *binary);
 
 /* The dwz file that the debug file's .gnu_debugaltlink names, or NULL. */
-const struct pp_elf *pp_binaries_dwz_file(struct pp_binaries *binaries, const struct pp_binary *binary);
+const struct pp_elf *pp_binaries_dwz_file(struct pp_binaries *binaries,
+					  const struct pp_binary *binary);
 
 /*
  * The vmlinux or .ko file of a kernel's module: `path` if that is not NULL, else one that has the
  * recorded build-id. Offsets in the kernel's mappings are not offsets in these files.
  */
-const struct pp_binary *pp_binaries_find_kernel(struct pp_binaries *binaries, const struct pp_defs *defs,
-						pp_id module, const char *release, const char *path);
+const struct pp_binary *pp_binaries_find_kernel(struct pp_binaries *binaries,
+						const struct pp_defs *defs, pp_id module,
+						const char *release, const char *path);

@@ -8,17 +8,21 @@ typedef void *begin_function(void);
 typedef int find_function(void *client, const unsigned char *build_id, int size, char **path);
 typedef void end_function(void *client);
 
-/* Linking the library would make every start load curl and TLS, which takes longer than most runs. */
+/* Linking the library would make every start load curl and TLS, which takes longer than most runs.
+ */
 char *pp_debuginfod_fetch(struct pp_bytes build_id, bool debug)
 {
 	const char *servers = getenv("DEBUGINFOD_URLS");
-	void *library = servers && servers[0] ? dlopen("libdebuginfod.so.1", RTLD_LAZY | RTLD_NODELETE) : NULL;
+	void *library = servers && servers[0]
+				? dlopen("libdebuginfod.so.1", RTLD_LAZY | RTLD_NODELETE)
+				: NULL;
 
 	if (!library)
 		return NULL;
 
 	begin_function *begin = (begin_function *)dlsym(library, "debuginfod_begin");
-	find_function *find = (find_function *)dlsym(library, debug ? "debuginfod_find_debuginfo" : "debuginfod_find_executable");
+	find_function *find = (find_function *)dlsym(library, debug ? "debuginfod_find_debuginfo"
+								    : "debuginfod_find_executable");
 	end_function *end = (end_function *)dlsym(library, "debuginfod_end");
 	void *client = begin && find && end ? begin() : NULL;
 	char *path = NULL;

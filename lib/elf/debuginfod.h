@@ -3,5 +3,6 @@
 
 #include "base/compiler.h"
 
-/* The path of the debug file or the executable in libdebuginfod's cache, which the caller frees; or NULL. */
+/* The path of the debug file or the executable in libdebuginfod's cache, which the caller frees; or
+ * NULL. */
 char *pp_debuginfod_fetch(struct pp_bytes build_id, bool debug);

@@ -41,8 +41,8 @@ static void offer_notes(struct pp_elf *file, uint64_t offset, uint64_t size)
 
 	pp_take(&in, offset);
 	if (!file->build_id.size)
-		file->build_id = pp_build_id_in_notes(pp_take(&in, size),
-						      pp_elf_is_big_endian(file));
+		file->build_id =
+			pp_build_id_in_notes(pp_take(&in, size), pp_elf_is_big_endian(file));
 }
 
 static void read_layout(struct pp_elf *file)
@@ -173,7 +173,9 @@ struct pp_bytes pp_elf_bytes_at(const struct pp_elf *file, uint64_t vaddr)
 const char *pp_elf_section_name(Elf *elf, const GElf_Shdr *header)
 {
 	size_t names;
-	const char *name = elf_getshdrstrndx(elf, &names) == 0 ? elf_strptr(elf, names, header->sh_name) : NULL;
+	const char *name = elf_getshdrstrndx(elf, &names) == 0
+				   ? elf_strptr(elf, names, header->sh_name)
+				   : NULL;
 
 	return name ? name : "";
 }
@@ -195,5 +197,6 @@ struct pp_bytes pp_elf_section_bytes(Elf_Scn *section)
 {
 	const Elf_Data *data = elf_getdata(section, NULL);
 
-	return data && data->d_buf ? (struct pp_bytes){ data->d_buf, data->d_size } : (struct pp_bytes){ 0 };
+	return data && data->d_buf ? (struct pp_bytes){ data->d_buf, data->d_size }
+				   : (struct pp_bytes){ 0 };
 }

@@ -19,7 +19,7 @@ struct pp_elf {
 	struct pp_bytes build_id;
 	PP_VEC(struct pp_segment) segments; /* the loadable ones */
 	uint64_t inode, mtime;              /* 0 for an image */
-	uint32_t generation; /* of the inode; 0 if the file system does not tell */
+	uint32_t generation;                /* of the inode; 0 if the file system does not tell */
 	uint8_t *image;
 };
 

@@ -33,14 +33,16 @@ int pp_search_add_debug_dir(void *target, const char *directory, struct pp_error
 	if (!S_ISDIR(status.st_mode))
 		return pp_fail(error, "%s is not a directory", directory);
 	if (options->debug_dir_count == PP_COUNT(options->debug_dirs))
-		return pp_fail(error, "at most %zu directories can be given", options->debug_dir_count);
+		return pp_fail(error, "at most %zu directories can be given",
+			       options->debug_dir_count);
 	options->debug_dirs[options->debug_dir_count++] = directory;
 	return 0;
 }
 
 bool pp_elf_has_dwarf(const struct pp_elf *file)
 {
-	return pp_elf_section(file->elf, ".debug_info", NULL) || pp_elf_section(file->elf, ".zdebug_info", NULL);
+	return pp_elf_section(file->elf, ".debug_info", NULL) ||
+	       pp_elf_section(file->elf, ".zdebug_info", NULL);
 }
 
 static struct search begin(const struct pp_search_options *options, const char *root,
@@ -62,7 +64,8 @@ static bool belongs(const struct search *search, const struct pp_elf *file)
 {
 	if (search->build_id.size && file->build_id.size)
 		return pp_build_id_matches(search->build_id, file->build_id);
-	return search->checksum && search->checksum == lzma_crc32(file->bytes.data, file->bytes.size, 0);
+	return search->checksum &&
+	       search->checksum == lzma_crc32(file->bytes.data, file->bytes.size, 0);
 }
 
 /* A debug file keeps the headers of the sections that hold code, without their bytes. */
@@ -82,8 +85,11 @@ static void offer(struct search *search, char *path)
 		return;
 
 	const bool debug = search->wanted == PP_WANT_DEBUG;
-	const bool best = debug ? pp_elf_has_dwarf(file) || pp_elf_section(file->elf, ".debug_str", NULL) : has_code(file);
-	const bool better = best || (debug && !search->found && pp_elf_section(file->elf, ".symtab", NULL));
+	const bool best =
+		debug ? pp_elf_has_dwarf(file) || pp_elf_section(file->elf, ".debug_str", NULL)
+		      : has_code(file);
+	const bool better =
+		best || (debug && !search->found && pp_elf_section(file->elf, ".symtab", NULL));
 
 	if (!better || !belongs(search, file)) {
 		pp_elf_close(file);
@@ -130,7 +136,8 @@ static void offer_build_id_directories(struct search *search)
 	char *cache = perf_cache_directory();
 
 	for (size_t i = 0; i <= search->directories.count; i++) {
-		const char *directory = i < search->directories.count ? search->directories.items[i] : cache;
+		const char *directory =
+			i < search->directories.count ? search->directories.items[i] : cache;
 
 		for (size_t k = 0; k < PP_COUNT(suffixes); k++)
 			offer(search, build_id_path(directory, search->build_id, suffixes[k]));
@@ -142,7 +149,8 @@ static void offer_build_id_directories(struct search *search)
 static struct pp_elf *finish(struct search *search)
 {
 	if (!search->done && search->build_id.size)
-		offer(search, pp_debuginfod_fetch(search->build_id, search->wanted == PP_WANT_DEBUG));
+		offer(search,
+		      pp_debuginfod_fetch(search->build_id, search->wanted == PP_WANT_DEBUG));
 	for (size_t i = 0; i < search->directories.count; i++)
 		free(search->directories.items[i]);
 	PP_VEC_FREE(&search->directories);
@@ -164,14 +172,16 @@ static int directory_length(const char *path)
 	return (int)(pp_basename(path) - path);
 }
 
-static void offer_name(struct search *search, const char *path, const struct pp_elf *file, const char *name)
+static void offer_name(struct search *search, const char *path, const struct pp_elf *file,
+		       const char *name)
 {
 	offer(search, pp_format("%.*s%s", directory_length(file->path), file->path, name));
 	offer(search, pp_format("%.*s.debug/%s", directory_length(file->path), file->path, name));
 	for (size_t i = 0; i < search->directories.count; i++) {
 		const char *directory = search->directories.items[i];
 
-		offer(search, pp_format("%s/%.*s%s", directory, directory_length(path), path, name));
+		offer(search,
+		      pp_format("%s/%.*s%s", directory, directory_length(path), path, name));
 		offer(search, pp_format("%s/%s", directory, name));
 	}
 }
@@ -180,8 +190,9 @@ struct pp_elf *pp_search_debug_file(const struct pp_search_options *options, con
 				    const char *path, const struct pp_elf *file)
 {
 	struct search search = begin(options, root, file->build_id, PP_WANT_DEBUG);
-	struct pp_cursor link = pp_cursor_over(pp_elf_section_bytes(pp_elf_section(file->elf, ".gnu_debuglink", NULL)),
-					       pp_elf_is_big_endian(file));
+	struct pp_cursor link = pp_cursor_over(
+		pp_elf_section_bytes(pp_elf_section(file->elf, ".gnu_debuglink", NULL)),
+		pp_elf_is_big_endian(file));
 	const char *linked = pp_take_c_string(&link);
 	char *usual = pp_format("%s.debug", pp_basename(path));
 
@@ -199,7 +210,8 @@ struct pp_elf *pp_search_debug_file(const struct pp_search_options *options, con
 }
 
 struct pp_elf *pp_search_dwz_file(const struct pp_search_options *options, const char *root,
-				  const struct pp_elf *debug, const char *path, struct pp_bytes build_id)
+				  const struct pp_elf *debug, const char *path,
+				  struct pp_bytes build_id)
 {
 	struct search search = begin(options, root, build_id, PP_WANT_DEBUG);
 	char *real = realpath(debug->path, NULL);
@@ -216,7 +228,8 @@ struct pp_elf *pp_search_dwz_file(const struct pp_search_options *options, const
 
 struct pp_elf *pp_open_mini_debug_info(const struct pp_elf *file)
 {
-	const struct pp_bytes packed = pp_elf_section_bytes(pp_elf_section(file->elf, ".gnu_debugdata", NULL));
+	const struct pp_bytes packed =
+		pp_elf_section_bytes(pp_elf_section(file->elf, ".gnu_debugdata", NULL));
 	lzma_stream stream = { .next_in = packed.data, .avail_in = packed.size };
 	struct pp_buf image = { 0 };
 	struct pp_error ignored;
@@ -234,7 +247,10 @@ struct pp_elf *pp_open_mini_debug_info(const struct pp_elf *file)
 	}
 	lzma_end(&stream);
 
-	struct pp_elf *symbols = status == LZMA_STREAM_END ? pp_elf_open_image(file->path, pp_buf_view(&image), &ignored) : NULL;
+	struct pp_elf *symbols =
+		status == LZMA_STREAM_END
+			? pp_elf_open_image(file->path, pp_buf_view(&image), &ignored)
+			: NULL;
 
 	pp_buf_free(&image);
 	return symbols;

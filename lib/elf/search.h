@@ -39,7 +39,8 @@ struct pp_elf *pp_search_debug_file(const struct pp_search_options *options, con
 
 /* The file into which dwz moved part of a debug file's DWARF. */
 struct pp_elf *pp_search_dwz_file(const struct pp_search_options *options, const char *root,
-				  const struct pp_elf *debug, const char *path, struct pp_bytes build_id);
+				  const struct pp_elf *debug, const char *path,
+				  struct pp_bytes build_id);
 
 /* The symbols that a stripped file holds compressed, in .gnu_debugdata. */
 struct pp_elf *pp_open_mini_debug_info(const struct pp_elf *file);

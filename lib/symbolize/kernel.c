@@ -1,4 +1,5 @@
-/* Names in the kernel and its modules. A kernel's anchor symbol shows how far KASLR has moved it. */
+/* Names in the kernel and its modules. A kernel's anchor symbol shows how far KASLR has moved it.
+ */
 #include "symbolize/state.h"
 
 #include "elf/host.h"
@@ -31,21 +32,28 @@ static const struct pp_kallsyms *read_kallsyms(struct pp_symbolizer *symbolizer,
 	return kallsyms;
 }
 
-static bool is_running(const struct pp_symbolizer *symbolizer, struct pp_module module, struct pp_mapping mapping)
+static bool is_running(const struct pp_symbolizer *symbolizer, struct pp_module module,
+		       struct pp_mapping mapping)
 {
 	struct pp_buf running = { 0 };
 
 	pp_host_kernel_build_id(&running);
 
-	const bool same = module.build_id && running.size
-		? pp_build_id_matches(pp_blob(symbolizer->defs, module.build_id), pp_buf_view(&running))
-		: pp_host_kernel_is(symbolizer->release) && pp_kallsyms_address(LIVE_KALLSYMS, pp_string(symbolizer->defs, module.anchor)) == mapping.pgoff;
+	const bool same =
+		module.build_id && running.size
+			? pp_build_id_matches(pp_blob(symbolizer->defs, module.build_id),
+					      pp_buf_view(&running))
+			: pp_host_kernel_is(symbolizer->release) &&
+				  pp_kallsyms_address(LIVE_KALLSYMS,
+						      pp_string(symbolizer->defs, module.anchor)) ==
+					  mapping.pgoff;
 
 	pp_buf_free(&running);
 	return same;
 }
 
-static void use_kallsyms(struct pp_symbolizer *symbolizer, const char *path, const char *anchor_name, uint64_t recorded)
+static void use_kallsyms(struct pp_symbolizer *symbolizer, const char *path,
+			 const char *anchor_name, uint64_t recorded)
 {
 	struct pp_kernel *kernel = &symbolizer->kernel;
 	const struct pp_kallsyms *kallsyms = read_kallsyms(symbolizer, path);
@@ -54,7 +62,9 @@ static void use_kallsyms(struct pp_symbolizer *symbolizer, const char *path, con
 	if (pp_failed(&kallsyms->error)) {
 		kernel->problem = kallsyms->error;
 	} else if ((!anchor || !recorded) && !symbolizer->options.kallsyms) {
-		pp_error_set(&kernel->problem, "the recording does not say where the kernel was loaded; give its symbols with --kallsyms FILE");
+		pp_error_set(
+			&kernel->problem,
+			"the recording does not say where the kernel was loaded; give its symbols with --kallsyms FILE");
 	} else {
 		kernel->kallsyms = kallsyms;
 		kernel->kallsyms_shift = anchor && recorded ? anchor - recorded : 0;
@@ -76,7 +86,8 @@ static void choose_kallsyms(struct pp_symbolizer *symbolizer)
 	if (path)
 		use_kallsyms(symbolizer, path, pp_string(defs, module.anchor), mapping.pgoff);
 	else
-		pp_error_set(&symbolizer->kernel.problem, "[kernel.kallsyms]: not the running kernel; " REMEDY);
+		pp_error_set(&symbolizer->kernel.problem,
+			     "[kernel.kallsyms]: not the running kernel; " REMEDY);
 	free(cached);
 }
 
@@ -85,8 +96,10 @@ static void choose_vmlinux(struct pp_symbolizer *symbolizer)
 	struct pp_kernel *kernel = &symbolizer->kernel;
 	const struct pp_defs *defs = symbolizer->defs;
 	const struct pp_mapping mapping = pp_mapping(defs, kernel->mapping);
-	const char *given = symbolizer->options.vmlinux, *anchor_name = pp_string(defs, pp_module(defs, mapping.module).anchor);
-	const struct pp_binary *binary = pp_binaries_find_kernel(symbolizer->binaries, defs, mapping.module, symbolizer->release, given);
+	const char *given = symbolizer->options.vmlinux,
+		   *anchor_name = pp_string(defs, pp_module(defs, mapping.module).anchor);
+	const struct pp_binary *binary = pp_binaries_find_kernel(
+		symbolizer->binaries, defs, mapping.module, symbolizer->release, given);
 	struct pp_symbol_table symbols = { 0 };
 
 	if (binary->file)
@@ -99,11 +112,17 @@ static void choose_vmlinux(struct pp_symbolizer *symbolizer)
 		kernel->vmlinux = binary;
 		kernel->vmlinux_shift = anchor - mapping.pgoff;
 	} else if (given && binary->file) {
-		pp_error_set(&kernel->problem, "%s cannot be placed: it or the recording lacks the address of '%s'; use --kallsyms FILE", given, anchor_name);
+		pp_error_set(
+			&kernel->problem,
+			"%s cannot be placed: it or the recording lacks the address of '%s'; use --kallsyms FILE",
+			given, anchor_name);
 	} else if (given) {
 		kernel->mismatched = binary->mismatched;
-		pp_error_set(&kernel->problem, "%s: %s; give the right one with --vmlinux FILE", given,
-			     binary->mismatched ? "not the kernel that was recorded (its build-id differs)" : "not a readable ELF file");
+		pp_error_set(&kernel->problem, "%s: %s; give the right one with --vmlinux FILE",
+			     given,
+			     binary->mismatched
+				     ? "not the kernel that was recorded (its build-id differs)"
+				     : "not a readable ELF file");
 	}
 }
 
@@ -136,23 +155,32 @@ static pp_id name_in_kallsyms(struct pp_symbolizer *symbolizer, struct pp_locati
 	if (!kernel->kallsyms && !pp_failed(&kernel->problem))
 		choose_kallsyms(symbolizer);
 	if (!kernel->kallsyms)
-		return pp_unresolved(symbolizer, location, kernel->mismatched, "%s", kernel->problem.text);
+		return pp_unresolved(symbolizer, location, kernel->mismatched, "%s",
+				     kernel->problem.text);
 
 	const uint64_t shift = core ? kernel->kallsyms_shift : 0;
-	const struct pp_table_symbol *found = pp_symbol_table_find(&kernel->kallsyms->table, pp_lookup_address(location) + shift);
+	const struct pp_table_symbol *found =
+		pp_symbol_table_find(&kernel->kallsyms->table, pp_lookup_address(location) + shift);
 
-	if (!core && (kernel->kallsyms_shift || !found || !found->owner || strcmp(found->owner, pp_string(defs, module.name)) != 0 || found->start < mapping.start))
-		return pp_unresolved(symbolizer, location, false, "kernel modules have moved or gone since the recording; give the symbols of that time with --kallsyms FILE");
+	if (!core && (kernel->kallsyms_shift || !found || !found->owner ||
+		      strcmp(found->owner, pp_string(defs, module.name)) != 0 ||
+		      found->start < mapping.start))
+		return pp_unresolved(
+			symbolizer, location, false,
+			"kernel modules have moved or gone since the recording; give the symbols of that time with --kallsyms FILE");
 	if (!found || (core && found->owner) || (found->data && location.role != PP_ROLE_DATA))
-		return pp_unresolved(symbolizer, location, false, "kallsyms has no symbol for them");
-	return pp_define_plain_frame(symbolizer, found, found->start - shift - mapping.start + mapping.pgoff);
+		return pp_unresolved(symbolizer, location, false,
+				     "kallsyms has no symbol for them");
+	return pp_define_plain_frame(symbolizer, found,
+				     found->start - shift - mapping.start + mapping.pgoff);
 }
 
 /* A module's file names only its first section of code, so kallsyms is asked for the rest. */
 static pp_id name_in_module_file(struct pp_symbolizer *symbolizer, struct pp_location location)
 {
 	const struct pp_mapping mapping = pp_mapping(symbolizer->defs, location.mapping);
-	const struct pp_binary *binary = pp_binaries_find_kernel(symbolizer->binaries, symbolizer->defs, mapping.module, symbolizer->release, NULL);
+	const struct pp_binary *binary = pp_binaries_find_kernel(
+		symbolizer->binaries, symbolizer->defs, mapping.module, symbolizer->release, NULL);
 	const uint64_t offset = pp_lookup_address(location) - mapping.start;
 	struct pp_notes unwanted = { 0 }, *notes = symbolizer->notes;
 	pp_id frame = 0;
@@ -175,6 +203,7 @@ pp_id pp_name_in_kernel(struct pp_symbolizer *symbolizer, struct pp_location loc
 		return frame ? frame : name_in_kallsyms(symbolizer, location);
 	}
 	if (kernel->vmlinux)
-		return pp_name_in_binary(symbolizer, kernel->vmlinux, location, pp_lookup_address(location) + kernel->vmlinux_shift);
+		return pp_name_in_binary(symbolizer, kernel->vmlinux, location,
+					 pp_lookup_address(location) + kernel->vmlinux_shift);
 	return name_in_kallsyms(symbolizer, location);
 }

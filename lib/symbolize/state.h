@@ -1,4 +1,5 @@
-/* What the files of this part share. Each pp_name_in_*() returns a frame, or 0 after making a note. */
+/* What the files of this part share. Each pp_name_in_*() returns a frame, or 0 after making a note.
+ */
 #pragma once
 
 #include "base/map.h"
@@ -62,11 +63,13 @@ struct pp_symbolizer {
 
 	/* What is valid only for the current definitions. */
 	pp_id named, mappings_seen;
+	pp_id unknown_frame;
+	pp_id nameless_data; /* the last mapping found to hold no variables */
 	PP_VEC(const struct pp_binary *) module_binaries;
-	struct pp_map strings;  /* by pointer */
-	struct pp_map symbols;  /* the name's pointer, and the offset or the file's pointer */
-	struct pp_map bss;      /* anonymous mapping -> that of the file which it continues */
-	struct pp_map timed;    /* location in a jitdump's code -> 1 */
+	struct pp_map strings; /* by pointer */
+	struct pp_map symbols; /* the name's pointer, and the offset or the file's pointer */
+	struct pp_map bss;     /* anonymous mapping -> that of the file which it continues */
+	struct pp_map timed;   /* location in a jitdump's code -> 1 */
 	PP_VEC(bool) timed_stacks;
 	struct pp_kernel kernel;
 };
@@ -78,19 +81,26 @@ static inline uint64_t pp_lookup_address(struct pp_location location)
 }
 
 /* Counts an address without a name, unless it is data. Returns 0. */
-pp_id pp_unresolved(struct pp_symbolizer *symbolizer, struct pp_location location, bool mismatched, const char *why, ...) PP_PRINTF(4, 5);
+pp_id pp_unresolved(struct pp_symbolizer *symbolizer, struct pp_location location, bool mismatched,
+		    const char *why, ...) PP_PRINTF(4, 5);
 
-/* frames.c. `name` must stay in place; `offset` is that of the symbol's start, as pp_location_offset() gives it. */
-pp_id pp_define_symbol(struct pp_symbolizer *symbolizer, const struct pp_table_symbol *found, uint64_t offset, const char *declared_in);
-pp_id pp_define_plain_frame(struct pp_symbolizer *symbolizer, const struct pp_table_symbol *found, uint64_t offset);
-pp_id pp_define_chain(struct pp_symbolizer *symbolizer, pp_id real_symbol, const struct pp_source_chain *chain);
+/* frames.c. `name` must stay in place; `offset` is that of the symbol's start, as
+ * pp_location_offset() gives it. */
+pp_id pp_define_symbol(struct pp_symbolizer *symbolizer, const struct pp_table_symbol *found,
+		       uint64_t offset, const char *declared_in);
+pp_id pp_define_plain_frame(struct pp_symbolizer *symbolizer, const struct pp_table_symbol *found,
+			    uint64_t offset);
+pp_id pp_define_chain(struct pp_symbolizer *symbolizer, pp_id real_symbol,
+		      const struct pp_source_chain *chain);
 
 /* object.c */
 const struct pp_binary *pp_module_binary(struct pp_symbolizer *symbolizer, pp_id module);
-pp_id pp_name_in_binary(struct pp_symbolizer *symbolizer, const struct pp_binary *binary, struct pp_location location, uint64_t vaddr);
+pp_id pp_name_in_binary(struct pp_symbolizer *symbolizer, const struct pp_binary *binary,
+			struct pp_location location, uint64_t vaddr);
 pp_id pp_name_in_file(struct pp_symbolizer *symbolizer, struct pp_location location);
 pp_id pp_name_in_bss(struct pp_symbolizer *symbolizer, struct pp_location location);
-PP_CHECKED bool pp_file_vaddr(const struct pp_elf *file, struct pp_mapping mapping, uint64_t address, uint64_t *vaddr);
+PP_CHECKED bool pp_file_vaddr(const struct pp_elf *file, struct pp_mapping mapping,
+			      uint64_t address, uint64_t *vaddr);
 void pp_object_destroy(struct pp_object *object);
 
 /* kernel.c */

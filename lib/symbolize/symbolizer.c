@@ -16,7 +16,8 @@ enum {
 	REASONS_SHOWN = 8
 };
 
-struct pp_symbolizer *pp_symbolizer_create(struct pp_defs *defs, const struct pp_symbolize_options *options)
+struct pp_symbolizer *pp_symbolizer_create(struct pp_defs *defs,
+					   const struct pp_symbolize_options *options)
 {
 	struct pp_symbolizer *symbolizer = pp_alloc(1, sizeof(*symbolizer));
 
@@ -30,6 +31,7 @@ struct pp_symbolizer *pp_symbolizer_create(struct pp_defs *defs, const struct pp
 void pp_symbolizer_forget(struct pp_symbolizer *symbolizer)
 {
 	symbolizer->named = symbolizer->mappings_seen = 0;
+	symbolizer->unknown_frame = symbolizer->nameless_data = 0;
 	symbolizer->kernel = (struct pp_kernel){ 0 };
 	PP_VEC_FREE(&symbolizer->module_binaries);
 	PP_VEC_FREE(&symbolizer->timed_stacks);
@@ -65,13 +67,16 @@ void pp_symbolizer_destroy(struct pp_symbolizer *symbolizer)
 	free(symbolizer);
 }
 
-void pp_symbolizer_begin(struct pp_symbolizer *symbolizer, const struct pp_meta *meta, uint64_t written)
+void pp_symbolizer_begin(struct pp_symbolizer *symbolizer, const struct pp_meta *meta,
+			 uint64_t written)
 {
 	pp_symbolizer_forget(symbolizer);
 	forget_processes(symbolizer);
 	free(symbolizer->release);
 	symbolizer->release = pp_strdup(pp_meta_get(meta, PP_META_KERNEL));
-	pp_binaries_set_origin(symbolizer->binaries, (struct pp_origin){ pp_host_kernel_is(symbolizer->release), written });
+	pp_binaries_set_origin(
+		symbolizer->binaries,
+		(struct pp_origin){ pp_host_kernel_is(symbolizer->release), written });
 }
 
 struct pp_binaries *pp_symbolizer_binaries(struct pp_symbolizer *symbolizer)
@@ -86,10 +91,12 @@ bool pp_symbolizer_needs_rows(const struct pp_symbolizer *symbolizer)
 
 bool pp_is_symbolizer_note(const struct pp_note *note)
 {
-	return !strcmp(note->kind, NOTE_UNRESOLVED) || !strcmp(note->kind, NOTE_MISMATCH) || !strcmp(note->kind, NOTE_JUNK);
+	return !strcmp(note->kind, NOTE_UNRESOLVED) || !strcmp(note->kind, NOTE_MISMATCH) ||
+	       !strcmp(note->kind, NOTE_JUNK);
 }
 
-pp_id pp_unresolved(struct pp_symbolizer *symbolizer, struct pp_location location, bool mismatched, const char *why, ...)
+pp_id pp_unresolved(struct pp_symbolizer *symbolizer, struct pp_location location, bool mismatched,
+		    const char *why, ...)
 {
 	struct pp_error reason;
 	va_list arguments;
@@ -99,18 +106,24 @@ pp_id pp_unresolved(struct pp_symbolizer *symbolizer, struct pp_location locatio
 	va_start(arguments, why);
 	vsnprintf(reason.text, sizeof(reason.text), why, arguments);
 	va_end(arguments);
-	if (mismatched || symbolizer->options.verbose || pp_pool_intern(&symbolizer->reasons, pp_bytes_of(reason.text)) <= REASONS_SHOWN)
-		pp_notes_addf(symbolizer->notes, mismatched ? PP_LEVEL_LOSS : PP_LEVEL_WARNING, mismatched ? NOTE_MISMATCH : NOTE_UNRESOLVED, 1,
+	if (mismatched || symbolizer->options.verbose ||
+	    pp_pool_intern(&symbolizer->reasons, pp_bytes_of(reason.text)) <= REASONS_SHOWN)
+		pp_notes_addf(symbolizer->notes, mismatched ? PP_LEVEL_LOSS : PP_LEVEL_WARNING,
+			      mismatched ? NOTE_MISMATCH : NOTE_UNRESOLVED, 1,
 			      "addresses have no name: %s", reason.text);
 	else
-		pp_notes_addf(symbolizer->notes, PP_LEVEL_WARNING, NOTE_UNRESOLVED, 1, "addresses in other files have no name; symbolize --verbose lists them");
+		pp_notes_addf(
+			symbolizer->notes, PP_LEVEL_WARNING, NOTE_UNRESOLVED, 1,
+			"addresses in other files have no name; symbolize --verbose lists them");
 	return 0;
 }
 
-/* The kernel follows the frame pointer even through code that keeps something else in that register. */
+/* The kernel follows the frame pointer even through code that keeps something else in that
+ * register. */
 static bool is_junk(struct pp_location location, struct pp_mapping mapping)
 {
-	return location.role == PP_ROLE_RETURN && (!location.mapping || (mapping.prot && !(mapping.prot & PROT_EXEC)));
+	return location.role == PP_ROLE_RETURN &&
+	       (!location.mapping || (mapping.prot && !(mapping.prot & PROT_EXEC)));
 }
 
 /* Some runtimes map a memfd twice, to write and to execute. */
@@ -119,7 +132,8 @@ static bool is_jit(struct pp_symbolizer *symbolizer, pp_id id)
 	const struct pp_module module = pp_module(symbolizer->defs, id);
 	const char *path = pp_string(symbolizer->defs, module.path);
 
-	return module.kind == PP_MODULE_ANON || !strcmp(path, "//anon") || (pp_starts_with(path, "/memfd:") && !pp_module_binary(symbolizer, id)->file);
+	return module.kind == PP_MODULE_ANON || !strcmp(path, "//anon") ||
+	       (pp_starts_with(path, "/memfd:") && !pp_module_binary(symbolizer, id)->file);
 }
 
 static pp_id name(struct pp_symbolizer *symbolizer, pp_id id)
@@ -132,16 +146,19 @@ static pp_id name(struct pp_symbolizer *symbolizer, pp_id id)
 	if (location.role == PP_ROLE_TRUNCATED)
 		return 0;
 	if (is_junk(location, mapping)) {
-		pp_notes_addf(symbolizer->notes, PP_LEVEL_INFO, NOTE_JUNK, 1,
-			      "return addresses are not in code: some function on the stack has no frame pointer; --call-graph dwarf needs none");
+		pp_notes_addf(
+			symbolizer->notes, PP_LEVEL_INFO, NOTE_JUNK, 1,
+			"return addresses are not in code: some function on the stack has no frame pointer; --call-graph dwarf needs none");
 		return 0;
 	}
 	if (!location.mapping)
-		return pp_unresolved(symbolizer, location, false, "they lie in no recorded mapping");
+		return pp_unresolved(symbolizer, location, false,
+				     "they lie in no recorded mapping");
 	if (module.kind == PP_MODULE_BPF) {
 		const struct pp_symbol symbol = { 0, mapping.end - mapping.start, module.path };
 
-		return pp_add_frame(defs, (struct pp_frame){ .symbol = pp_add_symbol(defs, symbol) });
+		return pp_add_frame(defs,
+				    (struct pp_frame){ .symbol = pp_add_symbol(defs, symbol) });
 	}
 	if (module.kind == PP_MODULE_KERNEL || module.kind == PP_MODULE_KMOD)
 		return pp_name_in_kernel(symbolizer, location);
@@ -152,11 +169,18 @@ static pp_id name(struct pp_symbolizer *symbolizer, pp_id id)
 	return pp_name_in_file(symbolizer, location);
 }
 
-static pp_id unknown_frame(struct pp_defs *defs)
+static pp_id unknown_frame(struct pp_symbolizer *symbolizer)
 {
-	const struct pp_symbol symbol = { .name = pp_add_string(defs, PP_UNKNOWN), .flags = PP_SYMBOL_UNKNOWN };
+	struct pp_defs *defs = symbolizer->defs;
 
-	return pp_add_frame(defs, (struct pp_frame){ .symbol = pp_add_symbol(defs, symbol) });
+	if (symbolizer->unknown_frame)
+		return symbolizer->unknown_frame;
+
+	const struct pp_symbol symbol = { .name = pp_add_string(defs, PP_UNKNOWN),
+					  .flags = PP_SYMBOL_UNKNOWN };
+
+	return symbolizer->unknown_frame = pp_add_frame(
+		       defs, (struct pp_frame){ .symbol = pp_add_symbol(defs, symbol) });
 }
 
 void pp_symbolize_new(struct pp_symbolizer *symbolizer, struct pp_notes *notes)
@@ -167,28 +191,39 @@ void pp_symbolize_new(struct pp_symbolizer *symbolizer, struct pp_notes *notes)
 	symbolizer->round++;
 	pp_notice_jitdumps(symbolizer);
 	while (symbolizer->named + 1 < pp_defs_end(defs, PP_LOCATION)) {
-		const pp_id id = ++symbolizer->named, old = pp_location(defs, id).frame;
+		const pp_id id = ++symbolizer->named;
+		const struct pp_location location = pp_location(defs, id);
+		const pp_id old = location.frame;
 
-		if (old && !(pp_symbol(defs, pp_real_frame(defs, old).symbol).flags & PP_SYMBOL_UNKNOWN))
+		if (old &&
+		    !(pp_symbol(defs, pp_real_frame(defs, old).symbol).flags & PP_SYMBOL_UNKNOWN))
 			continue;
 
-		const pp_id frame = name(symbolizer, id);
+		/* A memory profile has millions of addresses in the heap. */
+		const bool nameless =
+			location.role == PP_ROLE_DATA &&
+			(!location.mapping || location.mapping == symbolizer->nameless_data);
+		const pp_id frame = nameless ? 0 : name(symbolizer, id);
 
 		if (frame || !old)
-			pp_name_location(defs, id, frame ? frame : unknown_frame(defs));
+			pp_name_location(defs, id, frame ? frame : unknown_frame(symbolizer));
 	}
 }
 
-void pp_symbolize_rows(struct pp_symbolizer *symbolizer, struct pp_batch *records, struct pp_notes *notes)
+void pp_symbolize_rows(struct pp_symbolizer *symbolizer, struct pp_batch *records,
+		       struct pp_notes *notes)
 {
 	pp_symbolize_new(symbolizer, notes);
 	pp_name_by_time(symbolizer, records);
 }
 
-const struct pp_binary *pp_symbolizer_binary(struct pp_symbolizer *symbolizer, struct pp_location location, uint64_t *vaddr)
+const struct pp_binary *pp_symbolizer_binary(struct pp_symbolizer *symbolizer,
+					     struct pp_location location, uint64_t *vaddr)
 {
-	static char no_vmlinux[] = "the kernel's code is not at hand; give it with --vmlinux FILE", no_bytes[] = "the address is in no file";
-	static const struct pp_binary without_vmlinux = { .problem = no_vmlinux }, without_bytes = { .problem = no_bytes };
+	static char no_vmlinux[] = "the kernel's code is not at hand; give it with --vmlinux FILE",
+		    no_bytes[] = "the address is in no file";
+	static const struct pp_binary without_vmlinux = { .problem = no_vmlinux },
+				      without_bytes = { .problem = no_bytes };
 	const struct pp_mapping mapping = pp_mapping(symbolizer->defs, location.mapping);
 
 	if (!location.mapping)
@@ -202,5 +237,7 @@ const struct pp_binary *pp_symbolizer_binary(struct pp_symbolizer *symbolizer, s
 
 	const struct pp_binary *binary = pp_module_binary(symbolizer, mapping.module);
 
-	return !binary->file || pp_file_vaddr(binary->file, mapping, location.address, vaddr) ? binary : &without_bytes;
+	return !binary->file || pp_file_vaddr(binary->file, mapping, location.address, vaddr)
+		       ? binary
+		       : &without_bytes;
 }

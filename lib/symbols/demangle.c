@@ -16,7 +16,8 @@ char *pp_demangle(const char *name)
 	char *bare = pp_strndup(name, (size_t)(stub - name));
 	char *plain = cplus_demangle(bare, DMGL_AUTO | DMGL_ANSI);
 	/* The demangler drops the suffixes of clones, but a cold part is not the function. */
-	char *whole = plain ? pp_format("%s%s%s", plain, strstr(bare, ".cold") ? ".cold" : "", stub) : NULL;
+	char *whole = plain ? pp_format("%s%s%s", plain, strstr(bare, ".cold") ? ".cold" : "", stub)
+			    : NULL;
 
 	free(bare);
 	free(plain);

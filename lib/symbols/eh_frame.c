@@ -15,12 +15,14 @@ static uint64_t take_encoded(struct pp_cursor *in, unsigned int encoding, size_t
 	const struct pp_bytes bytes = pp_take(in, size >= 2 && size <= 8 ? size : UINT64_MAX);
 	const uint64_t value = pp_load(bytes.data, bytes.size, in->big_endian);
 
-	return encoding & DW_EH_PE_signed ? pp_sign_extend(value, 8 * (unsigned int)bytes.size) : value;
+	return encoding & DW_EH_PE_signed ? pp_sign_extend(value, 8 * (unsigned int)bytes.size)
+					  : value;
 }
 
 static unsigned int address_encoding(const Dwarf_CIE *cie, size_t word_size)
 {
-	struct pp_cursor in = pp_cursor_over((struct pp_bytes){ cie->augmentation_data, cie->augmentation_data_size }, false);
+	struct pp_cursor in = pp_cursor_over(
+		(struct pp_bytes){ cie->augmentation_data, cie->augmentation_data_size }, false);
 
 	for (const char *letter = cie->augmentation; *letter; letter++) {
 		if (*letter == 'R')
@@ -43,20 +45,29 @@ void pp_symbol_table_add_eh_frame(struct pp_symbol_table *table, const struct pp
 
 	if (!data || !data->d_buf || file->header.e_type == ET_REL)
 		return;
-	for (Dwarf_Off at = 0, next; dwarf_next_cfi(file->header.e_ident, data, true, at, &next, &entry) == 0; at = next) {
+	for (Dwarf_Off at = 0, next;
+	     dwarf_next_cfi(file->header.e_ident, data, true, at, &next, &entry) == 0; at = next) {
 		if (dwarf_cfi_cie_p(&entry)) {
 			*pp_map_at(&encodings, at, 0) = address_encoding(&entry.cie, word_size);
 			continue;
 		}
 
-		const unsigned int encoding = (unsigned int)pp_map_get(&encodings, entry.fde.CIE_pointer, 0);
-		const uint64_t here = section.sh_addr + (uint64_t)(entry.fde.start - (const uint8_t *)data->d_buf);
-		struct pp_cursor in = { entry.fde.start, entry.fde.end, pp_elf_is_big_endian(file) };
-		const uint64_t start = take_encoded(&in, encoding, word_size) + (encoding & DW_EH_PE_pcrel ? here : 0);
+		const unsigned int encoding =
+			(unsigned int)pp_map_get(&encodings, entry.fde.CIE_pointer, 0);
+		const uint64_t here = section.sh_addr +
+				      (uint64_t)(entry.fde.start - (const uint8_t *)data->d_buf);
+		struct pp_cursor in = { entry.fde.start, entry.fde.end,
+					pp_elf_is_big_endian(file) };
+		const uint64_t start = take_encoded(&in, encoding, word_size) +
+				       (encoding & DW_EH_PE_pcrel ? here : 0);
 		const uint64_t size = take_encoded(&in, encoding, word_size);
 
 		if (!in.overrun && size && encoding < DW_EH_PE_textrel)
-			PP_VEC_PUSH(&table->symbols, (struct pp_table_symbol){ .start = word_size == 4 ? (uint32_t)start : start, .size = size, .name = "" });
+			PP_VEC_PUSH(&table->symbols,
+				    (struct pp_table_symbol){
+					    .start = word_size == 4 ? (uint32_t)start : start,
+					    .size = size,
+					    .name = "" });
 	}
 	pp_map_free(&encodings);
 }

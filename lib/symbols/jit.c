@@ -30,8 +30,11 @@ static bool read_rest(const struct pp_jit_table *table, const char *path, struct
 	if (fd < 0)
 		return false;
 
-	const bool readable = fstat(fd, &status) == 0 &&
-		((uint64_t)status.st_size <= table->consumed || pp_read_at(fd, rest, (size_t)((uint64_t)status.st_size - table->consumed), table->consumed) == 0);
+	const bool readable =
+		fstat(fd, &status) == 0 &&
+		((uint64_t)status.st_size <= table->consumed ||
+		 pp_read_at(fd, rest, (size_t)((uint64_t)status.st_size - table->consumed),
+			    table->consumed) == 0);
 
 	close(fd);
 	return readable;
@@ -68,7 +71,8 @@ bool pp_jit_read_map(struct pp_jit_table *table, const char *path)
 	const bool readable = read_rest(table, path, &rest);
 	size_t at = 0;
 
-	for (uint8_t *end; at < rest.size && (end = memchr(rest.data + at, '\n', rest.size - at)); at = (size_t)(end + 1 - rest.data)) {
+	for (uint8_t *end; at < rest.size && (end = memchr(rest.data + at, '\n', rest.size - at));
+	     at = (size_t)(end + 1 - rest.data)) {
 		*end = '\0';
 		add_line(table, (const char *)rest.data + at);
 	}
@@ -84,21 +88,24 @@ static bool take_dump_header(struct pp_jit_table *table, struct pp_cursor *in)
 	struct pp_cursor header = *in;
 	const uint32_t magic = pp_take_u32(&header);
 
-	in->big_endian = header.big_endian = table->big_endian = magic == __builtin_bswap32(DUMP_MAGIC);
+	in->big_endian = header.big_endian = table->big_endian =
+		magic == __builtin_bswap32(DUMP_MAGIC);
 	pp_take_u32(&header); /* version */
 
 	const uint32_t size = pp_take_u32(&header);
 
 	pp_take(&header, 20); /* machine, padding, pid and time */
 	table->monotonic = !(pp_take_u64(&header) & DUMP_CPU_CLOCK);
-	if ((magic != DUMP_MAGIC && !table->big_endian) || size < DUMP_HEADER_SIZE || !pp_take(in, size).size)
+	if ((magic != DUMP_MAGIC && !table->big_endian) || size < DUMP_HEADER_SIZE ||
+	    !pp_take(in, size).size)
 		return false;
 	table->consumed = size;
 	return true;
 }
 
 /* Moved code has the name of the latest that began at its old address. */
-static void add_record(struct pp_jit_table *table, uint32_t type, uint64_t time, struct pp_cursor *in)
+static void add_record(struct pp_jit_table *table, uint32_t type, uint64_t time,
+		       struct pp_cursor *in)
 {
 	struct pp_jit_code code = { .time = time };
 
@@ -144,14 +151,17 @@ bool pp_jit_read_dump(struct pp_jit_table *table, const char *path)
 	return readable;
 }
 
-const struct pp_jit_code *pp_jit_find(const struct pp_jit_table *table, uint64_t address, uint64_t time)
+const struct pp_jit_code *pp_jit_find(const struct pp_jit_table *table, uint64_t address,
+				      uint64_t time)
 {
 	const struct pp_jit_code *best = NULL;
 
-	for (const struct pp_range *range = NULL; (range = pp_ranges_next(&table->ranges, address, range));) {
+	for (const struct pp_range *range = NULL;
+	     (range = pp_ranges_next(&table->ranges, address, range));) {
 		const struct pp_jit_code *code = &table->code.items[range->value];
 
-		if (code->time <= time && (!best || code->time > best->time || (code->time == best->time && code > best)))
+		if (code->time <= time &&
+		    (!best || code->time > best->time || (code->time == best->time && code > best)))
 			best = code;
 	}
 	return best;

@@ -1,4 +1,5 @@
-/* The code that a process has made at run time, from its perf-PID.map or its jitdump. All zero is empty. */
+/* The code that a process has made at run time, from its perf-PID.map or its jitdump. All zero is
+ * empty. */
 #pragma once
 
 #include "base/pool.h"
@@ -21,9 +22,11 @@ struct pp_jit_table {
 
 void pp_jit_table_free(struct pp_jit_table *table);
 
-/* Each reads what the file has gained since the last call, up to its last whole entry. False if it cannot be read. */
+/* Each reads what the file has gained since the last call, up to its last whole entry. False if it
+ * cannot be read. */
 bool pp_jit_read_map(struct pp_jit_table *table, const char *path);
 bool pp_jit_read_dump(struct pp_jit_table *table, const char *path);
 
 /* The code that was last put at an address by a time, or NULL. It moves at the next reading. */
-const struct pp_jit_code *pp_jit_find(const struct pp_jit_table *table, uint64_t address, uint64_t time);
+const struct pp_jit_code *pp_jit_find(const struct pp_jit_table *table, uint64_t address,
+				      uint64_t time);

@@ -62,7 +62,8 @@ int pp_kallsyms_read(struct pp_symbol_table *table, const char *path, struct pp_
 	if (!open_list(&list, path))
 		return pp_fail_errno(error, "%s", path);
 	while (next_symbol(&list)) {
-		if (!list.address || list.name[0] == '$' || list.name[0] == '.' || !strchr("tTwWdDbBrR", list.type))
+		if (!list.address || list.name[0] == '$' || list.name[0] == '.' ||
+		    !strchr("tTwWdDbBrR", list.type))
 			continue;
 
 		PP_VEC_PUSH(&table->symbols,
@@ -70,7 +71,9 @@ int pp_kallsyms_read(struct pp_symbol_table *table, const char *path, struct pp_
 				    .start = list.address,
 				    .limit = list.address + SYMBOL_SIZE_MAX,
 				    .name = pp_symbol_table_keep(table, pp_bytes_of(list.name)),
-.owner = list.owner ? pp_symbol_table_keep(table, pp_bytes_of(list.owner)) : NULL,
+				    .owner = list.owner ? pp_symbol_table_keep(
+								  table, pp_bytes_of(list.owner))
+							: NULL,
 				    .rank = isupper((unsigned char)list.type) != 0,
 				    .data = !strchr("tTwW", list.type),
 			    });

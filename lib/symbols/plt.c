@@ -10,8 +10,8 @@
 struct plt {
 	struct pp_symbol_table *table;
 	const struct pp_elf *file;
-	struct pp_map resolvers;     /* address -> 1 + the index of its IFUNC symbol */
-	struct pp_map slots;         /* address -> 1 + index in `targets` */
+	struct pp_map resolvers; /* address -> 1 + the index of its IFUNC symbol */
+	struct pp_map slots;     /* address -> 1 + index in `targets` */
 	PP_VEC(const char *) targets;
 	PP_VEC(uint64_t) lazy_slots; /* in the order of .rela.plt */
 	uint64_t got;                /* what %ebx holds in i386 code */
@@ -50,7 +50,8 @@ static bool read_relocation(Elf_Data *data, bool has_addend, int index, GElf_Rel
 }
 
 /* A relocation without a symbol gives the address of an IFUNC's resolver. */
-static const char *resolver_name(const struct plt *plt, const GElf_Rela *relocation, bool has_addend)
+static const char *resolver_name(const struct plt *plt, const GElf_Rela *relocation,
+				 bool has_addend)
 {
 	const size_t size = pp_elf_word_size(plt->file);
 	uint64_t address = (uint64_t)relocation->r_addend;
@@ -58,7 +59,9 @@ static const char *resolver_name(const struct plt *plt, const GElf_Rela *relocat
 	if (!has_addend) {
 		const struct pp_bytes slot = pp_elf_bytes_at(plt->file, relocation->r_offset);
 
-		address = slot.size < size ? 0 : pp_load(slot.data, size, pp_elf_is_big_endian(plt->file));
+		address = slot.size < size
+				  ? 0
+				  : pp_load(slot.data, size, pp_elf_is_big_endian(plt->file));
 	}
 	if (plt->file->header.e_machine == EM_ARM)
 		address &= ~UINT64_C(1);
@@ -73,7 +76,8 @@ static void index_relocations(struct plt *plt, Elf_Scn *section, const GElf_Shdr
 	Elf *elf = plt->file->elf;
 	Elf_Scn *symbol_section = elf_getscn(elf, header->sh_link);
 	Elf_Data *data = elf_getdata(section, NULL), *symbols = elf_getdata(symbol_section, NULL);
-	const bool lazy = strstr(pp_elf_section_name(elf, header), ".plt"), has_addend = header->sh_type == SHT_RELA;
+	const bool lazy = strstr(pp_elf_section_name(elf, header), ".plt"),
+		   has_addend = header->sh_type == SHT_RELA;
 	GElf_Shdr symbol_header = { 0 };
 	GElf_Rela relocation;
 	GElf_Sym symbol;
@@ -82,7 +86,9 @@ static void index_relocations(struct plt *plt, Elf_Scn *section, const GElf_Shdr
 	for (int i = 0; read_relocation(data, has_addend, i, &relocation); i++) {
 		const int index = (int)GELF_R_SYM(relocation.r_info);
 		const char *name = !index ? resolver_name(plt, &relocation, has_addend)
-				   : gelf_getsym(symbols, index, &symbol) ? elf_strptr(elf, symbol_header.sh_link, symbol.st_name) : NULL;
+				   : gelf_getsym(symbols, index, &symbol)
+					   ? elf_strptr(elf, symbol_header.sh_link, symbol.st_name)
+					   : NULL;
 
 		if (lazy)
 			PP_VEC_PUSH(&plt->lazy_slots, relocation.r_offset);
@@ -93,7 +99,8 @@ static void index_relocations(struct plt *plt, Elf_Scn *section, const GElf_Shdr
 	}
 }
 
-static struct stub decode_x86(const struct plt *plt, const uint8_t *code, size_t size, uint64_t address)
+static struct stub decode_x86(const struct plt *plt, const uint8_t *code, size_t size,
+			      uint64_t address)
 {
 	const bool wide = plt->file->header.e_machine == EM_X86_64;
 	const bool endbr = size >= 16 && !memcmp(code, "\xf3\x0f\x1e", 3);
@@ -104,7 +111,9 @@ static struct stub decode_x86(const struct plt *plt, const uint8_t *code, size_t
 	if (endbr && code[at] == 0x68) { /* push: the lazy half of a stub in .plt.sec */
 		const size_t index = pp_load_le32(code + at + 1) / (wide ? 1 : sizeof(Elf32_Rel));
 
-		return (struct stub){ index < plt->lazy_slots.count ? plt->lazy_slots.items[index] : 0, 16 };
+		return (struct stub){ index < plt->lazy_slots.count ? plt->lazy_slots.items[index]
+								    : 0,
+				      16 };
 	}
 	if (endbr && !memcmp(code + at, "\x41\xbb", 2)) /* mold's mov $INDEX, %r11d */
 		at += 6;
@@ -114,7 +123,8 @@ static struct stub decode_x86(const struct plt *plt, const uint8_t *code, size_t
 		return (struct stub){ 0 };
 
 	const uint64_t operand = pp_sign_extend(pp_load_le32(code + at + 2), 32);
-	const uint64_t slot = wide ? address + at + 6 + operand : (uint32_t)(operand + (code[at + 1] == 0xa3 ? plt->got : 0));
+	const uint64_t slot = wide ? address + at + 6 + operand
+				   : (uint32_t)(operand + (code[at + 1] == 0xa3 ? plt->got : 0));
 
 	return (struct stub){ slot, endbr || code[6] == 0x68 ? 16 : 8 };
 }
@@ -132,7 +142,8 @@ static struct stub decode_aarch64(const uint8_t *code, size_t size, uint64_t add
 
 	if ((adrp & 0x9f00001f) != 0x90000010 || (ldr & 0xffc003ff) != 0xf9400211)
 		return (struct stub){ 0 };
-	return (struct stub){ ((((address + at) >> 12) + pages) << 12) + (uint64_t)(ldr >> 10 & 0xfff) * 8,
+	return (struct stub){ ((((address + at) >> 12) + pages) << 12) +
+				      (uint64_t)(ldr >> 10 & 0xfff) * 8,
 			      at + (pp_load_le32(code + at + 12) == 0xd503219f ? 20 : 16) };
 }
 
@@ -142,7 +153,8 @@ static struct stub decode_arm(const uint8_t *code, size_t size, uint64_t address
 	uint32_t slot = (uint32_t)address + 8;
 
 	for (size_t at = 0; at + 4 <= PP_MIN(size, 16); at += 4) {
-		const uint32_t word = pp_load_le32(code + at), byte = word & 0xff, rotation = (word >> 8 & 15) * 2;
+		const uint32_t word = pp_load_le32(code + at), byte = word & 0xff,
+			       rotation = (word >> 8 & 15) * 2;
 
 		if (at && word >> 12 == 0xe5bcf)
 			return (struct stub){ slot + (word & 0xfff), at + 4 };
@@ -158,7 +170,9 @@ static struct stub decode_riscv(const uint8_t *code, size_t size, uint64_t addre
 {
 	if (size < 16 || (pp_load_le32(code) & 0xfff) != 0xe17)
 		return (struct stub){ 0 };
-	return (struct stub){ address + pp_sign_extend(pp_load_le32(code) & 0xfffff000, 32) + pp_sign_extend(pp_load_le32(code + 4) >> 20, 12), 16 };
+	return (struct stub){ address + pp_sign_extend(pp_load_le32(code) & 0xfffff000, 32) +
+				      pp_sign_extend(pp_load_le32(code + 4) >> 20, 12),
+			      16 };
 }
 
 static struct stub decode(const struct plt *plt, const uint8_t *code, size_t size, uint64_t address)
@@ -183,10 +197,14 @@ static void add_stub(struct plt *plt, uint64_t start, uint64_t end, const char *
 	if (start >= end)
 		return;
 
-	char *name = target ? pp_format("%.*s@plt", (int)strcspn(target, "@"), target) : pp_strdup("[plt]");
+	char *name = target ? pp_format("%.*s@plt", (int)strcspn(target, "@"), target)
+			    : pp_strdup("[plt]");
 
-	PP_VEC_PUSH(&plt->table->symbols, (struct pp_table_symbol){ .start = start, .size = end - start,
-			.name = pp_symbol_table_keep(plt->table, pp_bytes_of(name)) });
+	PP_VEC_PUSH(&plt->table->symbols,
+		    (struct pp_table_symbol){
+			    .start = start,
+			    .size = end - start,
+			    .name = pp_symbol_table_keep(plt->table, pp_bytes_of(name)) });
 	free(name);
 }
 
@@ -219,11 +237,13 @@ void pp_symbol_table_add_plt(struct pp_symbol_table *table, const struct pp_elf 
 
 	if (file->header.e_type == ET_REL)
 		return;
-	if (pp_elf_section(file->elf, ".got.plt", &header) || pp_elf_section(file->elf, ".got", &header))
+	if (pp_elf_section(file->elf, ".got.plt", &header) ||
+	    pp_elf_section(file->elf, ".got", &header))
 		plt.got = header.sh_addr;
 	index_resolvers(&plt);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_ALLOC && (header.sh_type == SHT_RELA || header.sh_type == SHT_REL))
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_ALLOC &&
+		    (header.sh_type == SHT_RELA || header.sh_type == SHT_REL))
 			index_relocations(&plt, section, &header);
 	for (size_t i = 0; i < PP_COUNT(names); i++) {
 		Elf_Scn *section = pp_elf_section(file->elf, names[i], &header);

@@ -4,7 +4,8 @@ static int compare_ranges(const void *left, const void *right)
 {
 	const struct pp_range *a = left, *b = right;
 
-	return a->start != b->start ? PP_COMPARE(a->start, b->start) : PP_COMPARE(a->value, b->value);
+	return a->start != b->start ? PP_COMPARE(a->start, b->start)
+				    : PP_COMPARE(a->value, b->value);
 }
 
 void pp_ranges_sort(struct pp_ranges *ranges)
@@ -32,11 +33,13 @@ static size_t rank(const struct pp_ranges *ranges, uint64_t address)
 	return low;
 }
 
-const struct pp_range *pp_ranges_next(const struct pp_ranges *ranges, uint64_t address, const struct pp_range *previous)
+const struct pp_range *pp_ranges_next(const struct pp_ranges *ranges, uint64_t address,
+				      const struct pp_range *previous)
 {
 	const struct pp_range *list = ranges->list.items;
 
-	for (size_t i = previous ? (size_t)(previous - list) : rank(ranges, address); i-- > 0 && list[i].reach > address;)
+	for (size_t i = previous ? (size_t)(previous - list) : rank(ranges, address);
+	     i-- > 0 && list[i].reach > address;)
 		if (list[i].end > address)
 			return &list[i];
 	return NULL;

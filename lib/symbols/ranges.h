@@ -12,7 +12,8 @@ struct pp_ranges {
 	PP_VEC(struct pp_range) list;
 };
 
-static inline void pp_ranges_add(struct pp_ranges *ranges, uint64_t start, uint64_t end, uint64_t value)
+static inline void pp_ranges_add(struct pp_ranges *ranges, uint64_t start, uint64_t end,
+				 uint64_t value)
 {
 	if (start < end)
 		PP_VEC_PUSH(&ranges->list, (struct pp_range){ start, end, value });
@@ -22,7 +23,8 @@ static inline void pp_ranges_add(struct pp_ranges *ranges, uint64_t start, uint6
 void pp_ranges_sort(struct pp_ranges *ranges);
 
 /* The next range that holds the address, or NULL. `previous` is NULL at first. */
-const struct pp_range *pp_ranges_next(const struct pp_ranges *ranges, uint64_t address, const struct pp_range *previous);
+const struct pp_range *pp_ranges_next(const struct pp_ranges *ranges, uint64_t address,
+				      const struct pp_range *previous);
 
 /* Of the ranges that hold the address, that with the lowest or the highest value; or NULL. */
 const struct pp_range *pp_ranges_lowest(const struct pp_ranges *ranges, uint64_t address);

@@ -107,10 +107,12 @@ uint64_t pp_symbol_table_address(const struct pp_symbol_table *table, const char
 
 void pp_symbol_table_mark_locking(struct pp_symbol_table *table)
 {
-	static const char *const bounds[][2] = { { "__sched_text_start", "__sched_text_end" }, { "__lock_text_start", "__lock_text_end" } };
+	static const char *const bounds[][2] = { { "__sched_text_start", "__sched_text_end" },
+						 { "__lock_text_start", "__lock_text_end" } };
 
 	for (size_t i = 0; i < PP_COUNT(bounds); i++) {
-		const uint64_t start = pp_symbol_table_address(table, bounds[i][0]), end = pp_symbol_table_address(table, bounds[i][1]);
+		const uint64_t start = pp_symbol_table_address(table, bounds[i][0]),
+			       end = pp_symbol_table_address(table, bounds[i][1]);
 
 		for (size_t k = 0; start && k < table->symbols.count; k++) {
 			struct pp_table_symbol *symbol = &table->symbols.items[k];

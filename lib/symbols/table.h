@@ -10,10 +10,11 @@ struct pp_table_symbol {
 	const char *name;
 	uint8_t rank; /* among aliases, the higher is preferred */
 	bool data;
-	bool locking; /* among the kernel's functions that lock or schedule */
-	bool unsized; /* its size is a guess: the distance to the next symbol */
+	bool locking;  /* among the kernel's functions that lock or schedule */
+	bool unsized;  /* its size is a guess: the distance to the next symbol */
 	bool indirect; /* an IFUNC, whose code is the resolver */
-	const char *owner; /* in kallsyms: its module, such as "[ext4]"; NULL for the kernel proper */
+	const char
+		*owner; /* in kallsyms: its module, such as "[ext4]"; NULL for the kernel proper */
 	uint32_t enclosing; /* 1 + the index of an earlier symbol that reaches past this one's start
 			     */
 };
@@ -28,7 +29,8 @@ void pp_symbol_table_free(struct pp_symbol_table *table);
 /* A copy of a name that lasts as long as the table. */
 const char *pp_symbol_table_keep(struct pp_symbol_table *table, struct pp_bytes name);
 
-/* For qsort: by address, and of aliases the one that people would write first: sized, few underscores, public, long. */
+/* For qsort: by address, and of aliases the one that people would write first: sized, few
+ * underscores, public, long. */
 int pp_symbol_compare(const void *left, const void *right);
 
 /* Before finishing: the address of the symbol with a name, or 0. Takes linear time. */
@@ -45,7 +47,8 @@ const struct pp_table_symbol *pp_symbol_table_find(const struct pp_symbol_table 
 						   uint64_t address);
 
 /* Adds the symbols of .symtab and .dynsym, by virtual address. The names are borrowed from the
- * file. Of a kernel module, which has no addresses yet, only those at the start of its code are added, by offset. */
+ * file. Of a kernel module, which has no addresses yet, only those at the start of its code are
+ * added, by offset. */
 void pp_symbol_table_add_elf(struct pp_symbol_table *table, const struct pp_elf *file);
 
 /* Adds NAME@plt for each stub. Add the file's own symbols first: they name its IFUNCs. */

@@ -22,7 +22,8 @@ static uint64_t pop(struct stack *stack)
 	return stack->count ? stack->values[--stack->count] : 0;
 }
 
-static void push_register(struct stack *stack, const struct pp_unwind_state *state, uint64_t number, uint64_t offset)
+static void push_register(struct stack *stack, const struct pp_unwind_state *state, uint64_t number,
+			  uint64_t offset)
 {
 	if (number < state->machine->register_count)
 		push(stack, state->registers[number] + offset);
@@ -35,20 +36,40 @@ static void run_binary(struct stack *stack, unsigned int atom)
 	const uint64_t b = pop(stack), a = pop(stack);
 
 	switch (atom) {
-	case DW_OP_plus: push(stack, a + b); break;
-	case DW_OP_minus: push(stack, a - b); break;
-	case DW_OP_mul: push(stack, a * b); break;
-	case DW_OP_and: push(stack, a & b); break;
-	case DW_OP_or: push(stack, a | b); break;
-	case DW_OP_shl: push(stack, b < 64 ? a << b : 0); break;
-	case DW_OP_shr: push(stack, b < 64 ? a >> b : 0); break;
-	case DW_OP_ge: push(stack, (int64_t)a >= (int64_t)b); break;
-	case DW_OP_lt: push(stack, (int64_t)a < (int64_t)b); break;
-	default: stack->failed = true;
+	case DW_OP_plus:
+		push(stack, a + b);
+		break;
+	case DW_OP_minus:
+		push(stack, a - b);
+		break;
+	case DW_OP_mul:
+		push(stack, a * b);
+		break;
+	case DW_OP_and:
+		push(stack, a & b);
+		break;
+	case DW_OP_or:
+		push(stack, a | b);
+		break;
+	case DW_OP_shl:
+		push(stack, b < 64 ? a << b : 0);
+		break;
+	case DW_OP_shr:
+		push(stack, b < 64 ? a >> b : 0);
+		break;
+	case DW_OP_ge:
+		push(stack, (int64_t)a >= (int64_t)b);
+		break;
+	case DW_OP_lt:
+		push(stack, (int64_t)a < (int64_t)b);
+		break;
+	default:
+		stack->failed = true;
 	}
 }
 
-static void run(struct stack *stack, struct pp_unwind_state *state, const Dwarf_Op *op, uint64_t cfa)
+static void run(struct stack *stack, struct pp_unwind_state *state, const Dwarf_Op *op,
+		uint64_t cfa)
 {
 	const unsigned int atom = op->atom;
 	uint64_t value = 0;
@@ -75,7 +96,8 @@ static void run(struct stack *stack, struct pp_unwind_state *state, const Dwarf_
 	}
 }
 
-bool pp_unwind_evaluate(struct pp_unwind_state *state, const Dwarf_Op *ops, size_t count, uint64_t cfa, uint64_t *result)
+bool pp_unwind_evaluate(struct pp_unwind_state *state, const Dwarf_Op *ops, size_t count,
+			uint64_t cfa, uint64_t *result)
 {
 	struct stack stack = { 0 };
 

@@ -16,7 +16,8 @@ static bool follow_frame_pointer(struct pp_unwind_state *state)
 	if (frame < registers[machine->sp] || frame % machine->word_size)
 		return false;
 	registers[machine->sp] = frame + 2 * (uint64_t)machine->word_size;
-	return pp_unwind_read(state, frame, &registers[machine->fp]) && pp_unwind_read(state, frame + machine->word_size, &registers[machine->pc]);
+	return pp_unwind_read(state, frame, &registers[machine->fp]) &&
+	       pp_unwind_read(state, frame + machine->word_size, &registers[machine->pc]);
 }
 
 static bool leave_sigreturn(struct pp_unwind_state *state)
@@ -29,7 +30,8 @@ static bool leave_sigreturn(struct pp_unwind_state *state)
 	return true;
 }
 
-static bool find_cfa(struct pp_unwind_state *state, const struct pp_rule *rule, bool after_guess, uint64_t *cfa)
+static bool find_cfa(struct pp_unwind_state *state, const struct pp_rule *rule, bool after_guess,
+		     uint64_t *cfa)
 {
 	const struct pp_unwind_machine *machine = state->machine;
 
@@ -38,7 +40,8 @@ static bool find_cfa(struct pp_unwind_state *state, const struct pp_rule *rule, 
 	*cfa = state->registers[rule->cfa_register] + rule->cfa.offset;
 	if (!after_guess || machine->link == machine->pc || rule->cfa_register != machine->sp)
 		return true;
-	/* Where calls do not push, a frame record may be anywhere in its frame, and leaves sp unknown. */
+	/* Where calls do not push, a frame record may be anywhere in its frame, and leaves sp
+	 * unknown. */
 	for (size_t i = 0; i < rule->count; i++) {
 		if (rule->recoveries[i].target == machine->fp && !rule->recoveries[i].formula.ops) {
 			*cfa = state->registers[machine->fp] - rule->recoveries[i].formula.offset;
@@ -60,7 +63,8 @@ static bool follow_cfi(struct pp_unwind_state *state, const struct pp_rule *rule
 		const struct pp_formula *formula = &recovery->formula;
 
 		values[i] = cfa + formula->offset;
-		if ((!formula->ops || pp_unwind_evaluate(state, formula->ops, formula->op_count, cfa, &values[i])) &&
+		if ((!formula->ops ||
+		     pp_unwind_evaluate(state, formula->ops, formula->op_count, cfa, &values[i])) &&
 		    (!recovery->in_memory || pp_unwind_read(state, values[i], &values[i])))
 			continue;
 		if (recovery->target == rule->return_register)
@@ -80,9 +84,12 @@ bool pp_unwind_step(struct pp_unwind_state *state, const struct pp_rule *rule, b
 	const struct pp_unwind_machine *machine = state->machine;
 	const uint64_t sp = state->registers[machine->sp], pc = state->registers[machine->pc];
 	const bool stepped = pp_rule_is_guess(rule) ? follow_frame_pointer(state)
-			     : rule->kind == PP_RULE_SIGRETURN ? leave_sigreturn(state) : follow_cfi(state, rule, after_guess);
+			     : rule->kind == PP_RULE_SIGRETURN
+				     ? leave_sigreturn(state)
+				     : follow_cfi(state, rule, after_guess);
 
 	state->registers[machine->pc] &= machine->address_mask;
-	return stepped && (pp_rule_is_signal(rule) || state->registers[machine->sp] > sp ||
-			   (state->registers[machine->sp] == sp && state->registers[machine->pc] != pc));
+	return stepped &&
+	       (pp_rule_is_signal(rule) || state->registers[machine->sp] > sp ||
+		(state->registers[machine->sp] == sp && state->registers[machine->pc] != pc));
 }

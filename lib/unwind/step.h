@@ -4,10 +4,11 @@
 #include "unwind/rules.h"
 
 /*
- * False, with the state spoilt, if the caller cannot be found. `after_guess` says that the last step
- * followed the frame pointer.
+ * False, with the state spoilt, if the caller cannot be found. `after_guess` says that the last
+ * step followed the frame pointer.
  */
-PP_CHECKED bool pp_unwind_step(struct pp_unwind_state *state, const struct pp_rule *rule, bool after_guess);
+PP_CHECKED bool pp_unwind_step(struct pp_unwind_state *state, const struct pp_rule *rule,
+			       bool after_guess);
 
 static inline bool pp_rule_is_guess(const struct pp_rule *rule)
 {

@@ -13,12 +13,15 @@
 
 enum {
 	DEPTH_MAX = 8192,
-	LBR_DEPTH = 32, /* since Skylake */
+	PAGE_SIZE_MIN = 4096,
+	RECORD_OVERHEAD = 2048, /* by which the kernel may shorten the largest dumps */
+	LBR_DEPTH = 32,         /* since Skylake */
 };
 
 enum ending {
 	WHOLE,
 	SHORT_DUMP,
+	ABSENT_PAGE,
 	NO_DUMP,
 	NO_FILE,
 	NO_CFI,
@@ -28,8 +31,12 @@ enum ending {
 };
 
 static const char *const explanations[ENDINGS] = {
-	[SHORT_DUMP] = "they are deeper than the copy of the stack; record with a larger one, such as --call-graph dwarf,65528",
-	[NO_DUMP] = "the kernel could not copy the stack, as happens during exec and page faults on it",
+	[SHORT_DUMP] =
+		"they are deeper than the copy of the stack; record with a larger one, such as --call-graph dwarf,65528",
+	[ABSENT_PAGE] =
+		"the kernel stopped copying the stack at a page that was not in memory, such as an unused part of a large frame; --call-graph fp gets past it",
+	[NO_DUMP] =
+		"the kernel could not copy the stack, as happens during exec and page faults on it",
 	[NO_FILE] = "a binary on them is missing; give it with --symfs DIR",
 	[NO_CFI] = "code on them has neither unwinding tables nor a frame pointer",
 	[BAD_ADDRESS] = "they lead to an address that is not in code",
@@ -53,6 +60,7 @@ struct pp_unwinder {
 	/* What is valid only for the current definitions. */
 	struct pp_map place_indices; /* layout and role, address -> 1 + index in `places` */
 	PP_VEC(struct place) places;
+	pp_id truncated;
 };
 
 /* The process whose stack is being unwound, at that moment. */
@@ -77,6 +85,7 @@ static void forget_places(struct pp_unwinder *unwinder)
 {
 	pp_map_free(&unwinder->place_indices);
 	PP_VEC_FREE(&unwinder->places);
+	unwinder->truncated = 0;
 }
 
 void pp_unwinder_destroy(struct pp_unwinder *unwinder)
@@ -96,7 +105,8 @@ static struct pp_attr attr_of(const struct pp_defs *defs, pp_id event)
 
 static bool has_lbr_stacks(struct pp_attr attr)
 {
-	return attr.sample_type & PERF_SAMPLE_BRANCH_STACK && attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+	return attr.sample_type & PERF_SAMPLE_BRANCH_STACK &&
+	       attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
 }
 
 bool pp_unwinder_needs_rows(const struct pp_unwinder *unwinder)
@@ -110,9 +120,12 @@ bool pp_unwinder_needs_rows(const struct pp_unwinder *unwinder)
 	return false;
 }
 
-static struct place find_place(struct pp_unwinder *unwinder, const struct subject *subject, uint64_t address, enum pp_role role)
+static struct place find_place(struct pp_unwinder *unwinder, const struct subject *subject,
+			       uint64_t address, enum pp_role role)
 {
-	uint64_t *index = pp_map_at(&unwinder->place_indices, (subject->layout << 22 ^ (uint32_t)subject->pid) << 1 | role, address);
+	uint64_t *index =
+		pp_map_at(&unwinder->place_indices,
+			  (subject->layout << 22 ^ (uint32_t)subject->pid) << 1 | role, address);
 
 	if (*index)
 		return unwinder->places.items[*index - 1];
@@ -120,9 +133,11 @@ static struct place find_place(struct pp_unwinder *unwinder, const struct subjec
 	struct pp_location location = { address, .cpumode = PP_CPUMODE_USER, .role = role };
 	struct place place = { 0 };
 
-	location.mapping = pp_history_mapping(unwinder->history, subject->pid, address - (role == PP_ROLE_RETURN), subject->time);
+	location.mapping = pp_history_mapping(unwinder->history, subject->pid,
+					      address - (role == PP_ROLE_RETURN), subject->time);
 	if (pp_mapping(unwinder->defs, location.mapping).prot & PROT_EXEC) {
-		place.rule = pp_rules_find(unwinder->rules, subject->machine, unwinder->defs, location);
+		place.rule =
+			pp_rules_find(unwinder->rules, subject->machine, unwinder->defs, location);
 		if (pp_rule_is_signal(place.rule))
 			location.role = PP_ROLE_CODE; /* a handler returns to where no call was */
 	}
@@ -143,10 +158,12 @@ static enum ending why_stuck(const struct pp_unwind_state *state, const struct p
 }
 
 /* Appends the frames, from that of the registers outwards. */
-static enum ending walk(struct pp_unwinder *unwinder, const struct subject *subject, struct pp_unwind_state *state, bool skip_first)
+static enum ending walk(struct pp_unwinder *unwinder, const struct subject *subject,
+			struct pp_unwind_state *state, bool skip_first)
 {
 	const struct pp_unwind_machine *machine = subject->machine;
-	struct place place = find_place(unwinder, subject, state->registers[machine->pc], PP_ROLE_CODE);
+	struct place place =
+		find_place(unwinder, subject, state->registers[machine->pc], PP_ROLE_CODE);
 	bool guessed = false;
 
 	if (!skip_first)
@@ -158,14 +175,16 @@ static enum ending walk(struct pp_unwinder *unwinder, const struct subject *subj
 		const bool chained = guessed && pp_rule_is_guess(rule);
 		const bool last_record = chained && !state->registers[machine->fp];
 
-		if (rule->kind == PP_RULE_OUTERMOST || (last_record && rule->kind == PP_RULE_NO_CFI))
+		if (rule->kind == PP_RULE_OUTERMOST ||
+		    (last_record && rule->kind == PP_RULE_NO_CFI))
 			return WHOLE;
 		if (!pp_unwind_step(state, rule, guessed))
 			return chained && state->past_dump ? SHORT_DUMP : why_stuck(state, rule);
 		guessed = pp_rule_is_guess(rule);
 		if (!state->registers[machine->pc] && !guessed)
 			return WHOLE;
-		place = find_place(unwinder, subject, state->registers[machine->pc], pp_rule_is_signal(rule) ? PP_ROLE_CODE : PP_ROLE_RETURN);
+		place = find_place(unwinder, subject, state->registers[machine->pc],
+				   pp_rule_is_signal(rule) ? PP_ROLE_CODE : PP_ROLE_RETURN);
 		if (!place.rule)
 			return guessed ? why_stuck(state, rule) : BAD_ADDRESS;
 		PP_VEC_PUSH(&unwinder->frames, place.location);
@@ -179,7 +198,8 @@ static bool in_user_mode(const struct pp_defs *defs, pp_id location)
 }
 
 /* Starts the frames with the kernel's part of a row's stack. Returns the rest. */
-static pp_id take_kernel_frames(struct pp_unwinder *unwinder, const struct pp_batch *batch, size_t row)
+static pp_id take_kernel_frames(struct pp_unwinder *unwinder, const struct pp_batch *batch,
+				size_t row)
 {
 	const struct pp_defs *defs = unwinder->defs;
 	pp_id stack = pp_get_id(batch->col[PP_COL_STACK], row);
@@ -188,24 +208,52 @@ static pp_id take_kernel_frames(struct pp_unwinder *unwinder, const struct pp_ba
 	for (; stack; stack = pp_stack(defs, stack).caller) {
 		const pp_id location = pp_stack(defs, stack).location;
 
-		if (in_user_mode(defs, location) || pp_location(defs, location).role == PP_ROLE_TRUNCATED)
+		if (in_user_mode(defs, location) ||
+		    pp_location(defs, location).role == PP_ROLE_TRUNCATED)
 			break;
 		PP_VEC_PUSH(&unwinder->frames, location);
 	}
 	return stack;
 }
 
-static void set_stack(struct pp_unwinder *unwinder, struct pp_batch *batch, size_t row, enum ending ending)
+/* An earlier run may have defined it. */
+static pp_id truncated_root(struct pp_unwinder *unwinder)
+{
+	for (pp_id id = 1; !unwinder->truncated && id < pp_defs_end(unwinder->defs, PP_LOCATION);
+	     id++)
+		if (pp_location(unwinder->defs, id).role == PP_ROLE_TRUNCATED)
+			unwinder->truncated = id;
+	if (!unwinder->truncated)
+		unwinder->truncated = pp_add_location(
+			unwinder->defs, (struct pp_location){ .role = PP_ROLE_TRUNCATED });
+	return unwinder->truncated;
+}
+
+static void set_stack(struct pp_unwinder *unwinder, struct pp_batch *batch, size_t row,
+		      enum ending ending)
 {
 	struct pp_defs *defs = unwinder->defs;
 	pp_id stack = 0;
 
 	if (ending != WHOLE)
-		PP_VEC_PUSH(&unwinder->frames, pp_add_location(defs, (struct pp_location){ .role = PP_ROLE_TRUNCATED }));
+		PP_VEC_PUSH(&unwinder->frames, truncated_root(unwinder));
 	for (size_t i = unwinder->frames.count; i-- > 0;)
 		stack = pp_add_stack(defs, (struct pp_stack){ stack, unwinder->frames.items[i] });
-	unwinder->endings[ending] += stack != pp_get_id(batch->col[PP_COL_STACK], row) ? pp_row_count(batch, row) : 0;
+	unwinder->endings[ending] +=
+		stack != pp_get_id(batch->col[PP_COL_STACK], row) ? pp_row_count(batch, row) : 0;
 	pp_set(pp_batch_col(batch, PP_COL_STACK), row, stack);
+}
+
+/* Whether the kernel copied less than it was asked to, so that asking for more would not help. */
+static bool stops_at_page(const struct pp_defs *defs, pp_id event,
+			  const struct pp_unwind_state *state)
+{
+	const struct pp_bytes attr = pp_blob(defs, pp_event(defs, event).attr);
+	const size_t at = offsetof(struct perf_event_attr, sample_stack_user);
+
+	return attr.size >= at + 4 && (state->dump_start + state->dump.size) % PAGE_SIZE_MIN < 8 &&
+	       state->dump.size <
+		       PP_MIN(pp_load_le32(attr.data + at), (uint32_t)UINT16_MAX - RECORD_OVERHEAD);
 }
 
 /* Returns whether the row's dump and registers have served their purpose. */
@@ -213,7 +261,10 @@ static bool unwind_dump(struct pp_unwinder *unwinder, struct pp_batch *batch, si
 {
 	const struct pp_defs *defs = unwinder->defs;
 	const pp_id ip = pp_get_id(batch->col[PP_COL_IP], row);
-	const char *arch = unwinder->arch[0] ? unwinder->arch : pp_string(defs, pp_location_module(defs, pp_location(defs, ip)).arch);
+	const char *arch =
+		unwinder->arch[0]
+			? unwinder->arch
+			: pp_string(defs, pp_location_module(defs, pp_location(defs, ip)).arch);
 	struct subject subject = {
 		.machine = pp_unwind_machine(arch, pp_get(batch->col[PP_COL_USER_ABI], row)),
 		.pid = pp_thread(defs, pp_get_id(batch->col[PP_COL_THREAD], row)).pid,
@@ -221,22 +272,33 @@ static bool unwind_dump(struct pp_unwinder *unwinder, struct pp_batch *batch, si
 	};
 	struct pp_unwind_state state;
 
-	if (!subject.machine || !pp_unwind_state_init(&state, subject.machine, pp_get(batch->col[PP_COL_USER_MASK], row),
-			pp_get_list(batch->col[PP_COL_USER_REGS], row), pp_get_bytes(batch->col[PP_COL_USER_STACK], row))) {
+	if (!subject.machine ||
+	    !pp_unwind_state_init(&state, subject.machine,
+				  pp_get(batch->col[PP_COL_USER_MASK], row),
+				  pp_get_list(batch->col[PP_COL_USER_REGS], row),
+				  pp_get_bytes(batch->col[PP_COL_USER_STACK], row))) {
 		unwinder->unsupported++;
 		return false;
 	}
 	subject.layout = pp_history_layout(unwinder->history, subject.pid, subject.time);
 	take_kernel_frames(unwinder, batch, row);
-	set_stack(unwinder, batch, row, walk(unwinder, &subject, &state, in_user_mode(defs, ip)));
+
+	enum ending ending = walk(unwinder, &subject, &state, in_user_mode(defs, ip));
+
+	if (ending == SHORT_DUMP &&
+	    stops_at_page(defs, pp_get_id(batch->col[PP_COL_EVENT], row), &state))
+		ending = ABSENT_PAGE;
+	set_stack(unwinder, batch, row, ending);
 	return true;
 }
 
-/* The LBR holds the calls that have not returned, and is kept, since it also tells their targets. */
+/* The LBR holds the calls that have not returned, and is kept, since it also tells their targets.
+ */
 static void unwind_lbr(struct pp_unwinder *unwinder, struct pp_batch *batch, size_t row)
 {
 	const struct pp_defs *defs = unwinder->defs;
-	const struct pp_list calls = pp_get_list(batch->col[PP_COL_BRANCH_FROM], row), targets = pp_get_list(batch->col[PP_COL_BRANCH_TO], row);
+	const struct pp_list calls = pp_get_list(batch->col[PP_COL_BRANCH_FROM], row),
+			     targets = pp_get_list(batch->col[PP_COL_BRANCH_TO], row);
 
 	if (!calls.count || !targets.count)
 		return;
@@ -244,7 +306,8 @@ static void unwind_lbr(struct pp_unwinder *unwinder, struct pp_batch *batch, siz
 	const pp_id user_part = take_kernel_frames(unwinder, batch, row);
 
 	if (!in_user_mode(defs, pp_get_id(batch->col[PP_COL_IP], row)))
-		PP_VEC_PUSH(&unwinder->frames, user_part ? pp_stack(defs, user_part).location : (pp_id)targets.values[0]);
+		PP_VEC_PUSH(&unwinder->frames, user_part ? pp_stack(defs, user_part).location
+							 : (pp_id)targets.values[0]);
 	for (size_t i = 0; i < calls.count; i++)
 		if (pp_location(defs, (pp_id)calls.values[i]).address)
 			PP_VEC_PUSH(&unwinder->frames, (pp_id)calls.values[i]);
@@ -253,7 +316,8 @@ static void unwind_lbr(struct pp_unwinder *unwinder, struct pp_batch *batch, siz
 
 static void drop_dumps(struct pp_batch *batch, const bool *spent)
 {
-	static const enum pp_col columns[] = { PP_COL_USER_ABI, PP_COL_USER_MASK, PP_COL_USER_REGS, PP_COL_USER_STACK };
+	static const enum pp_col columns[] = { PP_COL_USER_ABI, PP_COL_USER_MASK, PP_COL_USER_REGS,
+					       PP_COL_USER_STACK };
 
 	for (size_t i = 0; i < PP_COUNT(columns); i++) {
 		bool wanted = false;
@@ -280,8 +344,11 @@ static void unwind_rows(struct pp_unwinder *unwinder, struct pp_batch *batch)
 
 	for (size_t row = 0; row < batch->rows; row++) {
 		if (event != pp_get_id(batch->col[PP_COL_EVENT], row))
-			attr = attr_of(unwinder->defs, event = pp_get_id(batch->col[PP_COL_EVENT], row));
-		if (pp_has(batch->col[PP_COL_USER_REGS], row) && (pp_has(batch->col[PP_COL_USER_STACK], row) || attr.sample_type & PERF_SAMPLE_STACK_USER))
+			attr = attr_of(unwinder->defs,
+				       event = pp_get_id(batch->col[PP_COL_EVENT], row));
+		if (pp_has(batch->col[PP_COL_USER_REGS], row) &&
+		    (pp_has(batch->col[PP_COL_USER_STACK], row) ||
+		     attr.sample_type & PERF_SAMPLE_STACK_USER))
 			spent[row] = unwind_dump(unwinder, batch, row);
 		else if (has_lbr_stacks(attr))
 			unwind_lbr(unwinder, batch, row);
@@ -294,10 +361,14 @@ static void report(struct pp_unwinder *unwinder, struct pp_notes *notes)
 {
 	for (enum ending ending = WHOLE + 1; ending < ENDINGS; ending++)
 		if (unwinder->endings[ending])
-			pp_notes_addf(notes, PP_LEVEL_WARNING, "truncated-stacks", unwinder->endings[ending], "stacks end early, under [truncated]: %s", explanations[ending]);
+			pp_notes_addf(notes, PP_LEVEL_WARNING, "truncated-stacks",
+				      unwinder->endings[ending],
+				      "stacks end early, under [truncated]: %s",
+				      explanations[ending]);
 	if (unwinder->unsupported)
-		pp_notes_addf(notes, PP_LEVEL_WARNING, "not-unwound", unwinder->unsupported,
-			      "stack dumps were not unwound: that needs the registers of x86 or aarch64; record with --call-graph fp");
+		pp_notes_addf(
+			notes, PP_LEVEL_WARNING, "not-unwound", unwinder->unsupported,
+			"stack dumps were not unwound: that needs the registers of x86 or aarch64; record with --call-graph fp");
 	memset(unwinder->endings, 0, sizeof(unwinder->endings));
 	unwinder->unsupported = 0;
 }
@@ -321,7 +392,8 @@ void pp_unwinder_feed(struct pp_unwinder *unwinder, struct pp_item *item, struct
 	} else if (item->type == PP_ITEM_ROWS && pp_batch_is(item->batch, PP_TABLE_RECORDS)) {
 		unwind_rows(unwinder, item->batch);
 		report(unwinder, notes);
-	} else if (item->type == PP_ITEM_WATERMARK && item->time > unwinder->forgotten + HISTORY_KEPT_NS + FORGET_EVERY_NS) {
+	} else if (item->type == PP_ITEM_WATERMARK &&
+		   item->time > unwinder->forgotten + HISTORY_KEPT_NS + FORGET_EVERY_NS) {
 		unwinder->forgotten = item->time - HISTORY_KEPT_NS;
 		pp_history_forget(unwinder->history, unwinder->forgotten);
 	} else if (item->type == PP_ITEM_RESET) {

@@ -1,0 +1,38 @@
+"""Readers of stacks, for comparing ours with perf's."""
+import json
+import subprocess
+import sys
+
+
+def ours(path):
+    """By time: the offsets of the user frames in their files, and whether main is among them."""
+    text = subprocess.run(["symbolize", "--ndjson", "--no-lines", path], stdout=subprocess.PIPE, check=True).stdout
+    for row in (row for row in map(json.loads, text.splitlines()) if "perfpipe" not in row):
+        frames = [f for f in (row, *row.get("stack", [])) if f.get("cpumode") == "user" and "mapping" in f]
+        offsets = [int(f["ip"], 16) - int(f["mapping"]["start"], 16) + int(f["mapping"].get("pgoff", "0"), 16) for f in frames]
+        yield row["time"], offsets, [f["sym"] for f in frames]
+
+
+def perfs(path):
+    command = ["perf", "script", "--no-inline", "--ns", "-F", "time,ip", "-i", path]
+    for sample in subprocess.run(command, stdout=subprocess.PIPE, check=True, text=True).stdout.strip().split("\n\n"):
+        time, *frames = sample.split()
+        yield int(time.rstrip(":").replace(".", "")), [int(f, 16) for f in frames if len(f) < 16]
+
+
+def main(path):
+    theirs = dict(perfs(path))
+    samples = list(ours(path))
+    # Before main begins and after it returns, no stack can reach it.
+    in_main = [i for i, (_, _, names) in enumerate(samples) if "main" in names]
+    samples = samples[in_main[0] : in_main[-1] + 1]
+    agreeing = 0
+    for time, offsets, _ in samples:
+        other = theirs[int(time)]
+        # perf prints return addresses one byte back.
+        agreeing += len(other) == len(offsets) and all(a - b in (0, 1) for a, b in zip(offsets, other))
+    print(len(samples), 100 * len(in_main) / len(samples), 100 * agreeing / len(samples))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
