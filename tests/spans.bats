@@ -31,14 +31,14 @@ event() {
 
 @test "any two events pair by a key, nest, and are never invented" {
 	{
-		event out 5 1
+		event end 5 1
 		event in 10 1 '"depth":1'
 		event in 20 2 '"depth":7'
 		event in 30 1 '"depth":2'
 		event other 35 1
-		event out 40 1 '"result":9'
-		event out 70 1 '"result":8'
-	} | rec-spans --begin in --end out --name call --ndjson >out 2>stderr
+		event end 40 1 '"result":9'
+		event end 70 1 '"result":8'
+	} | rec-spans --begin in --end end --name call --ndjson >out 2>stderr
 	equal "$(jq -c 'select(.event) | [.event, .time, .duration, .depth, .result]' out | xargs)" \
 		"[other,35,null,null,null] [call,30,10,2,9] [call,10,60,1,8]"
 	contains "$(cat stderr)" "1 spans began and were not seen to end"
@@ -52,7 +52,7 @@ event() {
 }
 
 @test "open spans are bounded, and those dropped are counted" {
-	seq 140000 | sed 's/.*/{"event":"in","time":&,"tid":&}/' | rec-spans --begin in --end out --ndjson >out
+	seq 140000 | sed 's/.*/{"event":"in","time":&,"tid":&}/' | rec-spans --begin in --end end --ndjson >out
 	equal "$(jq -s 'map(select(.kind == "dropped-spans" or .kind == "unmatched-begins").count) | [length, add]' -c out)" "[2,140000]"
 }
 
@@ -108,13 +108,13 @@ compare_locks() {
 compare_kernel_work() {
 	perf kwork -k irq,softirq record -q -N -o work.data -- sh -c 'dd if=/dev/zero of=file bs=4k count=50 oflag=dsync status=none; sleep 0.3'
 	rec-spans work.data | histo --sort kwork_name,cpu --format ndjson >ours
-	perf kwork -k irq,softirq report -i work.data >runtime
-	perf kwork -k softirq latency -i work.data >latency
+	perf kwork -k irq,softirq report -i work.data >runtime.txt
+	perf kwork -k softirq latency -i work.data >latency.txt
 	python3 - <<-'END'
 		import json
 		ours = {(r["event"], r["kwork_name"], r["cpu"]): r for r in map(json.loads, open("ours"))}
 		for kind, figure in ("runtime", "total"), ("latency", "avg"):
-		    rows = [[cell.split()[0] for cell in line.split("|")[:5]] for line in open(kind) if " ms |" in line]
+		    rows = [[cell.split()[0] for cell in line.split("|")[:5]] for line in open(kind + ".txt") if " ms |" in line]
 		    rows = [row for row in rows if int(row[3])]
 		    assert rows and len(rows) == sum(key[0] == "kwork-" + kind for key in ours), (rows, ours)
 		    for name, cpu, value, count, most in rows:

@@ -425,7 +425,7 @@ static void identify(void *context, struct pp_module *module, const struct pp_ma
 {
 	struct perf_decoder *decoder = context;
 
-	(void)mapping;
+	pp_bpf_code_attach(&decoder->description.bpf_code, decoder->context->defs, module, mapping);
 	pp_perf_identify(&decoder->description, decoder->context->defs, module);
 }
 

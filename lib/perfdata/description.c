@@ -18,6 +18,7 @@ void pp_perf_description_free(struct pp_perf_description *description)
 	pp_perf_events_free(&description->events);
 	pp_pool_free(&description->strings);
 	pp_map_free(&description->build_ids);
+	pp_bpf_code_free(&description->bpf_code);
 }
 
 static struct pp_bytes take_string(struct pp_cursor *in)
@@ -160,6 +161,9 @@ bool pp_perf_describe_feature(struct pp_perf_description *description, uint64_t 
 		break;
 	case PP_FEATURE_GROUP_DESC:
 		take_groups(&description->events, &in);
+		break;
+	case PP_FEATURE_BPF_PROG_INFO:
+		pp_bpf_code_add_section(&description->bpf_code, in);
 		break;
 	case PP_FEATURE_DIR_FORMAT:
 		description->in_directory = true;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "bpfcode/bpfcode.h"
 #include "perfdata/format.h"
 #include "replay/record.h"
 #include "stream/meta.h"
@@ -12,6 +13,7 @@ struct pp_perf_description {
 	struct pp_perf_events events;
 	struct pp_meta *meta;
 	struct pp_perf_event *traced; /* the source of AUXTRACE records */
+	struct pp_bpf_code bpf_code;
 	struct pp_pool strings;
 	struct pp_map build_ids; /* path -> build-id, both in `strings` */
 	bool in_directory;       /* the samples are in data.0, data.1 ... beside this file */

@@ -48,6 +48,7 @@ enum pp_perf_feature {
 	PP_FEATURE_GROUP_DESC = 17,
 	PP_FEATURE_AUXTRACE = 18,
 	PP_FEATURE_DIR_FORMAT = 24,
+	PP_FEATURE_BPF_PROG_INFO = 25,
 };
 
 enum pp_perf_trace_type {

@@ -25,7 +25,7 @@ extern const uint8_t pp_waits_object_end[] __attribute__((visibility("hidden")))
 struct pp_wait_collector {
 	struct bpf_object *object;
 	PP_VEC(struct bpf_link *) links;
-	volatile struct pp_wait_control *control;
+	struct pp_wait_control *control; /* shared with the programs */
 	int sums, kernel_stacks, user_stacks;
 	PP_VEC(struct pp_wait_key) ready; /* keys of ended epochs, not yet taken */
 	uint64_t stacks_lost;
@@ -39,8 +39,7 @@ void pp_wait_collector_destroy(struct pp_wait_collector *collector)
 	for (size_t i = 0; i < collector->links.count; i++)
 		bpf_link__destroy(collector->links.items[i]);
 	if (collector->control)
-		munmap((void *)(uintptr_t)collector->control,
-		       sizeof(*collector->control)); /* NOLINT(performance-no-int-to-ptr) */
+		munmap(collector->control, sizeof(*collector->control));
 	bpf_object__close(collector->object);
 	PP_VEC_FREE(&collector->links);
 	PP_VEC_FREE(&collector->ready);
