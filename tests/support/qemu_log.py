@@ -17,10 +17,11 @@ from collections import defaultdict
 
 TRACE = re.compile(r"Trace (\d+): (\w+) \[\w+/(\w+)/")
 STOPPED = re.compile(r"Stopped execution of TB chain before (\w+)")
-INSN = re.compile(r"^0x(\w+): +(?:[0-9a-f]{2} )+ *([a-z.]\w{2,}|j\w|or|bt)", re.M)
+INSN = re.compile(r"^0x(\w+): +(?:[0-9a-f]{2} )+ *(?:(rep\w* +(?:movs|stos|lods|cmps|scas))|[a-z.]\w{2,}|j\w|or|bt)", re.M)
 FAULT = re.compile(r"--- SIG(?:SEGV|FPE|ILL|BUS) \{.*si_addr=(\w+)\}")
 STEP = "QEMU_SINGLESTEP"  # a variable of its size is always set, to keep the stack as it is
 STEPPING = STEP in os.environ
+REP_SIZE_MAX = 4
 NO_CODE = 0x1000  # the test program calls this: the call completes, and the fetch faults
 
 
@@ -46,7 +47,7 @@ class Process:
         text = "".join(self.text)
         self.text.clear()
         for part in text.split("IN:"):
-            block = [(address.lstrip("0"), name.startswith("rep")) for address, name in INSN.findall(part)]
+            block = [(address.lstrip("0"), bool(rep)) for address, rep in INSN.findall(part)]
             if block:
                 self.translated[block[0][0]] = block[:1] if STEPPING else block
         for address in FAULT.findall(text):
@@ -69,10 +70,17 @@ class Process:
 
 
 def flatten(runs):
-    """QEMU logs each turn of a REP instruction, which is executed once."""
-    flow = []
+    """QEMU logs each turn of a REP instruction. It is executed once, when it is over."""
+    flow, unfinished = [], None
     for _, block in runs:
-        flow += (address for address, repeats in block if not (repeats and flow[-1] == address))
+        for address, repeats in block:
+            if unfinished and 0 < int(address, 16) - int(unfinished, 16) <= REP_SIZE_MAX:
+                flow.append(unfinished)
+                unfinished = None
+            if repeats:
+                unfinished = address
+            else:
+                flow.append(address)
     return flow
 
 
