@@ -96,7 +96,7 @@ static void stops(void)
 {
 	const pid_t child = fork();
 
-	while (!child)
+	while (!child) /* NOLINT(bugprone-infinite-loop) */
 		getppid();
 	for (int i = 0; i < 60; i++) {
 		usleep(200);
