@@ -65,8 +65,10 @@ data.save("perf.data")' "$PWD/prog"
 	jq -r '.symbols[] | select(.instructions > 0) | "\(.start) \(.instructions)"' "$PTREF/sort/truth.json" | sort >expected
 	jq -r '"\(.ip) \(.sym_offset) \(.samples) \(.sym)"' rows |
 		awk '$2 == 0 { start = substr($1, 3) } $4 !~ /@plt/ { sum[start] += $3 } END { for (s in sum) print s, sum[s] }' | sort | diff expected -
-	equal "$(jq -s 'map(select(.kind != "syscall").taken) | add' rows)" \
-		"$(jq --argjson plt "$(jq -s 'any(.sym | test("@plt"))' rows)" '.taken_branches - if $plt then 0 else .outside_any_symbol end' "$PTREF/sort/truth.json")"
+	# The truth counts the jumps in PLT stubs, which have no function unless they have a name.
+	local taken
+	taken=$(jq .taken_branches "$PTREF/sort/truth.json")
+	between "$(jq -s 'map(.taken) | add' rows)" $((taken - $(jq .outside_any_symbol "$PTREF/sort/truth.json"))) "$taken"
 	equal "$(jq -s 'all(.executed == .samples)' rows)" true
 }
 

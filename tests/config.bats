@@ -37,6 +37,7 @@ heading() { histo "$@" in.ndjson | sed -n 1p; }
 	local form
 	for form in '[histo]\r\nsort = cpu\r\nformat = csv\r\n' '[histo]\rsort = cpu\rformat = csv' \
 		'\xef\xbb\xbfhisto.sort=cpu\nhisto.format=csv' \
+		'histo.sort\xc2\xa0=\xc2\xa0cpu\xc2\xa0\nhisto.output =\nhisto.format=csv' \
 		'# mine\n\n [ Histo ] ; tables\n\tSort\t=\t"cpu"  # why\n; format = tsv\nformat = csv ;\n\n' \
 		"[symbolize]\nno_demangle\nhisto.sort = 'cpu'\n[histo] format = csv"; do
 		printf '%b' "$form" | config

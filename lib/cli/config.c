@@ -11,6 +11,7 @@
 
 #define BLANKS " \t\f\v"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
+#define NO_BREAK_SPACE "\xc2\xa0" /* as pasted from a web page */
 #define UTF8_MARK "\xef\xbb\xbf"
 
 static const struct counterpart {
@@ -30,7 +31,9 @@ struct parser {
 
 static char *skip_blanks(char *text)
 {
-	return text + strspn(text, BLANKS);
+	while (text += strspn(text, BLANKS), pp_starts_with(text, NO_BREAK_SPACE))
+		text += strlen(NO_BREAK_SPACE);
+	return text;
 }
 
 static bool ends_line(const char *text)
@@ -66,7 +69,9 @@ static char *parse_value(char *text)
 	for (char *at = start; *at && !(ends_line(at) && strchr(BLANKS, at[-1])); at++) {
 		if ((*at == '"' || *at == '\'') && (closing = closing_quote(at)))
 			at = closing;
-		if (!strchr(BLANKS, *at))
+		if (pp_starts_with(at, NO_BREAK_SPACE))
+			at++;
+		else if (!strchr(BLANKS, *at))
 			end = at + 1;
 	}
 	*end = '\0';
@@ -235,5 +240,5 @@ int pp_setting_truth(const struct pp_setting *setting)
 	for (size_t i = 0; i < PP_COUNT(words); i++)
 		if (!strcasecmp(setting->value, words[i]))
 			return (int)(i % 2);
-	return *setting->value ? -1 : 0;
+	return -1;
 }

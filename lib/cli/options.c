@@ -180,6 +180,8 @@ static int apply_setting(const struct pp_option *option, const struct pp_setting
 	const bool opposite = strcmp(option->name, setting->option) != 0;
 	const int truth = pp_setting_truth(setting);
 
+	if (setting->value && !*setting->value)
+		return 0;
 	if (option->argument && !is_optional(option))
 		return setting->value ? apply(option, setting->value, error)
 				      : pp_fail(error, "--%s needs a value", option->name);
