@@ -160,6 +160,7 @@ perf_rows() {
 	fails_with 3 "lost-samples" histo --strict sums
 	printf '%s\n' '{"perfpipe":"header","version":1}' '{"perfpipe":"end"}' >empty
 	fails_with 3 "the profile is empty" histo --strict empty
+	equal "$(histo -s sym --format csv empty)" event,samples,period,percent,sym
 }
 
 @test "streams of sums give the same tables, and add up under GNU parallel into SQLite" {

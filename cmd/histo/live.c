@@ -48,6 +48,23 @@ static void age(struct live *live)
 	live->last_change_of_place = now();
 }
 
+/* One line, since a whole machine brings enough notes to fill the screen. A loss comes first. */
+static void summarize_notes(struct pp_buf *out, const struct pp_notes *notes)
+{
+	const struct pp_note *gravest = notes->list.items;
+
+	if (!notes->list.count)
+		return;
+	for (size_t i = 1; i < notes->list.count; i++)
+		if (notes->list.items[i].level > gravest->level)
+			gravest = &notes->list.items[i];
+	pp_buf_text(out, "# ");
+	if (notes->list.count > 1)
+		pp_buf_printf(out, "(1 of %zu) ", notes->list.count);
+	pp_note_format(out, gravest);
+	pp_buf_byte(out, '\n');
+}
+
 /* Off a terminal, the tables follow one another. */
 static void compose(struct live *live, struct pp_buf *out)
 {
@@ -64,7 +81,7 @@ static void compose(struct live *live, struct pp_buf *out)
 	if (!options.top)
 		options.top = options.style.width ? PP_MAX(lines, HEADING_LINES + 1) - HEADING_LINES
 						  : ROWS_OFF_TERMINAL;
-	pp_report_notes(&text, &live->notes, false, options.format);
+	summarize_notes(&text, &live->notes);
 	pp_report_write(&text, live->shown, &options);
 	if (options.style.width) {
 		pp_draw_frame(out, pp_buf_view(&text), options.style);

@@ -1,5 +1,10 @@
 #include "aggregate/calls.h"
 
+/* Chains lie far apart in memory, so each is fetched this many turns before it is read. */
+enum {
+	LOOKAHEAD = 24
+};
+
 /* A position in a chain. */
 struct passage {
 	uint32_t chain, position;
@@ -12,7 +17,8 @@ struct passages {
 /* A chain on its way through a tree. */
 struct walker {
 	const uint32_t *step;
-	size_t left; /* steps, with this one */
+	uint32_t left;    /* steps, with this one */
+	uint32_t sibling; /* the index of the node that the step is in */
 	struct pp_weight weight;
 };
 
@@ -170,15 +176,20 @@ static void weigh_siblings(struct pp_forest *forest, const struct branch *parent
 {
 	forest->siblings.count = 0;
 	for (size_t i = 0; i < parent->count; i++) {
-		const struct walker *walker = &parent->walkers[i];
+		struct walker *walker = &parent->walkers[i];
 		const pp_key label = forest->labels[*walker->step];
+
+		if (i + LOOKAHEAD < parent->count)
+			__builtin_prefetch(walker[LOOKAHEAD].step);
 
 		if (!forest->slots[label]) {
 			PP_VEC_PUSH(&forest->siblings, (struct branch){ .node.label = label });
 			forest->slots[label] = (uint32_t)forest->siblings.count;
 		}
 
-		struct branch *sibling = &forest->siblings.items[forest->slots[label] - 1];
+		walker->sibling = forest->slots[label] - 1;
+
+		struct branch *sibling = &forest->siblings.items[walker->sibling];
 
 		pp_weight_add(&sibling->node.weight, walker->weight);
 		sibling->count += walker->left > 1;
@@ -190,8 +201,7 @@ static void hand_on_walkers(struct pp_forest *forest, const struct branch *paren
 {
 	for (size_t i = 0; i < parent->count; i++) {
 		struct walker walker = parent->walkers[i];
-		struct branch *sibling =
-			&forest->siblings.items[forest->slots[forest->labels[*walker.step]] - 1];
+		struct branch *sibling = &forest->siblings.items[walker.sibling];
 
 		if (!sibling->walkers || !--walker.left)
 			continue;
@@ -250,12 +260,17 @@ void pp_forest_tree(struct pp_forest *forest, size_t bucket, uint64_t total, str
 		const struct passage passage = passages->list.items[i];
 		const struct pp_chain *chain = &forest->histogram->chains.list.items[passage.chain];
 
-		branch.walkers[i] =
-			(struct walker){ chain->steps.ids + passage.position,
-					 forest->options.top_down
-						 ? passage.position + 1
-						 : chain->steps.count - passage.position,
-					 chain->weight };
+		if (i + LOOKAHEAD < branch.count)
+			__builtin_prefetch(
+				&forest->histogram->chains.list
+					 .items[passages->list.items[i + LOOKAHEAD].chain]);
+		branch.walkers[i] = (struct walker){
+			.step = chain->steps.ids + passage.position,
+			.left = forest->options.top_down
+					? passage.position + 1
+					: (uint32_t)chain->steps.count - passage.position,
+			.weight = chain->weight,
+		};
 	}
 	split(forest, &branch, 0, total);
 	while (forest->agenda.count) {

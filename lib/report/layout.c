@@ -80,7 +80,7 @@ static void add_measure(struct pp_layout *layout, struct pp_measure measure, siz
 							 : pp_strdup(name) });
 }
 
-static void add_key(struct pp_layout *layout, const char *name)
+void pp_layout_add_key(struct pp_layout *layout, const char *name)
 {
 	if (!strcmp(name, "event"))
 		add(layout, (struct pp_report_column){ PP_FROM_EVENT, .title = pp_strdup(name) });
@@ -143,8 +143,9 @@ static void add_level(struct pp_layout *layout, struct pp_group group,
 		if (pp_key_is_shown(group, i, options))
 			pp_buf_printf(&title, "%s%s", title.size ? " / " : "",
 				      pp_key_of(group.members[0], i)->field.name);
-	add(layout, (struct pp_report_column){ PP_FROM_LEVEL,
-					       .title = pp_strdup(pp_buf_c_string(&title)) });
+	if (title.size)
+		add(layout, (struct pp_report_column){
+				    PP_FROM_LEVEL, .title = pp_strdup(pp_buf_c_string(&title)) });
 	pp_buf_free(&title);
 }
 
@@ -153,7 +154,7 @@ static void add_keys(struct pp_layout *layout, struct pp_group group,
 {
 	for (size_t i = 0; i < group.members[0]->histogram->buckets.width; i++)
 		if (pp_key_is_shown(group, i, options))
-			add_key(layout, pp_key_of(group.members[0], i)->field.name);
+			pp_layout_add_key(layout, pp_key_of(group.members[0], i)->field.name);
 }
 
 void pp_layout_init(struct pp_layout *layout, struct pp_group group,
@@ -172,10 +173,10 @@ void pp_layout_init(struct pp_layout *layout, struct pp_group group,
 		if (measure.kind)
 			add_measure(layout, measure, members, options);
 		else if (!indented)
-			add_key(layout, pp_field_named(options->columns.items[i]).name);
+			pp_layout_add_key(layout, pp_field_named(options->columns.items[i]).name);
 	}
 	if (!readable && !options->columns.count)
-		add_key(layout, "event");
+		pp_layout_add_key(layout, "event");
 	for (size_t i = 0; i < measures.list.count; i++) {
 		add_measure(layout, measures.list.items[i], members, options);
 		if (!i && options->style.width && members == 1)

@@ -36,6 +36,9 @@ void pp_layout_free(struct pp_layout *layout);
 void pp_layout_init(struct pp_layout *layout, struct pp_group group,
 		    const struct pp_report_options *options);
 
+/* Adds a column for a field, unless there is one. */
+void pp_layout_add_key(struct pp_layout *layout, const char *name);
+
 /* The index of a key in a section's tuples, or SIZE_MAX. */
 size_t pp_key_index(const struct pp_section *section, const char *name);
 

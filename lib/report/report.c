@@ -6,6 +6,7 @@
 /* One table in the making. */
 struct sheet {
 	const struct pp_report_options *options;
+	const struct pp_selection *keys; /* those that were asked for, or NULL */
 	struct pp_layout layout;
 	struct pp_table table;
 	size_t rows, left_out;
@@ -28,6 +29,8 @@ static void begin_sheet(struct sheet *sheet, struct pp_group group)
 		return;
 	}
 	pp_layout_init(&sheet->layout, group, sheet->options);
+	for (size_t i = 0; !group.count && sheet->keys && i < sheet->keys->fields.count; i++)
+		pp_layout_add_key(&sheet->layout, sheet->keys->fields.items[i].field.name);
 	for (size_t i = 0; i < sheet->layout.columns.count; i++)
 		PP_VEC_PUSH(&sheet->table.columns, sheet->layout.columns.items[i].title);
 	for (size_t i = 0; has_bin_columns(sheet->options) && i < PP_COUNT(bin_columns); i++)
@@ -219,7 +222,7 @@ size_t pp_report_write(struct pp_buf *out, struct pp_profile *profile,
 		       const struct pp_report_options *options)
 {
 	const struct pp_group all = { profile->sections.items, profile->sections.count };
-	struct sheet sheet = { .options = options };
+	struct sheet sheet = { .options = options, .keys = profile->options.keys };
 
 	for (size_t i = 0; options->children && i < all.count; i++)
 		pp_sum_children(all.members[i]->histogram);
