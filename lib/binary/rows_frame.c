@@ -3,6 +3,8 @@
 #include "binary/sequence.h"
 #include "stream/schema.h"
 
+#define LOW_BITS UINT64_C(0x0101010101010101) /* of each byte */
+
 enum column_flag {
 	COLUMN_LIST = 1,
 	COLUMN_SPARSE = 2,
@@ -24,9 +26,14 @@ static void encode_presence(struct pp_rows_scratch *scratch, const struct pp_col
 {
 	uint8_t *bitmap = pp_buf_room(&scratch->body, (rows + 7) / 8);
 
-	pp_buf_fill(&scratch->body, 0, (rows + 7) / 8);
-	for (size_t row = 0; row < rows; row++)
-		bitmap[row / 8] |= (uint8_t)(column->present[row] << row % 8);
+	/* The product gathers the low bits of eight bytes in its top byte. */
+	for (size_t row = 0; row < rows; row += 8)
+		bitmap[row / 8] = (uint8_t)((pp_load_le64(column->present + row) & LOW_BITS) *
+						    0x0102040810204080 >>
+					    56);
+	if (rows % 8)
+		bitmap[rows / 8] &= (uint8_t)((1 << rows % 8) - 1);
+	scratch->body.size += (rows + 7) / 8;
 }
 
 static void encode_numbers(struct pp_rows_scratch *scratch, const struct pp_column *column,
@@ -149,9 +156,15 @@ static size_t decode_presence(struct pp_cursor *body, struct pp_column *column, 
 	size_t count = 0;
 
 	column->complete = false;
-	for (size_t row = 0; row < rows; row++) {
-		column->present[row] = bitmap.size ? bitmap.data[row / 8] >> row % 8 & 1 : 0;
-		count += column->present[row];
+	for (size_t row = 0; row < rows; row += 8) {
+		const uint64_t bits = (bitmap.size ? bitmap.data[row / 8] : 0) &
+				      ((1u << PP_MIN(rows - row, 8)) - 1);
+		/* Byte N keeps bit N, which the addition carries to the byte's top. */
+		const uint64_t flags =
+			((bits * LOW_BITS & 0x8040201008040201) + 0x7f * LOW_BITS) >> 7 & LOW_BITS;
+
+		pp_store_le64(column->present + row, flags);
+		count += flags * LOW_BITS >> 56;
 	}
 	return count;
 }
@@ -186,8 +199,13 @@ static void decode_spans(struct pp_cursor *body, struct pp_batch *batch, struct 
 /* Moves the first `count` values to the rows that have one. */
 static void spread(struct pp_column *column, size_t rows, size_t count)
 {
-	for (size_t row = rows; row-- > 0;)
-		column->values[row] = column->present[row] ? column->values[--count] : 0;
+	uint64_t *values = column->values;
+	const uint8_t *present = column->present;
+
+	for (size_t row = rows; row-- > 0;) {
+		count -= present[row];
+		values[row] = values[count] & (0 - (uint64_t)present[row]);
+	}
 }
 
 static bool localise(struct pp_column *column, size_t rows,
