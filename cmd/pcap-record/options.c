@@ -123,7 +123,7 @@ bool has_kernel_options(const struct recording_options *options)
 	const struct pp_sampling *sampling = &options->sampling;
 
 	return !command_is_target(options) || options->delay || options->duration ||
-	       options->dry_run || options->sizes.data || options->sizes.aux ||
+	       options->dry_run || options->kcore || options->sizes.data || options->sizes.aux ||
 	       options->sizes.overwrite || options->target.no_inherit || sampling->frequency ||
 	       sampling->period || sampling->call_graph.mode || sampling->branches ||
 	       sampling->user_regs || sampling->intr_regs || sampling->data ||
@@ -196,6 +196,8 @@ static struct pp_operands parse_with(struct recording_options *options,
 		  &options->sizes, .parse = parse_sizes },
 		{ "snapshot", 'S', "[=e]", "keep a trace only on SIGUSR2, or with e also at exit",
 		  PP_OPTION_CALL, options, .parse = parse_snapshot },
+		{ "kcore", 0, "[=PREFIX]", "save the kernel's code and symbols beside the output",
+		  PP_OPTION_TEXT, &options->kcore },
 		PP_OUTPUT_OPTIONS(&options->output),
 		{ 0 },
 	};
@@ -264,6 +266,11 @@ void parse_options(struct recording_options *options, int argc, char **argv)
 		sampling->branches |= PERF_SAMPLE_BRANCH_ANY;
 	if (options->memory_ops)
 		sampling->data = sampling->weight = true;
+	if (options->kcore && !*options->kcore) {
+		options->kcore = options->output.path;
+		if (!options->kcore || !strcmp(options->kcore, "-"))
+			pp_usage_error("--kcore needs -o FILE, or --kcore=PREFIX");
+	}
 	check(options);
 }
 

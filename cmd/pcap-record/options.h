@@ -28,6 +28,7 @@ struct recording_options {
 	uint64_t delay, duration; /* nanoseconds */
 	struct pp_buffer_sizes sizes;
 	bool snapshot_at_exit;
+	const char *kcore; /* the prefix of the files for the kernel's code, or NULL */
 	struct pp_output_options output;
 	const char *list; /* a glob, or NULL */
 	bool dry_run;

@@ -3,6 +3,7 @@
 #include "destination.h"
 
 #include "capture/existing.h"
+#include "capture/kcore.h"
 #include "capture/machine.h"
 #include "capture/session.h"
 #include "capture/workload.h"
@@ -264,7 +265,8 @@ static int start(struct recorder *recorder)
 {
 	const struct recording_options *options = recorder->options;
 
-	if (prepare_workload(recorder) < 0)
+	if ((options->kcore && pp_kcore_check("/proc", &recorder->error) < 0) ||
+	    prepare_workload(recorder) < 0)
 		return PP_EXIT_FAILED;
 	if (open_events(recorder) < 0 || (!options->delay && start_counting(recorder) < 0)) {
 		if (options->command)
@@ -327,6 +329,19 @@ static void release_signals(void)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
+static bool save_kernel(const char *prefix)
+{
+	struct pp_error error;
+	const bool saved = pp_kcore_save("/proc", prefix, &error) == 0;
+
+	if (saved)
+		pp_say("use pt-decode --kcore %s.kcore and symbolize --kallsyms %s.kallsyms",
+		       prefix, prefix);
+	else
+		pp_say("%s", error.text);
+	return saved;
+}
+
 static int run(struct recorder *recorder)
 {
 	struct pp_workload *workload = &recorder->workload;
@@ -342,7 +357,8 @@ static int run(struct recorder *recorder)
 		kill(workload->pid, SIGTERM);
 	release_signals();
 
-	const bool whole = destination_finish(&recorder->destination, &recorder->error, summary);
+	const bool whole = destination_finish(&recorder->destination, &recorder->error, summary) &&
+			   (!recorder->options->kcore || save_kernel(recorder->options->kcore));
 
 	free(summary);
 	if (workload->pid)

@@ -3,7 +3,8 @@
 #include <sys/mman.h>
 
 enum {
-	LANDMARK_SIZE = 4096
+	LANDMARK_SIZE = 4096,
+	LANDMARK_LEAST = 8,
 };
 
 int pp_aux_ring_map(struct pp_aux_ring *aux, struct pp_ring *ring, int fd, size_t size,
@@ -65,18 +66,19 @@ static void copy_landmark(const struct pp_aux_ring *aux, struct pp_buf *out)
 	pp_buf_bytes(out, span.parts[1]);
 }
 
-static bool was_lapped(struct pp_aux_ring *aux)
+/* `step` is how far the head has moved, less any laps: what it has passed over proves nothing. */
+static bool was_lapped(struct pp_aux_ring *aux, uint64_t step)
 {
 	struct pp_buf now = { 0 };
 
 	copy_landmark(aux, &now);
-	pp_buf_fill(&aux->landmark, 0,
-		    now.size - aux->landmark.size); /* a new buffer holds zeros */
+	pp_buf_fill(&aux->landmark, 0, now.size - aux->landmark.size); /* a new buffer holds zeros */
 
-	const bool changed = !pp_bytes_equal(pp_buf_view(&now), pp_buf_view(&aux->landmark));
+	const size_t size = PP_MIN(now.size, aux->size - step), start = now.size - size;
+	const bool changed = memcmp(now.data + start, aux->landmark.data + start, size) != 0;
 
 	pp_buf_free(&now);
-	return changed;
+	return changed || (size < LANDMARK_LEAST && aux->tail);
 }
 
 /*
@@ -89,18 +91,10 @@ struct pp_aux_span pp_aux_ring_snapshot(struct pp_aux_ring *aux)
 
 	if (head < aux->size || head < aux->tail) {
 		const uint64_t step = (head - aux->tail) & (aux->size - 1);
-		const bool reached_landmark =
-			step > aux->size - PP_MIN((uint64_t)LANDMARK_SIZE, aux->size / 4);
 
 		head = aux->tail + step;
-		/* Stopping inside the landmark changes it too; then only the newer bytes are
-		 * certain. */
-		if (reached_landmark && aux->tail) {
-			head += aux->size;
-			aux->tail += aux->size;
-		} else if (!reached_landmark && was_lapped(aux)) {
+		if (was_lapped(aux, step))
 			head += step ? aux->size : 2 * aux->size;
-		}
 	}
 
 	const struct pp_aux_span span = advance(aux, head);
