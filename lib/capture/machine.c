@@ -1,6 +1,7 @@
 #include "capture/machine.h"
 
 #include "base/file.h"
+#include "bpfcode/bpfcode.h"
 #include "elf/file.h"
 #include "elf/host.h"
 #include "history/history.h"
@@ -92,6 +93,8 @@ void pp_machine_identify(void *context, struct pp_module *module, const struct p
 	} else if (module->kind == PP_MODULE_VDSO &&
 		   (mapping->start > UINT32_MAX) == (sizeof(void *) == 8) && pp_host_vdso().size) {
 		module->image = pp_add_blob(defs, pp_host_vdso());
+	} else if (module->kind == PP_MODULE_BPF) {
+		pp_bpf_code_attach_running(defs, module, mapping);
 	} else if (module->kind == PP_MODULE_KERNEL) {
 		struct pp_buf id = { 0 };
 
