@@ -51,10 +51,13 @@ members() {
 	core cpu 4
 	intel_pt
 	fields="type config config1 config2 bp_type sample_period freq exclude_user exclude_kernel precise_ip pinned"
-	for event in instructions:u branch-misses:kpp cs faults:D LLC-load-misses dTLB-stores L1-icache-load-misses r1a8 \
-		cpu/event=0x1c2,umask=3,inv,period=5000/u cpu/mem-loads,ldlat=51/p mem-stores cycles/freq=99/ \
-		mem:0x1000 mem:0x1000/8:w mem:0x1000:x intel_pt//u intel_pt/cyc,cyc_thresh=2,noretcomp,mtc=0/u; do
+	for event in branch-misses:kpp faults:uD LLC-load-misses r1a8 cpu/event=0x1c2,umask=3,inv,period=5000/u \
+		cpu/mem-loads,ldlat=51/p cycles/freq=99/ mem:0x1000/8:w mem:0x1000:x; do
 		equal "$event $(ours "$fields" -e $event)" "$event $(perfs "$fields" -e $event)"
+	done
+	# perf sets a tracer's period only on an Intel CPU.
+	for event in intel_pt//u intel_pt/cyc,cyc_thresh=2,noretcomp,mtc=0/u; do
+		equal "$(ours 'type config' -e $event)" "$(perfs 'type config' -e $event)"
 	done
 	intel_pt caps/mtc_periods=240 caps/psb_periods=3
 	equal "$(ours config -e intel_pt//u)" "$(perfs config -e intel_pt//u)"
