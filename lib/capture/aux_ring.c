@@ -72,7 +72,8 @@ static bool was_lapped(struct pp_aux_ring *aux, uint64_t step)
 	struct pp_buf now = { 0 };
 
 	copy_landmark(aux, &now);
-	pp_buf_fill(&aux->landmark, 0, now.size - aux->landmark.size); /* a new buffer holds zeros */
+	pp_buf_fill(&aux->landmark, 0,
+		    now.size - aux->landmark.size); /* a new buffer holds zeros */
 
 	const size_t size = PP_MIN(now.size, aux->size - step), start = now.size - size;
 	const bool changed = memcmp(now.data + start, aux->landmark.data + start, size) != 0;
