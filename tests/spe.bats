@@ -139,3 +139,12 @@ print(resets)")" 2 20
 		between "$(wc -l <dump)" 8000 200002
 	done
 }
+
+@test "without time or context, a thread's own buffer tells the thread, and a CPU's is in doubt" {
+	build "bare = packet(0xb0, code_address(TEXT)) + packet(0x48, 0) + b'\x01'
+for name, place in ('thread', {'tid': 200}), ('cpu', {'cpu': 1}):
+    d = Recording(SPE, (PMU, name == 'cpu')); d.processes(); d.trace(bare * 3, **place); d.save(name)"
+	equal "$(pt-decode thread | rec-cat -F comm,pid,dso 2>&1 | uniq -c | xargs)" "3 beta 200 beta"
+	equal "$(pt-decode cpu 2>stderr | total_samples)" 3
+	contains "$(cat stderr)" "3 SPE records cannot be tied to a thread"
+}

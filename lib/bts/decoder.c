@@ -3,6 +3,7 @@
 #include "base/bits.h"
 #include "base/cursor.h"
 #include "pt/insn.h"
+#include "trace/branch_flags.h"
 #include "trace/counter.h"
 #include "trace/entries.h"
 
@@ -54,25 +55,6 @@ static void begin(struct pp_entry_decoder *entries, pp_id trace_event)
 			      "its letters are b, c and r");
 }
 
-static uint32_t flags_of_kind(enum pp_insn_kind kind)
-{
-	static const uint32_t flags[PP_INSN_KIND_END] = {
-		[PP_INSN_CONDITIONAL] = PP_BRANCH_CONDITIONAL,
-		[PP_INSN_CALL] = PP_BRANCH_CALL,
-		[PP_INSN_INDIRECT_CALL] = PP_BRANCH_CALL,
-		[PP_INSN_FAR_CALL] = PP_BRANCH_CALL,
-		[PP_INSN_RETURN] = PP_BRANCH_RETURN,
-		[PP_INSN_FAR_RETURN] = PP_BRANCH_RETURN,
-		[PP_INSN_SYSCALL] = PP_BRANCH_CALL | PP_BRANCH_SYSCALL,
-		[PP_INSN_SYSRET] = PP_BRANCH_RETURN | PP_BRANCH_SYSCALL,
-		[PP_INSN_INTERRUPT] = PP_BRANCH_CALL | PP_BRANCH_INTERRUPT,
-		[PP_INSN_IRET] = PP_BRANCH_RETURN | PP_BRANCH_INTERRUPT,
-		[PP_INSN_VMENTRY] = PP_BRANCH_CALL | PP_BRANCH_VMENTRY,
-	};
-
-	return PP_BRANCH | flags[kind];
-}
-
 /* The flags of the instruction at a location, or 0 with a note. */
 static uint32_t read_flags(const struct pp_trace_host *host, struct pp_location location)
 {
@@ -103,7 +85,7 @@ static uint32_t read_flags(const struct pp_trace_host *host, struct pp_location 
 		pp_x86_decode(pp_take(&in, pp_cursor_left(&in)), location.address,
 			      binary->file->header.e_machine == EM_386 ? 32 : 64);
 
-	return insn.size ? flags_of_kind(insn.kind) : 0;
+	return insn.size ? pp_branch_flags_of(insn.kind) : 0;
 }
 
 static uint32_t classify(struct bts_decoder *decoder, pp_id source, uint64_t from, uint64_t to)
@@ -117,7 +99,7 @@ static uint32_t classify(struct bts_decoder *decoder, pp_id source, uint64_t fro
 		*known =
 			(struct known){ source, read_flags(host, pp_location(host->defs, source)) };
 	if (known->flags && !(from >> 63) && to >> 63 &&
-	    known->flags != flags_of_kind(PP_INSN_SYSCALL))
+	    known->flags != pp_branch_flags_of(PP_INSN_SYSCALL))
 		return PP_BRANCH | PP_BRANCH_CALL | PP_BRANCH_ASYNC | PP_BRANCH_INTERRUPT;
 	return known->flags | PP_BRANCH;
 }
