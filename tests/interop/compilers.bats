@@ -35,21 +35,23 @@ entries() { sed -nE "s/^$1[: ](total:)?[0-9]+[: ](head:)?([0-9]+)$/\3/p"; }
 	need_program create_gcov
 	trace
 	pt-decode trace | rec-export --format autofdo --elf stackvm >ranges
-	create_gcov --binary stackvm --profiler=text --profile ranges --gcov profile.afdo --gcov_version=1
-	equal "$(dump_gcov --gcov_version=1 profile.afdo | entries run)" $CALLS
+	create_gcov --binary stackvm --profiler=text --profile ranges --gcov profile.afdo
+	equal "$(dump_gcov profile.afdo | entries run)" $CALLS
 }
 
 @test "create_gcov takes the perf.data of perf's own recipe" {
 	need_program create_gcov
 	trace
 	pt-decode --itrace=i100usle --mispred-all trace | rec-export --format perf >perf.data
-	create_gcov --binary stackvm --profile perf.data --gcov profile.afdo --gcov_version=1
-	dump_gcov --gcov_version=1 profile.afdo >from-perf
+	create_gcov --binary stackvm --profile perf.data --gcov profile.afdo
+	dump_gcov profile.afdo >from-perf
 	grep -E '^run total:[1-9]' from-perf
+	build -fprofile-sample-use=profile.afdo -Rpass-analysis=sample-profile -o faster 2>remarks
+	grep -E 'remark: Applied [1-9][0-9]* samples from profile' remarks
 
 	pt-decode --itrace=i100usle trace | rec-export --format autofdo --elf stackvm >ranges
-	create_gcov --binary stackvm --profiler=text --profile ranges --gcov profile.afdo --gcov_version=1
-	dump_gcov --gcov_version=1 profile.afdo | diff from-perf -
+	create_gcov --binary stackvm --profiler=text --profile ranges --gcov profile.afdo
+	dump_gcov profile.afdo | diff from-perf -
 }
 
 @test "BOLT takes an exact trace, and its program still works" {
