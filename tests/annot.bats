@@ -7,7 +7,9 @@ SOURCE=$TESTS/programs/branches.c
 
 # Builds branches.c as ./prog: build TARGET [FLAG...]
 build() {
-	need_program clang && need_program ld.lld && need_program llvm-objdump
+	need_program clang
+	need_program ld.lld
+	need_program llvm-objdump
 	clang --target="$1" -O2 -g -w -nostdlib -static -fuse-ld=lld -Wl,-e,entry -Wl,--build-id=md5 \
 		-o prog "$SOURCE" "${@:2}"
 }
@@ -352,4 +354,19 @@ kernel_sample() {
 		equal "$(annot --ndjson "$name" in.ndjson | jq -r .sym | uniq)" 'n::s<int>::f'
 	done
 	fails_with 1 "did you mean 'n::s<int>::f'?" annot f in.ndjson
+}
+
+@test "BPF code travels in the stream, from pcap-record and from perf.data" {
+	need_root
+	need_sampling
+	need_perf
+	program bpf-filter
+	[[ $(cat /proc/sys/net/core/bpf_jit_enable 2>/dev/null || echo 1) == 1 ]] || missing "BPF is interpreted here"
+	pcap-record -e cpu-clock -o own.pp -- ./bpf-filter
+	perf record -q -e cpu-clock -o perf.data ./bpf-filter
+	local file name
+	for file in own.pp perf.data; do
+		name=$(symbolize "$file" | histo --sort sym --format ndjson | jq -rs 'map(.sym | select(startswith("bpf_prog_")))[0]')
+		equal "$(symbolize "$file" | annot --ndjson "$name" | grep -c 'mul.*0x12345')" 1997
+	done
 }

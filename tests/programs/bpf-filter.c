@@ -34,6 +34,6 @@ int main(void)
 	for (int i = 0; i < 100000; i++)
 		send(pair[0], "x", 1, 0);
 	/* A recorder can ask for the code only while the program exists. */
-	sleep(1);
+	sleep(2);
 	return 0;
 }
