@@ -17,11 +17,11 @@ split_off_debug() {
 record_without_build_ids() {
 	need_perf
 	need_sampling
-	perf record -N -q -e cpu-clock:u -o - -- "${1:-./spin}" 20 | cat >data
+	perf record -N -q -e cpu-clock:u -o - -- ./spin 20 | cat >data
 }
 
 spin_names() {
-	names dso,sym "$@" | sed -n 's/^spin //p' | sort -u | xargs
+	names dso,sym | sed -n 's/^spin //p' | sort -u | xargs
 }
 
 # Waits for a file to have content.
@@ -213,6 +213,7 @@ server.serve_forever()') >port 2>requests 3>&- &
 	unshare -m true || missing "cannot make a mount namespace"
 	mkdir lower top merged bound
 	program spin && mv spin lower
+	# shellcheck disable=SC2016
 	unshare -m bash -ec 'mount -t tmpfs none top && mkdir top/{upper,work} && mount --bind lower bound
 		mount -t overlay none -o lowerdir=lower,upperdir=top/upper,workdir=top/work,xino=on merged || exit 0
 		for place in merged bound; do

@@ -56,7 +56,7 @@ many_source() {
 @test "DWARF 2 to 5, and its 64-bit form" {
 	many_source
 	for flag in -gdwarf-{2,3,4,5} -gdwarf64; do
-		cc -O2 -g $flag -nostdlib -Dunused='static unused' -w -o many many.c
+		cc -O2 -g "$flag" -nostdlib -Dunused='static unused' -w -o many many.c
 		agrees many 200
 	done
 }

@@ -77,6 +77,7 @@ usual_stack() {
 	program stacks -fno-asynchronous-unwind-tables -g0
 	record plain
 	[[ $(usual_stack data) == "spin main "*" _start" ]]
+	contains "$(symbolize --ndjson data)" '"frame-pointer-steps"'
 	program stacks -fno-asynchronous-unwind-tables -g0 -fomit-frame-pointer
 	record plain
 	equal "$(usual_stack data 2>stderr)" "spin [truncated]"
@@ -87,7 +88,7 @@ usual_stack() {
 	need_perf
 	echo 'volatile int sink; __attribute__((noinline)) void spin(void) { for (int i = 0; i < 50000000; i++) sink = i; }
 		__attribute__((noinline)) void outer(void) { spin(); sink = 0; }
-		void _start(void) { __asm__(".cfi_undefined eip"); outer(); __asm__("int $0x80" : : "a"(1), "b"(0)); }' >a.c
+		void _start(void) { __asm__(".cfi_undefined eip"); outer(); __asm__("int %0" : : "i"(0x80), "a"(1), "b"(0)); }' >a.c
 	cc -m32 -O1 -fno-pie -fasynchronous-unwind-tables -nostdlib -static -o stacks a.c
 	./stacks || missing "32-bit programs do not run here"
 	record plain

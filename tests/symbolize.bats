@@ -203,12 +203,18 @@ sys.stdout.buffer.write(addresses.in_kernel(0xffffffff9a000000, bytes.fromhex(sy
 	contains "$(cat stderr)" "not the kernel that was recorded"
 }
 
-@test "a module is named from its file" {
+@test "a module is named from its file, compressed or not" {
 	small_source
 	cc -O1 -g -c small.c
 	ld -r --build-id -o small.ko small.o
 	main=$(nm small.ko | awk '$3 == "main" { print $1 }')
 	equal "$(kernel 0102 "{'$PWD/small.ko': 0xffffffffc0000000}" "ffffffffc${main:9}" | names dso,symoff)" "[small] main+0x0"
+	mkdir root
+	xz <small.ko >root/small.ko.xz
+	zstd <small.ko >root/small.ko.zst
+	for suffix in xz zst; do
+		equal "$(kernel 0102 "{'/small.ko.$suffix': 0xffffffffc0000000}" "ffffffffc${main:9}" | names sym --symfs root)" main
+	done
 }
 
 @test "a BPF program has the name that the kernel announced" {

@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "elf/compressed.h"
 #include "elf/host.h"
 
 #include <inttypes.h>
@@ -243,8 +244,13 @@ static void search_kernel(const struct quest *quest, const char *release)
 	const struct pp_search_options *options = &quest->binaries->options;
 	struct entry *entry = quest->entry;
 
-	if (quest->module.kind == PP_MODULE_KMOD && (quest->module.build_id || options->symfs))
-		try_path(quest, pp_format("%s%s", entry->root, entry->path), true);
+	if (quest->module.kind == PP_MODULE_KMOD && (quest->module.build_id || options->symfs)) {
+		char *path = pp_format("%s%s", entry->root, entry->path);
+
+		if (strstr(pp_basename(path), ".ko."))
+			consider(quest, pp_elf_open_compressed(path), true);
+		try_path(quest, path, true);
+	}
 	if (!quest->module.build_id)
 		return;
 	for (size_t i = 0; quest->module.kind == PP_MODULE_KERNEL && i < PP_COUNT(places); i++)

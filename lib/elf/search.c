@@ -9,11 +9,6 @@
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
-enum {
-	MINI_DEBUG_INFO_MAX = 1 << 30,
-	XZ_STEP = 1 << 16,
-};
-
 struct search {
 	struct pp_bytes build_id; /* if there is none, the checksum decides */
 	uint32_t checksum;
@@ -224,34 +219,4 @@ struct pp_elf *pp_search_dwz_file(const struct pp_search_options *options, const
 	offer_name(&search, "/.dwz/", debug, pp_basename(path));
 	free(real);
 	return finish(&search);
-}
-
-struct pp_elf *pp_open_mini_debug_info(const struct pp_elf *file)
-{
-	const struct pp_bytes packed =
-		pp_elf_section_bytes(pp_elf_section(file->elf, ".gnu_debugdata", NULL));
-	lzma_stream stream = { .next_in = packed.data, .avail_in = packed.size };
-	struct pp_buf image = { 0 };
-	struct pp_error ignored;
-
-	if (!packed.size)
-		return NULL;
-
-	lzma_ret status = lzma_stream_decoder(&stream, MINI_DEBUG_INFO_MAX, 0);
-
-	while (status == LZMA_OK && image.size < MINI_DEBUG_INFO_MAX) {
-		stream.next_out = pp_buf_room(&image, XZ_STEP);
-		stream.avail_out = XZ_STEP;
-		status = lzma_code(&stream, LZMA_FINISH);
-		image.size += XZ_STEP - stream.avail_out;
-	}
-	lzma_end(&stream);
-
-	struct pp_elf *symbols =
-		status == LZMA_STREAM_END
-			? pp_elf_open_image(file->path, pp_buf_view(&image), &ignored)
-			: NULL;
-
-	pp_buf_free(&image);
-	return symbols;
 }

@@ -42,9 +42,6 @@ struct pp_elf *pp_search_dwz_file(const struct pp_search_options *options, const
 				  const struct pp_elf *debug, const char *path,
 				  struct pp_bytes build_id);
 
-/* The symbols that a stripped file holds compressed, in .gnu_debugdata. */
-struct pp_elf *pp_open_mini_debug_info(const struct pp_elf *file);
-
 /* The path of a member of perf's cache, such as "kallsyms", which the caller frees; or NULL. */
 char *pp_perf_cache_path(struct pp_bytes build_id, const char *member);
 

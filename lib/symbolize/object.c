@@ -1,6 +1,8 @@
 /* Names from ELF files. */
 #include "symbolize/state.h"
 
+#include "elf/compressed.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -8,6 +10,7 @@
 enum {
 	PAGE_SIZE_MIN = 4096,
 	PAGE_SIZE_MAX = 65536,
+	BSS_DISTANCE_MAX = 4096, /* in mappings, from that of a file to that of its .bss */
 };
 
 const struct pp_binary *pp_module_binary(struct pp_symbolizer *symbolizer, pp_id module)
@@ -246,16 +249,16 @@ static pp_id mapping_before(struct pp_symbolizer *symbolizer, pp_id id)
 	const struct pp_defs *defs = symbolizer->defs;
 	const struct pp_mapping anonymous = pp_mapping(defs, id);
 	const uint64_t *known = pp_map_find(&symbolizer->bss, id, 0);
-	pp_id found = id;
+	pp_id found = 0;
 
 	if (known)
 		return (pp_id)*known;
-	while (--found) {
-		const struct pp_mapping mapping = pp_mapping(defs, found);
+	for (pp_id other = id - 1; other && !found && id - other < BSS_DISTANCE_MAX; other--) {
+		const struct pp_mapping mapping = pp_mapping(defs, other);
 
 		if (mapping.pid == anonymous.pid && mapping.end == anonymous.start &&
 		    pp_module(defs, mapping.module).kind == PP_MODULE_FILE)
-			break;
+			found = other;
 	}
 	*pp_map_at(&symbolizer->bss, id, 0) = found;
 	return found;

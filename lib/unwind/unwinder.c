@@ -54,7 +54,7 @@ struct pp_unwinder {
 	struct pp_history *history;
 	char *arch;
 	uint64_t forgotten;
-	uint64_t endings[ENDINGS], unsupported;
+	uint64_t endings[ENDINGS], unsupported, guesses;
 	PP_VEC(pp_id) frames; /* of one row, the innermost first */
 
 	/* What is valid only for the current definitions. */
@@ -187,6 +187,7 @@ static enum ending walk(struct pp_unwinder *unwinder, const struct subject *subj
 				   pp_rule_is_signal(rule) ? PP_ROLE_CODE : PP_ROLE_RETURN);
 		if (!place.rule)
 			return guessed ? why_stuck(state, rule) : BAD_ADDRESS;
+		unwinder->guesses += guessed;
 		PP_VEC_PUSH(&unwinder->frames, place.location);
 	}
 	return BAD_ADDRESS;
@@ -369,6 +370,11 @@ static void report(struct pp_unwinder *unwinder, struct pp_notes *notes)
 		pp_notes_addf(
 			notes, PP_LEVEL_WARNING, "not-unwound", unwinder->unsupported,
 			"stack dumps were not unwound: that needs the registers of x86 or aarch64; record with --call-graph fp");
+	if (unwinder->guesses)
+		pp_notes_addf(
+			notes, PP_LEVEL_INFO, "frame-pointer-steps", unwinder->guesses,
+			"frames had no unwinding table and were left by the frame pointer, which can skip a caller");
+	unwinder->guesses = 0;
 	memset(unwinder->endings, 0, sizeof(unwinder->endings));
 	unwinder->unsupported = 0;
 }
@@ -383,12 +389,24 @@ static void begin(struct pp_unwinder *unwinder, const struct pp_meta *meta)
 	unwinder->arch = pp_strdup(pp_meta_get(meta, PP_META_ARCH));
 }
 
+/* Context switches can be most of a history, and say nothing of mappings. */
+static void remember(struct pp_unwinder *unwinder, const struct pp_batch *batch)
+{
+	for (size_t row = 0; row < batch->rows; row++) {
+		const struct pp_change change = pp_change_at(batch, unwinder->defs, row);
+
+		if (change.type != PP_CHANGE_SWITCH_IN && change.type != PP_CHANGE_SWITCH_OUT &&
+		    change.type != PP_CHANGE_PREEMPT)
+			pp_history_apply(unwinder->history, &change);
+	}
+}
+
 void pp_unwinder_feed(struct pp_unwinder *unwinder, struct pp_item *item, struct pp_notes *notes)
 {
 	if (item->type == PP_ITEM_HEADER) {
 		begin(unwinder, item->meta);
 	} else if (item->type == PP_ITEM_ROWS && pp_batch_is(item->batch, PP_TABLE_HISTORY)) {
-		pp_history_apply_batch(unwinder->history, item->batch);
+		remember(unwinder, item->batch);
 	} else if (item->type == PP_ITEM_ROWS && pp_batch_is(item->batch, PP_TABLE_RECORDS)) {
 		unwind_rows(unwinder, item->batch);
 		report(unwinder, notes);

@@ -18,13 +18,13 @@ NOINLINE void spin(void)
 
 NOINLINE void handler(int number)
 {
-	spin(); /* NOLINT(bugprone-signal-handler) */
+	spin();
 	sink = number;
 }
 
 NOINLINE void interrupted(void)
 {
-	signal(SIGUSR1, handler);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler }, NULL);
 	sink = raise(SIGUSR1);
 }
 
