@@ -351,13 +351,14 @@ int pp_tree_finish(struct pp_tree *tree, struct pp_error *error)
 {
 	const struct pp_export_context *context = tree->context;
 
+	if (pp_tally_check(&tree->tally, error) < 0)
+		return -1;
 	if (tree->for_picture)
 		sum_nodes(tree);
 	choose_event(tree);
 	if (!tree->shown.root)
 		return pp_export_fail_empty(context, error);
-	if (pp_tally_check(&tree->tally, error) < 0)
-		return -1;
+
 	if (tree->unnamed[0] && !tree->named[0])
 		return pp_fail(error, PP_EXPORT_NEEDS_NAMES);
 	if (tree->unnamed[1] && !tree->named[1])
