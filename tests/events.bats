@@ -94,6 +94,14 @@ members() {
 	equal "$(ours 'config sample_period' -e arm_spe// -c 5000)" "config=1 sample_period=5000 "
 }
 
+@test "BTS and PTT take every event, and BTS needs a task to follow" {
+	pmu intel_bts 42
+	pmu hisi_ptt0_2 43 cpumask=0 format/{filter=config:0-19,direction=config:20-23,type=config:24-31,format=config:32-35}
+	equal "$(ours 'type sample_period freq use_clockid' -e intel_bts//u)" "type=42 sample_period=1 freq=0 use_clockid=0 "
+	equal "$(ours 'type config' -e hisi_ptt0_2/filter=0x80001,type=1,direction=1,format=1/)" "type=43 config=$((0x101180001)) "
+	fails_with 2 "no timestamps" pcap-record -a -e intel_bts//
+}
+
 @test "address filters become file offsets" {
 	intel_pt
 	program spin

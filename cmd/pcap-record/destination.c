@@ -27,12 +27,11 @@ static int open_file(const char *path, bool *created)
 void destination_open(struct destination *destination, const struct pp_output_options *options,
 		      char *const *argv)
 {
-	*destination = (struct destination){
-		.path = options->path,
-		.is_stdout = !options->path || !strcmp(options->path, "-"),
-	};
-	destination->fd = destination->is_stdout ? STDOUT_FILENO
-						 : open_file(options->path, &destination->created);
+	const char *path = options->path;
+	const bool is_stdout = !path || !strcmp(path, "-");
+
+	*destination = (struct destination){ .path = path, .is_stdout = is_stdout };
+	destination->fd = is_stdout ? STDOUT_FILENO : open_file(path, &destination->created);
 	destination->format = pp_output_settle(options, destination->fd);
 	pp_defs_init(&destination->defs);
 	pp_defs_init(&destination->successor);

@@ -76,7 +76,8 @@ static bool was_lapped(struct pp_aux_ring *aux, uint64_t step)
 		    now.size - aux->landmark.size); /* a new buffer holds zeros */
 
 	const size_t size = PP_MIN(now.size, aux->size - step), start = now.size - size;
-	const bool changed = memcmp(now.data + start, aux->landmark.data + start, size) != 0;
+	const bool changed =
+		size && memcmp(now.data + start, aux->landmark.data + start, size) != 0;
 
 	pp_buf_free(&now);
 	return changed || (size < LANDMARK_LEAST && aux->tail);

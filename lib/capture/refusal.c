@@ -33,6 +33,11 @@ static bool drop_feature(struct pp_request *request, struct pp_notes *notes)
 {
 	struct perf_event_attr *attr = &request->attr;
 
+	if (attr->exclude_guest && request->pmu && !request->cpus.list.count &&
+	    attr->type >= PERF_TYPE_MAX) {
+		attr->exclude_guest = 0; /* the likeliest cause, for a PMU such as IBS */
+		return true;
+	}
 	if (attr->inherit && attr->sample_type & PERF_SAMPLE_READ) {
 		attr->inherit = 0;
 		pp_notes_addf(
@@ -74,8 +79,11 @@ bool pp_request_compromise(struct pp_request *request, int cause, struct pp_note
 		attr->precise_ip = (attr->precise_ip - 1u) & 3;
 		return true;
 	}
-	if (cause == EINVAL && drop_feature(request, notes))
+	if (cause == EINVAL && drop_feature(request, notes)) {
+		if (request->most_precise)
+			attr->precise_ip = 3; /* precision was not the trouble */
 		return true;
+	}
 	if (!request->is_default || attr->type != PERF_TYPE_HARDWARE || attr->branch_sample_type ||
 	    request->hybrid_type)
 		return false;

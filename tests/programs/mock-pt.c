@@ -19,6 +19,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #define REAL(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
 
@@ -33,8 +34,6 @@ static uint8_t *aux;
 static uint64_t written;
 static int tracer = -1, overwrites, stopped, finished;
 static FILE *trace;
-
-long syscall(long number, ...);
 
 long syscall(long number, ...)
 {
@@ -86,7 +85,9 @@ int ioctl(int fd, unsigned long request, ...)
 
 static int has_reached(const char *variable)
 {
-	return getenv(variable) && written == strtoull(getenv(variable), NULL, 10);
+	const char *offset = getenv(variable);
+
+	return offset && written == strtoull(offset, NULL, 10);
 }
 
 static void lose_trace(void)
