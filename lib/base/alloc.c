@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 void pp_out_of_memory(void)
@@ -19,14 +20,27 @@ static void *checked(void *memory)
 	return memory;
 }
 
+/* Large tables are reached at random, and small pages would add a miss of the TLB to each of the
+ * cache. */
+static void *on_huge_pages(void *memory, size_t size)
+{
+	if (size >= 2 << 20) {
+		const size_t lead = (uintptr_t)memory % (size_t)getpagesize();
+
+		madvise((uint8_t *)memory - lead, size + lead, MADV_HUGEPAGE);
+	}
+	return memory;
+}
+
 void *pp_alloc(size_t count, size_t size)
 {
-	return checked(calloc(count ? count : 1, size ? size : 1));
+	return on_huge_pages(checked(calloc(count ? count : 1, size ? size : 1)), count * size);
 }
 
 void *pp_realloc(void *old, size_t count, size_t size)
 {
-	return checked(reallocarray(old, count ? count : 1, size ? size : 1));
+	return on_huge_pages(checked(reallocarray(old, count ? count : 1, size ? size : 1)),
+			     count * size);
 }
 
 char *pp_strdup(const char *text)

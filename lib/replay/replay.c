@@ -41,6 +41,8 @@ struct pp_replay *pp_replay_create(const struct pp_replay_config *config)
 	pp_batch_init(&replay->translator.records, PP_TABLE_RECORDS);
 	pp_batch_init(&replay->translator.changes, PP_TABLE_HISTORY);
 	pp_batch_init(&replay->trace, PP_TABLE_TRACE);
+	replay->translator.locator = pp_sample_locator_create(
+		config->defs, replay->translator.history, &replay->translator.records);
 	replay->order = pp_order_create(ORDER_MEMORY);
 	pp_held_init(&replay->held);
 	replay->unsurveyed = true;
@@ -61,7 +63,7 @@ void pp_replay_destroy(struct pp_replay *replay)
 	pp_map_free(&translator->counter_values);
 	pp_map_free(&translator->cgroups);
 	pp_pool_free(&translator->cgroup_paths);
-	pp_map_free(&translator->chains);
+	pp_sample_locator_destroy(translator->locator);
 	pp_batch_deinit(&replay->trace);
 	pp_order_destroy(replay->order);
 	pp_held_deinit(&replay->held);
@@ -211,8 +213,7 @@ static int give_reset(struct pp_replay *replay, struct pp_item *item)
 
 	pp_history_forget(translator->history, PP_MIN(replay->limit, replay->watermark));
 	pp_history_carry(translator->history, translator->config.carry);
-	pp_map_free(&translator->chains);
-	memset(translator->locations, 0, sizeof(translator->locations));
+	pp_sample_locator_forget(translator->locator);
 	for (size_t i = 0; i < events->list.count; i++)
 		events->list.items[i]->id = 0;
 	replay->unsurveyed = true;
@@ -307,6 +308,7 @@ int pp_replay_next(struct pp_replay *replay, struct pp_item *item, struct pp_err
 
 		const int full = translate_released(replay, error);
 
+		pp_sample_locator_settle(translator->locator);
 		if (full < 0)
 			return -1;
 		replay->sending = full || (replay->flush &&

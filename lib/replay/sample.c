@@ -4,37 +4,21 @@
 /* What is needed to find the locations of one sample's addresses. */
 struct sample_context {
 	struct pp_translator *translator;
-	int32_t pid;
-	uint64_t layout; /* differs whenever the process's or the kernel's mappings do */
-	bool big_endian;
+	struct pp_address_context addresses;
 };
 
 static uint64_t word_at(const struct sample_context *context, struct pp_bytes words, size_t index)
 {
 	const uint64_t value = pp_load_le64(words.data + 8 * index);
 
-	return context->big_endian ? __builtin_bswap64(value) : value;
+	return context->addresses.big_endian ? __builtin_bswap64(value) : value;
 }
 
 static pp_id locate(const struct sample_context *context, uint64_t address, uint32_t cpumode,
 		    enum pp_role role)
 {
-	struct pp_translator *translator = context->translator;
-	const uint64_t key = context->layout << 5 | cpumode << 2 | role;
-	struct pp_cached_location *cached =
-		&translator->locations[pp_hash_mix(address, key << 32) % PP_LOCATION_CACHE_SIZE];
-
-	if (!cached->location || cached->address != address || cached->context != key) {
-		const struct pp_location location = { .address = address,
-						      .cpumode = cpumode,
-						      .role = role };
-
-		*cached = (struct pp_cached_location){
-			address, key,
-			pp_history_locate(translator->history, context->pid, PP_NOW, location)
-		};
-	}
-	return cached->location;
+	return pp_locate_address(context->translator->locator, &context->addresses, address,
+				 cpumode, role);
 }
 
 /* A branch record does not say which side of the kernel's boundary each end is on. */
@@ -47,83 +31,6 @@ static pp_id locate_branch_end(const struct sample_context *context, uint64_t ad
 	    !(address >> 63 || pp_history_mapping(history, PP_KERNEL_PID, address, PP_NOW)))
 		return user;
 	return locate(context, address, PP_CPUMODE_KERNEL, PP_ROLE_CODE);
-}
-
-static bool is_marker(uint64_t entry)
-{
-	return entry >= (uint64_t)PERF_CONTEXT_MAX;
-}
-
-static uint32_t marker_cpumode(uint64_t marker)
-{
-	static const struct {
-		int64_t marker;
-		enum pp_cpumode cpumode;
-	} modes[] = {
-		{ (int64_t)PERF_CONTEXT_KERNEL, PP_CPUMODE_KERNEL },
-		{ (int64_t)PERF_CONTEXT_USER, PP_CPUMODE_USER },
-		{ (int64_t)PERF_CONTEXT_HV, PP_CPUMODE_HYPERVISOR },
-		{ (int64_t)PERF_CONTEXT_GUEST_KERNEL, PP_CPUMODE_GUEST_KERNEL },
-		{ (int64_t)PERF_CONTEXT_GUEST_USER, PP_CPUMODE_GUEST_USER },
-	};
-
-	for (size_t i = 0; i < PP_COUNT(modes); i++)
-		if ((uint64_t)modes[i].marker == marker)
-			return modes[i].cpumode;
-	return PP_CPUMODE_UNKNOWN;
-}
-
-/*
- * A chain is a list of sections, innermost first: a marker, the place that was interrupted, then
- * return addresses. The first place is the sample's own frame, which a stack leaves out.
- */
-static pp_id build_stack(const struct sample_context *context, struct pp_bytes chain,
-			 uint32_t sample_cpumode)
-{
-	pp_id stack = 0;
-
-	for (size_t end = chain.size / 8; end > 0;) {
-		size_t start = end;
-
-		while (start > 0 && !is_marker(word_at(context, chain, start - 1)))
-			start--;
-
-		const uint32_t cpumode =
-			start ? marker_cpumode(word_at(context, chain, start - 1)) : sample_cpumode;
-		const bool own_frame = start <= 1 && cpumode == sample_cpumode;
-
-		for (size_t i = end; i-- > start + own_frame;) {
-			const pp_id location = locate(context, word_at(context, chain, i), cpumode,
-						      i == start ? PP_ROLE_CODE : PP_ROLE_RETURN);
-
-			stack = pp_add_stack(context->translator->config.defs,
-					     (struct pp_stack){ stack, location });
-		}
-		end = start ? start - 1 : 0;
-	}
-	return stack;
-}
-
-/* Most chains recur, and one look-up is much cheaper than one for each frame. */
-static pp_id find_stack(const struct sample_context *context, struct pp_bytes chain, uint64_t ip,
-			uint32_t cpumode)
-{
-	uint64_t first = context->layout << 3 | cpumode, second = pp_hash_mix(first, chain.size);
-
-	for (size_t i = 0; i < chain.size / 8; i++) {
-		uint64_t entry = word_at(context, chain, i);
-
-		if (i == 1 && entry == ip && marker_cpumode(word_at(context, chain, 0)) == cpumode)
-			entry = 0; /* the sample's own frame does not matter */
-		first = pp_hash_mix(first, entry);
-		second = (second << 23 | second >> 41) * 0xff51afd7ed558ccd + entry;
-	}
-
-	uint64_t *stack = pp_map_at(&context->translator->chains, first, second);
-
-	if (!*stack)
-		*stack = build_stack(context, chain, cpumode);
-	return (pp_id)*stack;
 }
 
 /* A big-endian compiler fills a word with bit-fields from its top. */
@@ -149,7 +56,7 @@ static void add_branches(const struct sample_context *context, struct pp_batch *
 		from[i] = locate_branch_end(context, word_at(context, entries, 3 * i));
 		to[i] = locate_branch_end(context, word_at(context, entries, 3 * i + 1));
 		info[i] = word_at(context, entries, 3 * i + 2);
-		if (context->big_endian)
+		if (context->addresses.big_endian)
 			info[i] = branch_info_from_big_endian(info[i]);
 	}
 }
@@ -227,11 +134,12 @@ static void add_row(const struct sample_context *context, const struct pp_perf_e
 	if (type & PERF_SAMPLE_TIME)
 		pp_batch_set(batch, PP_COL_TIME, sample->who.time);
 	pp_batch_set(batch, PP_COL_PERIOD, sample->period);
-	if (type & PERF_SAMPLE_IP)
-		pp_batch_set(batch, PP_COL_IP, locate(context, sample->ip, cpumode, PP_ROLE_CODE));
-	if (type & PERF_SAMPLE_CALLCHAIN && wants(translator, PP_COL_STACK))
-		pp_batch_set(batch, PP_COL_STACK,
-			     find_stack(context, sample->callchain, sample->ip, cpumode));
+	pp_locate_sample(translator->locator, &context->addresses,
+			 type & PERF_SAMPLE_IP ? &sample->ip : NULL,
+			 type & PERF_SAMPLE_CALLCHAIN && wants(translator, PP_COL_STACK)
+				 ? &sample->callchain
+				 : NULL,
+			 cpumode);
 	if (type & PERF_SAMPLE_BRANCH_STACK && wants(translator, PP_COL_BRANCH_FROM))
 		add_branches(context, batch, sample->branches);
 	add_memory_fields(context, batch, sample, type, cpumode);
@@ -245,7 +153,7 @@ static void add_row(const struct sample_context *context, const struct pp_perf_e
 		pp_batch_set(batch, PP_COL_CGROUP, cgroup_path(translator, sample->cgroup));
 	if (event->tracepoint && wants(translator, PP_COL_UNLISTED))
 		pp_tracepoint_decode(event->tracepoint, batch, defs, sample->raw,
-				     sample->absent_fields, context->big_endian);
+				     sample->absent_fields, context->addresses.big_endian);
 	else if (sample->raw.size > 4 &&
 		 wants(translator, PP_COL_RAW)) /* 4 bytes are mere padding */
 		pp_batch_set_bytes(batch, PP_COL_RAW, sample->raw);
@@ -304,10 +212,10 @@ bool pp_translate_sample(struct pp_translator *translator, struct pp_perf_event 
 	const uint64_t layout = pp_history_layout(translator->history, sample.who.pid, PP_NOW);
 	const struct sample_context context = {
 		.translator = translator,
-		.pid = sample.who.pid,
-		.layout =
+		.addresses.pid = sample.who.pid,
+		.addresses.layout =
 			PP_MAX(layout, translator->kernel_layout) << 22 ^ (uint32_t)sample.who.pid,
-		.big_endian = record->body.big_endian,
+		.addresses.big_endian = record->body.big_endian,
 	};
 
 	if (sample.counters.size && event->attr.read_format & PERF_FORMAT_ID)

@@ -175,6 +175,7 @@ void pp_translate_sideband(struct pp_translator *translator, const struct pp_per
 	const struct pp_sample_id who = pp_record_take_trailer(&record, &event->attr);
 	struct pp_change change = { .time = who.time, .cpu = who.cpu };
 
+	pp_sample_locator_settle(translator->locator);
 	if (!take_body(translator, event, &record, &change)) {
 		translator->totals.malformed++;
 		return;

@@ -2,12 +2,9 @@
 #pragma once
 
 #include "history/history.h"
+#include "replay/locator.h"
 #include "replay/record.h"
 #include "replay/replay.h"
-
-enum {
-	PP_LOCATION_CACHE_SIZE = 1 << 14
-};
 
 struct pp_translator {
 	struct pp_replay_config config;
@@ -22,12 +19,7 @@ struct pp_translator {
 	struct pp_map cgroups;        /* id -> its path in cgroup_paths */
 	struct pp_pool cgroup_paths;
 
-	/* Caches, which a reset empties. */
-	struct pp_map chains; /* a 128-bit hash of a call chain and its context -> stack */
-	struct pp_cached_location {
-		uint64_t address, context;
-		pp_id location;
-	} locations[PP_LOCATION_CACHE_SIZE];
+	struct pp_sample_locator *locator;
 	uint64_t kernel_layout;
 };
 

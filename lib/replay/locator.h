@@ -1,0 +1,36 @@
+/*
+ * Inside the replay: addresses to locations, and call chains to stacks.
+ *
+ * In a large profile this is all cache misses. So a sample's look-ups are only begun when its row
+ * is made, and finished some samples later, when their memory has arrived.
+ */
+#pragma once
+
+#include "history/history.h"
+
+/* Whose addresses these are. */
+struct pp_address_context {
+	int32_t pid;
+	uint64_t layout; /* differs whenever the process's or the kernel's mappings do */
+	bool big_endian;
+};
+
+struct pp_sample_locator;
+
+/* Borrows all three. */
+struct pp_sample_locator *pp_sample_locator_create(struct pp_defs *defs, struct pp_history *history,
+						   struct pp_batch *records);
+void pp_sample_locator_destroy(struct pp_sample_locator *locator);
+
+/* Call when the definitions are dropped. */
+void pp_sample_locator_forget(struct pp_sample_locator *locator);
+
+pp_id pp_locate_address(struct pp_sample_locator *locator, const struct pp_address_context *context,
+			uint64_t address, uint32_t cpumode, enum pp_role role);
+
+/* Sees to the last row's ip and stack. Either may be NULL. */
+void pp_locate_sample(struct pp_sample_locator *locator, const struct pp_address_context *context,
+		      const uint64_t *ip, const struct pp_bytes *chain, uint32_t cpumode);
+
+/* Finishes those rows. Call before the mappings change, and before the batch is read. */
+void pp_sample_locator_settle(struct pp_sample_locator *locator);
