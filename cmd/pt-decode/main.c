@@ -74,7 +74,7 @@ int main(int argc, char **argv)
 	};
 	const struct pp_operands files = pp_parse_options(&command, argc, argv);
 	const struct pp_read_options read = { .bare_pt = true,
-					      .reset_after = RESET_AFTER,
+					      .reset_after = 8 << 20,
 					      .raw = raw < 0 ? NULL : decoder_types[raw].type };
 	struct pp_filter filter;
 

@@ -88,8 +88,7 @@ static struct pp_trace_decoder *decoder_for(struct session *session, pp_id event
 	for (size_t i = 0; i < PP_COUNT(decoder_types); i++) {
 		if (strcmp(type, decoder_types[i].type) != 0)
 			continue;
-		if (!strcmp(type, PP_TRACE_INTEL_PT))
-			session->filter->input.options.reset_after = RESET_AFTER_WITH_PT;
+
 		if (!session->decoders[i])
 			session->decoders[i] = decoder_types[i].create(&session->host);
 		return session->decoders[i];

@@ -4,12 +4,6 @@
 #include "cli/filter.h"
 #include "trace/decoder.h"
 
-/* Bytes of definitions. A reset makes the PT decoder walk all code anew, so there it is rare. */
-enum {
-	RESET_AFTER = 8 << 20,
-	RESET_AFTER_WITH_PT = 512 << 20
-};
-
 struct settings {
 	struct pp_trace_options trace;
 	struct pp_search_options search;

@@ -83,9 +83,10 @@ static enum pp_cpumode cpumode_of(uint64_t address, bool guest)
 /* The position with the address, mapping, pokes and mode of `wanted`. */
 static uint32_t intern_position(struct pp_pt_code *code, struct pp_pt_position wanted)
 {
-	uint64_t *place = pp_map_at(&code->places, wanted.address,
-				    (uint64_t)wanted.mapping << 32 | wanted.pokes << 8 |
-					    wanted.mode.bits | wanted.mode.guest);
+	uint64_t *place =
+		pp_map_at(&code->places, wanted.address,
+			  (uint64_t)wanted.mapping << 32 | (uint32_t)wanted.unplaced << 7 |
+				  wanted.pokes << 8 | wanted.mode.bits | wanted.mode.guest);
 
 	if (!*place) {
 		const struct pp_location location = { wanted.address, wanted.mapping,
@@ -194,6 +195,16 @@ static bool may_leave(const struct pp_pt_code *code, const struct pp_pt_position
 	       pp_sideband_crosses_edge(code->host->sideband, from->address, to);
 }
 
+static uint32_t return_position(struct pp_pt_code *code, struct pp_pt_position *call)
+{
+	const uint64_t address = call->address + call->size;
+
+	if (!may_leave(code, call, address))
+		return successor(code, call, false);
+	return intern_position(
+		code, (struct pp_pt_position){ address, .mode = call->mode, .unplaced = true });
+}
+
 static bool take_bit(uint8_t *bits)
 {
 	const unsigned int top = 30 - (unsigned int)__builtin_clz(*bits);
@@ -211,14 +222,14 @@ static bool execute(struct pp_pt_code *code, struct pp_pt_step *step, struct pp_
 	bool taken = at->kind != PP_INSN_PLAIN && at->kind != PP_INSN_PTWRITE;
 
 	if (!at->size || (at->kind == PP_INSN_CONDITIONAL && step->bits == PP_PT_NO_BITS)) {
-		step->end = at->size ? PP_PT_NEED_BIT : PP_PT_NO_CODE;
+		step->end = at->size ? PP_PT_NEED_BIT : at->unplaced ? PP_PT_LEAVE : PP_PT_NO_CODE;
 		return false;
 	}
 	if (at->kind == PP_INSN_CONDITIONAL)
 		taken = take_bit(&step->bits);
 	/* A call to the next instruction only reads the IP, and the hardware does not stack it. */
 	if (call && (at->kind != PP_INSN_CALL || at->target != at->address + at->size))
-		step->returns[step->call_count++] = successor(code, at, false);
+		step->returns[step->call_count++] = return_position(code, at);
 	*insn = (struct pp_insn){ at->location, at->size, at->kind, taken ? PP_INSN_TAKEN : 0 };
 	if (at->kind == PP_INSN_RETURN && !code->params->no_return_compression) {
 		step->end = step->bits == PP_PT_NO_BITS ? PP_PT_TIP_RETURN

@@ -74,7 +74,8 @@ struct pp_pt_position {
 	pp_id mapping, location;
 	uint32_t pokes;
 	struct pp_pt_mode mode;
-	/* The rest is filled in later, under the lock. */
+	bool unplaced; /* a return address whose mapping is to be found when the flow gets there */
+		       /* The rest is filled in later, under the lock. */
 	uint8_t size, kind;
 	uint32_t following, branched; /* the positions after it */
 	uint64_t target;

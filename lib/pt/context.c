@@ -3,7 +3,7 @@
 static void forget_ids(struct pp_pt_contexts *contexts)
 {
 	pp_map_free(&contexts->shortened);
-	PP_VEC_FREE(&contexts->shadows.returns);
+	PP_VEC_FREE(&contexts->shadows.memos);
 	pp_functions_forget(contexts->shadows.functions);
 }
 

@@ -93,7 +93,7 @@ static void add_transaction(struct pp_pt_output *output, struct pp_pt_track *tra
 static uint32_t async_flags(uint32_t flags)
 {
 	if (flags & (PP_BRANCH_TX_ABORT | PP_BRANCH_TRACE_END))
-		return flags | PP_BRANCH;
+		return flags | PP_BRANCH | (flags & PP_BRANCH_TX_ABORT ? 0 : PP_BRANCH_ASYNC);
 	return flags | PP_BRANCH | PP_BRANCH_CALL | PP_BRANCH_ASYNC |
 	       (flags & PP_BRANCH_VMEXIT ? 0 : PP_BRANCH_INTERRUPT);
 }
@@ -123,7 +123,8 @@ static void on_begin(struct pp_pt_output *output, struct pp_pt_track *track,
 	if (output->stacks)
 		pp_shadow_resume(&output->contexts.shadows, &track->context->shadow, event->at);
 	pp_pt_synth_branch(output, track, 0, event->at,
-			   PP_BRANCH | PP_BRANCH_TRACE_BEGIN | event->flags);
+			   PP_BRANCH | PP_BRANCH_TRACE_BEGIN |
+				   (event->flags & PP_BRANCH_INTR_DISABLE));
 }
 
 static bool is_wanted(const struct pp_itrace *itrace, enum pp_pt_event_type type)

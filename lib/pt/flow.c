@@ -313,7 +313,7 @@ static void on_ip_packet(struct flow *flow, const struct pp_pt_packet *packet)
 		pp_pt_expand_ip(flow->walker.last_ip, packet->ip_bytes, packet->payload);
 
 	if (packet->type == PP_PT_TIP_PGD || (packet->type == PP_PT_TIP && !packet->ip_bytes))
-		on_disable(flow, packet->ip_bytes ? &address : NULL);
+		on_disable(flow, packet->ip_bytes && address ? &address : NULL);
 	else if (!packet->ip_bytes)
 		forget_packets(flow);
 	else if (packet->type == PP_PT_TIP)

@@ -189,7 +189,7 @@ static void add_flow_row(struct pp_pt_output *output, struct pp_pt_track *track,
 	if (to)
 		pp_batch_set(&output->records.batch, PP_COL_TO, to);
 	if (output->stacks)
-		pp_pt_synth_context(output, track, false);
+		pp_batch_set(&output->records.batch, PP_COL_STACK, stack);
 }
 
 /* Drops the rows that are skipped whole, and returns how many they are. */
@@ -209,13 +209,46 @@ static size_t skip_rows(struct pp_pt_output *output, const struct pp_pt_row *row
 	return dropped;
 }
 
+/* The hot loop of --stacks. It takes some of the rows that another follows, and says how many. */
+static size_t add_stacked_rows(struct pp_pt_output *output, struct pp_pt_track *track,
+			       const struct pp_pt_row *rows, size_t count)
+{
+	struct pp_shadow *shadow = &track->context->shadow;
+	struct pp_pt_outline outline = pp_pt_outline_of(output, rows[0].path);
+	pp_id stack = pp_shadow_stack(shadow);
+	uint64_t stacks[1024];
+
+	count = PP_MIN(count - 1, PP_COUNT(stacks));
+	for (size_t i = 0; i < count; i++) {
+		const struct pp_pt_outline next = pp_pt_outline_of(output, rows[i + 1].path);
+
+		stacks[i] = stack;
+		if (pp_shadow_heeds(outline.last_kind)) {
+			pp_shadow_run(&output->contexts.shadows, shadow,
+				      pp_path(output->host->defs, rows[i].path), next.start);
+			stack = pp_shadow_stack(shadow);
+		} else {
+			shadow->instructions += outline.length;
+		}
+		outline = next;
+	}
+	pp_pt_record_paths(&output->records, pp_pt_origin_of(output, track, PP_PT_FLOW),
+			   &output->clock, rows, stacks, count);
+	return count;
+}
+
 static void add_flow(struct pp_pt_output *output, struct pp_pt_track *track,
 		     const struct pp_pt_row *rows, size_t count, struct pp_pt_sequel sequel)
 {
 	const pp_id to = sequel.breaks ? sequel.to : 0;
 	size_t done = output->stacks ? 0 : skip_rows(output, rows, count);
 
-	for (; done < count && (output->stacks || *output->host->skip); done++) {
+	while (done < count && (output->stacks || *output->host->skip)) {
+		if (done + 1 < count && !*output->host->skip && !output->host->options->counts) {
+			done += add_stacked_rows(output, track, rows + done, count - done);
+			continue;
+		}
+
 		const bool last = done + 1 == count;
 
 		add_flow_row(output, track, &rows[done], last ? to : 0);
@@ -225,13 +258,14 @@ static void add_flow(struct pp_pt_output *output, struct pp_pt_track *track,
 						: pp_path(output->host->defs, rows[done + 1].path)
 							   .insns[0]
 							   .location);
+		done++;
 	}
 	if (output->host->options->counts) {
 		pp_pt_sums_add(&output->sums, track->thread, track->cpu, 0, rows + done,
 			       count - done);
 	} else if (done < count) {
 		pp_pt_record_paths(&output->records, pp_pt_origin_of(output, track, PP_PT_FLOW),
-				   &output->clock, rows + done, count - done);
+				   &output->clock, rows + done, NULL, count - done);
 		if (to)
 			pp_batch_set(&output->records.batch, PP_COL_TO, to);
 	}

@@ -53,12 +53,14 @@ struct pp_pt_sequel {
 struct pp_pt_taken {
 	pp_id from, to; /* `to` is 0 for the path's last instruction */
 	uint16_t index, flags;
+	bool wanted; /* by b, c or r */
 };
 
 /* A path's taken branches, and where it first uses a packet. */
 struct pp_pt_outline {
 	uint32_t first_branch;
 	uint16_t length, branch_count, first_packet;
+	uint8_t last_kind;
 	pp_id start;
 };
 
@@ -102,6 +104,15 @@ void pp_pt_output_carry(struct pp_pt_output *output, struct pp_importer *carry);
 /* For the parts of the output. */
 
 pp_id pp_pt_define_event(struct pp_pt_output *output, enum pp_pt_record_type type);
+
+struct pp_pt_outline pp_pt_make_outline(struct pp_pt_output *output, pp_id path);
+
+static inline struct pp_pt_outline pp_pt_outline_of(struct pp_pt_output *output, pp_id path)
+{
+	return PP_LIKELY(path < output->outlines.count && output->outlines.items[path].length)
+		       ? output->outlines.items[path]
+		       : pp_pt_make_outline(output, path);
+}
 
 static inline struct pp_pt_origin pp_pt_origin_of(struct pp_pt_output *output,
 						  const struct pp_pt_track *track,
@@ -148,7 +159,7 @@ static inline void pp_pt_count_cycles(struct pp_pt_track *track, uint32_t low_cy
 static inline void pp_pt_follow_stack(struct pp_pt_output *output, struct pp_pt_track *track,
 				      const struct pp_pt_row *row, pp_id to)
 {
-	track->context->shadow.time = pp_pt_time(&output->clock, row->tsc);
+	track->context->shadow.time = pp_pt_time(&output->clock, track->tsc);
 	pp_shadow_run(&output->contexts.shadows, &track->context->shadow,
 		      pp_path(output->host->defs, row->path), to);
 }

@@ -67,6 +67,8 @@ void pp_pt_records_prepare(struct pp_pt_records *records, struct pp_pt_origin or
 	if (pp_batch_is_full(batch) || column != records->column)
 		pp_pt_records_flush(records);
 	if (!batch->rows) {
+		pp_batch_clear(batch);
+		records->runs.count = 0;
 		records->column = column;
 		records->times = pp_batch_fill(batch, PP_COL_TIME);
 		records->places = pp_batch_fill(batch, column);
@@ -96,7 +98,7 @@ PP_VECTORIZED static void copy_rows(uint64_t *restrict paths, uint64_t *restrict
 
 void pp_pt_record_paths(struct pp_pt_records *records, struct pp_pt_origin origin,
 			const struct pp_pt_params *clock, const struct pp_pt_row *rows,
-			size_t count)
+			const uint64_t *stacks, size_t count)
 {
 	struct pp_batch *batch = &records->batch;
 
@@ -108,6 +110,13 @@ void pp_pt_record_paths(struct pp_pt_records *records, struct pp_pt_origin origi
 		copy_rows(records->places + batch->rows, records->times + batch->rows, rows, size,
 			  clock);
 		batch->rows += size;
+		if (stacks) {
+			struct pp_column *column = pp_batch_col(batch, PP_COL_STACK);
+
+			memcpy(column->values + batch->rows - size, stacks, size * sizeof(*stacks));
+			pp_pt_records_mark(records, column, batch->rows - size);
+			stacks += size;
+		}
 		rows += size;
 		count -= size;
 	}

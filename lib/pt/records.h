@@ -46,10 +46,17 @@ static inline void pp_pt_record(struct pp_pt_records *records, struct pp_pt_orig
 	records->times[batch->rows++] = time;
 }
 
-/* Adds a row for each path. */
+/* Adds a row for each path, with one of `stacks` unless that is NULL. */
 void pp_pt_record_paths(struct pp_pt_records *records, struct pp_pt_origin origin,
 			const struct pp_pt_params *clock, const struct pp_pt_row *rows,
-			size_t count);
+			const uint64_t *stacks, size_t count);
+
+/* Says that the rows from `first` on have a value, which was put in place without pp_set(). */
+static inline void pp_pt_records_mark(const struct pp_pt_records *records, struct pp_column *column,
+				      size_t first)
+{
+	memset(column->present + first, 1, records->batch.rows - first);
+}
 
 /* Sets a column of the last row that is not among enum pp_col. */
 void pp_pt_record_set(struct pp_pt_records *records, const struct pp_column_spec *spec,

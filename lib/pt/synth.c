@@ -25,11 +25,13 @@ static bool uses_packet(enum pp_insn_kind kind)
 	return kind != PP_INSN_PLAIN && kind != PP_INSN_JUMP && kind != PP_INSN_CALL;
 }
 
-PP_COLD static struct pp_pt_outline make_outline(struct pp_pt_output *output, pp_id id)
+PP_COLD struct pp_pt_outline pp_pt_make_outline(struct pp_pt_output *output, pp_id id)
 {
 	const struct pp_path path = pp_path(output->host->defs, id);
-	struct pp_pt_outline outline = { (uint32_t)output->taken.count, (uint16_t)path.length, 0,
-					 (uint16_t)path.length, path.insns[0].location };
+	struct pp_pt_outline outline = {
+		(uint32_t)output->taken.count,    (uint16_t)path.length, 0, (uint16_t)path.length,
+		path.insns[path.length - 1].kind, path.insns[0].location
+	};
 
 	for (uint16_t i = 0; i < outline.length; i++) {
 		const struct pp_insn insn = path.insns[i];
@@ -42,17 +44,12 @@ PP_COLD static struct pp_pt_outline make_outline(struct pp_pt_output *output, pp
 			    (struct pp_pt_taken){
 				    insn.location,
 				    i + 1 < outline.length ? path.insns[i + 1].location : 0, i,
-				    PP_BRANCH | kind_flags[insn.kind] });
+				    PP_BRANCH | kind_flags[insn.kind],
+				    pp_itrace_wants_branch(output->itrace,
+							   PP_BRANCH | kind_flags[insn.kind]) });
 		outline.branch_count++;
 	}
 	return PP_VEC_EXTEND(&output->outlines, (size_t)id + 1)[id] = outline;
-}
-
-static inline struct pp_pt_outline outline_of(struct pp_pt_output *output, pp_id path)
-{
-	return path < output->outlines.count && output->outlines.items[path].length
-		       ? output->outlines.items[path]
-		       : make_outline(output, path);
 }
 
 void pp_pt_synth_context(struct pp_pt_output *output, struct pp_pt_track *track, bool sample)
@@ -260,17 +257,81 @@ static bool skip_rows(struct pp_pt_output *output, struct pp_pt_track *track,
 	return true;
 }
 
+/*
+ * The hot loop of --itrace=b. It lists the branches of rows that another follows, for as long as
+ * the batch has room and no cycles are counted. Returns how many rows it took.
+ */
+static size_t list_branches(struct pp_pt_output *output, struct pp_pt_track *track,
+			    const struct pp_pt_row *rows, size_t count)
+{
+	struct pp_pt_records *records = &output->records;
+	const uint32_t flags =
+		track->flags | (output->host->options->mispred_all ? PP_BRANCH_MISS : 0);
+	struct pp_pt_outline outline = pp_pt_outline_of(output, rows[0].path);
+	uint64_t tsc = track->tsc, time = pp_pt_time(&output->clock, tsc), length = 0;
+	size_t taken = 0;
+
+	if (records->batch.rows + outline.branch_count >= PP_BATCH_ROWS)
+		pp_pt_records_flush(records);
+	pp_pt_records_prepare(records, pp_pt_origin_of(output, track, PP_PT_BRANCHES), PP_COL_IP);
+
+	struct pp_column *targets = pp_batch_col(&records->batch, PP_COL_ADDR),
+			 *kinds = pp_batch_col(&records->batch, PP_COL_FLAGS);
+	uint64_t *restrict from = records->places, *restrict times = records->times,
+			   *restrict to = targets->values, *restrict kind = kinds->values;
+	const size_t first = records->batch.rows;
+	size_t at = first;
+
+	for (; taken + 1 < count && at + outline.branch_count < PP_BATCH_ROWS &&
+	       rows[taken].cycles == track->low_cycles;
+	     taken++) {
+		const struct pp_pt_outline next = pp_pt_outline_of(output, rows[taken + 1].path);
+		const struct pp_pt_taken *branch = output->taken.items + outline.first_branch;
+		const uint64_t before = time;
+
+		if (rows[taken].tsc != tsc && outline.first_packet < outline.length) {
+			tsc = rows[taken].tsc;
+			time = pp_pt_time(&output->clock, tsc);
+		}
+		for (size_t i = 0; i < outline.branch_count; i++) {
+			from[at] = branch[i].from;
+			to[at] = branch[i].to | (next.start & (0u - !branch[i].to));
+			kind[at] = branch[i].flags | flags;
+			times[at] = branch[i].index < outline.first_packet ? before : time;
+			at += branch[i].wanted;
+		}
+		length += outline.length;
+		outline = next;
+	}
+	to[at] = kind[at] = 0;
+	records->batch.rows = at;
+	pp_pt_records_mark(records, targets, first);
+	pp_pt_records_mark(records, kinds, first);
+	track->tsc = tsc;
+	track->totals.instructions += length;
+	return taken;
+}
+
+static bool wants_only_branches(const struct pp_pt_output *output, const struct pp_pt_track *track)
+{
+	return !output->period && !output->stacks && !output->contexts.ring_size &&
+	       !*output->host->skip && !track->totals.cycles;
+}
+
 void pp_pt_synth_rows(struct pp_pt_output *output, struct pp_pt_track *track,
 		      const struct pp_pt_row *rows, size_t count, struct pp_pt_sequel sequel)
 {
 	if (skip_rows(output, track, rows, count))
 		return;
+	for (size_t taken = 1; taken && count > 1 && wants_only_branches(output, track);
+	     rows += taken, count -= taken)
+		taken = list_branches(output, track, rows, count);
 
-	struct pp_pt_outline outline = outline_of(output, rows[0].path);
+	struct pp_pt_outline outline = pp_pt_outline_of(output, rows[0].path);
 
 	for (size_t i = 0; i < count; i++) {
 		const struct pp_pt_outline next =
-			i + 1 < count ? outline_of(output, rows[i + 1].path) : outline;
+			i + 1 < count ? pp_pt_outline_of(output, rows[i + 1].path) : outline;
 
 		take_row(output, track, &rows[i], outline,
 			 i + 1 < count ? (struct pp_pt_sequel){ next.start } : sequel);

@@ -3,8 +3,6 @@
 enum {
 	/* Steps without using a packet, after which the code must be looping for ever. */
 	IDLE_STEPS_MAX = 1 << 12,
-	FAST_ROWS = 1 << 10,
-	FAST_STEPS_MAX = 16, /* for one packet */
 };
 
 struct pp_pt_event *pp_pt_add_event(struct pp_pt_walker *walker, enum pp_pt_event_type type)
@@ -44,6 +42,23 @@ static uint32_t find_anew(struct pp_pt_walker *walker, uint32_t position)
 	return position ? pp_pt_position_of(walker, pp_pt_at(walker->code, position)->address) : 0;
 }
 
+static void trim_returns(struct pp_pt_walker *walker)
+{
+	if (walker->return_top < 2 * PP_PT_RETURN_DEPTH)
+		return;
+	memmove(walker->returns + 1, walker->returns + 1 + walker->return_top - PP_PT_RETURN_DEPTH,
+		PP_PT_RETURN_DEPTH * sizeof(*walker->returns));
+	walker->return_top = PP_PT_RETURN_DEPTH;
+}
+
+/* All of them are copied, since that costs less than a branch. Returns the new top. */
+static inline uint32_t push_returns(struct pp_pt_walker *walker, uint32_t top,
+				    const struct pp_pt_step *step)
+{
+	memcpy(walker->returns + top + 1, step->returns, sizeof(step->returns));
+	return top + step->call_count;
+}
+
 void pp_pt_relocate(struct pp_pt_walker *walker)
 {
 	const uint32_t context = walker->view.space << 3 | (uint32_t)walker->mode.bits / 32 << 1 |
@@ -53,7 +68,7 @@ void pp_pt_relocate(struct pp_pt_walker *walker)
 		return;
 	walker->context = context;
 	walker->position = find_anew(walker, walker->position);
-	for (size_t i = 0; i < PP_PT_RETURN_DEPTH; i++)
+	for (size_t i = 1; i <= walker->return_top; i++)
 		walker->returns[i] = find_anew(walker, walker->returns[i]);
 }
 
@@ -61,7 +76,7 @@ void pp_pt_forget_flow(struct pp_pt_walker *walker)
 {
 	walker->position = 0;
 	walker->awaiting_tip = false;
-	memset(walker->returns, 0, sizeof(walker->returns));
+	walker->return_top = 0;
 }
 
 PP_COLD void pp_pt_lose_flow(struct pp_pt_walker *walker, enum pp_pt_error error,
@@ -87,11 +102,7 @@ static struct pp_pt_row row_of(const struct pp_pt_walker *walker, pp_id path)
 
 static uint32_t pop_return(struct pp_pt_walker *walker)
 {
-	uint32_t *top = &walker->returns[--walker->return_top % PP_PT_RETURN_DEPTH];
-	const uint32_t position = *top;
-
-	*top = 0;
-	return position;
+	return walker->return_top ? walker->returns[walker->return_top--] : 0;
 }
 
 /* Returns whether execution goes on from walker->position without another packet. */
@@ -99,8 +110,8 @@ static bool take_step(struct pp_pt_walker *walker, const struct pp_pt_step *step
 {
 	if (step->path)
 		PP_VEC_PUSH(&walker->trail->rows, row_of(walker, step->path));
-	for (size_t i = 0; i < step->call_count; i++)
-		walker->returns[walker->return_top++ % PP_PT_RETURN_DEPTH] = step->returns[i];
+	trim_returns(walker);
+	walker->return_top = push_returns(walker, walker->return_top, step);
 	walker->position = step->next;
 	switch (step->end) {
 	case PP_PT_GO_ON:
@@ -202,7 +213,7 @@ bool pp_pt_run_to(struct pp_pt_walker *walker, enum pp_pt_stop stop, uint64_t ad
 	}
 	walker->trail->rows.count = rows;
 	walker->position = start;
-	walker->return_top = top;
+	walker->return_top = PP_MIN(walker->return_top, top);
 	return false;
 }
 
@@ -243,8 +254,7 @@ static inline void take_hot_step(struct pp_pt_walker *walker, struct hot *hot,
 				 const struct pp_pt_step *step)
 {
 	*hot->row++ = row_of(walker, step->path);
-	for (size_t i = 0; i < step->call_count; i++)
-		walker->returns[hot->top++ % PP_PT_RETURN_DEPTH] = step->returns[i];
+	hot->top = push_returns(walker, hot->top, step);
 }
 
 /* Returns the bits that it leaves to the general code. */
@@ -254,17 +264,15 @@ static inline unsigned int take_hot_bits(struct pp_pt_walker *walker, struct hot
 	do {
 		const struct pp_pt_step *step = pp_pt_step(walker->cache, hot->position, bits);
 
-		if (PP_UNLIKELY(step->end > PP_PT_RETURN || hot->row >= limit))
-			break;
-		if (step->end == PP_PT_RETURN && !step->call_count &&
-		    !walker->returns[(hot->top - 1) % PP_PT_RETURN_DEPTH])
+		const uint32_t pops = step->end == PP_PT_RETURN;
+
+		if (PP_UNLIKELY(step->end > PP_PT_RETURN || hot->row >= limit ||
+				hot->top + step->call_count < pops))
 			break;
 		take_hot_step(walker, hot, step);
-		hot->position = step->next;
-		if (step->end == PP_PT_RETURN) {
-			hot->position = walker->returns[--hot->top % PP_PT_RETURN_DEPTH];
-			walker->returns[hot->top % PP_PT_RETURN_DEPTH] = 0;
-		}
+		hot->position =
+			step->next ^ ((step->next ^ walker->returns[hot->top]) & (0 - pops));
+		hot->top -= pops;
 		bits = step->bits;
 	} while (bits != PP_PT_NO_BITS);
 	return bits;
@@ -277,8 +285,7 @@ static inline bool take_hot_tip(struct pp_pt_walker *walker, struct hot *hot, co
 	if (step->end != PP_PT_NEED_TIP && step->end != PP_PT_TIP_RETURN)
 		return false;
 	take_hot_step(walker, hot, step);
-	if (step->end == PP_PT_TIP_RETURN)
-		walker->returns[--hot->top % PP_PT_RETURN_DEPTH] = 0;
+	hot->top -= (step->end == PP_PT_TIP_RETURN) & (hot->top > 0);
 	walker->last_ip = pp_pt_expand_ip(walker->last_ip, *at >> 5, pp_load_le64(at + 1));
 	hot->position = pp_pt_position_of(walker, walker->last_ip);
 	return true;
@@ -301,14 +308,17 @@ static inline size_t take_hot_timing(struct pp_pt_walker *walker, const uint8_t 
 	return 2;
 }
 
-void pp_pt_run_fast(struct pp_pt_walker *walker, const uint8_t *end)
+/* Returns whether it stopped only for want of room. */
+static bool run_burst(struct pp_pt_walker *walker, const uint8_t *end)
 {
+	trim_returns(walker);
+
 	struct pp_pt_trail *trail = walker->trail;
-	struct pp_pt_row *rows =
-		PP_VEC_RESERVE(&trail->rows, trail->rows.count + FAST_ROWS + FAST_STEPS_MAX);
+	struct pp_pt_row *rows = PP_VEC_RESERVE(&trail->rows, trail->rows.count + PP_PT_FAST_ROWS +
+								      PP_PT_FAST_STEPS_MAX);
 	struct hot hot = { rows + trail->rows.count, walker->position, walker->return_top };
 	struct hot before = hot;
-	const struct pp_pt_row *const limit = hot.row + FAST_ROWS;
+	const struct pp_pt_row *const limit = hot.row + PP_PT_FAST_ROWS;
 	const uint8_t *at = walker->reader.at;
 	unsigned int bits = PP_PT_NO_BITS;
 
@@ -318,7 +328,7 @@ void pp_pt_run_fast(struct pp_pt_walker *walker, const uint8_t *end)
 		if (!(head & 1) && head > 2) {
 			at++;
 			before = hot;
-			bits = take_hot_bits(walker, &hot, head >> 1, limit + FAST_STEPS_MAX);
+			bits = take_hot_bits(walker, &hot, head >> 1, limit + PP_PT_FAST_STEPS_MAX);
 			if (bits != PP_PT_NO_BITS)
 				break;
 		} else if (head == 0x2d || head == 0x4d || head == 0x6d) {
@@ -341,4 +351,11 @@ void pp_pt_run_fast(struct pp_pt_walker *walker, const uint8_t *end)
 		walker->packet = at - 1;
 		run_on(walker, bits, (size_t)(before.row - rows), before.position);
 	}
+	return hot.row >= limit && bits == PP_PT_NO_BITS;
+}
+
+void pp_pt_run_fast(struct pp_pt_walker *walker, const uint8_t *end)
+{
+	while (run_burst(walker, end))
+		continue;
 }

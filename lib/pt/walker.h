@@ -5,7 +5,9 @@
 #include "pt/flow.h"
 
 enum {
-	PP_PT_RETURN_DEPTH = 64 /* as in the hardware */
+	PP_PT_RETURN_DEPTH = 64,   /* as in the hardware */
+	PP_PT_FAST_ROWS = 256,     /* that the hot loop adds before it looks up */
+	PP_PT_FAST_STEPS_MAX = 16, /* for one packet */
 };
 
 #define PP_PT_MISFIT "the packets do not fit the code; is this the binary that was traced?"
@@ -32,7 +34,10 @@ struct pp_pt_walker {
 	bool awaiting_tip; /* a branch has left; a TIP tells where to */
 	uint64_t deferred; /* TNT bits that come after that TIP */
 	uint32_t return_top;
-	uint32_t returns[PP_PT_RETURN_DEPTH];
+	/* From index 1. It has room for the hot loop to push without a check, and is trimmed
+	 * outside it. */
+	uint32_t returns[2 * PP_PT_RETURN_DEPTH +
+			 (PP_PT_FAST_ROWS + PP_PT_FAST_STEPS_MAX + 2) * PP_PT_STEP_CALLS];
 };
 
 /* Adds an event at the present place and time. It lasts until the next one. */

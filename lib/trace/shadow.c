@@ -63,39 +63,60 @@ void pp_shadow_gap(struct pp_shadow_context *context, struct pp_shadow *shadow)
 	shadow->gaps++;
 }
 
-static void enter(struct pp_shadow_context *context, struct pp_shadow *shadow,
-		  enum pp_frame_type type, pp_id resumes_at, pp_id entry)
+static void limit_depth(struct pp_shadow_context *context, struct pp_shadow *shadow)
 {
-	if (shadow->frames.count >= DEPTH_MAX) {
-		pp_shadow_unwind(context, shadow, 0, false);
-		pp_shadow_gap(context, shadow);
-	}
-	push(shadow, type,
-	     pp_add_stack(context->defs, (struct pp_stack){ pp_shadow_stack(shadow), resumes_at }),
-	     pp_location(context->defs, resumes_at).address, entry);
+	if (shadow->frames.count < DEPTH_MAX)
+		return;
+	pp_shadow_unwind(context, shadow, 0, false);
+	pp_shadow_gap(context, shadow);
 }
 
-static pp_id return_location(struct pp_shadow_context *context, struct pp_insn call)
+static const struct pp_shadow_memo *recall(struct pp_shadow_context *context, pp_id below,
+					   struct pp_insn call)
 {
-	if (call.location >= context->returns.count)
-		PP_VEC_EXTEND(&context->returns, (size_t)call.location + 1);
+	if (!context->memos.count)
+		PP_VEC_EXTEND(&context->memos, PP_SHADOW_MEMO_SLOTS);
 
-	pp_id *known = &context->returns.items[call.location];
+	struct pp_shadow_memo *memo =
+		&context->memos.items[((below * 31 + call.location) * 0x9e3779b1u >> 16) %
+				      PP_SHADOW_MEMO_SLOTS];
 
-	if (!*known) {
+	if (memo->below != below || memo->call != call.location) {
 		const struct pp_location at = pp_location(context->defs, call.location);
+		const struct pp_location after = { at.address + call.size, at.mapping, at.cpumode,
+						   PP_ROLE_RETURN };
 
-		*known = pp_add_location(context->defs,
-					 (struct pp_location){ at.address + call.size, at.mapping,
-							       at.cpumode, PP_ROLE_RETURN });
+		*memo = (struct pp_shadow_memo){
+			below, call.location,
+			pp_add_stack(
+				context->defs,
+				(struct pp_stack){ below, pp_add_location(context->defs, after) }),
+			after.address
+		};
 	}
-	return *known;
+	return memo;
+}
+
+static void enter(struct pp_shadow_context *context, struct pp_shadow *shadow,
+		  enum pp_frame_type type, struct pp_insn call, pp_id entry)
+{
+	limit_depth(context, shadow);
+
+	const struct pp_shadow_memo *memo = recall(context, pp_shadow_stack(shadow), call);
+
+	/* A call to the next instruction only reads the IP. */
+	if (call.kind != PP_INSN_CALL ||
+	    pp_location(context->defs, entry).address != memo->resumes_at)
+		push(shadow, type, memo->stack, memo->resumes_at, entry);
 }
 
 void pp_shadow_interrupt(struct pp_shadow_context *context, struct pp_shadow *shadow,
 			 pp_id location)
 {
-	enter(context, shadow, PP_FRAME_INTERRUPTED, location, 0);
+	limit_depth(context, shadow);
+	push(shadow, PP_FRAME_INTERRUPTED,
+	     pp_add_stack(context->defs, (struct pp_stack){ pp_shadow_stack(shadow), location }),
+	     pp_location(context->defs, location).address, 0);
 }
 
 static bool return_to(struct pp_shadow_context *context, struct pp_shadow *shadow, pp_id location,
@@ -246,7 +267,6 @@ void pp_shadow_run(struct pp_shadow_context *context, struct pp_shadow *shadow, 
 {
 	const struct pp_insn last = path.insns[path.length - 1];
 	struct pp_shadow_frame *top = top_of(shadow);
-	pp_id resumes_at;
 
 	if (top && top->type == PP_FRAME_INTERRUPTED && !top->entry)
 		top->entry = path.insns[0].location;
@@ -255,15 +275,11 @@ void pp_shadow_run(struct pp_shadow_context *context, struct pp_shadow *shadow, 
 	case PP_INSN_CALL:
 	case PP_INSN_INDIRECT_CALL:
 	case PP_INSN_FAR_CALL:
-		resumes_at = return_location(context, last);
-		if (last.kind != PP_INSN_CALL ||
-		    pp_location(context->defs, to).address !=
-			    pp_location(context->defs, resumes_at).address)
-			enter(context, shadow, PP_FRAME_CALLED, resumes_at, to);
+		enter(context, shadow, PP_FRAME_CALLED, last, to);
 		break;
 	case PP_INSN_SYSCALL:
 	case PP_INSN_INTERRUPT:
-		pp_shadow_interrupt(context, shadow, return_location(context, last));
+		enter(context, shadow, PP_FRAME_INTERRUPTED, last, 0);
 		break;
 	case PP_INSN_RETURN:
 	case PP_INSN_FAR_RETURN:

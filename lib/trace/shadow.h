@@ -33,11 +33,21 @@ struct pp_shadow {
 	pp_id thread;
 };
 
+enum {
+	PP_SHADOW_MEMO_SLOTS = 1 << 14
+};
+
+/* The frame that a call made on a stack before. */
+struct pp_shadow_memo {
+	pp_id below, call, stack;
+	uint64_t resumes_at;
+};
+
 /* What the threads share. */
 struct pp_shadow_context {
 	struct pp_defs *defs;
 	struct pp_functions *functions;
-	PP_VEC(pp_id) returns; /* by the location of a call: that of its return address */
+	PP_VEC(struct pp_shadow_memo) memos; /* empty it when the definitions are dropped */
 	/* Told of each frame that ends, unless it is NULL. `whole` is false if its end was not
 	 * seen. */
 	void (*ended)(void *context, const struct pp_shadow *shadow,
@@ -53,6 +63,12 @@ static inline pp_id pp_shadow_stack(const struct pp_shadow *shadow)
 /* A path ran, in which only the last instruction may call, and led to `to`, if that is not 0. */
 void pp_shadow_run(struct pp_shadow_context *context, struct pp_shadow *shadow, struct pp_path path,
 		   pp_id to);
+
+/* Unless frames' ends are wanted, a path that ends with any other kind need only be counted. */
+static inline bool pp_shadow_heeds(enum pp_insn_kind kind)
+{
+	return kind > PP_INSN_JUMP;
+}
 
 /* The flow was torn away before the instruction at `location`. */
 void pp_shadow_interrupt(struct pp_shadow_context *context, struct pp_shadow *shadow,

@@ -4,10 +4,11 @@ import struct
 import subprocess
 import sys
 
-from perfdata import PerfData
+from perfdata import ADDR, PerfData
 
 PMU = 8
 CYC, TSC, MTC, NORETCOMP, EVENT_TRACE = 1 << 1, 1 << 10, 1 << 9 | 3 << 14, 1 << 11, 1 << 31
+POWER, PTWRITE = 1 << 4, 1 << 12
 EXCLUDE_KERNEL, EXCLUDE_HV, CONTEXT_SWITCH, AUX_OUTPUT = 5, 6, 26, 31
 PSB, PSBEND, OVF, STOP = b"\x02\x82" * 8, b"\x02\x23", b"\x02\xf3", b"\x02\x83"
 
@@ -84,10 +85,10 @@ class Recording(PerfData):
 
     def __init__(self, config=TSC | MTC, kernel=False, snapshots=False, mult=1 << 31, crystal=100, filters=""):
         super().__init__()
-        self.event(PMU, config, flags=(CONTEXT_SWITCH, EXCLUDE_HV, *(() if kernel else (EXCLUDE_KERNEL,))))
+        self.event(PMU, config | POWER | PTWRITE, extra=ADDR, flags=(CONTEXT_SWITCH, EXCLUDE_HV, *(() if kernel else (EXCLUDE_KERNEL,))))
         text = self.text(filters) if filters else b""
         words = self.words(PMU, 31, mult, 0, 1, TSC, NORETCOMP, 3, snapshots, 1, 1 << 9, 15 << 14, crystal, 1, CYC, 30, len(text))
-        self.record(70, self.pack("II", 1, 0) + words + text)
+        self.record(70, self.pack("II", 1, 0) + words + text + self.words(bool(config & EVENT_TRACE)))
 
     def start(self, pid, path, time=1, cpu=0, address=0x401000):
         self.comm(pid, os.path.basename(path), time, exec=True)

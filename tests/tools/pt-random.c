@@ -224,8 +224,8 @@ static void put_psb(bool enabled)
 	put((struct pt_packet){ ppt_tma, .payload.tma = { (uint16_t)(m.tsc / 100), 0 } });
 	put((struct pt_packet){ ppt_cbr,
 				.payload.cbr = { (uint8_t)(sometimes('p', 2) ? 20 : 30) } });
+	put_tx(m.in_tx, false);
 	if (enabled) {
-		put_tx(m.in_tx, false);
 		put_mode(m.ip);
 		put_ip(ppt_fup, m.ip);
 	}
