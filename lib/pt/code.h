@@ -75,7 +75,7 @@ struct pp_pt_position {
 	uint32_t pokes;
 	struct pp_pt_mode mode;
 	bool unplaced; /* a return address whose mapping is to be found when the flow gets there */
-		       /* The rest is filled in later, under the lock. */
+	/* The rest is filled in later, under the lock. */
 	uint8_t size, kind;
 	uint32_t following, branched; /* the positions after it */
 	uint64_t target;

@@ -233,7 +233,7 @@ static void tear(struct flow *flow, const uint64_t *target, bool ends)
 	const bool was_lost = !walker->position && flow->detail == PP_PT_EVERY_INSTRUCTION;
 
 	change_mode(flow);
-	if (was_lost && !ends) {
+	if (was_lost && target && !ends) {
 		begin(flow, PP_PT_ON_BEGIN, *target);
 	} else if (!was_lost) {
 		const pp_id to = target ? pp_pt_location_of(walker, *target) : 0;
@@ -244,7 +244,7 @@ static void tear(struct flow *flow, const uint64_t *target, bool ends)
 		event->flags |= (flow->aborting ? PP_BRANCH_TX_ABORT : 0) |
 				(exits_vm ? PP_BRANCH_VMEXIT : 0) |
 				(ends ? PP_BRANCH_TRACE_END : 0);
-		if (!ends && walker->position)
+		if (target && !ends && walker->position)
 			set_position(flow, *target);
 	}
 	flow->torn_from = 0;

@@ -1,5 +1,7 @@
 #include "trace/shadow.h"
 
+#include <assert.h>
+
 enum {
 	DEPTH_MAX = PP_STACK_DEPTH_MAX / 2,
 	GAPS_MAX = 8,
@@ -18,6 +20,7 @@ enum binding {
 
 static struct pp_shadow_frame *top_of(struct pp_shadow *shadow)
 {
+	assert(shadow->frames.items || !shadow->frames.count);
 	return shadow->frames.count ? &shadow->frames.items[shadow->frames.count - 1] : NULL;
 }
 
