@@ -1,24 +1,12 @@
 #include "pt/synth.h"
 
+#include "trace/branch_flags.h"
+
 const struct pp_column_spec pp_pt_instructions_column = { "insn_cnt", PP_TYPE_UINT,
 							  .merge = PP_MERGE_SUM };
 static const struct pp_column_spec cycles_column = { "cyc_cnt", PP_TYPE_UINT,
 						     .merge = PP_MERGE_SUM };
 static const struct pp_column_spec ipc_column = { "ipc", PP_TYPE_UINT }; /* in hundredths */
-
-static const uint16_t kind_flags[PP_INSN_KIND_END] = {
-	[PP_INSN_CONDITIONAL] = PP_BRANCH_CONDITIONAL,
-	[PP_INSN_CALL] = PP_BRANCH_CALL,
-	[PP_INSN_INDIRECT_CALL] = PP_BRANCH_CALL,
-	[PP_INSN_FAR_CALL] = PP_BRANCH_CALL,
-	[PP_INSN_RETURN] = PP_BRANCH_RETURN,
-	[PP_INSN_FAR_RETURN] = PP_BRANCH_RETURN,
-	[PP_INSN_SYSCALL] = PP_BRANCH_CALL | PP_BRANCH_SYSCALL,
-	[PP_INSN_SYSRET] = PP_BRANCH_RETURN | PP_BRANCH_SYSCALL,
-	[PP_INSN_INTERRUPT] = PP_BRANCH_CALL | PP_BRANCH_INTERRUPT,
-	[PP_INSN_IRET] = PP_BRANCH_RETURN | PP_BRANCH_INTERRUPT,
-	[PP_INSN_VMENTRY] = PP_BRANCH_CALL | PP_BRANCH_VMENTRY,
-};
 
 static bool uses_packet(enum pp_insn_kind kind)
 {
@@ -40,13 +28,14 @@ PP_COLD struct pp_pt_outline pp_pt_make_outline(struct pp_pt_output *output, pp_
 			outline.first_packet = PP_MIN(outline.first_packet, i);
 		if (!(insn.flags & PP_INSN_TAKEN))
 			continue;
-		PP_VEC_PUSH(&output->taken,
-			    (struct pp_pt_taken){
-				    insn.location,
-				    i + 1 < outline.length ? path.insns[i + 1].location : 0, i,
-				    PP_BRANCH | kind_flags[insn.kind],
-				    pp_itrace_wants_branch(output->itrace,
-							   PP_BRANCH | kind_flags[insn.kind]) });
+		PP_VEC_PUSH(
+			&output->taken,
+			(struct pp_pt_taken){
+				insn.location,
+				i + 1 < outline.length ? path.insns[i + 1].location : 0, i,
+				(uint16_t)pp_branch_flags_of(insn.kind),
+				pp_itrace_wants_branch(output->itrace,
+						       (uint16_t)pp_branch_flags_of(insn.kind)) });
 		outline.branch_count++;
 	}
 	return PP_VEC_EXTEND(&output->outlines, (size_t)id + 1)[id] = outline;

@@ -270,9 +270,7 @@ static inline unsigned int take_hot_bits(struct pp_pt_walker *walker, struct hot
 				hot->top + step->call_count < pops))
 			break;
 		take_hot_step(walker, hot, step);
-		hot->position =
-			step->next ^ ((step->next ^ walker->returns[hot->top]) & (0 - pops));
-		hot->top -= pops;
+		hot->position = pops ? walker->returns[hot->top--] : step->next;
 		bits = step->bits;
 	} while (bits != PP_PT_NO_BITS);
 	return bits;
