@@ -264,13 +264,17 @@ static inline unsigned int take_hot_bits(struct pp_pt_walker *walker, struct hot
 	do {
 		const struct pp_pt_step *step = pp_pt_step(walker->cache, hot->position, bits);
 
-		const uint32_t pops = step->end == PP_PT_RETURN;
-
-		if (PP_UNLIKELY(step->end > PP_PT_RETURN || hot->row >= limit ||
-				hot->top + step->call_count < pops))
+		if (PP_UNLIKELY(hot->row >= limit))
 			break;
-		take_hot_step(walker, hot, step);
-		hot->position = pops ? walker->returns[hot->top--] : step->next;
+		if (step->end == PP_PT_GO_ON) {
+			take_hot_step(walker, hot, step);
+			hot->position = step->next;
+		} else if (PP_LIKELY(step->end == PP_PT_RETURN && hot->top + step->call_count)) {
+			take_hot_step(walker, hot, step);
+			hot->position = walker->returns[hot->top--];
+		} else {
+			break;
+		}
 		bits = step->bits;
 	} while (bits != PP_PT_NO_BITS);
 	return bits;
@@ -315,7 +319,8 @@ static bool run_burst(struct pp_pt_walker *walker, const uint8_t *end)
 	struct pp_pt_row *rows = PP_VEC_RESERVE(&trail->rows, trail->rows.count + PP_PT_FAST_ROWS +
 								      PP_PT_FAST_STEPS_MAX);
 	struct hot hot = { rows + trail->rows.count, walker->position, walker->return_top };
-	struct hot before = hot;
+	const struct pp_pt_row *first_row = hot.row; /* of the packet being taken */
+	uint32_t start = hot.position;
 	const struct pp_pt_row *const limit = hot.row + PP_PT_FAST_ROWS;
 	const uint8_t *at = walker->reader.at;
 	unsigned int bits = PP_PT_NO_BITS;
@@ -325,7 +330,8 @@ static bool run_burst(struct pp_pt_walker *walker, const uint8_t *end)
 
 		if (!(head & 1) && head > 2) {
 			at++;
-			before = hot;
+			first_row = hot.row;
+			start = hot.position;
 			bits = take_hot_bits(walker, &hot, head >> 1, limit + PP_PT_FAST_STEPS_MAX);
 			if (bits != PP_PT_NO_BITS)
 				break;
@@ -347,7 +353,7 @@ static bool run_burst(struct pp_pt_walker *walker, const uint8_t *end)
 	walker->reader.at = at;
 	if (bits != PP_PT_NO_BITS) {
 		walker->packet = at - 1;
-		run_on(walker, bits, (size_t)(before.row - rows), before.position);
+		run_on(walker, bits, (size_t)(first_row - rows), start);
 	}
 	return hot.row >= limit && bits == PP_PT_NO_BITS;
 }
