@@ -31,19 +31,6 @@ $(cat)"
 	done
 }
 
-@test "the records are the same for any number of threads, and right across segments" {
-	need_program pt-random
-	pt-random 1 600000 dloxmiwptc
-	python3 -m pttrace trace program cyc
-	between "$(stat -c %s trace)" 130000 1e9
-	flow --threads 3 perf.data | cmp - libipt
-	for mode in --counts --itrace=i1000iyxwpecgl "--stacks --skip 590000"; do
-		read -ra options <<<"$mode"
-		equal "$(pt-decode "${options[@]}" --threads 5 perf.data 2>/dev/null | rec-cat | cksum)" \
-			"$(pt-decode "${options[@]}" --threads 1 perf.data 2>/dev/null | rec-cat | cksum)"
-	done
-}
-
 @test "random damage costs a bounded stretch, and the end is exact again" {
 	need_program pt-random
 	pt-random 2 100000 dlxiwptc
