@@ -164,7 +164,7 @@ sys.stdout.buffer.write(addresses.in_kernel(0xffffffff9a000000, bytes.fromhex(sy
 	load=(dd if=/dev/urandom of=/dev/null bs=1M count=20)
 	pcap-record -e cpu-clock -o ours -- "${load[@]}"
 	perf record -N -q -e cpu-clock -o - -- "${load[@]}" >perfs
-	sort -S 100M /proc/kallsyms >sorted
+	sort <(cat /proc/kallsyms) >sorted # sort sizes its buffer by the file, which claims to be empty
 	for data in ours perfs; do
 		read -r _ _ ip name < <(names cpumode,ip,sym <$data | grep ^kernel | sort | uniq -c | sort -rn)
 		grep -q "^$(awk -v ip="$ip" '($1 "") <= (ip "") { start = $1 } END { print start }' sorted) . $name" sorted

@@ -1,4 +1,5 @@
 """Recordings of chosen addresses, as perf.data on stdout."""
+import functools
 import os
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from perfdata import KERNEL, USER, PerfData
 BASE = 0x7F0000000000
 
 
+@functools.cache
 def output(*command):
     return subprocess.run(command, stdout=subprocess.PIPE, check=True, text=True).stdout
 
@@ -18,7 +20,7 @@ def build_id(path):
 
 
 def symbol(path, name):
-    return next(int(line.split()[0], 16) for line in output("llvm-nm", "--defined-only", path).splitlines() if line.split()[-1] == name)
+    return next(int(line.split()[0], 16) for line in output("nm", "--defined-only", path).splitlines() if line.split()[-1] == name)
 
 
 def load(data, path, pid=1, base=BASE, name=None):
