@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-static bool unit_failed;
+static bool unit_failed __attribute__((unused));
 
 #define CHECK(condition)                                                                           \
 	do {                                                                                       \
