@@ -26,6 +26,8 @@ fuzz: all
 
 fuzzers: $(FUZZERS)
 
+$(BUILD)/fuzz/trace: $(call objects,$(filter-out %/main.c,$(wildcard cmd/pt-decode/*.c)))
+
 $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(LIBRARY)
 	@mkdir -p $(@D)
-	@$(LINK) -fsanitize=fuzzer $^ $(PP_LDLIBS) -o $@
+	@$(LINK) -fsanitize=fuzzer $(filter %.o,$^) $(LIBRARY) $(PP_LDLIBS) -o $@

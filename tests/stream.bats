@@ -32,6 +32,14 @@ for name, content in stream.examples().items():
 	done
 }
 
+@test "streams that releases wrote still read whole" {
+	for text in "$EXAMPLES"/released/*.ndjson; do
+		for file in "$text" "${text%.ndjson}".pp*; do
+			diff <(rec-cat --ndjson "$file" | jq -cS .) <(jq -cS . "$text")
+		done
+	done
+}
+
 @test "a filter passes on an unknown frame" {
 	pt-decode "$EXAMPLES/valid/unknown-frame.pp" | symbolize | rec-cat --binary >out
 	grep -q future out
