@@ -35,6 +35,12 @@ need_sampling() {
 	missing "perf_event_open is not allowed here"
 }
 
+# Some kernels refuse an ordinary user any call chain that could include the kernel.
+perf_record() {
+	((EUID == 0)) || set -- --user-callchains "$@"
+	perf record -q -N "$@"
+}
+
 # Prints the path of a reference file, unpacked once a run: ptref sort perf.data
 ptref() {
 	local file=$BATS_SUITE_TMPDIR/$1.$2

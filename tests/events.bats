@@ -8,7 +8,7 @@ pmu() {
 	local directory=$PWD/sys/bus/event_source/devices/$1 entry
 	export SYSFS_PATH=$PWD/sys
 	mkdir -p "$directory"/{format,events,caps} sys/devices/system/cpu
-	cp /sys/devices/system/cpu/{online,possible,present} sys/devices/system/cpu
+	cp -f /sys/devices/system/cpu/{online,possible,present} sys/devices/system/cpu
 	for entry in "type=$2" "${@:3}"; do
 		echo "${entry#*=}" >"$directory/${entry%%=*}"
 	done

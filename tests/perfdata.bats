@@ -126,7 +126,7 @@ d.save("in", "pipe")'
 	for options in -g -z --threads "-e {cpu-clock,task-clock}"; do
 		read -ra words <<<"$options"
 		rm -rf perf.data*
-		perf record -q -N "${words[@]}" ./spin 30
+		perf_record "${words[@]}" ./spin 30
 		perf script -G -F comm,tid,period,ip | awk '{ print $1, $2, $3, $4 }' | sort >expected
 		[[ -s expected ]]
 		diff <(rec-cat -F comm,tid,period,ip perf.data | sort) expected

@@ -8,7 +8,7 @@ load support/symbolize
 record() {
 	need_perf
 	need_sampling
-	perf record -N -q -e cpu-clock:u -F 1000 --call-graph "dwarf,${2:-8192}" -o data -- ./stacks "$1"
+	perf_record -e cpu-clock:u -F 1000 --call-graph "dwarf,${2:-8192}" -o data -- ./stacks "$1"
 }
 
 # The stacks of a recording, the innermost function first.
@@ -25,7 +25,7 @@ usual_stack() {
 	need_perf
 	need_sampling
 	c++ -O2 -g -o workload "$TESTS/programs/workload.cc"
-	perf record -N -q -e cpu-clock -F 2000 --call-graph dwarf -o data -- ./workload 400
+	perf_record -e cpu-clock -F 2000 --call-graph dwarf -o data -- ./workload 400
 	read -r samples reaching agreeing < <(python3 -m unwinding data)
 	between "$samples" 200 100000
 	between "$reaching" 99 100
