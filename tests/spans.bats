@@ -110,13 +110,22 @@ compare_kernel_work() {
 	rec-spans work.data | histo --sort kwork_name,cpu --format ndjson >ours
 	perf kwork -k irq,softirq report -i work.data >runtime.txt
 	perf kwork -k softirq latency -i work.data >latency.txt
+	perf script -i work.data -F cpu,event,trace >events.txt 2>/dev/null
 	python3 - <<-'END'
-		import json
+		import json, re
+		# Latency is comparable where every start has a raising of its own.
+		raised, unraised = set(), set()
+		for cpu, event, vector, name in re.findall(r"\[(\d+)\].*softirq_(raise|entry): vec=(\d+) \[action=(\w+)", open("events.txt").read()):
+		    key = f"(s){name}:{vector}", int(cpu)
+		    if event == "entry" and key not in raised:
+		        unraised.add(key)
+		    (raised.add if event == "raise" else raised.discard)(key)
 		ours = {(r["event"], r["kwork_name"], r["cpu"]): r for r in map(json.loads, open("ours"))}
 		for kind, figure in ("runtime", "total"), ("latency", "avg"):
 		    rows = [[cell.split()[0] for cell in line.split("|")[:5]] for line in open(kind + ".txt") if " ms |" in line]
-		    rows = [row for row in rows if int(row[3])]
-		    assert rows and len(rows) == sum(key[0] == "kwork-" + kind for key in ours), (rows, ours)
+		    left_out = unraised if kind == "latency" else set()
+		    rows = [row for row in rows if int(row[3]) and (row[0], int(row[1])) not in left_out]
+		    assert rows and len(rows) == sum(key[0] == "kwork-" + kind and key[1:] not in left_out for key in ours), (rows, ours)
 		    for name, cpu, value, count, most in rows:
 		        row = ours["kwork-" + kind, name, int(cpu)]
 		        assert row["samples"] == int(count), (name, cpu, count, row)
