@@ -4,6 +4,7 @@
 #include "export/perf_header.h"
 #include "export/perf_sample.h"
 #include "export/perf_sideband.h"
+#include "perfdata/format.h"
 #include "stream/trace.h"
 
 #define ATTR_AT(attr, member) ((attr) + offsetof(struct perf_event_attr, member))

@@ -73,23 +73,6 @@ void pp_perf_layout_deinit(struct pp_perf_layout *layout)
 	PP_VEC_FREE(&layout->traces);
 }
 
-uint32_t pp_perf_trace_number(const char *type)
-{
-	static const char *const names[] = {
-		[PP_PERF_TRACE_INTEL_PT] = PP_TRACE_INTEL_PT,
-		[PP_PERF_TRACE_INTEL_BTS] = PP_TRACE_INTEL_BTS,
-		[PP_PERF_TRACE_CS_ETM] = "cs_etm",
-		[PP_PERF_TRACE_ARM_SPE] = PP_TRACE_ARM_SPE,
-		[PP_PERF_TRACE_S390_CPUMSF] = "s390_cpumsf",
-		[PP_PERF_TRACE_HISI_PTT] = PP_TRACE_HISI_PTT,
-	};
-
-	for (uint32_t number = 1; number < PP_COUNT(names); number++)
-		if (!strcmp(type, names[number]))
-			return number;
-	return 0;
-}
-
 static void add_attr(struct pp_buf *out, const struct pp_perf_declared *event)
 {
 	pp_buf_add(out, event->attr, PP_PERF_ATTR_SIZE);

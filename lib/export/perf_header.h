@@ -29,6 +29,3 @@ void pp_perf_add_file_header(struct pp_buf *out, const struct pp_perf_file *file
 			     struct pp_perf_layout *layout);
 void pp_perf_add_file_features(struct pp_buf *out, const struct pp_perf_file *file,
 			       const struct pp_perf_layout *layout);
-
-/* perf's number for a type of trace, or 0. */
-uint32_t pp_perf_trace_number(const char *type);

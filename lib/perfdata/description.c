@@ -1,7 +1,6 @@
 #include "perfdata/description.h"
 
 #include "perfdata/tracing.h"
-#include "stream/trace.h"
 
 #include <inttypes.h>
 
@@ -227,14 +226,6 @@ static uint64_t trace_pmu_type(uint32_t type, struct pp_cursor words)
 
 static void take_trace_info(struct pp_perf_description *description, struct pp_cursor *in)
 {
-	static const char *const names[] = {
-		[PP_PERF_TRACE_INTEL_PT] = PP_TRACE_INTEL_PT,
-		[PP_PERF_TRACE_INTEL_BTS] = PP_TRACE_INTEL_BTS,
-		[PP_PERF_TRACE_CS_ETM] = "cs_etm",
-		[PP_PERF_TRACE_ARM_SPE] = PP_TRACE_ARM_SPE,
-		[PP_PERF_TRACE_S390_CPUMSF] = "s390_cpumsf",
-		[PP_PERF_TRACE_HISI_PTT] = PP_TRACE_HISI_PTT,
-	};
 	const struct pp_perf_events *events = &description->events;
 	const uint32_t type = pp_take_u32(in);
 
@@ -248,7 +239,7 @@ static void take_trace_info(struct pp_perf_description *description, struct pp_c
 	for (size_t i = events->list.count; i-- > 0;)
 		if (events->list.items[i]->attr.type == pmu && pmu >= PERF_TYPE_MAX)
 			event = events->list.items[i];
-	event->trace = type < PP_COUNT(names) && names[type] ? names[type] : "unknown";
+	event->trace = pp_perf_trace_name(type);
 	event->trace_params.size = 0;
 	event->id = 0;
 	while (pp_cursor_left(in) >= 8)

@@ -59,3 +59,7 @@ enum pp_perf_trace_type {
 	PP_PERF_TRACE_S390_CPUMSF = 5,
 	PP_PERF_TRACE_HISI_PTT = 6,
 };
+
+/* Between those numbers and an event's `trace`. One that is not known gives "unknown", or 0. */
+const char *pp_perf_trace_name(uint32_t number);
+uint32_t pp_perf_trace_number(const char *type);
