@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/parse.h"
+#include "dwarf/relocate.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -61,7 +62,7 @@ static void admit_bare_strings(Elf *elf)
 		memcpy(elf_strptr(elf, names, header.sh_name), name, sizeof(name));
 }
 
-static void prepare(struct pp_dwarf_sections *sections)
+static bool prepare(struct pp_dwarf_sections *sections, bool relocatable)
 {
 	GElf_Shdr header;
 
@@ -80,6 +81,9 @@ static void prepare(struct pp_dwarf_sections *sections)
 			inflate_zstd(sections, section, &header);
 		}
 	}
+	if (relocatable)
+		sections->code_start = sections->bias = PP_RELOCATED_TEXT;
+	return !relocatable || pp_dwarf_relocate(sections->elf);
 }
 
 static struct pp_bytes content(Elf *elf, const char *name, const char *old_compressed_name)
@@ -119,8 +123,7 @@ bool pp_dwarf_sections_open(struct pp_dwarf_sections *sections, const struct pp_
 		PP_VEC_PUSH(&sections->buffers, copy);
 		sections->elf = elf_memory(copy, file->bytes.size);
 	}
-	if (sections->elf) {
-		prepare(sections);
+	if (sections->elf && prepare(sections, file->header.e_type == ET_REL)) {
 		admit_bare_strings(sections->elf);
 		sections->dwarf = dwarf_begin_elf(sections->elf, DWARF_C_READ, NULL);
 		sections->line = content(sections->elf, ".debug_line", ".zdebug_line");

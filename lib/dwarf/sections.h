@@ -10,6 +10,7 @@ struct pp_dwarf_sections {
 	struct pp_bytes line, line_str, str;
 	bool big_endian;
 	uint64_t code_start; /* what lies below it describes functions that the linker discarded */
+	uint64_t bias;       /* from the addresses of the file's symbols to those of its DWARF */
 
 	Elf *elf;
 	PP_VEC(void *) buffers;

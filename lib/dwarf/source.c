@@ -35,7 +35,7 @@ enum depth {
 struct unit {
 	Dwarf_Die die;
 	Dwarf_Die tree; /* differs from `die` with split DWARF */
-	const char *missing;
+	enum pp_missing_dwarf missing;
 	struct pp_lines *lines;
 	enum depth depth;
 	PP_VEC(struct function) functions;
@@ -44,7 +44,7 @@ struct unit {
 
 struct pp_dwarf {
 	struct pp_dwarf_sections main, dwz;
-	const char *missing_dwz;
+	bool missing_dwz;
 	PP_VEC(struct unit) units;
 	struct pp_ranges ranges; /* of the units */
 	PP_VEC(struct pp_lines *) tables;
@@ -85,15 +85,14 @@ struct pp_dwarf *pp_dwarf_open(const struct pp_elf *file, const struct pp_elf *d
 	struct pp_dwarf *dwarf = pp_alloc(1, sizeof(*dwarf));
 	Dwarf_Die die;
 
-	/* A relocatable file's DWARF has no addresses yet. */
-	if (file->header.e_type == ET_REL || !pp_dwarf_sections_open(&dwarf->main, file)) {
+	if (!pp_dwarf_sections_open(&dwarf->main, file)) {
 		pp_dwarf_close(dwarf);
 		return NULL;
 	}
 	if (dwz && pp_dwarf_sections_open(&dwarf->dwz, dwz))
 		dwarf_setalt(dwarf->main.dwarf, dwarf->dwz.dwarf);
 	else if (pp_elf_section(file->elf, ".gnu_debugaltlink", NULL))
-		dwarf->missing_dwz = "its dwz file";
+		dwarf->missing_dwz = true;
 	/* .debug_aranges would be quicker, but clang leaves it out. */
 	for (Dwarf_CU *unit = NULL;
 	     dwarf_get_units(dwarf->main.dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
@@ -178,14 +177,14 @@ static void open_unit(struct pp_dwarf *dwarf, struct unit *unit)
 	Dwarf_Die split;
 
 	unit->lines = lines_of(dwarf, &unit->die);
-	unit->missing = dwarf->missing_dwz;
+	unit->missing = dwarf->missing_dwz ? PP_MISSING_DWZ : PP_MISSING_NOTHING;
 	if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) != 0 ||
 	    type != DW_UT_skeleton)
 		return;
 	if (split.addr)
 		unit->tree = split;
 	else
-		unit->missing = "a .dwo file";
+		unit->missing = PP_MISSING_DWO;
 }
 
 static void collect_functions(const struct pp_dwarf *dwarf, struct unit *unit, Dwarf_Die *parent,
@@ -280,10 +279,12 @@ static size_t innermost_scope(const struct pp_dwarf *dwarf, struct function *fun
 
 void pp_dwarf_find(struct pp_dwarf *dwarf, uint64_t vaddr, struct pp_source_chain *chain)
 {
+	vaddr += dwarf->main.bias;
+
 	const struct pp_range *range = pp_ranges_lowest(&dwarf->ranges, vaddr);
 
 	chain->frames.count = 0;
-	chain->missing = NULL;
+	chain->missing = PP_MISSING_NOTHING;
 	if (!range)
 		return;
 

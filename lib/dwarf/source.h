@@ -17,10 +17,16 @@ struct pp_source_frame {
 	uint32_t line, column, discriminator;
 };
 
+/* The file for want of which inlined functions are not known. */
+enum pp_missing_dwarf {
+	PP_MISSING_NOTHING,
+	PP_MISSING_DWZ,
+	PP_MISSING_DWO,
+};
+
 struct pp_source_chain {
 	PP_VEC(struct pp_source_frame) frames; /* the innermost first; the real function last */
-	const char
-		*missing; /* NULL, or the file for want of which inlined functions are not known */
+	enum pp_missing_dwarf missing;
 };
 
 struct pp_dwarf;

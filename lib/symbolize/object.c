@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
 	PAGE_SIZE_MIN = 4096,
@@ -99,6 +100,24 @@ static const char *path_of(const struct pp_object *object)
 	return (object->binary->file ? object->binary->file : object->debug)->path;
 }
 
+static bool has_package(const struct pp_elf *file)
+{
+	char *path = file ? pp_format("%s.dwp", file->path) : NULL;
+	const bool found = path && access(path, F_OK) == 0;
+
+	free(path);
+	return found;
+}
+
+static const char *explain_missing(const struct pp_object *object, enum pp_missing_dwarf missing)
+{
+	if (missing == PP_MISSING_DWZ)
+		return "its dwz file was not found; put it beside the debug file";
+	if (has_package(object->binary->file) || has_package(object->debug))
+		return "its .dwp package could not be used, which takes libdw 0.191; put the .dwo files beside the debug file";
+	return "a .dwo file was not found; put it beside the debug file";
+}
+
 static const struct pp_source_chain *find_source(struct pp_symbolizer *symbolizer,
 						 struct pp_object *object, uint64_t vaddr)
 {
@@ -113,10 +132,9 @@ static const struct pp_source_chain *find_source(struct pp_symbolizer *symbolize
 		return chain;
 	pp_dwarf_find(object->dwarf, vaddr, chain);
 	if (chain->missing && !symbolizer->options.no_inline)
-		pp_notes_addf(
-			symbolizer->notes, PP_LEVEL_WARNING, "missing-debug-info", 1,
-			"addresses may lack inlined frames: %s: %s was not found; put it beside the debug file",
-			path_of(object), chain->missing);
+		pp_notes_addf(symbolizer->notes, PP_LEVEL_WARNING, "missing-debug-info", 1,
+			      "addresses may lack inlined frames: %s: %s", path_of(object),
+			      explain_missing(object, chain->missing));
 	return chain;
 }
 
