@@ -129,6 +129,8 @@ in_process() {
 	rm "root/$PWD"/*.dwo
 	equal "$(chains --symfs root data 2>stderr)" "hidden:2"
 	contains "$(cat stderr)" "a .dwo file was not found"
+	touch "root/$PWD/small.dwp"
+	contains "$(symbolize --symfs root data 2>&1 >/dev/null)" "its .dwp package could not be used"
 }
 
 @test "perf's cache has the binary from before a rebuild" {
@@ -199,13 +201,24 @@ server.serve_forever()') >port 2>requests 3>&- &
 	program spin
 	record_without_build_ids
 	contains "$(spin_names <data)" in_main
-	cp spin same
-	cat same >spin && touch -d '+1 min' spin
+	touch -d '-1 min' data
 	equal "$(spin_names <data 2>stderr)" "[unknown]"
 	contains "$(cat stderr)" "it is newer than the recording"
 	program spin -O0
 	equal "$(spin_names < <(cat data) 2>stderr)" "[unknown]"
 	contains "$(cat stderr)" "its inode"
+}
+
+@test "a binary overwritten in place is refused even through pipes, but not one that was only touched up" {
+	program spin
+	record_without_build_ids
+	sleep 0.3
+	chmod g+w spin
+	contains "$(spin_names < <(cat data))" in_main
+	cp spin same
+	cat same >spin
+	equal "$(rec-cat --binary < <(cat data) | spin_names 2>stderr)" "[unknown]"
+	contains "$(cat stderr)" "its time differs"
 }
 
 @test "a binary on an overlay or a bind mount is not refused for its inode" {

@@ -217,6 +217,18 @@ sys.stdout.buffer.write(addresses.in_kernel(0xffffffff9a000000, bytes.fromhex(sy
 	done
 }
 
+@test "a module's lines and inlined frames are those of its .text" {
+	small_source
+	echo '__attribute__((section(".init.text"))) int init(void) { return sink++ + sink++ + sink++; }' >early.c
+	sed -i '1i extern volatile int sink;' early.c
+	for flags in -gdwarf-4 '-gdwarf-5 -gz'; do
+		read -ra flags <<<"$flags"
+		cc -O1 -fcf-protection=none "${flags[@]}" -r -nostdlib -Wl,--build-id -o small.ko early.c small.c
+		kernel 0102 "{'$PWD/small.ko': 0xffffffffc0000000}" ffffffffc0000000 >data
+		has_everything
+	done
+}
+
 @test "a BPF program has the name that the kernel announced" {
 	python3 - <<-'END'
 		from perfdata import *
@@ -257,6 +269,75 @@ sys.stdout.buffer.write(addresses.in_kernel(0xffffffff9a000000, bytes.fromhex(sy
 	printf '%s\n' '1000 10 old' '0x1000 0x10 new' '1100 10 with spaces' >root/tmp/perf-7.map
 	equal "$(names sym --symfs root <data 2>stderr | paste -sd,)" "new or old,new or old,with spaces"
 	contains "$(cat stderr)" "held several JIT functions"
+}
+
+# A recording in JIT code with lines at 0x4 and 0x8, which the dump moves by SHIFT: jit_lines SHIFT LOADED [FILE]
+jit_lines() {
+	python3 - "$@" <<-'END'
+		import struct, sys
+		from perfdata import *
+		shift, loaded = map(int, sys.argv[1:3])
+		file = bytes.fromhex(sys.argv[3]) if sys.argv[3:] else b"a.js"
+		def record(type, body):
+		    return struct.pack("<IIQ", type, 16 + len(body), loaded) + body
+		lines = struct.pack("<QQQII", 0x1000, 2, 0x1004 + shift, 11, 0) + file + b"\0" + struct.pack("<QII", 0x1008 + shift, 12, 0) + b"\xff\0"
+		load = struct.pack("<IIQQQQ", 7, 7, 0x1000, 0x1000, 16, 1) + b"f\0" + bytes(16)
+		open("jit-7.dump", "wb").write(struct.pack("<IIIIIIQQ", 0x4A695444, 1, 40, 62, 0, 7, 0, 0) + record(2, lines) + record(0, load))
+		data = PerfData()
+		data.event(flags=[25])
+		data.attrs[0] = data.attrs[0][:92] + struct.pack("<i", 1) + data.attrs[0][96:]
+		data.mmap(7, 0x1000, 4096, "//anon")
+		data.mmap(7, 0x9000, 4096, "/jit-7.dump")
+		for ip in 0x1000, 0x1007, 0x1008:
+		    data.sample(7, ip, 20)
+		sys.stdout.buffer.write(data.file())
+	END
+}
+
+@test "a jitdump gives lines, whether or not it allows for perf's ELF header" {
+	for shift in 0 64; do
+		jit_lines $shift 10 >data
+		equal "$(symbolize --ndjson --symfs . data | jq -r 'select(.sym).frame | "\(.file):\(.line)"' | xargs)" "null:null a.js:11 a.js:12"
+	done
+}
+
+@test "lines with a garbled file name, as node 20 writes them, are not used" {
+	for garbage in 8917 41004141; do
+		jit_lines 64 10 $garbage >data
+		equal "$(names sym,srcline --symfs . <data | uniq)" "f ??:0"
+	done
+}
+
+@test "a jitdump that a later process wrote names nothing" {
+	jit_lines 0 30 >data
+	equal "$(names sym --symfs . <data 2>stderr | uniq)" "[unknown]"
+	contains "$(cat stderr)" "3 addresses have no name: they ran before anything in the jitdump"
+}
+
+@test "the map of an earlier process with the same pid is refused" {
+	need_perf
+	need_sampling
+	[[ $(uname -m) == x86_64 ]] || missing "the JIT code is x86-64"
+	cat >jit.c <<-'END'
+		#include <string.h>
+		#include <sys/mman.h>
+		int main(void) { /* mov $0x8000000,%ecx; 1: dec %ecx; jnz 1b; ret */
+			void *code = mmap(0, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+			((void (*)(void))memcpy(code, "\xb9\0\0\0\x08\xff\xc9\x75\xfc\xc3", 10))();
+		}
+	END
+	cc -o jit jit.c
+	# shellcheck disable=SC2016
+	run=(sh -c 'echo "1 7fffffffffff jitted" >/tmp/perf-$$.map; touch -d "$0" /tmp/perf-$$.map; echo /tmp/perf-$$.map >map; exec ./jit')
+	for recorder in pcap-record perf_record; do
+		for case in '+1 sec/jitted' '-10 sec/[unknown]'; do
+			$recorder -e cpu-clock:u -o - -- "${run[@]}" "${case%/*}" >data
+			jit_map=$(cat map)
+			equal "$(names dso,sym <data 2>stderr | awk '/^.JIT/ { print $NF }' | sort -u)" "${case#*/}"
+			rm "$jit_map"
+		done
+		contains "$(cat stderr)" "that of an earlier process with the same pid"
+	done
 }
 
 @test "node, through its map and its jitdump" {

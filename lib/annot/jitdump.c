@@ -1,18 +1,11 @@
 #include "annot/jitdump.h"
 
-#include "base/cursor.h"
 #include "base/file.h"
+#include "symbols/jitdump.h"
 
-#include <fnmatch.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum {
-	MAGIC = 0x4a695444,
-	RECORD_HEAD_SIZE = 16,
-	CODE_LOAD = 0,
-};
 
 struct search {
 	uint64_t address, size;
@@ -23,57 +16,31 @@ struct search {
 
 bool pp_is_jitdump(const struct pp_defs *defs, struct pp_mapping mapping)
 {
-	const char *path = pp_string(defs, pp_module(defs, mapping.module).path);
-
-	return fnmatch("jit-*.dump", pp_basename(path), 0) == 0;
-}
-
-static void consider_load(struct search *search, struct pp_cursor body)
-{
-	pp_take(&body, 16); /* pid, tid, vma */
-
-	const uint64_t address = pp_take_u64(&body), size = pp_take_u64(&body);
-
-	pp_take_u64(&body); /* index */
-
-	const char *name = pp_take_c_string(&body);
-	const struct pp_bytes bytes = pp_take(&body, size);
-
-	if (body.overrun || address != search->address || size != search->size ||
-	    strcmp(name, search->name) != 0)
-		return;
-	search->ambiguous |= search->found.size && !pp_bytes_equal(search->found, bytes);
-	search->found = bytes;
+	return pp_is_jitdump_path(pp_string(defs, pp_module(defs, mapping.module).path));
 }
 
 /* Returns the instruction set that the file's header names. */
 static struct pp_isa scan(struct pp_bytes file, struct search *search)
 {
-	struct pp_cursor in =
-		pp_cursor_over(file, file.size >= 4 && pp_load_le32(file.data) != MAGIC);
-	struct pp_cursor header = in;
+	struct pp_cursor in = pp_cursor_over(file, false);
+	struct pp_jitdump_header header;
 
-	if (pp_take_u32(&header) != MAGIC)
+	if (!pp_jitdump_take_header(&in, &header))
 		return (struct pp_isa){ 0 };
-	pp_take_u32(&header); /* version */
-	pp_take(&in, pp_take_u32(&header));
-	while (pp_cursor_left(&in)) {
-		const uint32_t type = pp_take_u32(&in), size = pp_take_u32(&in);
-
-		pp_take_u64(&in); /* time */
-
-		const struct pp_cursor body =
-			pp_take_cursor(&in, (uint64_t)size - RECORD_HEAD_SIZE);
-
-		if (type == CODE_LOAD)
-			consider_load(search, body);
+	for (struct pp_jitdump_record record; pp_jitdump_take_record(&in, &record);) {
+		if (!record.code.size || record.address != search->address ||
+		    record.size != search->size || strcmp(record.name, search->name) != 0)
+			continue;
+		search->ambiguous |=
+			search->found.size && !pp_bytes_equal(search->found, record.code);
+		search->found = record.code;
 	}
 
-	const uint16_t machine = (uint16_t)pp_take_u32(&header);
+	const uint16_t machine = (uint16_t)header.machine;
 
 	return (struct pp_isa){ machine,
 				machine != EM_386 && machine != EM_ARM && machine != EM_PPC,
-				in.big_endian };
+				header.big_endian };
 }
 
 static int read_from(const char *path, struct pp_defs *defs, struct search *search,

@@ -20,6 +20,7 @@ struct subject {
 	/* Its thread definition; for a process, its layout; for a CPU, the running thread. */
 	struct pp_timeline timeline;
 	uint64_t exited;  /* a thread: when, or 0 */
+	uint64_t began;   /* a process: when, or 0 */
 	bool has_threads; /* a process: scratch for pp_history_forget() */
 	struct pp_space space;
 };
@@ -92,8 +93,9 @@ static void replace(struct pp_history *history, int32_t pid, struct pp_region re
 			history->keep_past);
 }
 
-static void unmap_all(struct pp_history *history, int32_t pid, uint64_t time)
+static void begin_process(struct pp_history *history, int32_t pid, uint64_t time)
 {
+	process_of(history, pid)->began = time;
 	replace(history, pid, (struct pp_region){ .end = UINT64_MAX, .since = time });
 }
 
@@ -102,7 +104,7 @@ static void inherit(struct pp_history *history, int32_t pid, int32_t parent_pid,
 	const struct pp_space *parent = &process_of(history, parent_pid)->space;
 	struct pp_space *child = &process_of(history, pid)->space;
 
-	unmap_all(history, pid, time);
+	begin_process(history, pid, time);
 	for (size_t i = 0; i < parent->live.count; i++) {
 		struct pp_region region = parent->live.items[i];
 
@@ -141,7 +143,7 @@ void pp_history_apply(struct pp_history *history, const struct pp_change *change
 				.mapping = change->type == PP_CHANGE_MAP ? change->mapping : 0 });
 		break;
 	case PP_CHANGE_EXEC:
-		unmap_all(history, thread.pid, change->time);
+		begin_process(history, thread.pid, change->time);
 		name_thread(history, change, thread.tid);
 		break;
 	case PP_CHANGE_FORK:
@@ -252,6 +254,11 @@ pp_id pp_history_thread(struct pp_history *history, int32_t pid, int32_t tid, ui
 	if (!names->moments.count)
 		pp_timeline_set(names, 0, id, history->keep_past);
 	return id;
+}
+
+uint64_t pp_history_began(struct pp_history *history, int32_t pid)
+{
+	return process_of(history, pid)->began;
 }
 
 pp_id pp_history_running(struct pp_history *history, uint32_t cpu, uint64_t time)

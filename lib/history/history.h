@@ -65,6 +65,9 @@ void pp_history_carry(struct pp_history *history, struct pp_importer *carry);
 /* The thread, under the name it had then. One that was never announced is made up, nameless. */
 pp_id pp_history_thread(struct pp_history *history, int32_t pid, int32_t tid, uint64_t time);
 
+/* When the latest process with a pid was forked or last called exec, or 0 if that was not seen. */
+uint64_t pp_history_began(struct pp_history *history, int32_t pid);
+
 /* The thread that was on a CPU, or 0. */
 pp_id pp_history_running(struct pp_history *history, uint32_t cpu, uint64_t time);
 

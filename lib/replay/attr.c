@@ -51,7 +51,8 @@ struct pp_attr pp_attr_parse(struct pp_bytes bytes)
 	pp_take(&in, 24); /* wakeup_events, bp_type, config1, config2 */
 	attr.branch_sample_type = pp_take_u64(&in);
 	attr.regs_user = pp_take_u64(&in);
-	pp_take(&in, 8); /* sample_stack_user, clockid */
+	pp_take_u32(&in); /* sample_stack_user */
+	attr.clockid = (int32_t)pp_take_u32(&in);
 	attr.regs_intr = pp_take_u64(&in);
 	return attr;
 }

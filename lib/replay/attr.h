@@ -15,6 +15,7 @@
 #define PP_ATTR_SAMPLE_ID_ALL (UINT64_C(1) << 18)
 #define PP_ATTR_EXCLUDE_HOST (UINT64_C(1) << 19)
 #define PP_ATTR_EXCLUDE_GUEST (UINT64_C(1) << 20)
+#define PP_ATTR_USE_CLOCKID (UINT64_C(1) << 25)
 #define PP_ATTR_CONTEXT_SWITCH (UINT64_C(1) << 26)
 
 /* Newer than the oldest kernel headers that we build with. */
@@ -27,6 +28,7 @@ struct pp_attr {
 	uint64_t period; /* or frequency */
 	uint64_t sample_type, read_format, flags;
 	uint64_t branch_sample_type, regs_user, regs_intr;
+	int32_t clockid;
 };
 
 /* Appends the attr to `out` as a little-endian machine would have written it. */

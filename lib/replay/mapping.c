@@ -179,6 +179,10 @@ bool pp_translate_mapping(struct pp_translator *translator, struct pp_record *re
 		settle_kernel(&mapping);
 	if (config->identify)
 		config->identify(config->context, &module, &mapping);
+	pp_mark_stale(
+		&translator->stale, config, &module, &mapping,
+		(struct pp_mapping_times){ change->time ? change->time : translator->latest,
+					   pp_history_began(translator->history, mapping.pid) });
 	mapping.module = pp_add_module(config->defs, module);
 	change->mapping = pp_add_mapping(config->defs, mapping);
 	change->thread = pp_history_thread(translator->history, mapping.pid, mapping.pid, PP_NOW);

@@ -20,7 +20,7 @@ struct pp_replay {
 	struct pp_held held;
 	struct pp_batch trace;
 
-	uint64_t latest, limit, watermark, rounds;
+	uint64_t limit, watermark, rounds;
 	bool releasing;  /* a round's items are being given */
 	bool flush;      /* and nothing is to be kept back */
 	bool sending;    /* the batches are being given */
@@ -87,7 +87,7 @@ int pp_replay_push(struct pp_replay *replay, struct pp_bytes bytes, struct pp_er
 				      ? pp_record_time(&record, &event->attr)
 				      : 0;
 
-	replay->latest = PP_MAX(replay->latest, time);
+	replay->translator.latest = PP_MAX(replay->translator.latest, time);
 	replay->late += record.type == PERF_RECORD_SAMPLE && time && time < replay->limit;
 	return pp_order_push(replay->order, &(struct pp_order_entry){ time, event->index, bytes },
 			     error);
@@ -115,7 +115,7 @@ void pp_replay_count_lost(struct pp_replay *replay, uint64_t count)
 
 uint64_t pp_replay_latest(const struct pp_replay *replay)
 {
-	return replay->latest;
+	return replay->translator.latest;
 }
 
 void pp_replay_round(struct pp_replay *replay, uint64_t limit, bool flush)

@@ -4,7 +4,7 @@
 #include "history/history.h"
 #include "replay/locator.h"
 #include "replay/record.h"
-#include "replay/replay.h"
+#include "replay/stale.h"
 
 struct pp_translator {
 	struct pp_replay_config config;
@@ -21,6 +21,8 @@ struct pp_translator {
 
 	struct pp_sample_locator *locator;
 	uint64_t kernel_layout;
+	uint64_t latest; /* the time of any record pushed */
+	struct pp_stale_check stale;
 };
 
 /* False, with nothing done, if the records batch must be sent first. Adds under PP_BATCH_ROWS / 2

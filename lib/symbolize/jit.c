@@ -4,18 +4,15 @@
  */
 #include "symbolize/state.h"
 
-#include "base/cursor.h"
+#include "base/clock.h"
 #include "base/file.h"
-#include "base/parse.h"
+#include "replay/attr.h"
 
-#include <linux/perf_event.h>
-#include <time.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-	ALTERNATIVES_MAX = 3,
-	ATTR_FLAGS_OFFSET = 40,
-	ATTR_USE_CLOCKID = 1 << 25,
+	ALTERNATIVES_MAX = 3
 };
 
 void pp_jit_process_destroy(struct pp_jit_process *process)
@@ -39,44 +36,50 @@ static struct pp_jit_process *process_of(struct pp_symbolizer *symbolizer, int32
 	return symbolizer->jit.items[*place - 1];
 }
 
-/* Keeps the first path that exists, and frees the others. */
-static void offer(char **chosen, char *path)
+/* Keeps the first path of a file that may be the process's, and frees the others. */
+static void offer(struct pp_jit_process *process, char **chosen, uint64_t stale, char *path)
 {
-	if (!*chosen && access(path, R_OK) == 0)
-		*chosen = path;
-	else
-		free(path);
+	struct stat status;
+
+	if (!*chosen && access(path, R_OK) == 0 && stat(path, &status) == 0) {
+		if (!stale || pp_nanoseconds(status.st_mtim) != stale) {
+			*chosen = path;
+			return;
+		}
+		process->refused = true;
+	}
+	free(path);
+}
+
+/* The plain path comes first, as it outlasts the process. */
+static void find_dump(struct pp_symbolizer *symbolizer, int32_t pid, struct pp_module module)
+{
+	const char *symfs = symbolizer->options.search.symfs,
+		   *path = pp_string(symbolizer->defs, module.path);
+	struct pp_jit_process *process = process_of(symbolizer, pid);
+
+	offer(process, &process->dump_path, module.mtime,
+	      symfs ? pp_format("%s/%s", symfs, path) : pp_strdup(path));
+	if (!symfs)
+		offer(process, &process->dump_path, module.mtime,
+		      pp_format("/proc/%d/root%s", pid, path));
+	process->refreshed = 0;
+	symbolizer->any_jitdump |= process->dump_path != NULL;
 }
 
 /* A runtime maps its jitdump, so that the path gets into the recording. */
-void pp_notice_jitdumps(struct pp_symbolizer *symbolizer)
+void pp_notice_jit_files(struct pp_symbolizer *symbolizer)
 {
 	const struct pp_defs *defs = symbolizer->defs;
-	const char *symfs = symbolizer->options.search.symfs;
 
 	while (symbolizer->mappings_seen + 1 < pp_defs_end(defs, PP_MAPPING)) {
 		const struct pp_mapping mapping = pp_mapping(defs, ++symbolizer->mappings_seen);
-		const char *path = pp_string(defs, pp_module(defs, mapping.module).path),
-			   *name = pp_basename(path);
+		const struct pp_module module = pp_module(defs, mapping.module);
 
-		if (!pp_starts_with(name, "jit-") ||
-		    strcmp(name + 4 + strspn(name + 4, "0123456789"), ".dump") != 0)
-			continue;
-
-		struct pp_jit_process *process = process_of(symbolizer, mapping.pid);
-
-		if (symfs) {
-			offer(&process->dump_path, pp_format("%s/%s", symfs, path));
-		} else {
-			offer(&process->dump_path, pp_format("/proc/%d/root%s", mapping.pid, path));
-			offer(&process->dump_path, pp_strdup(path));
-		}
-		if (process->dump_path && !symfs && access(path, R_OK) == 0) {
-			free(process->dump_path);
-			process->dump_path = pp_strdup(path); /* it outlasts the process */
-		}
-		process->refreshed = 0;
-		symbolizer->any_jitdump |= process->dump_path != NULL;
+		if (module.kind == PP_MODULE_ANON && module.mtime)
+			process_of(symbolizer, mapping.pid)->stale_map = module.mtime;
+		else if (pp_is_jitdump_path(pp_string(defs, module.path)))
+			find_dump(symbolizer, mapping.pid, module);
 	}
 }
 
@@ -110,10 +113,10 @@ static void refresh(const struct pp_symbolizer *symbolizer, struct pp_jit_proces
 		const long own = symfs ? process->pid : own_pid(process->pid);
 
 		if (own == process->pid)
-			offer(&process->map_path,
+			offer(process, &process->map_path, process->stale_map,
 			      pp_format("%s/tmp/perf-%d.map", symfs ? symfs : "", process->pid));
 		if (!symfs)
-			offer(&process->map_path,
+			offer(process, &process->map_path, process->stale_map,
 			      pp_format("/proc/%d/root/tmp/perf-%ld.map", process->pid, own));
 	}
 	if (process->map_path)
@@ -122,12 +125,9 @@ static void refresh(const struct pp_symbolizer *symbolizer, struct pp_jit_proces
 
 static bool has_monotonic_times(const struct pp_defs *defs, pp_id event)
 {
-	const struct pp_bytes attr = pp_blob(defs, pp_event(defs, event).attr);
-	const size_t clock = offsetof(struct perf_event_attr, clockid);
+	const struct pp_attr attr = pp_attr_parse(pp_blob(defs, pp_event(defs, event).attr));
 
-	return attr.size >= clock + 4 &&
-	       pp_load_le64(attr.data + ATTR_FLAGS_OFFSET) & ATTR_USE_CLOCKID &&
-	       pp_load_le32(attr.data + clock) == CLOCK_MONOTONIC;
+	return attr.flags & PP_ATTR_USE_CLOCKID && attr.clockid == CLOCK_MONOTONIC;
 }
 
 static bool any_monotonic_times(const struct pp_defs *defs)
@@ -138,14 +138,36 @@ static bool any_monotonic_times(const struct pp_defs *defs)
 	return false;
 }
 
+/* `line` may be NULL. */
 static pp_id define_code(struct pp_symbolizer *symbolizer, struct pp_location location,
-			 const struct pp_jit_code *code)
+			 const struct pp_jit_code *code, const struct pp_jit_line *line)
 {
 	const struct pp_table_symbol symbol = { code->start, code->size, .name = code->name };
+	const uint64_t offset =
+		pp_location_offset(symbolizer->defs, location) - (location.address - code->start);
+	struct pp_source_chain *chain = &symbolizer->chain;
 
-	return pp_define_plain_frame(symbolizer, &symbol,
-				     pp_location_offset(symbolizer->defs, location) -
-					     (location.address - code->start));
+	chain->frames.count = 0;
+	if (line && !symbolizer->options.no_lines)
+		PP_VEC_PUSH(&chain->frames,
+			    (struct pp_source_frame){ .file = line->file, .line = line->line });
+	return pp_define_chain(symbolizer, pp_define_symbol(symbolizer, &symbol, offset, NULL),
+			       chain);
+}
+
+static const char *why_unlisted(const struct pp_jit_process *process)
+{
+	if (process->dump_path || process->map_path)
+		return "the JIT's map or jitdump does not list them";
+	if (process->refused)
+		return "they are in JIT code, and the map or jitdump is that of an earlier process with the same pid; have the runtime write its own (node --perf-prof, python -X perf)";
+	return "they are in JIT code; have the runtime write /tmp/perf-PID.map or a jitdump (node --perf-prof, python -X perf)";
+}
+
+static bool held_one_code(const struct pp_jit_table *table, uint64_t address)
+{
+	return !pp_ranges_next(&table->ranges, address,
+			       pp_ranges_next(&table->ranges, address, NULL));
 }
 
 /* Without times, an address that has held several functions gets all their names. Returns how many
@@ -187,20 +209,20 @@ pp_id pp_name_in_jit(struct pp_symbolizer *symbolizer, pp_id id)
 	const struct pp_jit_table *table =
 		pp_jit_find(&process->dump, address, UINT64_MAX) ? &process->dump : &process->map;
 	const struct pp_jit_code *code = pp_jit_find(table, address, UINT64_MAX);
-	const bool timed = table == &process->dump && table->monotonic && any_monotonic_times(defs);
+	const bool timed =
+		table == &process->dump && table->header.monotonic && any_monotonic_times(defs);
 	struct pp_buf names = { 0 };
 	pp_id frame;
 
 	if (timed)
 		*pp_map_at(&symbolizer->timed, id, 0) = 1;
 	if (!code)
-		return pp_unresolved(
-			symbolizer, location, false, "%s",
-			process->dump_path || process->map_path
-				? "the JIT's map or jitdump does not list them"
-				: "they are in JIT code; have the runtime write /tmp/perf-PID.map or a jitdump (node --perf-prof, python -X perf)");
+		return pp_unresolved(symbolizer, location, false, "%s", why_unlisted(process));
 	if (list_names(table, address, &names) == 1) {
-		frame = define_code(symbolizer, location, code);
+		frame = define_code(symbolizer, location, code,
+				    held_one_code(table, address)
+					    ? pp_jit_find_line(table, code, address)
+					    : NULL);
 	} else {
 		const struct pp_symbol symbol = { .name = pp_add_blob(defs, pp_buf_view(&names)) };
 
@@ -215,6 +237,15 @@ pp_id pp_name_in_jit(struct pp_symbolizer *symbolizer, pp_id id)
 	return frame;
 }
 
+static pp_id refuse_later_dump(struct pp_symbolizer *symbolizer, pp_id id)
+{
+	if (!(*pp_map_at(&symbolizer->timed, id, 1))++)
+		pp_unresolved(
+			symbolizer, pp_location(symbolizer->defs, id), false,
+			"they ran before anything in the jitdump was compiled; has a later process with the same pid overwritten it?");
+	return pp_unknown_frame(symbolizer);
+}
+
 static pp_id location_at(struct pp_symbolizer *symbolizer, pp_id id, uint64_t time)
 {
 	if (!pp_map_get(&symbolizer->timed, id, 0))
@@ -226,10 +257,16 @@ static pp_id location_at(struct pp_symbolizer *symbolizer, pp_id id, uint64_t ti
 
 	refresh(symbolizer, process);
 
-	const struct pp_jit_code *code =
-		pp_jit_find(&process->dump, pp_lookup_address(location), time);
-	const pp_id frame = code ? define_code(symbolizer, location, code) : location.frame;
+	const struct pp_jit_table *dump = &process->dump;
+	const uint64_t address = pp_lookup_address(location);
+	const struct pp_jit_code *code = pp_jit_find(dump, address, time);
+	pp_id frame = location.frame;
 
+	if (code)
+		frame = define_code(symbolizer, location, code,
+				    pp_jit_find_line(dump, code, address));
+	else if (time < dump->code.items[0].time)
+		frame = refuse_later_dump(symbolizer, id);
 	if (frame == location.frame)
 		return id;
 	location.frame = frame;
@@ -267,13 +304,20 @@ void pp_name_by_time(struct pp_symbolizer *symbolizer, struct pp_batch *records)
 	if (!symbolizer->timed.entries.count)
 		return;
 	find_timed_stacks(symbolizer);
+
+	pp_id event = 0;
+	bool monotonic = false;
+
 	for (size_t row = 0; row < records->rows; row++) {
 		const uint64_t time = pp_get(records->col[PP_COL_TIME], row);
 		const pp_id ip = pp_get_id(records->col[PP_COL_IP], row),
 			    stack = pp_get_id(records->col[PP_COL_STACK], row);
 
-		if (!time || !has_monotonic_times(symbolizer->defs,
-						  pp_get_id(records->col[PP_COL_EVENT], row)))
+		if (event != pp_get_id(records->col[PP_COL_EVENT], row)) {
+			event = pp_get_id(records->col[PP_COL_EVENT], row);
+			monotonic = has_monotonic_times(symbolizer->defs, event);
+		}
+		if (!time || !monotonic)
 			continue;
 		if (ip)
 			pp_set(pp_batch_col(records, PP_COL_IP), row,

@@ -42,6 +42,8 @@ struct pp_jit_process {
 	int32_t pid;
 	char *dump_path, *map_path; /* NULL while unknown */
 	struct pp_jit_table dump, map;
+	uint64_t stale_map; /* if not 0, the mtime of an earlier process's map */
+	bool refused;       /* an earlier process's file was found */
 	uint64_t refreshed; /* the round in which the files were last read */
 };
 
@@ -69,7 +71,8 @@ struct pp_symbolizer {
 	struct pp_map strings; /* by pointer */
 	struct pp_map symbols; /* the name's pointer, and the offset or the file's pointer */
 	struct pp_map bss;     /* anonymous mapping -> that of the file which it continues */
-	struct pp_map timed;   /* location in a jitdump's code -> 1 */
+	struct pp_map
+		timed; /* location in a jitdump's code -> 1; with a subkey of 1, once it is noted */
 	PP_VEC(bool) timed_stacks;
 	struct pp_kernel kernel;
 };
@@ -83,6 +86,8 @@ static inline uint64_t pp_lookup_address(struct pp_location location)
 /* Counts an address without a name, unless it is data. Returns 0. */
 pp_id pp_unresolved(struct pp_symbolizer *symbolizer, struct pp_location location, bool mismatched,
 		    const char *why, ...) PP_PRINTF(4, 5);
+
+pp_id pp_unknown_frame(struct pp_symbolizer *symbolizer);
 
 /* frames.c. `name` must stay in place; `offset` is that of the symbol's start, as
  * pp_location_offset() gives it. */
@@ -109,7 +114,7 @@ pp_id pp_name_in_kernel(struct pp_symbolizer *symbolizer, struct pp_location loc
 void pp_kallsyms_destroy(struct pp_kallsyms *kallsyms);
 
 /* jit.c */
-void pp_notice_jitdumps(struct pp_symbolizer *symbolizer);
+void pp_notice_jit_files(struct pp_symbolizer *symbolizer);
 pp_id pp_name_in_jit(struct pp_symbolizer *symbolizer, pp_id location);
 void pp_name_by_time(struct pp_symbolizer *symbolizer, struct pp_batch *records);
 void pp_jit_process_destroy(struct pp_jit_process *process);

@@ -169,7 +169,7 @@ static pp_id name(struct pp_symbolizer *symbolizer, pp_id id)
 	return pp_name_in_file(symbolizer, location);
 }
 
-static pp_id unknown_frame(struct pp_symbolizer *symbolizer)
+pp_id pp_unknown_frame(struct pp_symbolizer *symbolizer)
 {
 	struct pp_defs *defs = symbolizer->defs;
 
@@ -189,7 +189,7 @@ void pp_symbolize_new(struct pp_symbolizer *symbolizer, struct pp_notes *notes)
 
 	symbolizer->notes = notes;
 	symbolizer->round++;
-	pp_notice_jitdumps(symbolizer);
+	pp_notice_jit_files(symbolizer);
 	while (symbolizer->named + 1 < pp_defs_end(defs, PP_LOCATION)) {
 		const pp_id id = ++symbolizer->named;
 		const struct pp_location location = pp_location(defs, id);
@@ -206,7 +206,7 @@ void pp_symbolize_new(struct pp_symbolizer *symbolizer, struct pp_notes *notes)
 		const pp_id frame = nameless ? 0 : name(symbolizer, id);
 
 		if (frame || !old)
-			pp_name_location(defs, id, frame ? frame : unknown_frame(symbolizer));
+			pp_name_location(defs, id, frame ? frame : pp_unknown_frame(symbolizer));
 	}
 }
 

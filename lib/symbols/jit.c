@@ -1,23 +1,21 @@
 #include "symbols/jit.h"
 
-#include "base/cursor.h"
+#include "base/escape.h"
 #include "base/file.h"
+#include "base/search.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* perf inject puts code after an ELF header, and most runtimes shift their lines to suit it. */
 enum {
-	DUMP_MAGIC = 0x4a695444,
-	DUMP_HEADER_SIZE = 40,
-	DUMP_CPU_CLOCK = 1, /* a flag: the times are the CPU's counter */
-	RECORD_HEADER_SIZE = 16,
-	RECORD_LOAD = 0,
-	RECORD_MOVE = 1,
+	ELF_HEADER_SIZE = 0x40
 };
 
 void pp_jit_table_free(struct pp_jit_table *table)
 {
 	PP_VEC_FREE(&table->code);
+	PP_VEC_FREE(&table->lines);
 	PP_VEC_FREE(&table->ranges.list);
 	pp_pool_free(&table->names);
 }
@@ -83,45 +81,69 @@ bool pp_jit_read_map(struct pp_jit_table *table, const char *path)
 	return readable;
 }
 
-static bool take_dump_header(struct pp_jit_table *table, struct pp_cursor *in)
+static bool is_text(struct pp_bytes text)
 {
-	struct pp_cursor header = *in;
-	const uint32_t magic = pp_take_u32(&header);
+	uint32_t code;
 
-	in->big_endian = header.big_endian = table->big_endian =
-		magic == __builtin_bswap32(DUMP_MAGIC);
-	pp_take_u32(&header); /* version */
+	for (size_t at = 0, size; at < text.size; at += size)
+		if (!(size = pp_utf8_decode(text, at, &code)) || code < ' ')
+			return false;
+	return text.size > 0;
+}
 
-	const uint32_t size = pp_take_u32(&header);
+/* One bad line discredits them all: node 20 writes freed memory in place of the files' names. */
+static bool add_lines(struct pp_jit_table *table, struct pp_jitdump_record *record)
+{
+	struct pp_jitdump_line line = { 0 };
 
-	pp_take(&header, 20); /* machine, padding, pid and time */
-	table->monotonic = !(pp_take_u64(&header) & DUMP_CPU_CLOCK);
-	if ((magic != DUMP_MAGIC && !table->big_endian) || size < DUMP_HEADER_SIZE ||
-	    !pp_take(in, size).size)
-		return false;
-	table->consumed = size;
+	for (uint64_t previous = record->address; record->line_count; previous = line.address) {
+		if (!pp_jitdump_take_line(record, &line) || line.address < previous ||
+		    !is_text(pp_bytes_of(line.file)))
+			return false;
+		PP_VEC_PUSH(&table->lines,
+			    (struct pp_jit_line){ line.address - record->address, line.line,
+						  keep(table, pp_bytes_of(line.file)) });
+	}
 	return true;
 }
 
-/* Moved code has the name of the latest that began at its old address. */
-static void add_record(struct pp_jit_table *table, uint32_t type, uint64_t time,
-		       struct pp_cursor *in)
+static void announce_lines(struct pp_jit_table *table, struct pp_jitdump_record *record)
 {
-	struct pp_jit_code code = { .time = time };
+	const size_t first = table->lines.count;
 
-	pp_take(in, 16); /* pid, tid and a second copy of the address */
+	if (!add_lines(table, record))
+		table->lines.count = first;
+	if (table->lines.count > first)
+		table->exact_offsets |= table->lines.items[first].offset < ELF_HEADER_SIZE;
+	table->announced = (struct pp_jit_code){ record->address, .first_line = first,
+						 .line_count = table->lines.count - first };
+}
 
-	const uint64_t old_start = type == RECORD_MOVE ? pp_take_u64(in) : 0;
+static struct pp_jit_code latest_at(const struct pp_jit_table *table, uint64_t start)
+{
+	for (size_t i = table->code.count; i-- > 0;)
+		if (table->code.items[i].start == start)
+			return table->code.items[i];
+	return (struct pp_jit_code){ 0 };
+}
 
-	code.start = pp_take_u64(in);
-	code.size = pp_take_u64(in);
-	pp_take_u64(in); /* its number */
-	if (type == RECORD_LOAD)
-		code.name = keep(table, pp_bytes_of(pp_take_c_string(in)));
-	for (size_t i = table->code.count; !code.name && i-- > 0;)
-		if (table->code.items[i].start == old_start)
-			code.name = table->code.items[i].name;
-	if (code.name && code.name[0] && !in->overrun)
+static void add_code(struct pp_jit_table *table, const struct pp_jitdump_record *record)
+{
+	struct pp_jit_code code = { 0 };
+
+	if (record->type == PP_JITDUMP_MOVE) {
+		code = latest_at(table, record->old_address);
+	} else {
+		if (table->announced.start == record->address) {
+			code = table->announced;
+			table->announced.start = 0;
+		}
+		code.name = keep(table, pp_bytes_of(record->name));
+	}
+	code.start = record->address;
+	code.size = record->size;
+	code.time = record->time;
+	if (code.name && code.name[0])
 		add(table, code);
 }
 
@@ -129,22 +151,19 @@ bool pp_jit_read_dump(struct pp_jit_table *table, const char *path)
 {
 	struct pp_buf rest = { 0 };
 	bool readable = read_rest(table, path, &rest);
-	struct pp_cursor in = pp_cursor_over(pp_buf_view(&rest), table->big_endian);
+	struct pp_cursor in = pp_cursor_over(pp_buf_view(&rest), table->header.big_endian);
 	const size_t before = table->code.count;
 
 	if (readable && !table->consumed)
-		readable = take_dump_header(table, &in);
-	while (readable) {
-		const uint32_t type = pp_take_u32(&in), size = pp_take_u32(&in);
-		const uint64_t time = pp_take_u64(&in);
-		struct pp_cursor body = pp_take_cursor(&in, (uint64_t)size - RECORD_HEADER_SIZE);
-
-		if (in.overrun)
-			break;
-		if (type == RECORD_LOAD || type == RECORD_MOVE)
-			add_record(table, type, time, &body);
-		table->consumed += size;
+		readable = pp_jitdump_take_header(&in, &table->header);
+	for (struct pp_jitdump_record record; readable && pp_jitdump_take_record(&in, &record);) {
+		if (record.address && record.type == PP_JITDUMP_LINES)
+			announce_lines(table, &record);
+		else if (record.address)
+			add_code(table, &record);
 	}
+	if (readable)
+		table->consumed += rest.size - pp_cursor_left(&in);
 	if (table->code.count > before)
 		pp_ranges_sort(&table->ranges);
 	pp_buf_free(&rest);
@@ -165,4 +184,18 @@ const struct pp_jit_code *pp_jit_find(const struct pp_jit_table *table, uint64_t
 			best = code;
 	}
 	return best;
+}
+
+const struct pp_jit_line *pp_jit_find_line(const struct pp_jit_table *table,
+					   const struct pp_jit_code *code, uint64_t address)
+{
+	if (!code->line_count)
+		return NULL;
+
+	const struct pp_jit_line *lines = table->lines.items + code->first_line;
+	const uint64_t offset =
+		address - code->start + (table->exact_offsets ? 0 : ELF_HEADER_SIZE);
+	const size_t rank = PP_RANK(lines, code->line_count, offset, offset);
+
+	return rank ? &lines[rank - 1] : NULL;
 }
