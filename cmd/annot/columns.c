@@ -111,7 +111,7 @@ static enum style format_cost(struct columns *columns, const struct pp_cost *cos
 static enum style format_figure(struct columns *columns, const struct column *column,
 				struct figures figures)
 {
-	const struct pp_tally *tally = figures.tally;
+	const struct pp_listed_tally *tally = figures.tally;
 	const struct pp_cost *cost = &tally->costs[column->event];
 
 	switch (column->kind) {

@@ -25,7 +25,7 @@ struct columns {
 
 /* What a row has to show. All zero is a row without figures. */
 struct figures {
-	const struct pp_tally *tally;
+	const struct pp_listed_tally *tally;
 	const struct pp_cost *inlined;
 	bool conditional;
 };

@@ -307,7 +307,7 @@ static bool is_cold(const struct layout *layout, size_t row)
 {
 	const struct pp_listing *listing = layout->listing;
 	const bool lines = layout->report->view == VIEW_SOURCE;
-	const struct pp_tally *tally =
+	const struct pp_listed_tally *tally =
 		lines ? &listing->lines.items[row].tally : &listing->insns.items[row].tally;
 
 	for (size_t event = 0; event < layout->report->profile->events.count; event++)

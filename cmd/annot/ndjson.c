@@ -38,7 +38,7 @@ static void add_scratch(struct row *row, const char *key)
 	row->scratch.size = 0;
 }
 
-static void begin_row(struct row *row, const struct pp_tally *tally)
+static void begin_row(struct row *row, const struct pp_listed_tally *tally)
 {
 	const struct pp_listing *listing = row->listing;
 	const struct pp_cost *cost = &tally->costs[row->event];

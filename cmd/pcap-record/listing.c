@@ -52,7 +52,7 @@ static bool exists(const char *name)
 
 		request->attr.disabled = request->attr.exclude_kernel = 1;
 
-		const int fd = pp_request_open(request, (struct pp_place){ 0, -1, -1 });
+		const int fd = pp_request_open(request, (struct pp_event_place){ 0, -1, -1 });
 
 		found = fd >= 0 || errno == EACCES || errno == EPERM;
 		if (fd >= 0)

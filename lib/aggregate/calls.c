@@ -24,7 +24,7 @@ struct walker {
 
 /* A node yet to be written, and the walkers that go on from it. */
 struct branch {
-	struct pp_tree_node node;
+	struct pp_call_node node;
 	struct walker *walkers;
 	size_t count;
 };
@@ -165,7 +165,7 @@ void pp_forest_destroy(struct pp_forest *forest)
 /* The lightest first, as the agenda is worked from its end. */
 static int compare_branches(const void *left, const void *right, void *values)
 {
-	const struct pp_tree_node *a = left, *b = right;
+	const struct pp_call_node *a = left, *b = right;
 
 	if (a->weight.period != b->weight.period)
 		return PP_COMPARE(a->weight.period, b->weight.period);
@@ -243,7 +243,8 @@ static void split(struct pp_forest *forest, const struct branch *parent, uint32_
 	forest->agenda.items[forest->agenda.count - 1].node.first = true;
 }
 
-void pp_forest_tree(struct pp_forest *forest, size_t bucket, uint64_t total, struct pp_tree *tree)
+void pp_forest_tree(struct pp_forest *forest, size_t bucket, uint64_t total,
+		    struct pp_call_tree *tree)
 {
 	const struct pp_bucket *sums = &forest->histogram->buckets.list.items[bucket];
 	const struct passages *passages = &forest->by_bucket.items[bucket];

@@ -12,7 +12,7 @@ struct pp_tree_options {
 };
 
 /* A tree is its nodes in the order of reading, with the heaviest child first. */
-struct pp_tree_node {
+struct pp_call_node {
 	pp_key label;
 	uint32_t depth;
 	bool first, last; /* among its siblings */
@@ -20,8 +20,8 @@ struct pp_tree_node {
 	double percent;
 };
 
-struct pp_tree {
-	PP_VEC(struct pp_tree_node) nodes;
+struct pp_call_tree {
+	PP_VEC(struct pp_call_node) nodes;
 };
 
 /* Sets each bucket's `children`, counting recursion once, and adds buckets for mere callers. */
@@ -35,7 +35,8 @@ struct pp_forest *pp_forest_create(struct pp_histogram *histogram,
 void pp_forest_destroy(struct pp_forest *forest);
 
 /* Replaces `tree` with that of a bucket. `total` is the period of the whole profile. */
-void pp_forest_tree(struct pp_forest *forest, size_t bucket, uint64_t total, struct pp_tree *tree);
+void pp_forest_tree(struct pp_forest *forest, size_t bucket, uint64_t total,
+		    struct pp_call_tree *tree);
 
 enum pp_relation {
 	PP_RELATION_CALLER,

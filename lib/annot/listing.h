@@ -4,14 +4,14 @@
 #include "annot/code.h"
 #include "annot/profile.h"
 
-struct pp_tally {
+struct pp_listed_tally {
 	struct pp_cost *costs; /* by event */
 	uint64_t executed, taken;
 };
 
 struct pp_listed_insn {
 	struct pp_disasm_insn insn;
-	struct pp_tally tally;
+	struct pp_listed_tally tally;
 	pp_id frame;                              /* the innermost */
 	pp_id target_name;                        /* a string such as "name+0x10", or 0 */
 	uint32_t label;                           /* from 1, if the function jumps here */
@@ -22,8 +22,8 @@ struct pp_listed_insn {
 struct pp_listed_line {
 	pp_id file; /* 0, and line 0, for the instructions that have no line */
 	uint32_t line;
-	struct pp_tally tally;   /* `executed` is that of its busiest instruction */
-	struct pp_cost *inlined; /* by event: the cost of the calls that were inlined here */
+	struct pp_listed_tally tally; /* `executed` is that of its busiest instruction */
+	struct pp_cost *inlined;      /* by event: the cost of the calls that were inlined here */
 	uint32_t file_rank;
 };
 

@@ -27,8 +27,8 @@ static void add_text(struct pp_buf *out, const char *text)
 	pp_buf_add(out, text, strlen(text) + 1);
 }
 
-static enum pp_frame_type encode_payload(struct pp_binary_encoder *encoder, struct pp_buf *out,
-					 const struct pp_item *item)
+static enum pp_wire_frame_type encode_payload(struct pp_binary_encoder *encoder, struct pp_buf *out,
+					      const struct pp_item *item)
 {
 	switch (item->type) {
 	case PP_ITEM_HEADER:

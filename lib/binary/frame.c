@@ -12,7 +12,7 @@ size_t pp_frame_begin(struct pp_buf *out)
 	return out->size - PP_FRAME_HEAD_SIZE;
 }
 
-void pp_frame_end(struct pp_buf *out, size_t begin, enum pp_frame_type type)
+void pp_frame_end(struct pp_buf *out, size_t begin, enum pp_wire_frame_type type)
 {
 	const size_t size = out->size - begin - PP_FRAME_HEAD_SIZE;
 

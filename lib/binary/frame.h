@@ -13,7 +13,7 @@ enum {
 	PP_FRAME_REQUIRED = 1, /* flag: a reader that does not know the type must stop */
 };
 
-enum pp_frame_type {
+enum pp_wire_frame_type {
 	PP_FRAME_HEADER = 1,
 	PP_FRAME_DEFS = 2,
 	PP_FRAME_ROWS = 3,
@@ -32,7 +32,7 @@ struct pp_frame_head {
 /* Starts a frame at the end of `out`. Append the payload, then pass the result to pp_frame_end().
  */
 size_t pp_frame_begin(struct pp_buf *out);
-void pp_frame_end(struct pp_buf *out, size_t begin, enum pp_frame_type type);
+void pp_frame_end(struct pp_buf *out, size_t begin, enum pp_wire_frame_type type);
 
 /* Parses PP_FRAME_HEAD_SIZE bytes. False if their own checksum fails. */
 PP_CHECKED bool pp_frame_parse_head(const uint8_t *bytes, struct pp_frame_head *head);

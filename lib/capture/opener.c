@@ -55,7 +55,7 @@ static int leader_fd(const struct opener *opener, size_t index, int tid, int cpu
 }
 
 /* Returns the descriptor, or minus the errno. Compromises count only if they lead somewhere. */
-static int negotiate(struct opener *opener, size_t index, struct pp_place *place)
+static int negotiate(struct opener *opener, size_t index, struct pp_event_place *place)
 {
 	struct pp_request *request = opener->requests->list.items[index];
 	const struct perf_event_attr asked = request->attr;
@@ -97,8 +97,8 @@ static int open_one(struct opener *opener, size_t index, int tid, int cpu)
 		opener->requests->list.items[pp_requests_leader(opener->requests, index)];
 	const bool in_cgroup = opener->cgroup >= 0 && (request->scope == PP_SCOPE_TARGET ||
 						       request->scope == PP_SCOPE_SCREENED);
-	struct pp_place place = { in_cgroup ? opener->cgroup : tid, cpu,
-				  leader_fd(opener, index, tid, cpu), in_cgroup };
+	struct pp_event_place place = { in_cgroup ? opener->cgroup : tid, cpu,
+					leader_fd(opener, index, tid, cpu), in_cgroup };
 	const bool at_exec =
 		tid == opener->target->workload &&
 		(!opener->session->config.delayed || request->scope == PP_SCOPE_PROCESSES);

@@ -13,7 +13,7 @@
 #define PARANOID "/proc/sys/kernel/perf_event_paranoid"
 #define MAX_STACK "/proc/sys/kernel/perf_event_max_stack"
 
-int pp_request_open(struct pp_request *request, struct pp_place place)
+int pp_request_open(struct pp_request *request, struct pp_event_place place)
 {
 	request->attr.size =
 		*pp_request_config(request, 3) ? sizeof(request->attr_words) : PERF_ATTR_SIZE_VER7;
@@ -96,7 +96,7 @@ bool pp_request_compromise(struct pp_request *request, int cause, struct pp_note
 	return true;
 }
 
-static int explain_denial(const struct pp_request *request, struct pp_place place,
+static int explain_denial(const struct pp_request *request, struct pp_event_place place,
 			  struct pp_error *error)
 {
 	const int64_t level = pp_read_number(PARANOID, 2);
@@ -136,7 +136,7 @@ static int explain_denial(const struct pp_request *request, struct pp_place plac
 		       level, needed);
 }
 
-static const char *why_unsupported(const struct pp_request *request, struct pp_place place,
+static const char *why_unsupported(const struct pp_request *request, struct pp_event_place place,
 				   int cause)
 {
 	const struct perf_event_attr *attr = &request->attr;
@@ -158,7 +158,7 @@ static const char *why_unsupported(const struct pp_request *request, struct pp_p
 	return "the kernel rejects its terms or modifiers, or its PMU can only count";
 }
 
-int pp_request_explain(const struct pp_request *request, struct pp_place place, int cause,
+int pp_request_explain(const struct pp_request *request, struct pp_event_place place, int cause,
 		       struct pp_error *error)
 {
 	const char *name = request->name;

@@ -6,17 +6,17 @@
 #include "stream/notes.h"
 
 /* The arguments of perf_event_open(2). With a cgroup, `pid` is its descriptor. */
-struct pp_place {
+struct pp_event_place {
 	int pid, cpu, group_fd;
 	bool cgroup;
 };
 
 /* A descriptor, or -1 and errno. */
-int pp_request_open(struct pp_request *request, struct pp_place place);
+int pp_request_open(struct pp_request *request, struct pp_event_place place);
 
 /* Gives up one thing that might be why the kernel refused. False if there is nothing left. */
 bool pp_request_compromise(struct pp_request *request, int cause, struct pp_notes *notes);
 
 /* Names the cause and the remedy, and returns -1. */
-int pp_request_explain(const struct pp_request *request, struct pp_place place, int cause,
+int pp_request_explain(const struct pp_request *request, struct pp_event_place place, int cause,
 		       struct pp_error *error);

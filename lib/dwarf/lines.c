@@ -26,7 +26,7 @@ struct pp_lines {
 	struct pp_bytes operand_counts;
 	struct pp_cursor program; /* empty once it has been run */
 
-	PP_VEC(struct pp_line) rows;
+	PP_VEC(struct pp_line_row) rows;
 	struct pp_ranges sequences; /* first row << 32 | number of rows */
 };
 
@@ -198,7 +198,7 @@ const char *pp_lines_file(struct pp_lines *lines, uint64_t index)
 }
 
 /* Of several rows at one address, the last describes the instruction. */
-static void add_row(struct pp_lines *lines, size_t first, struct pp_line *row)
+static void add_row(struct pp_lines *lines, size_t first, struct pp_line_row *row)
 {
 	if (lines->rows.count > first &&
 	    lines->rows.items[lines->rows.count - 1].address == row->address)
@@ -208,7 +208,7 @@ static void add_row(struct pp_lines *lines, size_t first, struct pp_line *row)
 }
 
 /* Returns whether the operation ends the sequence. */
-static bool run_extended(struct pp_cursor *in, struct pp_line *row)
+static bool run_extended(struct pp_cursor *in, struct pp_line_row *row)
 {
 	struct pp_cursor operation = pp_take_cursor(in, pp_take_varint(in));
 	const uint8_t opcode = pp_take_u8(&operation);
@@ -222,7 +222,7 @@ static bool run_extended(struct pp_cursor *in, struct pp_line *row)
 }
 
 static void run_standard(const struct pp_lines *lines, struct pp_cursor *in, unsigned int opcode,
-			 struct pp_line *row)
+			 struct pp_line_row *row)
 {
 	switch (opcode) {
 	case DW_LNS_advance_pc:
@@ -253,7 +253,7 @@ static void run_standard(const struct pp_lines *lines, struct pp_cursor *in, uns
 static void run_sequence(struct pp_lines *lines, struct pp_cursor *in)
 {
 	const size_t first = lines->rows.count;
-	struct pp_line row = { .file = 1, .line = 1 };
+	struct pp_line_row row = { .file = 1, .line = 1 };
 	bool ended = false;
 
 	while (!ended && pp_cursor_left(in)) {
@@ -280,7 +280,7 @@ static void run_sequence(struct pp_lines *lines, struct pp_cursor *in)
 		lines->rows.count = first;
 }
 
-const struct pp_line *pp_lines_find(struct pp_lines *lines, uint64_t address)
+const struct pp_line_row *pp_lines_find(struct pp_lines *lines, uint64_t address)
 {
 	if (pp_cursor_left(&lines->program)) {
 		while (pp_cursor_left(&lines->program))
@@ -293,7 +293,7 @@ const struct pp_line *pp_lines_find(struct pp_lines *lines, uint64_t address)
 	if (!sequence)
 		return NULL;
 
-	const struct pp_line *row = lines->rows.items + (sequence->value >> 32);
+	const struct pp_line_row *row = lines->rows.items + (sequence->value >> 32);
 
 	for (size_t count = (uint32_t)sequence->value; count > 1; count -= count / 2)
 		if (row[count / 2].address <= address)

@@ -6,7 +6,7 @@
 
 #include "dwarf/sections.h"
 
-struct pp_line {
+struct pp_line_row {
 	uint64_t address;
 	uint32_t file, line, column, discriminator;
 };
@@ -19,7 +19,7 @@ struct pp_lines *pp_lines_open(const struct pp_dwarf_sections *sections, uint64_
 void pp_lines_close(struct pp_lines *lines);
 
 /* The row that covers an address, or NULL. */
-const struct pp_line *pp_lines_find(struct pp_lines *lines, uint64_t address);
+const struct pp_line_row *pp_lines_find(struct pp_lines *lines, uint64_t address);
 
 /* A file's path, or NULL. It lasts as long as the table. */
 const char *pp_lines_file(struct pp_lines *lines, uint64_t index);

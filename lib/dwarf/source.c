@@ -293,7 +293,7 @@ void pp_dwarf_find(struct pp_dwarf *dwarf, uint64_t vaddr, struct pp_source_chai
 	if (unit->depth == UNREAD)
 		open_unit(dwarf, unit);
 
-	const struct pp_line *row = unit->lines ? pp_lines_find(unit->lines, vaddr) : NULL;
+	const struct pp_line_row *row = unit->lines ? pp_lines_find(unit->lines, vaddr) : NULL;
 	struct function *function = find_function(dwarf, unit, vaddr);
 	struct pp_source_frame frame = { 0 };
 

@@ -25,7 +25,7 @@ struct perf_decoder {
 	/* Where the records come from: the reader's source for the pipe form, else `own`. */
 	struct pp_source *source, own;
 	uint64_t origin, end; /* as offsets of the source */
-	struct pp_perf_file file;
+	struct pp_perf_container file;
 	int spool, part;
 	char *directory;
 	unsigned int parts_opened;

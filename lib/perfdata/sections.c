@@ -15,7 +15,7 @@ struct section {
 };
 
 struct section_reader {
-	const struct pp_perf_file *file;
+	const struct pp_perf_container *file;
 	struct pp_perf_description *description;
 	struct pp_decode_context *context;
 };
@@ -31,7 +31,7 @@ static struct section take_section(struct pp_cursor *in)
 static struct pp_cursor load(const struct section_reader *reader, struct section section,
 			     struct pp_buf *buffer)
 {
-	const struct pp_perf_file *file = reader->file;
+	const struct pp_perf_container *file = reader->file;
 
 	buffer->size = 0;
 
@@ -116,7 +116,7 @@ static void read_features(const struct section_reader *reader, const uint64_t *m
 	pp_buf_free(&buffer);
 }
 
-bool pp_perf_read_sections(struct pp_perf_file *file, struct pp_perf_description *description,
+bool pp_perf_read_sections(struct pp_perf_container *file, struct pp_perf_description *description,
 			   struct pp_decode_context *context)
 {
 	const struct section_reader reader = { file, description, context };

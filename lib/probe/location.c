@@ -17,7 +17,7 @@ struct expression {
 	size_t count;
 };
 
-static enum pp_located translate(struct locator *locator, struct expression expression);
+static enum pp_whereabouts translate(struct locator *locator, struct expression expression);
 
 /*
  * A variable may change several times at one address. At a function's entry the first state is the
@@ -196,12 +196,12 @@ static bool add_op(struct locator *locator, Dwarf_Attribute *attribute, const Dw
 	}
 }
 
-static enum pp_located translate(struct locator *locator, struct expression expression)
+static enum pp_whereabouts translate(struct locator *locator, struct expression expression)
 {
 	enum {
 		NESTING_MAX = 16
 	};
-	enum pp_located located = PP_LOCATED_ADDRESS;
+	enum pp_whereabouts located = PP_LOCATED_ADDRESS;
 
 	if (!expression.count || locator->nesting++ > NESTING_MAX)
 		return PP_LOCATED_NOWHERE;
@@ -242,7 +242,7 @@ static void choose_piece(struct expression *expression, uint64_t *offset)
 	expression->count -= first;
 }
 
-enum pp_located pp_locate_argument(unsigned int index, struct pp_fetch *fetch)
+enum pp_whereabouts pp_locate_argument(unsigned int index, struct pp_fetch *fetch)
 {
 	if (index < pp_convention.argument_registers) {
 		pp_fetch_register(fetch, pp_convention.arguments[index]);
@@ -296,7 +296,7 @@ static bool keeps_convention(const struct locator *locator, Dwarf_Die *function)
 }
 
 /* Where the caller put a parameter, if those before it are simple enough to tell. */
-static enum pp_located locate_by_convention(struct locator *locator, Dwarf_Die *variable)
+static enum pp_whereabouts locate_by_convention(struct locator *locator, Dwarf_Die *variable)
 {
 	Dwarf_Die function = *pp_scopes_function(&locator->site->scopes, true), child;
 	unsigned int integers = 0, floats = 0;
@@ -332,7 +332,7 @@ static bool awaits_prologue(const struct pp_site *site, struct expression *expre
 	       (first == DW_OP_fbreg || (first >= DW_OP_breg0 && first <= DW_OP_breg31));
 }
 
-static enum pp_located locate_constant(Dwarf_Die *variable, struct pp_fetch *fetch)
+static enum pp_whereabouts locate_constant(Dwarf_Die *variable, struct pp_fetch *fetch)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word value;
@@ -344,12 +344,13 @@ static enum pp_located locate_constant(Dwarf_Die *variable, struct pp_fetch *fet
 	return PP_LOCATED_VALUE;
 }
 
-enum pp_located pp_locate_variable(const struct pp_probe_binary *binary, const struct pp_site *site,
-				   Dwarf_Die *variable, uint64_t offset, struct pp_fetch *fetch)
+enum pp_whereabouts pp_locate_variable(const struct pp_probe_binary *binary,
+				       const struct pp_site *site, Dwarf_Die *variable,
+				       uint64_t offset, struct pp_fetch *fetch)
 {
 	struct locator locator = { binary, site, fetch };
 	struct expression expression;
-	enum pp_located located;
+	enum pp_whereabouts located;
 
 	if (!find_expression(site, variable, DW_AT_location, &expression)) {
 		located = locate_constant(variable, fetch);

@@ -66,11 +66,11 @@ static void take_memory(const char **at, uint64_t displacement, struct pp_fetch 
 	fetch->invalid |= **at != ')' && **at != ']';
 }
 
-enum pp_located pp_locate_marker_argument(const char *arguments, unsigned int index, int *size,
-					  struct pp_fetch *fetch)
+enum pp_whereabouts pp_locate_marker_argument(const char *arguments, unsigned int index, int *size,
+					      struct pp_fetch *fetch)
 {
 	const char *at = find_argument(arguments, index);
-	enum pp_located located = PP_LOCATED_VALUE;
+	enum pp_whereabouts located = PP_LOCATED_VALUE;
 
 	*size = 8;
 	if (!at)

@@ -115,7 +115,7 @@ static int place(struct pp_point *point, int program, int cpu, struct pp_error *
 	struct pp_request probe = { .name = point->request->name,
 				    .scope = PP_SCOPE_SCREENED,
 				    .attr.sample_period = 1 };
-	const struct pp_place everywhere = { -1, cpu, -1 };
+	const struct pp_event_place everywhere = { -1, cpu, -1 };
 
 	aim(point, &probe);
 

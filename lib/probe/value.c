@@ -62,7 +62,7 @@ static uint64_t take_number(struct compiler *compiler)
 	return number;
 }
 
-static bool accept_location(struct compiler *compiler, enum pp_located located)
+static bool accept_location(struct compiler *compiler, enum pp_whereabouts located)
 {
 	compiler->in_memory = located == PP_LOCATED_ADDRESS;
 	if (located == PP_LOCATED_AFTER_PROLOGUE)

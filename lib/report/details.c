@@ -25,12 +25,12 @@ static void add_right_aligned(struct pp_buf *out, struct pp_cell cell, size_t wi
 }
 
 /* A list with depths, since JSON parsers limit nesting far below the depth of some stacks. */
-static void write_tree_json(struct pp_buf *out, const struct pp_tree *tree,
+static void write_tree_json(struct pp_buf *out, const struct pp_call_tree *tree,
 			    const struct pp_values *values)
 {
 	pp_buf_text(out, ",\"tree\":[");
 	for (size_t i = 0; i < tree->nodes.count; i++) {
-		const struct pp_tree_node *node = &tree->nodes.items[i];
+		const struct pp_call_node *node = &tree->nodes.items[i];
 
 		pp_buf_text(out, i ? ",{" : "{");
 		add_member(out, "depth", pp_count_cell(node->depth));
@@ -44,8 +44,8 @@ static void write_tree_json(struct pp_buf *out, const struct pp_tree *tree,
 }
 
 /* An only child stands right below its parent, so that a long chain stays at one indentation. */
-void pp_write_tree(struct pp_buf *out, const struct pp_tree *tree, const struct pp_values *values,
-		   enum pp_table_format format)
+void pp_write_tree(struct pp_buf *out, const struct pp_call_tree *tree,
+		   const struct pp_values *values, enum pp_table_format format)
 {
 	PP_VEC(size_t) prefix_sizes = { 0 }; /* by depth */
 	struct pp_buf prefix = { 0 };
@@ -55,7 +55,7 @@ void pp_write_tree(struct pp_buf *out, const struct pp_tree *tree, const struct 
 		return;
 	}
 	for (size_t i = 0; i < tree->nodes.count; i++) {
-		const struct pp_tree_node *node = &tree->nodes.items[i];
+		const struct pp_call_node *node = &tree->nodes.items[i];
 		const struct pp_cell label = pp_value_cell(pp_values_get(values, node->label));
 		const bool only = node->first && node->last;
 

@@ -1,6 +1,6 @@
 #include "report/layout.h"
 
-void pp_layout_free(struct pp_layout *layout)
+void pp_report_layout_deinit(struct pp_report_layout *layout)
 {
 	for (size_t i = 0; i < layout->columns.count; i++)
 		free(layout->columns.items[i].title);
@@ -54,7 +54,7 @@ bool pp_key_is_shown(struct pp_group group, size_t key, const struct pp_report_o
 }
 
 /* Takes the title, and does nothing if a column has it already. */
-static void add(struct pp_layout *layout, struct pp_report_column column)
+static void add(struct pp_report_layout *layout, struct pp_report_column column)
 {
 	for (size_t i = 0; i < layout->columns.count; i++) {
 		if (!strcmp(layout->columns.items[i].title, column.title)) {
@@ -66,7 +66,7 @@ static void add(struct pp_layout *layout, struct pp_report_column column)
 }
 
 /* Side by side, the titles are numbered as the events are in the heading. */
-static void add_measure(struct pp_layout *layout, struct pp_measure measure, size_t members,
+static void add_measure(struct pp_report_layout *layout, struct pp_measure measure, size_t members,
 			const struct pp_report_options *options)
 {
 	const bool is_self = measure.kind == PP_MEASURE_PERCENT && options->children &&
@@ -80,7 +80,7 @@ static void add_measure(struct pp_layout *layout, struct pp_measure measure, siz
 							 : pp_strdup(name) });
 }
 
-void pp_layout_add_key(struct pp_layout *layout, const char *name)
+void pp_report_layout_add_key(struct pp_report_layout *layout, const char *name)
 {
 	if (!strcmp(name, "event"))
 		add(layout, (struct pp_report_column){ PP_FROM_EVENT, .title = pp_strdup(name) });
@@ -134,7 +134,7 @@ static struct pp_measures usual_measures(struct pp_group group,
 	return measures;
 }
 
-static void add_level(struct pp_layout *layout, struct pp_group group,
+static void add_level(struct pp_report_layout *layout, struct pp_group group,
 		      const struct pp_report_options *options)
 {
 	struct pp_buf title = { 0 };
@@ -149,16 +149,17 @@ static void add_level(struct pp_layout *layout, struct pp_group group,
 	pp_buf_free(&title);
 }
 
-static void add_keys(struct pp_layout *layout, struct pp_group group,
+static void add_keys(struct pp_report_layout *layout, struct pp_group group,
 		     const struct pp_report_options *options)
 {
 	for (size_t i = 0; i < group.members[0]->histogram->buckets.width; i++)
 		if (pp_key_is_shown(group, i, options))
-			pp_layout_add_key(layout, pp_key_of(group.members[0], i)->field.name);
+			pp_report_layout_add_key(layout,
+						 pp_key_of(group.members[0], i)->field.name);
 }
 
-void pp_layout_init(struct pp_layout *layout, struct pp_group group,
-		    const struct pp_report_options *options)
+void pp_report_layout_init(struct pp_report_layout *layout, struct pp_group group,
+			   const struct pp_report_options *options)
 {
 	const bool readable = pp_format_is_readable(options->format);
 	const bool indented = options->hierarchy && options->format == PP_FORMAT_TABLE;
@@ -166,17 +167,18 @@ void pp_layout_init(struct pp_layout *layout, struct pp_group group,
 	struct pp_measures measures =
 		options->columns.count ? (struct pp_measures){ 0 } : usual_measures(group, options);
 
-	*layout = (struct pp_layout){ 0 };
+	*layout = (struct pp_report_layout){ 0 };
 	for (size_t i = 0; i < options->columns.count; i++) {
 		const struct pp_measure measure = pp_measure_named(options->columns.items[i]);
 
 		if (measure.kind)
 			add_measure(layout, measure, members, options);
 		else if (!indented)
-			pp_layout_add_key(layout, pp_field_named(options->columns.items[i]).name);
+			pp_report_layout_add_key(layout,
+						 pp_field_named(options->columns.items[i]).name);
 	}
 	if (!readable && !options->columns.count)
-		pp_layout_add_key(layout, "event");
+		pp_report_layout_add_key(layout, "event");
 	for (size_t i = 0; i < measures.list.count; i++) {
 		add_measure(layout, measures.list.items[i], members, options);
 		if (!i && options->style.width && members == 1)

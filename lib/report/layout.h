@@ -20,7 +20,7 @@ struct pp_report_column {
 	char *title;
 };
 
-struct pp_layout {
+struct pp_report_layout {
 	PP_VEC(struct pp_report_column) columns;
 };
 
@@ -30,14 +30,14 @@ struct pp_group {
 	size_t count;
 };
 
-void pp_layout_free(struct pp_layout *layout);
+void pp_report_layout_deinit(struct pp_report_layout *layout);
 
 /* The columns for a group; in CSV and TSV, for all the sections one below the other. */
-void pp_layout_init(struct pp_layout *layout, struct pp_group group,
-		    const struct pp_report_options *options);
+void pp_report_layout_init(struct pp_report_layout *layout, struct pp_group group,
+			   const struct pp_report_options *options);
 
 /* Adds a column for a field, unless there is one. */
-void pp_layout_add_key(struct pp_layout *layout, const char *name);
+void pp_report_layout_add_key(struct pp_report_layout *layout, const char *name);
 
 /* The index of a key in a section's tuples, or SIZE_MAX. */
 size_t pp_key_index(const struct pp_section *section, const char *name);

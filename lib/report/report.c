@@ -7,7 +7,7 @@
 struct sheet {
 	const struct pp_report_options *options;
 	const struct pp_selection *keys; /* those that were asked for, or NULL */
-	struct pp_layout layout;
+	struct pp_report_layout layout;
 	struct pp_table table;
 	size_t rows, left_out;
 };
@@ -28,9 +28,9 @@ static void begin_sheet(struct sheet *sheet, struct pp_group group)
 		pp_neighbours_columns(&sheet->table, sheet->options);
 		return;
 	}
-	pp_layout_init(&sheet->layout, group, sheet->options);
+	pp_report_layout_init(&sheet->layout, group, sheet->options);
 	for (size_t i = 0; !group.count && sheet->keys && i < sheet->keys->fields.count; i++)
-		pp_layout_add_key(&sheet->layout, sheet->keys->fields.items[i].field.name);
+		pp_report_layout_add_key(&sheet->layout, sheet->keys->fields.items[i].field.name);
 	for (size_t i = 0; i < sheet->layout.columns.count; i++)
 		PP_VEC_PUSH(&sheet->table.columns, sheet->layout.columns.items[i].title);
 	for (size_t i = 0; has_bin_columns(sheet->options) && i < PP_COUNT(bin_columns); i++)
@@ -41,7 +41,7 @@ static void end_sheet(struct pp_buf *out, struct sheet *sheet)
 {
 	pp_table_write(out, &sheet->table, sheet->options->format);
 	pp_table_free(&sheet->table);
-	pp_layout_free(&sheet->layout);
+	pp_report_layout_deinit(&sheet->layout);
 }
 
 static struct pp_cell key_cell(const struct pp_section *section, const struct pp_row *row,
@@ -105,7 +105,7 @@ static void add_rows(struct sheet *sheet, struct pp_group group)
 	struct pp_histogram *histogram = group.members[0]->histogram;
 	struct pp_forest *forest =
 		options->trees ? pp_forest_create(histogram, &options->tree) : NULL;
-	struct pp_tree tree = { 0 };
+	struct pp_call_tree tree = { 0 };
 	struct pp_rows rows;
 
 	pp_rows_init(&rows, group, options);

@@ -14,7 +14,7 @@ struct pp_conditions {
 };
 
 /* What is known of a record: a set of these. */
-enum pp_verdict {
+enum pp_match_flag {
 	PP_MATCHES = 1,
 	PP_AT_START = 2,
 	PP_AT_STOP = 4,

@@ -11,7 +11,7 @@ static bool find_key(struct pp_pairer *pairer, const struct pp_occurrence *at, b
 	char *names = pp_strdup(pairer->pairing.keys), *rest = names;
 	struct pp_buf scratch = { 0 };
 
-	*key = pp_key(PP_FAMILY_CUSTOM, 0, 0);
+	*key = pp_span_key(PP_FAMILY_CUSTOM, 0, 0);
 	for (char *name; (name = strsep(&rest, ",")) && !pp_failed(&pairer->mistake);) {
 		const char *at_begin = strsep(&name, "=");
 		const struct pp_field field = pp_field_named(is_end && name ? name : at_begin);

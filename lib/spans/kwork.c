@@ -10,8 +10,9 @@ static struct pp_span_key key_of(const struct pp_occurrence *at, unsigned int fa
 	static const char *const fields[] = { "trace.irq", "trace.vec", "trace.work" };
 	const uint32_t worker = family == PP_FAMILY_RUNNING ? (uint32_t)at->thread.tid : 0;
 
-	return pp_key(family + (unsigned int)class, class == PP_KWORK_WORKQUEUE ? worker : at->cpu,
-		      pp_occurrence_field(at, fields[class]));
+	return pp_span_key(family + (unsigned int)class,
+			   class == PP_KWORK_WORKQUEUE ? worker : at->cpu,
+			   pp_occurrence_field(at, fields[class]));
 }
 
 /* `entry` is the record of the work's start. */
@@ -67,7 +68,7 @@ static void on_finish(struct pp_pairer *pairer, const struct pp_occurrence *at, 
 	pp_pending_pop(&pairer->pending, key);
 }
 
-const struct pp_rule pp_kwork_rules[] = {
+const struct pp_span_rule pp_kwork_rules[] = {
 	{ "irq:irq_handler_entry", on_entry, PP_KWORK_IRQ },
 	{ "irq:irq_handler_exit", on_finish, PP_KWORK_IRQ },
 	{ "irq:softirq_raise", on_raise, PP_KWORK_SOFTIRQ },

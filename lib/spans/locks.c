@@ -6,8 +6,8 @@
 /* Every CPU's idle thread is number 0. */
 static struct pp_span_key lock_key(const struct pp_occurrence *at)
 {
-	return pp_key(PP_FAMILY_LOCK, at->thread.tid ? (uint32_t)at->thread.tid : ~at->cpu,
-		      pp_occurrence_field(at, "trace.lock_addr"));
+	return pp_span_key(PP_FAMILY_LOCK, at->thread.tid ? (uint32_t)at->thread.tid : ~at->cpu,
+			   pp_occurrence_field(at, "trace.lock_addr"));
 }
 
 /* A mutex announces its contention twice if it spins and then sleeps. */
@@ -36,7 +36,7 @@ static void on_contention_end(struct pp_pairer *pairer, const struct pp_occurren
 
 static struct pp_span_key futex_key(const struct pp_occurrence *at)
 {
-	return pp_key(PP_FAMILY_FUTEX, (uint32_t)at->thread.tid, 0);
+	return pp_span_key(PP_FAMILY_FUTEX, (uint32_t)at->thread.tid, 0);
 }
 
 static void on_futex_enter(struct pp_pairer *pairer, const struct pp_occurrence *at, int unused)
@@ -69,7 +69,7 @@ static void on_futex_exit(struct pp_pairer *pairer, const struct pp_occurrence *
 	pp_pending_pop(&pairer->pending, futex_key(at));
 }
 
-const struct pp_rule pp_lock_rules[] = {
+const struct pp_span_rule pp_lock_rules[] = {
 	{ "lock:contention_begin", on_contention_begin },
 	{ "lock:contention_end", on_contention_end },
 	{ "syscalls:sys_enter_futex", on_futex_enter },

@@ -10,7 +10,7 @@ enum {
 
 static struct pp_span_key key_of(uint64_t tid)
 {
-	return pp_key(PP_FAMILY_OFFCPU, (uint32_t)tid, 0);
+	return pp_span_key(PP_FAMILY_OFFCPU, (uint32_t)tid, 0);
 }
 
 static void switch_in(struct pp_pairer *pairer, uint64_t tid, uint64_t time)
@@ -77,7 +77,7 @@ void pp_offcpu_apply_switch(struct pp_pairer *pairer, const struct pp_change *ch
 	}
 }
 
-const struct pp_rule pp_offcpu_rules[] = {
+const struct pp_span_rule pp_offcpu_rules[] = {
 	{ "sched:sched_switch", on_switch },
 	{ "sched:sched_waking", on_wakeup },
 	{ "sched:sched_wakeup", on_wakeup },

@@ -8,7 +8,7 @@ enum {
 	ARM64_PC = 32
 };
 
-static const struct pp_rule no_rule,
+static const struct pp_span_rule no_rule,
 	custom_rules[] = { { "", pp_custom_apply, false }, { "", pp_custom_apply, true } };
 
 struct pp_pairer *pp_pairer_create(struct pp_defs *defs, const struct pp_pairing *pairing,
@@ -37,17 +37,17 @@ void pp_pairer_destroy(struct pp_pairer *pairer)
 	free(pairer);
 }
 
-static const struct pp_rule *find_rule(const struct pp_pairer *pairer, const char *event)
+static const struct pp_span_rule *find_rule(const struct pp_pairer *pairer, const char *event)
 {
-	static const struct pp_rule *const tables[] = { pp_offcpu_rules, pp_lock_rules,
-							pp_kwork_rules };
+	static const struct pp_span_rule *const tables[] = { pp_offcpu_rules, pp_lock_rules,
+							     pp_kwork_rules };
 
 	if (pairer->pairing.begin)
 		return !strcmp(event, pairer->pairing.begin) ? &custom_rules[0]
 		       : !strcmp(event, pairer->pairing.end) ? &custom_rules[1]
 							     : &no_rule;
 	for (size_t i = 0; i < PP_COUNT(tables); i++)
-		for (const struct pp_rule *rule = tables[i]; rule->event; rule++)
+		for (const struct pp_span_rule *rule = tables[i]; rule->event; rule++)
 			if (!strcmp(rule->event, event))
 				return rule;
 	return &no_rule;
@@ -100,7 +100,7 @@ int pp_pairer_add_records(struct pp_pairer *pairer, const struct pp_batch *batch
 {
 	learn_events(pairer);
 	for (size_t row = 0; row < batch->rows && !pp_failed(&pairer->mistake); row++) {
-		const struct pp_rule *rule =
+		const struct pp_span_rule *rule =
 			pairer->rules.items[pp_get_id(batch->col[PP_COL_EVENT], row)];
 		const struct pp_occurrence at = {
 			.batch = batch,

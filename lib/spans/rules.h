@@ -24,7 +24,7 @@ struct pp_occurrence {
 	uint32_t cpu;
 };
 
-struct pp_rule {
+struct pp_span_rule {
 	const char *event;
 	void (*apply)(struct pp_pairer *pairer, const struct pp_occurrence *at, int variant);
 	int variant;
@@ -37,7 +37,7 @@ struct pp_pairer {
 	void *context;
 	struct pp_error mistake;
 
-	PP_VEC(const struct pp_rule *) rules; /* by event */
+	PP_VEC(const struct pp_span_rule *) rules; /* by event */
 	struct pp_pending pending;
 	struct pp_history *history;
 	PP_VEC(struct pp_change) switches; /* not yet reached by the records */
@@ -51,12 +51,12 @@ struct pp_pairer {
 };
 
 /* Each table ends with a rule without an event. */
-extern const struct pp_rule pp_offcpu_rules[], pp_lock_rules[], pp_kwork_rules[];
+extern const struct pp_span_rule pp_offcpu_rules[], pp_lock_rules[], pp_kwork_rules[];
 
 void pp_offcpu_apply_switch(struct pp_pairer *pairer, const struct pp_change *change);
 void pp_custom_apply(struct pp_pairer *pairer, const struct pp_occurrence *at, int is_end);
 
-static inline struct pp_span_key pp_key(unsigned int family, uint32_t who, uint64_t what)
+static inline struct pp_span_key pp_span_key(unsigned int family, uint32_t who, uint64_t what)
 {
 	return (struct pp_span_key){ family * (UINT64_C(1) << 32) | who, what };
 }
