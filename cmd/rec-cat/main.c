@@ -4,19 +4,33 @@
 
 #include "cli/filter.h"
 
+#include <stdio.h>
+
 static int parse_fields(void *selection, const char *list, struct pp_error *error)
 {
 	return pp_selection_parse(selection, list, error);
+}
+
+static int list_fields(void)
+{
+	for (const struct pp_field *const *part = pp_field_table; *part; part++)
+		for (const struct pp_field *field = *part; field->name; field++)
+			printf("%-20s %s\n", field->name, field->help);
+	if (fclose(stdout) != 0)
+		pp_die(PP_EXIT_FAILED, "cannot write to stdout");
+	return PP_EXIT_OK;
 }
 
 int main(int argc, char **argv)
 {
 	struct pp_output_options output = { .format = PP_OUTPUT_AUTOMATIC };
 	struct pp_selection fields = { 0 };
-	bool merging = false, perf_script = false;
+	bool merging = false, perf_script = false, listing = false;
 	const struct pp_option options[] = {
 		{ "fields", 'F', "LIST", "print these fields, such as ip,sym", PP_OPTION_CALL,
 		  &fields, .parse = parse_fields },
+		{ "list-fields", 0, NULL, "list the fields that all tools know", PP_OPTION_FLAG,
+		  &listing },
 		{ "merge", 'm', NULL, "merge the inputs by time", PP_OPTION_FLAG, &merging },
 		{ "perf-script", 0, NULL, "print as perf script does", PP_OPTION_FLAG,
 		  &perf_script },
@@ -32,6 +46,8 @@ int main(int argc, char **argv)
 	struct pp_error error;
 	struct pp_item item;
 
+	if (listing)
+		return list_fields();
 	if (output.format == PP_OUTPUT_AUTOMATIC && (!output.compress || fields.fields.count))
 		output.format = PP_OUTPUT_TEXT;
 	if (perf_script &&
