@@ -3,7 +3,7 @@
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
-TEST_LIBS := $(shell echo '\#include <intel-pt.h>' | $(CC) -E - >/dev/null 2>&1 && echo -lipt)
+TEST_LIBS := $(shell $(CC) -E -include intel-pt.h -x c /dev/null >/dev/null 2>&1 && echo -lipt)
 
 # libipt, an oracle, exists only for x86.
 ifeq ($(TEST_LIBS),)
@@ -12,7 +12,7 @@ UNIT_TESTS := $(filter-out $(WITH_LIBIPT),$(UNIT_TESTS))
 TEST_TOOLS := $(filter-out $(WITH_LIBIPT),$(TEST_TOOLS))
 endif
 
-.PHONY: test test-programs bench
+.PHONY: test unit-tests test-programs bench
 
 $(BUILD)/obj/tests/%.o: WARNINGS := -Wall
 
@@ -20,7 +20,9 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	@$(LINK) $^ $(PP_LDLIBS) $(TEST_LIBS) -o $@
 
-test-programs: all $(UNIT_TESTS) $(TEST_TOOLS)
+unit-tests: $(UNIT_TESTS)
+
+test-programs: all unit-tests $(TEST_TOOLS)
 
 test: test-programs
 	@BUILD='$(abspath $(BUILD))' MAKEFLAGS= tests/run '$(T)'
