@@ -7,4 +7,5 @@ GOALS := $(or $(MAKECMDGOALS),all)
 .PHONY: $(GOALS)
 
 $(GOALS):
-	@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc)) -f Makefile $@
+	@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc)) -f Makefile $@ \
+		$(if $(filter deps,$@),DEPS_FOR='$(filter-out deps,$(GOALS))')

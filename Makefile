@@ -1,10 +1,9 @@
-# perfpipe. Targets: all, test, lint, format, bench, demo, install, deps, clean.
+# perfpipe. Targets: all, test, lint, format, bench, demo, install, uninstall, dist, deb, deps, clean.
 # Tools, libraries, tests and benchmarks are found by their place in the tree; a part with rules of
 # its own has a file in mk/.
 
 VERSION := 0.1.0
 BUILD ?= build
-PREFIX ?= /usr/local
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 MAKEFLAGS += --no-builtin-rules
@@ -28,7 +27,7 @@ LIBRARY := $(BUILD)/libperfpipe.a
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 LINK = $(CC) $(PP_CFLAGS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
 
-.PHONY: all install deps demo clean
+.PHONY: all demo clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -42,7 +41,9 @@ PACKAGE_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
 
 $(BUILD)/have-packages:
 	@$(PKG_CONFIG) --exists --print-errors --short-errors $(PACKAGES) || \
-		{ echo "Libraries are missing. On Debian or Ubuntu, run: make deps" >&2; exit 1; }
+		{ echo "Libraries are missing. On Debian or Ubuntu, run: make deps all" >&2; exit 1; }
+	@$(CC) $(PP_CPPFLAGS) $(CPPFLAGS) -E scripts/check-libraries.h >/dev/null || \
+		{ echo "Debian 12 and Ubuntu 24.04 have these libraries. There, run: make deps all" >&2; exit 1; }
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/obj/%.o: %.c | $(BUILD)/have-packages
@@ -57,13 +58,6 @@ $(BUILD)/bin/%: $$(call objects,$$(wildcard cmd/$$*/*.c)) $(LIBRARY)
 	@mkdir -p $(@D)
 	@echo "LD $@"
 	@$(LINK) $^ $(PP_LDLIBS) -o $@
-
-install: all $(INSTALL_EXTRAS)
-	install -d '$(DESTDIR)$(PREFIX)/bin' '$(DESTDIR)$(PREFIX)/share/man/man1' \
-		'$(DESTDIR)$(PREFIX)/share/man/man7'
-	install -m 755 $(PROGRAMS) '$(DESTDIR)$(PREFIX)/bin'
-	install -m 644 man/*.1 '$(DESTDIR)$(PREFIX)/share/man/man1'
-	install -m 644 man/*.7 '$(DESTDIR)$(PREFIX)/share/man/man7'
 
 demo: all
 	@PATH='$(abspath $(BUILD))/bin':"$$PATH" scripts/demo

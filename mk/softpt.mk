@@ -4,9 +4,6 @@
 SOFT_PT_PLUGIN := $(BUILD)/lib/perfpipe/soft-pt.so
 SOFT_PT_SOURCES := $(wildcard lib/qemu/*.c) lib/softpt/channel.c lib/softpt/launch.c \
 	$(addprefix lib/base/,alloc.c buf.c error.c file.c parse.c)
-INSTALL_EXTRAS += install-soft-pt
-
-.PHONY: install-soft-pt
 
 all: $(SOFT_PT_PLUGIN)
 
@@ -20,6 +17,3 @@ $(SOFT_PT_PLUGIN): $(SOFT_PT_SOURCES:%.c=$(BUILD)/obj/pic/%.o)
 	@mkdir -p $(@D)
 	@echo "LD $@"
 	@$(CC) -shared -pthread $(CFLAGS) $(LDFLAGS) $^ -lZydis -ldl -o $@
-
-install-soft-pt: $(SOFT_PT_PLUGIN)
-	install -D -m 644 $< '$(DESTDIR)$(PREFIX)/lib/perfpipe/$(<F)'

@@ -29,6 +29,12 @@ need_program() { command -v "$1" >/dev/null || missing "$1 is not installed"; }
 need_root() { ((EUID == 0)) || missing "needs root"; }
 need_perf() { perf --version >/dev/null 2>&1 || missing "perf does not run here"; }
 
+# Some systems package QEMU without plugins.
+need_soft_pt() {
+	[[ $(uname -m) == x86_64 && $("${PERFPIPE_QEMU:-qemu-x86_64}" -h 2>&1) == *$'\n-plugin'* ]] ||
+		missing "needs x86-64, and a qemu-x86_64 with plugins"
+}
+
 need_sampling() {
 	((EUID == 0 || $(cat /proc/sys/kernel/perf_event_paranoid) <= 2)) && [[ -d /sys/bus/event_source/devices/software ]] &&
 		! pcap-record -o /dev/null -- true 2>&1 | grep -q 'not allowed' && return

@@ -5,7 +5,7 @@ load common
 
 # Traces detours.cc, built with the given flags, into ./trace.pp.
 trace_detours() {
-	need_program qemu-x86_64
+	need_soft_pt
 	need_program c++
 	c++ -O2 -o detours "$TESTS/programs/detours.cc" "$@"
 	pcap-record -e soft_pt//u -o trace.pp -- ./detours 2>/dev/null

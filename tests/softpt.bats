@@ -6,7 +6,7 @@ load common
 
 setup_file() {
 	[[ $(uname -m) == x86_64 ]] || skip "the test programs are for x86-64"
-	need_program qemu-x86_64
+	need_soft_pt
 	cd "$BATS_FILE_TMPDIR" || return
 	program soft_flow -static -w 2>/dev/null
 	mv soft_flow static
