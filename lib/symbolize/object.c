@@ -145,6 +145,10 @@ static pp_id name_by_extent(struct pp_symbolizer *symbolizer, struct pp_object *
 	const struct pp_table_symbol *extent = find_extent(object, vaddr);
 	char name[32];
 
+	/* A trace defines where each call would return; after one that does not, that is padding.
+	 */
+	if (!extent && location.role == PP_ROLE_CODE && find_function(object, vaddr - 1))
+		return 0;
 	if (pp_location_module(symbolizer->defs, location).kind != PP_MODULE_VDSO || !extent)
 		pp_unresolved(
 			symbolizer, location, false,
