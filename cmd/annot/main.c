@@ -80,7 +80,7 @@ static enum pp_exit annotate(struct settings *settings, const struct pp_profile 
 	const enum pp_exit written = write_report(settings, fd);
 	const enum pp_exit status = failures.list.count ? PP_EXIT_FAILED : written;
 
-	pp_say_notes(&input->notes);
+	pp_input_say_notes(input, &input->notes);
 	for (size_t i = 0; i < failures.list.count; i++)
 		pp_say("%s", failures.list.items[i]);
 	messages_free(&failures);
@@ -95,7 +95,7 @@ static enum pp_exit annotate(struct settings *settings, const struct pp_profile 
 
 static enum pp_exit report_no_samples(const struct settings *settings, const struct pp_input *input)
 {
-	pp_say_notes(&input->notes);
+	pp_input_say_notes(input, &input->notes);
 	if (input->status != PP_EXIT_OK)
 		return input->status;
 	if (!input->batches) {

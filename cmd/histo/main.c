@@ -88,6 +88,16 @@ static void read_all(struct run *run)
 		live_stop(live);
 }
 
+static void compose_notes(const struct pp_input *input, struct pp_buf *text,
+			  enum pp_table_format format)
+{
+	struct pp_notes news = { 0 };
+
+	pp_notes_add_except(&news, &input->notes, &input->shown);
+	pp_report_notes(text, &news, input->status != PP_EXIT_OK, format);
+	pp_notes_free(&news);
+}
+
 static void compose(struct run *run, struct pp_buf *text)
 {
 	struct pp_report_options options = run->settings.report;
@@ -99,8 +109,7 @@ static void compose(struct run *run, struct pp_buf *text)
 		options.style = pp_style_of(run->fd);
 	options.fixed = pp_meta_get(&run->meta, PP_META_FIXED);
 	if (pp_format_is_readable(options.format))
-		pp_report_notes(text, &run->input.notes, run->input.status != PP_EXIT_OK,
-				options.format);
+		compose_notes(&run->input, text, options.format);
 	if (run->settings.contention)
 		c2c_write(text, &run->contention, options.format, options.top);
 	else if (!pp_report_write(text, run->profile, &options) && options.function)
@@ -118,7 +127,7 @@ static int write_tables(struct run *run)
 	if (run->input.batches || run->input.status == PP_EXIT_OK)
 		compose(run, &text);
 	if (!readable || !text.size)
-		pp_say_notes(&run->input.notes);
+		pp_input_say_notes(&run->input, &run->input.notes);
 
 	const int failure = pp_write_all(run->fd, pp_buf_view(&text)) < 0 ? errno : 0;
 
@@ -134,6 +143,8 @@ int main(int argc, char **argv)
 	settings_parse(&run.settings, argc, argv);
 	open_input(&run);
 	run.fd = pp_open_output(settings->output, settings->files);
+	if (!settings->stream && pp_format_is_readable(settings->report.format))
+		run.input.notes_fd = run.fd;
 	run.profile = pp_profile_create(&run.input.defs, &settings->profile);
 	read_all(&run);
 	check_profile(settings, run.profile, &run.input,

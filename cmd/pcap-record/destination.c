@@ -2,6 +2,7 @@
 
 #include "capture/machine.h"
 #include "capture/spool.h"
+#include "cli/handover.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -75,6 +76,7 @@ void destination_begin(struct destination *destination)
 {
 	if (!destination->is_stdout)
 		destination->write_failure = empty_file(destination->fd);
+	destination->offered = pp_handover_offer(destination->fd);
 	if (destination->absorbs_stalls && may_stall(destination->fd))
 		destination->spool = pp_spool_create(destination->fd, SPOOL_MEMORY);
 	destination->writer = pp_writer_create(destination->spool ? pp_spool_fd(destination->spool)
@@ -109,14 +111,16 @@ bool destination_finish(struct destination *destination, const struct pp_error *
 	if (undelivered || destination->write_failure)
 		failure = undelivered ? undelivered : destination->write_failure;
 
-	const bool written =
-		pp_close_output(destination->path, destination->fd, failure) == PP_EXIT_OK;
-
 	if (pp_failed(error))
 		pp_say("%s", error->text);
 	if (!failure) {
 		pp_say_notes(&destination->notes);
 		pp_say("%s, %.3f MB", summary, (double)size / 1e6);
 	}
-	return written && !pp_failed(error);
+	/* All its notes are its own, so whatever the answer, the offer need only last until then.
+	 */
+	if (destination->offered && !failure && (destination->notes.list.count || pp_failed(error)))
+		pp_handover_is_accepted(destination->fd, size);
+	return pp_close_output(destination->path, destination->fd, failure) == PP_EXIT_OK &&
+	       !pp_failed(error);
 }

@@ -17,7 +17,7 @@ struct destination {
 	/* Private. */
 	const char *path;
 	int fd;
-	bool created;
+	bool created, offered;
 	struct pp_write_options format;
 	struct pp_defs successor;
 	struct pp_notes notes;

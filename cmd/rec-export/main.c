@@ -181,7 +181,7 @@ static enum pp_exit feed_baseline(struct pp_exporter *exporter, struct pp_export
 		pp_die(PP_EXIT_FAILED, "%s: %s", path, error.text);
 	context->in_baseline = false;
 	pp_input_check_decoded(&input);
-	pp_say_notes(&input.notes);
+	pp_input_say_notes(&input, &input.notes);
 
 	const enum pp_exit status = input.status;
 
@@ -236,7 +236,7 @@ int main(int argc, char **argv)
 
 	export(exporter, &context, &input, request.format->create == pp_export_perf);
 	pp_sink_finish(&out);
-	pp_say_notes(&input.notes);
+	pp_input_say_notes(&input, &input.notes);
 
 	const bool failed =
 		pp_close_output(request.path, out.fd, out.failure) || baseline || input.status;

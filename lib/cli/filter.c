@@ -1,5 +1,7 @@
 #include "cli/filter.h"
 
+#include "cli/handover.h"
+
 void pp_filter_open(struct pp_filter *filter, struct pp_operands files,
 		    const struct pp_read_options *read, const struct pp_output_options *output)
 {
@@ -8,6 +10,8 @@ void pp_filter_open(struct pp_filter *filter, struct pp_operands files,
 	filter->fd = pp_open_output(output->path, files);
 	filter->output = pp_output_settle(output, filter->fd);
 	filter->input.options.opaque_rows &= filter->output.format == PP_OUTPUT_BINARY;
+	filter->offered = filter->output.format != PP_OUTPUT_TEXT && pp_handover_offer(filter->fd);
+	filter->input.passes_failures = filter->offered;
 	filter->writer = pp_writer_create(filter->fd, &filter->input.defs, &filter->output);
 }
 
@@ -18,6 +22,8 @@ bool pp_filter_next(struct pp_filter *filter, struct pp_item *item)
 
 void pp_filter_put(struct pp_filter *filter, const struct pp_item *item)
 {
+	if (item->type == PP_ITEM_NOTE)
+		pp_notes_add(&filter->sent, &item->note);
 	if (item->type == PP_ITEM_END && !item->failure && pp_failed(&filter->failure))
 		filter->write_failure = pp_writer_put(
 			filter->writer,
@@ -50,20 +56,38 @@ void pp_filter_fail(struct pp_filter *filter, const char *problem)
 	filter->input.status = PP_EXIT_FAILED;
 }
 
+/* All the notes, if no later tool will show them; else this tool's own. */
+static void show_notes(struct pp_filter *filter, uint64_t written)
+{
+	struct pp_input *input = &filter->input;
+
+	if (filter->output.format == PP_OUTPUT_TEXT) {
+		pp_notes_free(&input->notes);
+		input->notes = filter->sent;
+		filter->sent = (struct pp_notes){ 0 };
+		if (!filter->trace_used)
+			pp_input_check_decoded(input);
+		pp_input_say_notes(input, &input->notes);
+	} else if (filter->offered && (filter->sent.list.count || input->status) &&
+		   pp_handover_is_accepted(filter->fd, written)) {
+		pp_input_say_notes(input, &filter->sent);
+	} else {
+		pp_say_notes(&input->local_notes);
+	}
+}
+
 int pp_filter_close(struct pp_filter *filter)
 {
-	const bool last =
-		filter->output.format == PP_OUTPUT_TEXT; /* no later tool will see the notes */
-	const int failure = pp_writer_close(filter->writer, NULL);
+	uint64_t size;
+	const int failure = pp_writer_close(filter->writer, &size);
 
-	if (last && !filter->trace_used && !failure)
-		pp_input_check_decoded(&filter->input);
 	if (!failure)
-		pp_say_notes(last ? &filter->input.notes : &filter->input.local_notes);
+		show_notes(filter, size);
 
 	const enum pp_exit written = pp_close_output(filter->path, filter->fd, failure);
 	const enum pp_exit status = written ? written : filter->input.status;
 
+	pp_notes_free(&filter->sent);
 	pp_input_close(&filter->input);
 	return (int)status;
 }

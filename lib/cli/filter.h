@@ -22,6 +22,8 @@ struct pp_filter {
 	int fd, write_failure;
 	struct pp_writer *writer;
 	struct pp_error failure;
+	struct pp_notes sent;
+	bool offered; /* see cli/handover.h */
 };
 
 /* `filter` must not move afterwards. Rows are only ever opaque if the output is binary. */

@@ -10,6 +10,9 @@ struct pp_input {
 	const char *name;            /* of the file being read */
 	struct pp_notes notes;       /* all that have passed */
 	struct pp_notes local_notes; /* those that no earlier tool has shown */
+	struct pp_notes shown;       /* those that the tool before shows at `notes_fd` */
+	int notes_fd;         /* where this tool shows notes: stderr, unless set before reading */
+	bool passes_failures; /* a later tool will say that an earlier stage failed */
 	enum pp_exit status;
 	uint64_t batches;            /* of records */
 	char undecoded[PP_NAME_MAX]; /* the type of any trace bytes that have passed */
@@ -19,6 +22,8 @@ struct pp_input {
 	struct pp_read_options options;
 	struct pp_reader *reader;
 	struct pp_error failure;
+	bool handed_over;            /* see cli/handover.h */
+	struct pp_notes unconfirmed; /* `shown`, once the stream has reached its end */
 };
 
 /* `input` must not move afterwards. Ctrl-C is caught from here on. */
@@ -28,6 +33,9 @@ void pp_input_close(struct pp_input *input);
 
 /* An end item that has failed is reported, sets the status, and is reworded for the next tool. */
 PP_CHECKED bool pp_input_next(struct pp_input *input, struct pp_item *item);
+
+/* Prints those of `notes` that the tool before does not. */
+void pp_input_say_notes(const struct pp_input *input, const struct pp_notes *notes);
 
 /*
  * For the last tool of a pipeline, at the end: adds a note if trace bytes went by undecoded, and

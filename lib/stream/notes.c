@@ -12,7 +12,8 @@ void pp_notes_free(struct pp_notes *notes)
 	pp_pool_free(&notes->keys);
 }
 
-void pp_notes_add(struct pp_notes *notes, const struct pp_note *note)
+/* The index of the note with this kind and message; a new one has a count of 0. */
+static size_t find_or_add(struct pp_notes *notes, const struct pp_note *note)
 {
 	const size_t kind_size = strlen(note->kind) + 1;
 	struct pp_buf key = { 0 };
@@ -26,8 +27,15 @@ void pp_notes_add(struct pp_notes *notes, const struct pp_note *note)
 	if (id > notes->list.count)
 		PP_VEC_PUSH(&notes->list,
 			    (struct pp_note){ stored, stored + kind_size, note->level, 0 });
-	notes->list.items[id - 1].count += note->count;
 	pp_buf_free(&key);
+	return id - 1;
+}
+
+void pp_notes_add(struct pp_notes *notes, const struct pp_note *note)
+{
+	const size_t at = find_or_add(notes, note);
+
+	notes->list.items[at].count += note->count;
 }
 
 void pp_notes_addf(struct pp_notes *notes, enum pp_level level, const char *kind, uint64_t count,
@@ -40,6 +48,23 @@ void pp_notes_addf(struct pp_notes *notes, enum pp_level level, const char *kind
 	vsnprintf(message.text, sizeof(message.text), format, args);
 	va_end(args);
 	pp_notes_add(notes, &(struct pp_note){ kind, message.text, level, count });
+}
+
+void pp_notes_add_except(struct pp_notes *notes, const struct pp_notes *all,
+			 const struct pp_notes *others)
+{
+	struct pp_notes both = { 0 };
+
+	for (size_t i = 0; i < others->list.count; i++)
+		pp_notes_add(&both, &others->list.items[i]);
+	for (size_t i = 0; i < all->list.count; i++) {
+		const struct pp_note *note = &all->list.items[i];
+		const size_t at = find_or_add(&both, note);
+
+		if (at >= others->list.count || others->list.items[at].count != note->count)
+			pp_notes_add(notes, note);
+	}
+	pp_notes_free(&both);
 }
 
 const char *pp_level_name(enum pp_level level)

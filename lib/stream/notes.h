@@ -30,6 +30,10 @@ void pp_notes_add(struct pp_notes *notes, const struct pp_note *note);
 void pp_notes_addf(struct pp_notes *notes, enum pp_level level, const char *kind, uint64_t count,
 		   const char *format, ...) PP_PRINTF(5, 6);
 
+/* Adds those of `all` that `others` lack, or have with another count. */
+void pp_notes_add_except(struct pp_notes *notes, const struct pp_notes *all,
+			 const struct pp_notes *others);
+
 const char *pp_level_name(enum pp_level level);
 
 /* "warning: 12 samples lost ...", safe for a terminal and without a newline. */
