@@ -18,7 +18,7 @@ int c2c_finish(struct pp_contention *contention, struct pp_notes *notes, struct 
 	if (!contention->accesses.count)
 		return pp_fail(
 			error,
-			"--c2c needs loads and stores with their addresses and data sources, and there are none; record them with perf c2c record, perf mem record or Arm SPE");
+			"--c2c needs loads and stores with their addresses and data sources, and there are none; record them with pcap-record --mem or perf c2c record");
 	if (!contention->has_snoops)
 		pp_notes_addf(
 			notes, PP_LEVEL_WARNING, "no-snoop", 0,

@@ -35,8 +35,10 @@ static bool lacks_names(const struct pp_histogram *histogram)
 	for (size_t i = 0; histogram->buckets.list.count && i < histogram->buckets.width; i++) {
 		const struct pp_dimension *key = &histogram->places.dimensions[i];
 
-		if (!key->seen && key->field.project == pp_project_sym &&
-		    histogram->buckets.list.items[0].keys[i])
+		if (key->seen)
+			continue;
+		if (key->field.project == pp_project_sym ? histogram->buckets.list.items[0].keys[i]
+							 : !strcmp(key->field.name, "caller"))
 			return true;
 	}
 	return false;
@@ -63,7 +65,7 @@ static void check_sections(const struct settings *settings, const struct pp_prof
 		any_values |= histogram->stat_type != PP_VALUE_MISSING;
 		if (histogram->stat_type == PP_VALUE_TEXT)
 			pp_die(PP_EXIT_USAGE,
-			       "'%s' is not a number, so it has no statistics; give it to --sort",
+			       "'%s' is not a number, so it has no statistics; give it to --sort, or in NDJSON write it whole and without quotes",
 			       settings->report.stat);
 		if (lacks_names(histogram) && !settings->stream)
 			pp_notes_addf(&input->notes, PP_LEVEL_INFO, "not-symbolized", 0,

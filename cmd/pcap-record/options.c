@@ -13,6 +13,13 @@ static int parse_positive(void *target, const char *text, struct pp_error *error
 	return 0;
 }
 
+/* A frequency is lowered to the most that the kernel allows. */
+static int parse_frequency(void *target, const char *text, struct pp_error *error)
+{
+	*(uint64_t *)target = INT64_MAX;
+	return strcmp(text, "max") ? parse_positive(target, text, error) : 0;
+}
+
 static int parse_event(void *target, const char *text, struct pp_error *error)
 {
 	struct event_arguments *events = target;
@@ -217,7 +224,7 @@ void parse_options(struct recording_options *options, int argc, char **argv)
 	bool callers = false, any_branch = false;
 	const struct pp_option sample_table[] = {
 		{ "freq", 'F', "HZ", "samples a second (4000)", PP_OPTION_CALL,
-		  &sampling->frequency, .parse = parse_positive },
+		  &sampling->frequency, .parse = parse_frequency },
 		{ "count", 'c', "N", "one sample every N events", PP_OPTION_CALL, &sampling->period,
 		  .parse = parse_positive },
 		{ "callers", 'g', NULL, "record call stacks by frame pointer", PP_OPTION_FLAG,

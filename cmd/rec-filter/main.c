@@ -38,6 +38,18 @@ static void note_fixed(struct pp_meta *meta, const struct pp_expr *expr)
 	pp_buf_free(&names);
 }
 
+static void note_omissions(struct pp_filter *filter)
+{
+	struct pp_notes notes = { 0 };
+
+	if (filter->input.undecoded[0] && filter->output.format != PP_OUTPUT_TEXT)
+		pp_notes_addf(
+			&notes, PP_LEVEL_WARNING, "unfiltered-trace", 0,
+			"the %s trace passed through unfiltered; put pt-decode before rec-filter",
+			filter->input.undecoded);
+	pp_filter_put_notes(filter, &notes);
+}
+
 static void run(struct pp_filter *filter, struct pp_selector *selector, const struct pp_expr *expr)
 {
 	struct pp_error error;
@@ -50,6 +62,8 @@ static void run(struct pp_filter *filter, struct pp_selector *selector, const st
 			if (item.type == PP_ITEM_END && !item.failure &&
 			    pp_matcher_verify(selector->matcher, &error) < 0)
 				pp_filter_fail(filter, error.text);
+			if (item.type == PP_ITEM_END && !item.failure)
+				note_omissions(filter);
 			if (item.type == PP_ITEM_RESET || item.type == PP_ITEM_END)
 				pp_matcher_forget(selector->matcher);
 			pp_filter_put(filter, &item);
@@ -60,9 +74,6 @@ static void run(struct pp_filter *filter, struct pp_selector *selector, const st
 			return;
 		}
 	}
-	if (filter->input.undecoded[0] && filter->output.format != PP_OUTPUT_TEXT)
-		pp_say("warning: the %s trace passed through unfiltered; put pt-decode before rec-filter",
-		       filter->input.undecoded);
 }
 
 int main(int argc, char **argv)

@@ -123,6 +123,8 @@ int main(int argc, char **argv)
 
 	check_readable("kallsyms", settings.kallsyms);
 	check_readable("vmlinux", settings.vmlinux);
+	if (settings.search.symfs && access(settings.search.symfs, X_OK) < 0)
+		pp_say("warning: --symfs %s: %s", settings.search.symfs, strerror(errno));
 	pp_filter_open(&session.filter, files, &read, &output);
 	session.symbolizer = pp_symbolizer_create(defs, &settings);
 	if (!no_unwind && !session.no_stacks)
@@ -131,6 +133,9 @@ int main(int argc, char **argv)
 	while (pp_filter_next(&session.filter, &item))
 		if (item.type != PP_ITEM_NOTE || !pp_is_symbolizer_note(&item.note))
 			process(&session, &item);
+	if (session.filter.input.undecoded[0] && session.filter.output.format != PP_OUTPUT_TEXT)
+		pp_say("note: the %s trace passed through without names; put pt-decode before symbolize",
+		       session.filter.input.undecoded);
 	if (session.unwinder)
 		pp_unwinder_destroy(session.unwinder);
 	pp_symbolizer_destroy(session.symbolizer);

@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "base/parse.h"
+#include "cli/advice.h"
 #include "cli/config.h"
 #include "cli/message.h"
 
@@ -300,15 +301,17 @@ static _Noreturn void reject(const struct option_list *options, const char *word
 	if (option)
 		pp_usage_error("--%s %s", option->name,
 			       option->argument ? "needs a value" : "takes no value");
-	if (optopt)
-		pp_usage_error("unknown option -%c", optopt);
 
-	const char *typed = pp_strndup(word + 2, strcspn(word + 2, "="));
-	const char *best = nearest(options, typed);
+	const char *typed =
+		optopt ? pp_format("-%c", optopt) : pp_strndup(word, strcspn(word, "="));
+	const char *advice = pp_advice_for(typed);
+	const char *best = optopt ? NULL : nearest(options, typed + 2);
 
+	if (advice)
+		pp_usage_error("unknown option %s; %s", typed, advice);
 	if (best)
-		pp_usage_error("unknown option --%s; did you mean --%s?", typed, best);
-	pp_usage_error("unknown option --%s", typed);
+		pp_usage_error("unknown option %s; did you mean --%s?", typed, best);
+	pp_usage_error("unknown option %s", typed);
 }
 
 static void add_table(struct option_list *options, const struct pp_option *table)

@@ -19,7 +19,7 @@ struct json_decoder {
 	bool row_waiting;
 	json_t *object; /* read and not yet used; or used, and backing the last item */
 	bool object_used;
-	uint64_t line, object_line;
+	uint64_t object_line;
 	bool started, had_header;
 	char *message;
 };
@@ -38,14 +38,26 @@ static size_t blank_length(struct pp_bytes bytes)
 	}
 }
 
+bool pp_json_is_blank(struct pp_bytes bytes)
+{
+	return blank_length(bytes) == bytes.size;
+}
+
+/* Takes any blanks, and then `wanted` if it is next. */
+static bool take(struct pp_bytes *bytes, uint8_t wanted)
+{
+	const size_t blank = blank_length(*bytes);
+	const bool found = blank < bytes->size && bytes->data[blank] == wanted;
+
+	*bytes = (struct pp_bytes){ bytes->data + blank + found, bytes->size - blank - found };
+	return found;
+}
+
 bool pp_is_ndjson(struct pp_bytes start)
 {
-	size_t at = blank_length(start);
-
-	if (at == start.size || start.data[at++] != '{')
-		return false;
-	at += blank_length((struct pp_bytes){ start.data + at, start.size - at });
-	return at == start.size || start.data[at] == '"';
+	if (take(&start, '[') && pp_json_is_blank(start))
+		return true;
+	return take(&start, '{') && (pp_json_is_blank(start) || take(&start, '"'));
 }
 
 static void damage(struct json_decoder *decoder, const char *problem)
@@ -53,11 +65,31 @@ static void damage(struct json_decoder *decoder, const char *problem)
 	pp_report_damage(decoder->context, "line %" PRIu64 ": %s", decoder->object_line, problem);
 }
 
-static void consume(struct json_decoder *decoder, const uint8_t *bytes, size_t size)
+static void consume(struct pp_decode_context *context, const uint8_t *bytes, size_t size)
 {
 	for (const uint8_t *at = bytes; (at = memchr(at, '\n', size - (size_t)(at - bytes))); at++)
-		decoder->line++;
-	pp_source_skip(decoder->context->source, size);
+		context->lines_read++;
+	pp_source_skip(context->source, size);
+}
+
+/* Returns whether `bytes`, which were peeked, began with one. */
+static bool skip_separator(struct pp_decode_context *context, struct pp_bytes bytes)
+{
+	struct pp_bytes rest = bytes;
+
+	if (context->in_array && !take(&rest, ',') && take(&rest, ']'))
+		context->in_array = false;
+
+	const size_t size = bytes.size - rest.size + blank_length(rest);
+
+	consume(context, bytes.data, size);
+	return size > 0;
+}
+
+void pp_json_skip_separators(struct pp_decode_context *context)
+{
+	while (skip_separator(context, pp_source_peek(context->source, 1)))
+		continue;
 }
 
 /* Text that does not parse ends where the next line begins with a brace. Returns its length. */
@@ -80,16 +112,13 @@ static json_t *read_object(struct json_decoder *decoder, bool may_wait)
 			return NULL;
 
 		struct pp_bytes bytes = pp_source_peek(source, wanted);
-		const size_t blank = blank_length(bytes);
 		json_error_t error;
 
 		if (!bytes.size)
 			return NULL;
-		if (blank) {
-			consume(decoder, bytes.data, blank);
+		if (skip_separator(decoder->context, bytes))
 			continue;
-		}
-		decoder->object_line = decoder->line;
+		decoder->object_line = decoder->context->lines_read + 1;
 
 		json_t *object =
 			json_loadb((const char *)bytes.data, PP_MIN(bytes.size, OBJECT_MAX),
@@ -100,7 +129,7 @@ static json_t *read_object(struct json_decoder *decoder, bool may_wait)
 			wanted = bytes.size + (bytes.size > (1 << 16) ? bytes.size / 2 : 1);
 			continue;
 		}
-		consume(decoder, bytes.data,
+		consume(decoder->context, bytes.data,
 			object   ? (size_t)error.position
 			: broken ? broken
 				 : bytes.size);
@@ -273,8 +302,11 @@ static void next(struct pp_decoder *base, struct pp_item *item)
 		if (type == HEADER)
 			pp_map_free(&decoder->rows.events);
 	} else {
-		decoder->object_line = decoder->line;
-		if (decoder->had_header)
+		decoder->object_line = decoder->context->lines_read + 1;
+		if (decoder->context->in_array)
+			damage(decoder,
+			       "the array has no closing bracket, so it was cut short and the result is partial");
+		else if (decoder->had_header)
 			damage(decoder,
 			       "the stream has a header line but no end line, so it was cut short and the result is partial");
 		item->type = PP_ITEM_END;
@@ -296,10 +328,14 @@ static void destroy(struct pp_decoder *base)
 struct pp_decoder *pp_json_decoder_create(struct pp_decode_context *context)
 {
 	struct json_decoder *decoder = pp_alloc(1, sizeof(*decoder));
+	const struct pp_bytes start = pp_source_peek(context->source, 0);
+	struct pp_bytes rest = start;
 
 	decoder->base = (struct pp_decoder){ next, destroy };
 	decoder->context = context;
-	decoder->line = 1;
+	if (take(&rest, '['))
+		context->in_array = true;
+	consume(context, start.data, start.size - rest.size);
 	pp_json_rows_init(&decoder->rows, context->defs);
 	pp_batch_init(&decoder->batch, PP_TABLE_RECORDS);
 	return &decoder->base;

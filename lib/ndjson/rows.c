@@ -4,6 +4,7 @@
 #include "ndjson/syntax.h"
 
 #include <stdio.h>
+#include <strings.h>
 
 void pp_json_rows_init(struct pp_json_rows *rows, struct pp_defs *defs)
 {
@@ -15,6 +16,7 @@ void pp_json_rows_deinit(struct pp_json_rows *rows)
 {
 	pp_buf_free(&rows->values.text);
 	pp_map_free(&rows->events);
+	pp_map_free(&rows->first_types);
 	pp_pool_free(&rows->names);
 	PP_VEC_FREE(&rows->declared);
 	pp_batch_deinit(&rows->row);
@@ -78,6 +80,18 @@ static bool is_part(const char *key)
 	return pp_parse_choice(key, parts, PP_COUNT(parts)) >= 0;
 }
 
+/*
+ * Everyday words that the stream has taken for columns which no record's line holds. In a record
+ * they are the user's own, and are kept as a tracepoint's fields are.
+ */
+static bool is_taken(const char *key)
+{
+	static const char *const taken[] = { "thread", "path",  "first",  "length",    "change",
+					     "map",    "other", "buffer", "reference", "bytes" };
+
+	return pp_parse_choice(key, taken, PP_COUNT(taken)) >= 0;
+}
+
 static bool is_detail(const json_t *object, const char *key, const json_t *value)
 {
 	const size_t length = strlen(key), suffix = strlen(PP_JSON_DETAIL_SUFFIX);
@@ -87,27 +101,49 @@ static bool is_detail(const json_t *object, const char *key, const json_t *value
 	       json_object_getn(object, key, length - suffix);
 }
 
-/* An undeclared key is a whole number, a hexadecimal number, or else text. */
+static enum pp_type type_of(const json_t *value)
+{
+	const char *text = json_string_value(value);
+	uint64_t number;
+
+	if (json_is_integer(value) || json_is_boolean(value))
+		return PP_TYPE_INT;
+	return text && !strncasecmp(text, "0x", 2) && pp_parse_hex(text, &number) ? PP_TYPE_HEX
+										  : PP_TYPE_ID;
+}
+
+/*
+ * An undeclared key is a whole number, a hexadecimal number, or else text. So that 12 and "12" do
+ * not make two rows, the first of them to be seen decides.
+ */
+static enum pp_type infer_type(struct pp_json_rows *rows, const char *name, const json_t *value)
+{
+	const enum pp_type type = type_of(value);
+	const char *text = json_string_value(value);
+	uint64_t *first =
+		pp_map_at(&rows->first_types, pp_pool_intern(&rows->names, pp_bytes_of(name)), 0);
+	int64_t number;
+
+	if (!*first)
+		*first = (uint64_t)type + 1;
+	if (*first - 1 == PP_TYPE_INT && type == PP_TYPE_ID && text && pp_parse_i64(text, &number))
+		return PP_TYPE_INT;
+	return *first - 1 == PP_TYPE_ID && type == PP_TYPE_INT ? PP_TYPE_ID : type;
+}
+
 static struct pp_column_spec find_spec(struct pp_json_rows *rows, const char *name,
 				       const json_t *value)
 {
 	const enum pp_col col = pp_col_named(name);
-	const char *text = json_string_value(value);
 	struct pp_column_spec spec =
 		col == PP_COL_UNLISTED ? *declaration(rows, name) : pp_col_specs[col];
-	uint64_t number;
 
 	if (spec.name[0])
 		return spec;
 	snprintf(spec.name, sizeof(spec.name), "%s", name);
-	if (json_is_integer(value) || json_is_boolean(value)) {
-		spec.type = PP_TYPE_INT;
-	} else if (text && pp_starts_with(text, "0x") && pp_parse_hex(text, &number)) {
-		spec.type = PP_TYPE_HEX;
-	} else {
-		spec.type = PP_TYPE_ID;
+	spec.type = infer_type(rows, name, value);
+	if (spec.type == PP_TYPE_ID)
 		spec.kind = PP_STRING;
-	}
 	return spec;
 }
 
@@ -187,7 +223,12 @@ void pp_json_read_row(struct pp_json_rows *rows, json_t *object, const char *tab
 	     member = json_object_iter_next(object, member)) {
 		const char *key = json_object_iter_key(member);
 		const json_t *value = json_object_iter_value(member);
+		char name[PP_NAME_MAX];
 
+		if (pp_batch_is(row, PP_TABLE_RECORDS) && is_taken(key)) {
+			snprintf(name, sizeof(name), PP_TRACE_FIELD_PREFIX "%s", key);
+			key = name;
+		}
 		if (!json_is_null(value) && !is_part(key) && !is_detail(object, key, value) &&
 		    pp_name_is_valid(pp_bytes_of(key)))
 			read_column(rows, object, strcmp(key, "samples") ? key : "count", value);

@@ -10,7 +10,8 @@ struct pp_json_rows {
 	struct pp_map events; /* name -> the event last declared under it */
 	struct pp_pool names;
 	PP_VEC(struct pp_column_spec) declared; /* by id in `names`; unnamed if not declared */
-	struct pp_batch row;                    /* the last object, as a batch of one row */
+	struct pp_map first_types; /* of undeclared keys, by id in `names`: 1 + enum pp_type */
+	struct pp_batch row;       /* the last object, as a batch of one row */
 };
 
 void pp_json_rows_init(struct pp_json_rows *rows, struct pp_defs *defs);

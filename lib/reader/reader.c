@@ -5,6 +5,7 @@
 #include "binary/frame.h"
 #include "ndjson/decoder.h"
 #include "perfdata/decoder.h"
+#include "reader/foreign.h"
 #include "reader/raw.h"
 #include "stream/trace.h"
 
@@ -15,7 +16,8 @@
 #include <unistd.h>
 
 enum {
-	PSB_SEARCH_SIZE = 1 << 20
+	PSB_SEARCH_SIZE = 1 << 20,
+	BLANK_MAX = 64 << 10,
 };
 
 struct pp_reader {
@@ -111,35 +113,6 @@ static bool is_zstd(struct pp_bytes start)
 				   (pp_load_le32(start.data) & ~15u) == PP_ZSTD_SKIPPABLE_MAGIC);
 }
 
-static const char *explain_unknown(struct pp_bytes start)
-{
-	static const struct {
-		const char *magic, *advice;
-	} kinds[] = {
-		{ "\177ELF",
-		  "this is an ELF file, not a recording; to profile it, run: pcap-record -- PROGRAM" },
-		{ "\x1f\x8b", "this is gzip data; pipe it through zcat" },
-		{ "\3757zXZ", "this is xz data; pipe it through xzcat" },
-		{ "\xff\xfe", "this is UTF-16 text; convert it with: iconv -f utf-16 -t utf-8" },
-		{ "\xfe\xff", "this is UTF-16 text; convert it with: iconv -f utf-16 -t utf-8" },
-		{ "PERFFILE",
-		  "this is a perf.data of version 1, from before Linux 3.4, which is not supported" },
-		{ "[{", "this is a JSON array; give one object a line, as `jq -c '.[]'` does" },
-		{ "[\n", "this is a JSON array; give one object a line, as `jq -c '.[]'` does" },
-	};
-
-	if (!start.size)
-		return "the input is empty; did an earlier command fail?";
-	if (start.size < PP_MAGIC_SIZE && !memcmp(start.data, PP_MAGIC, start.size))
-		return "the stream is cut short within its first bytes";
-	for (size_t i = 0; i < PP_COUNT(kinds); i++)
-		if (begins(start, kinds[i].magic))
-			return kinds[i].advice;
-	if (pp_has_psb(start))
-		return "this is bare Intel PT; decode it first: pt-decode --raw pt --elf PROGRAM";
-	return "not a perfpipe stream, NDJSON or perf.data; text that a tool printed cannot be read back";
-}
-
 static struct pp_decoder *detect(struct pp_reader *reader)
 {
 	struct pp_decode_context *context = &reader->context;
@@ -149,6 +122,8 @@ static struct pp_decoder *detect(struct pp_reader *reader)
 		pp_source_decompress(&reader->source);
 		start = pp_source_peek(&reader->source, PP_MAGIC_SIZE);
 	}
+	while (pp_json_is_blank(start) && start.size < BLANK_MAX && !reader->source.ended)
+		start = pp_source_peek(&reader->source, start.size + PP_MAGIC_SIZE);
 	if (begins(start, PP_MAGIC) || pp_is_perf_data(start)) {
 		if (reader->options.raw)
 			pp_report_damage(
@@ -160,7 +135,7 @@ static struct pp_decoder *detect(struct pp_reader *reader)
 				       : pp_binary_decoder_create(context);
 	} else if (reader->options.raw && start.size) {
 		return pp_raw_decoder_create(context, reader->options.raw);
-	} else if (pp_is_ndjson(start)) {
+	} else if (pp_is_ndjson(start) && !pp_is_exported_json(start)) {
 		return pp_json_decoder_create(context);
 	} else if (reader->options.bare_pt && !reader->any_stream && !begins(start, "\177ELF") &&
 		   pp_has_psb(pp_source_peek(&reader->source, PSB_SEARCH_SIZE))) {
@@ -171,8 +146,10 @@ static struct pp_decoder *detect(struct pp_reader *reader)
 				 ": what follows the end of the stream is not another stream",
 				 reader->source.offset);
 	} else if (!pp_failed(&reader->source.error)) {
-		pp_report_damage(context, "%s",
-				 explain_unknown(pp_source_peek(&reader->source, 0)));
+		start = pp_source_peek(&reader->source, 0);
+		if (pp_json_is_blank(start) && reader->source.ended)
+			start.size = 0;
+		pp_report_damage(context, "%s", pp_explain_foreign(start));
 	}
 	return NULL;
 }
@@ -180,12 +157,8 @@ static struct pp_decoder *detect(struct pp_reader *reader)
 /* After an end: whether there is anything more to give, be it only an error. */
 static bool has_more(struct pp_reader *reader)
 {
-	struct pp_bytes rest;
-
-	while ((rest = pp_source_peek(&reader->source, 1)).size &&
-	       (rest.data[0] == '\n' || rest.data[0] == '\r' || rest.data[0] == ' '))
-		pp_source_skip(&reader->source, 1);
-	return rest.size || pp_failed(&reader->source.error);
+	pp_json_skip_separators(&reader->context);
+	return pp_source_peek(&reader->source, 1).size || pp_failed(&reader->source.error);
 }
 
 static void judge(struct pp_reader *reader, struct pp_item *item)

@@ -14,6 +14,9 @@ struct pp_decode_context {
 	/* The first damage found. The reader fails the end item with it. */
 	struct pp_error damage;
 	uint64_t damage_count;
+	/* Of JSON text, where they go on from one stream to the next. */
+	uint64_t lines_read;
+	bool in_array;
 };
 
 struct pp_decoder {
