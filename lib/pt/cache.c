@@ -29,9 +29,14 @@ void pp_pt_cache_destroy(struct pp_pt_cache *cache)
 	free(cache);
 }
 
+static size_t home_of(const struct pp_pt_cache *cache, uint32_t key)
+{
+	return pp_pt_step_slot(key >> 8, key & 0xff, cache->step_mask);
+}
+
 static struct pp_pt_step *find_slot(const struct pp_pt_cache *cache, uint32_t key)
 {
-	size_t slot = pp_pt_step_slot(key, cache->step_mask);
+	size_t slot = home_of(cache, key);
 
 	while (cache->steps[slot].key && cache->steps[slot].key != key)
 		slot = (slot + 1) & cache->step_mask;
@@ -51,16 +56,21 @@ static void grow_steps(struct pp_pt_cache *cache)
 	free(old);
 }
 
+/* The step takes its first slot from any other, so that the busy ones are found at once. */
 const struct pp_pt_step *pp_pt_learn_step(struct pp_pt_cache *cache, uint32_t key)
 {
-	struct pp_pt_step *step = find_slot(cache, key);
+	struct pp_pt_step *slot = find_slot(cache, key);
 
-	if (step->key)
-		return step;
-	if (++cache->step_count > cache->step_mask / 3) {
+	if (!slot->key && ++cache->step_count > cache->step_mask / 3) {
 		grow_steps(cache);
-		step = find_slot(cache, key);
+		slot = find_slot(cache, key);
 	}
-	*step = pp_pt_code_step(cache->code, key >> 7, key & 127, PP_PT_NO_STOP, 0);
-	return step;
+
+	const struct pp_pt_step step =
+		slot->key ? *slot : pp_pt_walk(cache->code, key, PP_PT_NO_STOP, 0);
+	struct pp_pt_step *home = &cache->steps[home_of(cache, key)];
+
+	*slot = *home;
+	*home = step;
+	return home;
 }

@@ -1,7 +1,7 @@
-/* One thread's copy of the steps and positions that it uses, so that it seldom takes the lock. */
+/* The steps and positions that one thread has met. */
 #pragma once
 
-#include "pt/code.h"
+#include "pt/step.h"
 
 enum {
 	PP_PT_TARGET_SLOTS = 1 << 13
@@ -25,17 +25,19 @@ void pp_pt_cache_destroy(struct pp_pt_cache *cache);
 
 const struct pp_pt_step *pp_pt_learn_step(struct pp_pt_cache *cache, uint32_t key);
 
-static inline size_t pp_pt_step_slot(uint32_t key, size_t mask)
+/* Each look-up waits for the position from the one before, so that is not multiplied. */
+static inline size_t pp_pt_step_slot(uint32_t position, uint32_t input, size_t mask)
 {
-	return (key * UINT64_C(0x9e3779b97f4a7c15) >> 38) & mask;
+	return (position + (input * UINT64_C(0x9e3779b97f4a7c15) >> 32)) & mask;
 }
 
 /* The step lasts until the next call. */
 static inline const struct pp_pt_step *pp_pt_step(struct pp_pt_cache *cache, uint32_t position,
-						  unsigned int bits)
+						  unsigned int bits, bool tip_follows)
 {
-	const uint32_t key = position << 7 | bits;
-	const struct pp_pt_step *step = &cache->steps[pp_pt_step_slot(key, cache->step_mask)];
+	const uint32_t key = pp_pt_step_key(position, bits, tip_follows);
+	const struct pp_pt_step *step = &cache->steps[pp_pt_step_slot(
+		position, pp_pt_step_key(0, bits, tip_follows), cache->step_mask)];
 
 	return PP_LIKELY(step->key == key) ? step : pp_pt_learn_step(cache, key);
 }

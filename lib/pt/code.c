@@ -3,8 +3,8 @@
 #include "pt/insn.h"
 
 enum {
-	PATH_LENGTH_MAX = 512,
 	INSN_SIZE_MAX = 15,
+	RUN_SIZE = 96, /* bytes of code that are read at a time */
 	BLOCK_SIZE = 1 << PP_PT_BLOCK_BITS,
 };
 
@@ -20,10 +20,11 @@ static uint32_t add_position(struct pp_pt_code *code, struct pp_pt_position posi
 	return index;
 }
 
-void pp_pt_code_forget_steps(struct pp_pt_code *code)
+void pp_pt_code_unlink(struct pp_pt_code *code)
 {
-	pp_map_free(&code->known);
-	PP_VEC_FREE(&code->steps);
+	for (uint32_t i = 1; i < code->position_count; i++)
+		for (size_t taken = 0; taken < 2; taken++)
+			atomic_init(&pp_pt_at(code, i)->links[taken], 0);
 }
 
 void pp_pt_code_free(struct pp_pt_code *code)
@@ -33,7 +34,7 @@ void pp_pt_code_free(struct pp_pt_code *code)
 	code->position_count = 0;
 	pp_map_free(&code->places);
 	pp_map_free(&code->spaces);
-	pp_pt_code_forget_steps(code);
+	pp_map_free(&code->paths);
 }
 
 void pp_pt_code_clear(struct pp_pt_code *code)
@@ -92,7 +93,10 @@ static uint32_t intern_position(struct pp_pt_code *code, struct pp_pt_position w
 		const struct pp_location location = { wanted.address, wanted.mapping,
 						      cpumode_of(wanted.address,
 								 wanted.mode.guest) };
+		const struct pp_mapping mapping = pp_mapping(code->host->defs, wanted.mapping);
 
+		wanted.place =
+			wanted.address + (wanted.address >> 63 ? 0 : mapping.pgoff - mapping.start);
 		wanted.location = pp_defs_append(code->host->defs, PP_LOCATION, &location);
 		*place = add_position(code, wanted);
 	}
@@ -153,164 +157,111 @@ const char *pp_pt_code_problem(struct pp_pt_code *code, uint32_t position)
 	return problem ? problem : "bytes that are no instruction";
 }
 
-static struct pp_pt_position *decode(struct pp_pt_code *code, uint32_t index)
-{
-	struct pp_pt_position *position = pp_pt_at(code, index);
-	uint8_t bytes[INSN_SIZE_MAX];
-
-	if (position->size)
-		return position;
-
-	const size_t size = pp_image_read(code->image, position->mapping, position->address, bytes,
-					  sizeof(bytes));
-
-	pp_sideband_patch(code->host->sideband, position->pokes, position->address, bytes, size);
-
-	const struct pp_x86_insn insn = pp_x86_decode((struct pp_bytes){ bytes, size },
-						      position->address, position->mode.bits);
-
-	position->size = insn.size;
-	position->kind = (uint8_t)insn.kind;
-	position->target = insn.target;
-	return position;
-}
-
-static uint32_t successor(struct pp_pt_code *code, struct pp_pt_position *from, bool branch)
-{
-	uint32_t *next = branch ? &from->branched : &from->following;
-
-	if (!*next)
-		*next = intern_position(
-			code, (struct pp_pt_position){
-				      branch ? from->target : from->address + from->size,
-				      from->mapping, .pokes = from->pokes, .mode = from->mode });
-	return *next;
-}
-
-static bool may_leave(const struct pp_pt_code *code, const struct pp_pt_position *from, uint64_t to)
+static pp_pt_link add_link(struct pp_pt_code *code, struct pp_pt_position *from, bool taken)
 {
 	const struct pp_mapping mapping = pp_mapping(code->host->defs, from->mapping);
+	const uint64_t to = taken ? from->target : from->address + from->size;
+	const bool leaves = to < mapping.start || to >= mapping.end ||
+			    pp_sideband_crosses_edge(code->host->sideband, from->address, to);
+	const pp_pt_link link =
+		intern_position(code, (struct pp_pt_position){ to, .mapping = from->mapping,
+							       .pokes = from->pokes,
+							       .mode = from->mode }) |
+		(leaves ? PP_PT_LINK_LEAVES : 0);
 
-	return to < mapping.start || to >= mapping.end ||
-	       pp_sideband_crosses_edge(code->host->sideband, from->address, to);
+	atomic_store_explicit(&from->links[taken], link, memory_order_release);
+	return link;
 }
 
-static uint32_t return_position(struct pp_pt_code *code, struct pp_pt_position *call)
+pp_pt_link pp_pt_code_learn_link(struct pp_pt_code *code, uint32_t position, bool taken)
 {
-	const uint64_t address = call->address + call->size;
+	pthread_mutex_lock(&code->lock);
 
-	if (!may_leave(code, call, address))
-		return successor(code, call, false);
-	return intern_position(
-		code, (struct pp_pt_position){ address, .mode = call->mode, .unplaced = true });
+	const pp_pt_link link = add_link(code, pp_pt_at(code, position), taken);
+
+	pthread_mutex_unlock(&code->lock);
+	return link;
 }
 
-static bool take_bit(uint8_t *bits)
+/* Decodes from `first` up to a branch, or as far as one read goes. Returns the count. */
+static size_t decode_run(struct pp_pt_code *code, const struct pp_pt_position *first,
+			 struct pp_x86_insn insns[RUN_SIZE])
 {
-	const unsigned int top = 30 - (unsigned int)__builtin_clz(*bits);
-	const bool bit = *bits >> top & 1;
-
-	*bits = (uint8_t)((*bits & ((1u << top) - 1)) | 1u << top);
-	return bit;
-}
-
-/* Executes the instruction at step->next, if it can. Returns whether the step goes on after it. */
-static bool execute(struct pp_pt_code *code, struct pp_pt_step *step, struct pp_insn *insn)
-{
-	struct pp_pt_position *at = decode(code, step->next);
-	const bool call = at->kind == PP_INSN_CALL || at->kind == PP_INSN_INDIRECT_CALL;
-	bool taken = at->kind != PP_INSN_PLAIN && at->kind != PP_INSN_PTWRITE;
-
-	if (!at->size || (at->kind == PP_INSN_CONDITIONAL && step->bits == PP_PT_NO_BITS)) {
-		step->end = at->size ? PP_PT_NEED_BIT : at->unplaced ? PP_PT_LEAVE : PP_PT_NO_CODE;
-		return false;
-	}
-	if (at->kind == PP_INSN_CONDITIONAL)
-		taken = take_bit(&step->bits);
-	/* A call to the next instruction only reads the IP, and the hardware does not stack it. */
-	if (call && (at->kind != PP_INSN_CALL || at->target != at->address + at->size))
-		step->returns[step->call_count++] = return_position(code, at);
-	*insn = (struct pp_insn){ at->location, at->size, at->kind, taken ? PP_INSN_TAKEN : 0 };
-	if (at->kind == PP_INSN_RETURN && !code->params->no_return_compression) {
-		step->end = step->bits == PP_PT_NO_BITS ? PP_PT_TIP_RETURN
-			    : take_bit(&step->bits)     ? PP_PT_RETURN
-							: PP_PT_MISMATCH;
-		return false;
-	}
-	if (taken && at->kind > PP_INSN_CALL) {
-		step->end = PP_PT_NEED_TIP;
-		return false;
-	}
-	step->next = successor(code, at, taken);
-	if (may_leave(code, at, pp_pt_at(code, step->next)->address))
-		step->end = PP_PT_LEAVE;
-	if ((call && code->end_at_calls) || (at->kind == PP_INSN_JUMP && code->end_at_jumps))
-		return false;
-	/* After the last bit, only the next packet can tell how far execution went. */
-	return step->end == PP_PT_GO_ON && step->call_count < PP_PT_STEP_CALLS &&
-	       !(at->kind == PP_INSN_CONDITIONAL && step->bits == PP_PT_NO_BITS);
-}
-
-static bool passes_filters(const struct pp_pt_code *code, const struct pp_pt_position *position)
-{
-	const struct pp_mapping mapping = pp_mapping(code->host->defs, position->mapping);
-	const uint64_t place =
-		position->address + (position->address >> 63 ? 0 : mapping.pgoff - mapping.start);
-
-	for (size_t i = 0; i < code->params->filter_count; i++)
-		if (place - code->params->filters[i].start < code->params->filters[i].size)
-			return true;
-	return false;
-}
-
-static bool stops_after(const struct pp_pt_code *code, const struct pp_pt_step *step,
-			struct pp_insn insn, enum pp_pt_stop stop, uint64_t address)
-{
-	if (!stop || !insn.size || (step->end != PP_PT_GO_ON && step->end != PP_PT_LEAVE))
-		return false;
-	if (stop == PP_PT_STOP_FILTER)
-		return insn.flags & PP_INSN_TAKEN &&
-		       !passes_filters(code, pp_pt_at(code, step->next));
-	return stop == PP_PT_STOP_PTWRITE ? insn.kind == PP_INSN_PTWRITE
-					  : pp_pt_at(code, step->next)->address == address;
-}
-
-static struct pp_pt_step walk(struct pp_pt_code *code, uint32_t key, enum pp_pt_stop stop,
-			      uint64_t address)
-{
-	struct pp_pt_step step = { key, .next = key >> 7, .bits = key & 127, .end = PP_PT_GO_ON };
-	struct pp_insn insns[PATH_LENGTH_MAX];
-	size_t length = 0;
-
-	step.stopped = stop == PP_PT_STOP_AT && pp_pt_at(code, step.next)->address == address;
-	for (bool more = true; more && !step.stopped && length < PATH_LENGTH_MAX;) {
-		struct pp_insn insn = { 0 };
-
-		more = execute(code, &step, &insn);
-		step.stopped = stops_after(code, &step, insn, stop, address);
-		if (insn.size)
-			insns[length++] = insn;
-	}
-	step.path = pp_add_path(code->host->defs, (struct pp_path){ insns, length });
-	return step;
-}
-
-struct pp_pt_step pp_pt_code_step(struct pp_pt_code *code, uint32_t position, unsigned int bits,
-				  enum pp_pt_stop stop, uint64_t address)
-{
-	const uint32_t key = position << 7 | bits;
+	uint8_t bytes[RUN_SIZE + INSN_SIZE_MAX];
+	size_t count = 0;
 
 	pthread_mutex_lock(&code->lock);
 
-	uint64_t *index = pp_map_at(&code->known, (uint64_t)stop << 32 | key, address);
-
-	if (!*index) {
-		PP_VEC_PUSH(&code->steps, walk(code, key, stop, address));
-		*index = code->steps.count;
-	}
-
-	const struct pp_pt_step step = code->steps.items[*index - 1];
+	const size_t size =
+		pp_image_read(code->image, first->mapping, first->address, bytes, sizeof(bytes));
 
 	pthread_mutex_unlock(&code->lock);
-	return step;
+	pp_sideband_patch(code->host->sideband, first->pokes, first->address, bytes, size);
+	for (size_t at = 0; at < RUN_SIZE && (!count || insns[count - 1].kind == PP_INSN_PLAIN);
+	     at += insns[count++].size) {
+		insns[count] = pp_x86_decode((struct pp_bytes){ bytes + at, size - at },
+					     first->address + at, first->mode.bits);
+		if (!insns[count].size)
+			break;
+	}
+	return count;
+}
+
+bool pp_pt_code_learn_run(struct pp_pt_code *code, uint32_t position)
+{
+	struct pp_pt_position *at = pp_pt_at(code, position);
+	struct pp_x86_insn insns[RUN_SIZE];
+	const size_t count = decode_run(code, at, insns);
+
+	pthread_mutex_lock(&code->lock);
+	for (size_t i = 0; i < count && !atomic_load_explicit(&at->decoded, memory_order_relaxed);
+	     i++) {
+		at->size = insns[i].size;
+		at->kind = (uint8_t)insns[i].kind;
+		at->target = insns[i].target;
+		atomic_store_explicit(&at->decoded, true, memory_order_release);
+		if (at->kind != PP_INSN_PLAIN)
+			break;
+
+		const pp_pt_link link = add_link(code, at, false);
+
+		if (link & PP_PT_LINK_LEAVES)
+			break;
+		at = pp_pt_at(code, link);
+	}
+	pthread_mutex_unlock(&code->lock);
+	return count;
+}
+
+uint32_t pp_pt_code_return(struct pp_pt_code *code, uint32_t call)
+{
+	const struct pp_pt_position *at = pp_pt_at(code, call);
+	const pp_pt_link link = pp_pt_code_link(code, call, false);
+
+	if (!(link & PP_PT_LINK_LEAVES))
+		return link;
+	pthread_mutex_lock(&code->lock);
+
+	const uint32_t position = intern_position(
+		code, (struct pp_pt_position){ at->address + at->size, .mode = at->mode,
+					       .unplaced = true });
+
+	pthread_mutex_unlock(&code->lock);
+	return position;
+}
+
+pp_id pp_pt_code_path(struct pp_pt_code *code, uint32_t start, uint32_t outcomes,
+		      struct pp_path path)
+{
+	pthread_mutex_lock(&code->lock);
+
+	uint64_t *known = pp_map_at(&code->paths, (uint64_t)start << 32 | outcomes, path.length);
+
+	if (!*known)
+		*known = pp_pool_append(&code->host->defs->paths, pp_path_bytes(path));
+
+	const pp_id id = (pp_id)*known;
+
+	pthread_mutex_unlock(&code->lock);
+	return id;
 }

@@ -67,8 +67,7 @@ static void add_address(struct pp_pt_output *output, struct pp_pt_track *track, 
 	if ((!output->flow && !output->itrace->instructions) || pp_pt_skips(output))
 		return;
 	if (output->host->options->counts)
-		pp_pt_sums_add(&output->sums, track->thread, track->cpu, 0,
-			       &(struct pp_pt_row){ ip }, 1);
+		pp_pt_sums_add(&output->sums, track->thread, track->cpu, 0, &ip, 1);
 	else
 		pp_pt_add_record(output, track,
 				 output->flow ? record_type(PP_PT_ON_ADDRESS) : PP_PT_INSTRUCTIONS,

@@ -190,7 +190,7 @@ static pp_id pass_ptwrite(struct flow *flow)
 	if (!is_walking(flow) || !pp_pt_run_to(walker, PP_PT_STOP_PTWRITE, 0) || !walker->position)
 		return 0;
 	return pp_pt_code_last(walker->code,
-			       walker->trail->rows.items[walker->trail->rows.count - 1].path);
+			       walker->trail->rows.items[walker->trail->rows.count - 1]);
 }
 
 static void on_fup(struct flow *flow, uint64_t address)
@@ -628,7 +628,7 @@ void pp_pt_follow(struct pp_pt_cache *cache, const struct pp_pt_stretch *stretch
 		.next_mode = { 64 },
 	};
 
-	trail->rows.count = trail->events.count = 0;
+	trail->rows.count = trail->ticks.count = trail->events.count = 0;
 	while (advance(&flow))
 		continue;
 	forget_packets(&flow);
@@ -638,4 +638,5 @@ void pp_pt_follow(struct pp_pt_cache *cache, const struct pp_pt_stretch *stretch
 	else
 		pp_pt_add_event(&flow.walker, stretch->size < stretch->bytes.size ? PP_PT_ON_PAUSE
 										  : PP_PT_ON_CUT);
+	PP_VEC_PUSH(&trail->ticks, (struct pp_pt_tick){ .row = UINT32_MAX });
 }

@@ -5,7 +5,7 @@
 /* Whether an event is next, rather than a row. Every trail that has rows ends with an event. */
 static bool at_event(const struct pp_pt_buffer *buffer, const struct pp_pt_trail *trail)
 {
-	return trail->events.items[buffer->event].row == buffer->row;
+	return trail->events.items[buffer->event].row == buffer->rest.first;
 }
 
 static uint64_t next_tsc(const struct pp_pt_buffer *buffer)
@@ -15,7 +15,7 @@ static uint64_t next_tsc(const struct pp_pt_buffer *buffer)
 	if (!buffer->entered)
 		return buffer->lane.first->start_tsc;
 	return at_event(buffer, trail) ? trail->events.items[buffer->event].tsc
-				       : trail->rows.items[buffer->row].tsc;
+				       : buffer->rest.tick->tsc;
 }
 
 void pp_pt_merge_offer(struct pp_pt_merge *merge, struct pp_pt_buffer *buffer)
@@ -46,18 +46,20 @@ static struct pp_pt_sequel sequel_at(const struct pp_defs *defs, const struct pp
 	return (struct pp_pt_sequel){
 		at || row == trail->rows.count
 			? at
-			: pp_path(defs, trail->rows.items[row].path).insns[0].location
+			: pp_path(defs, trail->rows.items[row]).insns[0].location
 	};
 }
 
-/* The first of the rows [first, end) at or after `tsc`. */
-static size_t first_from(const struct pp_pt_row *rows, size_t first, size_t end, uint64_t tsc)
+/* Where the rows before `tsc` end; it takes at least one. */
+static size_t end_before(struct pp_pt_span span, uint64_t tsc)
 {
-	if (rows[end - 1].tsc < tsc)
-		return end;
-	while (rows[first].tsc < tsc)
-		first++;
-	return first;
+	const struct pp_pt_tick *tick = span.tick;
+
+	if (tsc == UINT64_MAX)
+		return span.end;
+	while (tick->row < span.end && tick->tsc < tsc)
+		tick++;
+	return PP_MAX(PP_MIN(tick->row, span.end), span.first + 1);
 }
 
 /* Outputs at least one row, and then those before both `limit` and the next event. */
@@ -65,21 +67,20 @@ static void take_rows(struct pp_pt_merge *merge, struct pp_pt_buffer *buffer,
 		      const struct pp_pt_trail *trail, uint64_t limit)
 {
 	const struct pp_pt_mill *mill = merge->mill;
-	const struct pp_pt_row *rows = trail->rows.items;
-	const size_t first = buffer->row;
-	const bool early = rows[first].tsc < mill->first_tsc,
-		   late = rows[first].tsc >= mill->end_tsc;
+	struct pp_pt_span span = buffer->rest;
+	const bool early = span.tick->tsc < mill->first_tsc, late = span.tick->tsc >= mill->end_tsc;
 	const uint64_t edge = early ? mill->first_tsc : late ? UINT64_MAX : mill->end_tsc;
-	const size_t end = first_from(rows, first, trail->events.items[buffer->event].row,
-				      PP_MIN(limit, edge));
 
-	buffer->row = PP_MAX(end, first + 1);
+	span.end = trail->events.items[buffer->event].row;
+	span.end = end_before(span, PP_MIN(limit, edge));
+	pp_pt_span_advance(&buffer->rest, span.end - span.first - 1);
 	if (!early && !late)
 		pp_pt_output_rows(
-			merge->output, &buffer->track, rows + first, buffer->row - first,
-			sequel_at(merge->output->host->defs, trail, buffer->event, buffer->row));
+			merge->output, &buffer->track, span,
+			sequel_at(merge->output->host->defs, trail, buffer->event, span.end));
 	else
-		buffer->track.tsc = rows[buffer->row - 1].tsc;
+		buffer->track.tsc = buffer->rest.tick->tsc;
+	pp_pt_span_advance(&buffer->rest, 1);
 }
 
 static void take_event(struct pp_pt_merge *merge, struct pp_pt_buffer *buffer,
@@ -100,13 +101,17 @@ static void enter(struct pp_pt_merge *merge, struct pp_pt_buffer *buffer)
 	const uint64_t reached = buffer->track.tsc;
 
 	for (size_t i = 0;
-	     i < trail->rows.count && reached - trail->rows.items[i].tsc <= PP_PT_SLIP_MAX; i++)
-		trail->rows.items[i].tsc = reached;
+	     i < trail->ticks.count && reached - trail->ticks.items[i].tsc <= PP_PT_SLIP_MAX; i++)
+		trail->ticks.items[i].tsc = reached;
 	for (size_t i = 0;
 	     i < trail->events.count && reached - trail->events.items[i].tsc <= PP_PT_SLIP_MAX; i++)
 		trail->events.items[i].tsc = reached;
 	buffer->entered = true;
-	buffer->row = buffer->event = 0;
+	buffer->rest =
+		(struct pp_pt_span){ trail->rows.items, 0, trail->rows.count, trail->ticks.items };
+	if (trail->rows.count)
+		pp_pt_span_advance(&buffer->rest, 0);
+	buffer->event = 0;
 	buffer->track.low_cycles = 0;
 }
 

@@ -10,7 +10,8 @@ struct pp_pt_buffer {
 	bool queued;
 	/* How far the first segment's trail has been used. */
 	bool entered;
-	size_t row, event;
+	struct pp_pt_span rest;
+	size_t event;
 };
 
 struct pp_pt_merge {

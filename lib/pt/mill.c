@@ -1,6 +1,7 @@
 #include "pt/mill.h"
 
 enum {
+	POSITIONS_KEPT = 1 << (PP_PT_POSITION_BITS - 2), /* the rest is room for one round */
 	ROUND_MIN = 32,
 	ROUND_MAX = 128,
 	ROUND_SHARE = 8, /* segments for each thread, so that few wait for the last */
@@ -38,6 +39,7 @@ static void forget_code(struct pp_pt_mill *mill)
 static void free_trail(struct pp_pt_trail *trail)
 {
 	PP_VEC_FREE(&trail->rows);
+	PP_VEC_FREE(&trail->ticks);
 	PP_VEC_FREE(&trail->events);
 }
 
@@ -124,19 +126,28 @@ static struct pp_pt_trail *empty_trail(struct pp_pt_mill *mill)
 
 void pp_pt_mill_recycle(struct pp_pt_mill *mill, struct pp_pt_trail *trail)
 {
-	trail->rows.count = trail->events.count = 0;
+	trail->rows.count = trail->ticks.count = trail->events.count = 0;
 	PP_VEC_PUSH(&mill->spare_trails, trail);
 }
 
-void pp_pt_mill_decode(struct pp_pt_mill *mill, const struct pp_pt_segment *segment)
+static void drop_stale_code(struct pp_pt_mill *mill)
 {
+	if (mill->code.position_count > POSITIONS_KEPT) {
+		forget_code(mill);
+		pp_pt_code_clear(&mill->code);
+	}
 	/* A step that is known may run on into what another mapping has since replaced. */
 	if (mill->edge_count != mill->store.sideband->edges.count) {
 		mill->edge_count = mill->store.sideband->edges.count;
 		forget_code(mill);
-		pp_pt_code_forget_steps(&mill->code);
+		pp_pt_code_unlink(&mill->code);
 	}
+}
+
+void pp_pt_mill_decode(struct pp_pt_mill *mill, const struct pp_pt_segment *segment)
+{
 	while (!segment->trail) {
+		drop_stale_code(mill);
 		for (mill->round.count = 0;
 		     mill->round.count < mill->round_size && mill->waiting.entries.count;) {
 			struct pp_pt_segment *next = pp_pt_heap_pop(&mill->waiting);
@@ -157,7 +168,7 @@ void pp_pt_mill_take_sums(struct pp_pt_mill *mill, struct pp_pt_sums *sums)
 static void carry_trail(struct pp_pt_trail *trail, struct pp_importer *carry)
 {
 	for (size_t i = 0; i < trail->rows.count; i++)
-		trail->rows.items[i].path = pp_import(carry, PP_PATH, trail->rows.items[i].path);
+		trail->rows.items[i] = pp_import(carry, PP_PATH, trail->rows.items[i]);
 	for (size_t i = 0; i < trail->events.count; i++) {
 		struct pp_pt_event *event = &trail->events.items[i];
 

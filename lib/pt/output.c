@@ -8,6 +8,10 @@ enum {
 	ATTR_AUX_OUTPUT = 31,
 };
 
+enum {
+	ROWS_AT_A_TIME = 1024
+};
+
 static const char *const record_names[PP_PT_RECORD_TYPES] = {
 	[PP_PT_FLOW] = "instructions",
 	[PP_PT_INSTRUCTIONS] = "instructions",
@@ -179,7 +183,7 @@ static void add_flow_row(struct pp_pt_output *output, struct pp_pt_track *track,
 	if (first == length)
 		return;
 	if (output->host->options->counts && !first) {
-		pp_pt_sums_add(&output->sums, track->thread, track->cpu, stack, row, 1);
+		pp_pt_sums_add(&output->sums, track->thread, track->cpu, stack, &row->path, 1);
 		return;
 	}
 	pp_pt_record(&output->records, pp_pt_origin_of(output, track, PP_PT_FLOW), PP_COL_PATH,
@@ -192,40 +196,41 @@ static void add_flow_row(struct pp_pt_output *output, struct pp_pt_track *track,
 		pp_batch_set(&output->records.batch, PP_COL_STACK, stack);
 }
 
-/* Drops the rows that are skipped whole, and returns how many they are. */
-static size_t skip_rows(struct pp_pt_output *output, const struct pp_pt_row *rows, size_t count)
+/* Drops the rows that are skipped whole. */
+static void skip_rows(struct pp_pt_output *output, struct pp_pt_span *span)
 {
 	uint64_t skip = *output->host->skip;
-	size_t dropped = 0;
+	size_t row = span->first;
 
-	for (; skip && dropped < count; dropped++) {
-		const size_t length = pp_path(output->host->defs, rows[dropped].path).length;
+	for (; skip && row < span->end; row++) {
+		const size_t length = pp_path(output->host->defs, span->paths[row]).length;
 
 		if (length > skip)
 			break;
 		skip -= length;
 	}
 	*output->host->skip = skip;
-	return dropped;
+	pp_pt_span_advance(span, row - span->first);
 }
 
-/* The hot loop of --stacks. It takes some of the rows that another follows, and says how many. */
-static size_t add_stacked_rows(struct pp_pt_output *output, struct pp_pt_track *track,
-			       const struct pp_pt_row *rows, size_t count)
+/* The hot loop of --stacks. It takes some of the rows that another follows. */
+static void add_stacked_rows(struct pp_pt_output *output, struct pp_pt_track *track,
+			     struct pp_pt_span *span)
 {
+	const pp_id *paths = span->paths + span->first;
+	const size_t count = PP_MIN(span->end - span->first - 1, ROWS_AT_A_TIME);
 	struct pp_shadow *shadow = &track->context->shadow;
-	struct pp_pt_outline outline = pp_pt_outline_of(output, rows[0].path);
+	struct pp_pt_outline outline = pp_pt_outline_of(output, paths[0]);
 	pp_id stack = pp_shadow_stack(shadow);
-	uint64_t stacks[1024];
+	uint64_t stacks[ROWS_AT_A_TIME];
 
-	count = PP_MIN(count - 1, PP_COUNT(stacks));
 	for (size_t i = 0; i < count; i++) {
-		const struct pp_pt_outline next = pp_pt_outline_of(output, rows[i + 1].path);
+		const struct pp_pt_outline next = pp_pt_outline_of(output, paths[i + 1]);
 
 		stacks[i] = stack;
 		if (pp_shadow_heeds(outline.last_kind)) {
 			pp_shadow_run(&output->contexts.shadows, shadow,
-				      pp_path(output->host->defs, rows[i].path), next.start);
+				      pp_path(output->host->defs, paths[i]), next.start);
 			stack = pp_shadow_stack(shadow);
 		} else {
 			shadow->instructions += outline.length;
@@ -233,50 +238,75 @@ static size_t add_stacked_rows(struct pp_pt_output *output, struct pp_pt_track *
 		outline = next;
 	}
 	pp_pt_record_paths(&output->records, pp_pt_origin_of(output, track, PP_PT_FLOW),
-			   &output->clock, rows, stacks, count);
-	return count;
+			   &output->clock, span, count, stacks);
 }
 
-static void add_flow(struct pp_pt_output *output, struct pp_pt_track *track,
-		     const struct pp_pt_row *rows, size_t count, struct pp_pt_sequel sequel)
+/* Where the row before `row` led. */
+static struct pp_pt_sequel sequel_before(const struct pp_pt_output *output, struct pp_pt_span span,
+					 size_t row, struct pp_pt_sequel last)
 {
-	const pp_id to = sequel.breaks ? sequel.to : 0;
-	size_t done = output->stacks ? 0 : skip_rows(output, rows, count);
+	if (row == span.end)
+		return last;
+	return (struct pp_pt_sequel){
+		pp_path(output->host->defs, span.paths[row]).insns[0].location
+	};
+}
 
-	while (done < count && (output->stacks || *output->host->skip)) {
-		if (done + 1 < count && !*output->host->skip && !output->host->options->counts) {
-			done += add_stacked_rows(output, track, rows + done, count - done);
+static void add_flow(struct pp_pt_output *output, struct pp_pt_track *track, struct pp_pt_span span,
+		     struct pp_pt_sequel sequel)
+{
+	if (!output->stacks)
+		skip_rows(output, &span);
+	while (span.first < span.end && (output->stacks || *output->host->skip)) {
+		if (span.first + 1 < span.end && !*output->host->skip &&
+		    !output->host->options->counts) {
+			add_stacked_rows(output, track, &span);
 			continue;
 		}
 
-		const bool last = done + 1 == count;
+		const struct pp_pt_row row = { span.paths[span.first], span.tick->cycles,
+					       span.tick->tsc };
+		const struct pp_pt_sequel next =
+			sequel_before(output, span, span.first + 1, sequel);
 
-		add_flow_row(output, track, &rows[done], last ? to : 0);
+		add_flow_row(output, track, &row, next.breaks ? next.to : 0);
 		if (output->stacks)
-			pp_pt_follow_stack(output, track, &rows[done],
-					   last ? sequel.to
-						: pp_path(output->host->defs, rows[done + 1].path)
-							   .insns[0]
-							   .location);
-		done++;
+			pp_pt_follow_stack(output, track, &row, next.to);
+		pp_pt_span_advance(&span, 1);
 	}
 	if (output->host->options->counts) {
-		pp_pt_sums_add(&output->sums, track->thread, track->cpu, 0, rows + done,
-			       count - done);
-	} else if (done < count) {
+		pp_pt_sums_add(&output->sums, track->thread, track->cpu, 0, span.paths + span.first,
+			       span.end - span.first);
+	} else if (span.first < span.end) {
 		pp_pt_record_paths(&output->records, pp_pt_origin_of(output, track, PP_PT_FLOW),
-				   &output->clock, rows + done, NULL, count - done);
-		if (to)
-			pp_batch_set(&output->records.batch, PP_COL_TO, to);
+				   &output->clock, &span, span.end - span.first, NULL);
+		if (sequel.breaks && sequel.to)
+			pp_batch_set(&output->records.batch, PP_COL_TO, sequel.to);
+	}
+}
+
+static void synthesize(struct pp_pt_output *output, struct pp_pt_track *track,
+		       struct pp_pt_span span, struct pp_pt_sequel sequel)
+{
+	struct pp_pt_row rows[ROWS_AT_A_TIME];
+
+	while (span.first < span.end) {
+		const size_t count = PP_MIN(span.end - span.first, ROWS_AT_A_TIME);
+
+		for (size_t i = 0; i < count; i++, pp_pt_span_advance(&span, 1))
+			rows[i] = (struct pp_pt_row){ span.paths[span.first], span.tick->cycles,
+						      span.tick->tsc };
+		pp_pt_synth_rows(output, track, rows, count,
+				 sequel_before(output, span, span.first, sequel));
 	}
 }
 
 void pp_pt_output_rows(struct pp_pt_output *output, struct pp_pt_track *track,
-		       const struct pp_pt_row *rows, size_t count, struct pp_pt_sequel sequel)
+		       struct pp_pt_span span, struct pp_pt_sequel sequel)
 {
 	if (output->flow)
-		add_flow(output, track, rows, count, sequel);
+		add_flow(output, track, span, sequel);
 	else if (output->period || output->itrace->branches || output->stacks ||
 		 output->contexts.ring_size)
-		pp_pt_synth_rows(output, track, rows, count, sequel);
+		synthesize(output, track, span, sequel);
 }

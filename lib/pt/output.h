@@ -89,7 +89,7 @@ void pp_pt_output_init(struct pp_pt_output *output, const struct pp_trace_host *
 void pp_pt_output_deinit(struct pp_pt_output *output);
 
 void pp_pt_output_rows(struct pp_pt_output *output, struct pp_pt_track *track,
-		       const struct pp_pt_row *rows, size_t count, struct pp_pt_sequel sequel);
+		       struct pp_pt_span span, struct pp_pt_sequel sequel);
 void pp_pt_output_event(struct pp_pt_output *output, struct pp_pt_track *track,
 			const struct pp_pt_event *event);
 

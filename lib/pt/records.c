@@ -77,28 +77,33 @@ void pp_pt_records_prepare(struct pp_pt_records *records, struct pp_pt_origin or
 }
 
 PP_VECTORIZED static void copy_rows(uint64_t *restrict paths, uint64_t *restrict times,
-				    const struct pp_pt_row *restrict rows, size_t count,
+				    struct pp_pt_span *restrict span, size_t count,
 				    const struct pp_pt_params *restrict clock)
 {
-	/* Within 2^32 ticks of a known time, a product of two 32-bit numbers is exact. */
-	const uint64_t base = rows[0].tsc >> clock->time_shift << clock->time_shift,
-		       start = clock->time_zero + (base >> clock->time_shift) * clock->time_mult;
-	const uint32_t factor = (uint32_t)clock->time_mult;
-	const uint64_t shift = clock->time_shift;
-	uint64_t reach = 0;
+	const struct pp_pt_tick *tick = span->tick;
+	const size_t first = span->first;
 
-	for (size_t i = 0; i < count; i++) {
-		paths[i] = rows[i].path;
-		times[i] = start + ((uint64_t)(uint32_t)(rows[i].tsc - base) * factor >> shift);
-		reach |= rows[i].tsc - base;
+	for (size_t i = 0; i < count; i++)
+		paths[i] = span->paths[first + i];
+	for (size_t i = 0; i < count; tick++) {
+		const uint64_t time = pp_pt_time(clock, tick->tsc);
+		const size_t end = PP_MIN(tick[1].row - first, count);
+
+		/* Where cycles are counted, most ticks have a row or two. */
+		if (end - i <= 4 && i + 4 <= count)
+			times[i] = times[i + 1] = times[i + 2] = times[i + 3] = time;
+		else
+			for (; i < end; i++)
+				times[i] = time;
+		i = end;
+		span->tick = tick;
 	}
-	for (size_t i = 0; (reach >> 32 || (!base && factor)) && i < count; i++)
-		times[i] = pp_pt_time(clock, rows[i].tsc);
+	pp_pt_span_advance(span, count);
 }
 
 void pp_pt_record_paths(struct pp_pt_records *records, struct pp_pt_origin origin,
-			const struct pp_pt_params *clock, const struct pp_pt_row *rows,
-			const uint64_t *stacks, size_t count)
+			const struct pp_pt_params *clock, struct pp_pt_span *span, size_t count,
+			const uint64_t *stacks)
 {
 	struct pp_batch *batch = &records->batch;
 
@@ -107,7 +112,7 @@ void pp_pt_record_paths(struct pp_pt_records *records, struct pp_pt_origin origi
 
 		const size_t size = PP_MIN(count, PP_BATCH_ROWS - batch->rows);
 
-		copy_rows(records->places + batch->rows, records->times + batch->rows, rows, size,
+		copy_rows(records->places + batch->rows, records->times + batch->rows, span, size,
 			  clock);
 		batch->rows += size;
 		if (stacks) {
@@ -117,7 +122,6 @@ void pp_pt_record_paths(struct pp_pt_records *records, struct pp_pt_origin origi
 			pp_pt_records_mark(records, column, batch->rows - size);
 			stacks += size;
 		}
-		rows += size;
 		count -= size;
 	}
 }

@@ -46,10 +46,10 @@ static inline void pp_pt_record(struct pp_pt_records *records, struct pp_pt_orig
 	records->times[batch->rows++] = time;
 }
 
-/* Adds a row for each path, with one of `stacks` unless that is NULL. */
+/* Adds `count` rows from the span, and drops them from it. `stacks` has theirs, or is NULL. */
 void pp_pt_record_paths(struct pp_pt_records *records, struct pp_pt_origin origin,
-			const struct pp_pt_params *clock, const struct pp_pt_row *rows,
-			const uint64_t *stacks, size_t count);
+			const struct pp_pt_params *clock, struct pp_pt_span *span, size_t count,
+			const uint64_t *stacks);
 
 /* Says that the rows from `first` on have a value, which was put in place without pp_set(). */
 static inline void pp_pt_records_mark(const struct pp_pt_records *records, struct pp_column *column,

@@ -30,12 +30,12 @@ PP_COLD static void warm(struct pp_pt_sums *sums, pp_id path)
 }
 
 void pp_pt_sums_add(struct pp_pt_sums *sums, pp_id thread, uint32_t cpu, pp_id stack,
-		    const struct pp_pt_row *rows, size_t count)
+		    const pp_id *paths, size_t count)
 {
 	const uint64_t context = (uint64_t)thread << 32 | cpu;
 
 	for (size_t i = 0; stack && i < count; i++)
-		++*pp_map_at(&sums->counts, context, (uint64_t)stack << 32 | rows[i].path);
+		++*pp_map_at(&sums->counts, context, (uint64_t)stack << 32 | paths[i]);
 	if (stack || !count)
 		return;
 	if (context != sums->hot_context)
@@ -46,7 +46,7 @@ void pp_pt_sums_add(struct pp_pt_sums *sums, pp_id thread, uint32_t cpu, pp_id s
 	size_t end = sums->hot.count;
 
 	for (size_t i = 0; i < count; i++) {
-		const pp_id path = rows[i].path;
+		const pp_id path = paths[i];
 
 		if (PP_UNLIKELY(path >= end || !hot[path])) {
 			warm(sums, path);

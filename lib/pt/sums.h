@@ -1,7 +1,6 @@
 /* The flow summed: how often each path ran, by thread, CPU and stack. All zero is empty. */
 #pragma once
 
-#include "pt/trail.h"
 #include "trace/decoder.h"
 
 struct pp_pt_sums {
@@ -14,7 +13,7 @@ struct pp_pt_sums {
 void pp_pt_sums_free(struct pp_pt_sums *sums);
 
 void pp_pt_sums_add(struct pp_pt_sums *sums, pp_id thread, uint32_t cpu, pp_id stack,
-		    const struct pp_pt_row *rows, size_t count);
+		    const pp_id *paths, size_t count);
 
 /* Leaves `from` empty. */
 void pp_pt_sums_merge(struct pp_pt_sums *sums, struct pp_pt_sums *from);

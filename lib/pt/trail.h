@@ -3,11 +3,33 @@
 
 #include "stream/defs.h"
 
-/* The clock is as it was at the packet that tells of the path. */
-struct pp_pt_row {
-	pp_id path;
+/* A reading of the clock. A row has the clock as it was at the packet that tells of its path. */
+struct pp_pt_tick {
+	uint32_t row;    /* it holds from this one up to that of the next tick, perhaps the same */
 	uint32_t cycles; /* the low bits of those counted in the segment */
 	uint64_t tsc;    /* 0 if unknown */
+};
+
+/* Some rows of a trail. */
+struct pp_pt_span {
+	const pp_id *paths; /* of the whole trail */
+	size_t first, end;
+	const struct pp_pt_tick *tick; /* that of the first row */
+};
+
+/* Drops the first `count` rows. */
+static inline void pp_pt_span_advance(struct pp_pt_span *span, size_t count)
+{
+	span->first += count;
+	while (span->tick[1].row <= span->first)
+		span->tick++;
+}
+
+/* A row with its clock. */
+struct pp_pt_row {
+	pp_id path;
+	uint32_t cycles;
+	uint64_t tsc;
 };
 
 enum pp_pt_event_type {
@@ -54,6 +76,7 @@ struct pp_pt_event {
 
 /* All zero is empty. */
 struct pp_pt_trail {
-	PP_VEC(struct pp_pt_row) rows;
+	PP_VEC(pp_id) rows;              /* paths */
+	PP_VEC(struct pp_pt_tick) ticks; /* once it is decoded, the last has row UINT32_MAX */
 	PP_VEC(struct pp_pt_event) events;
 };

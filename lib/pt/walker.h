@@ -6,7 +6,7 @@
 
 enum {
 	PP_PT_RETURN_DEPTH = 64,   /* as in the hardware */
-	PP_PT_FAST_ROWS = 256,     /* that the hot loop adds before it looks up */
+	PP_PT_FAST_ROWS = 1024,    /* that the hot loop adds before it looks up */
 	PP_PT_FAST_STEPS_MAX = 16, /* for one packet */
 };
 
@@ -60,6 +60,21 @@ static inline pp_id pp_pt_location_of(struct pp_pt_walker *walker, uint64_t addr
 	return pp_pt_at(walker->code, pp_pt_position_of(walker, address))->location;
 }
 
+/* Puts the clock in the last tick or, if that has rows, in the next. Returns which. */
+static inline struct pp_pt_tick *pp_pt_set_tick(struct pp_pt_tick *last, uint32_t row,
+						const struct pp_pt_clock *clock)
+{
+	last += last->row != row;
+	*last = (struct pp_pt_tick){ row, (uint32_t)clock->cycles, clock->tsc };
+	return last;
+}
+
+/* Gives the rows from here on the present time. */
+void pp_pt_read_clock(struct pp_pt_walker *walker);
+
+/* Drops return addresses that the hardware has forgotten, to make room. */
+void pp_pt_trim_returns(struct pp_pt_walker *walker);
+
 /* Call it after changing the view or the mode: the same addresses may now mean other code. */
 void pp_pt_relocate(struct pp_pt_walker *walker);
 
@@ -72,6 +87,12 @@ void pp_pt_lose_flow(struct pp_pt_walker *walker, enum pp_pt_error error, const 
 
 /* Runs until the bits are used, or a branch needs a TIP. */
 void pp_pt_run_bits(struct pp_pt_walker *walker, uint64_t bits);
+
+/*
+ * With up to six bits, runs until they are used; without, until a branch needs a TIP. The packet
+ * found the trail with `rows` rows, and the flow at `start`.
+ */
+void pp_pt_run_on(struct pp_pt_walker *walker, unsigned int bits, size_t rows, uint32_t start);
 
 /* Runs to the next branch that needs a TIP. */
 void pp_pt_run_to_branch(struct pp_pt_walker *walker);
