@@ -1,6 +1,7 @@
 # The only target that installs packages. `make deps GOAL...` installs what those goals need;
 # alone, it installs what `make test` needs. DEPS names further lists.
 
+lists_for_demo := demo
 lists_for_test := test
 lists_for_bench := test bench
 lists_for_deb := deb

@@ -66,7 +66,7 @@ runs_from() {
 
 @test "make deps installs what the goals beside it need" {
 	lists() { make -n -C "$ROOT" deps "$@" | grep install-packages | grep -o 'deps/[a-z]*' | xargs; }
-	equal "$(lists demo)" deps/build
+	equal "$(lists demo)" "deps/build deps/demo"
 	equal "$(lists)" "deps/build deps/test"
 	equal "$(lists DEPS=deps/lint.txt)" "deps/build deps/test deps/lint"
 }
@@ -132,4 +132,16 @@ PerfData().save("nothing.data"); ptt_recording(b"").save("ptt.data"); spe_record
 		done
 	}
 	diff -a <(results "") <(results "$PWD/shim.so")
+}
+
+@test "where only root may sample, the advice is the level that lets users sample their own code" {
+	need_root
+	unshare --mount true || missing "cannot make a mount namespace"
+	program deny-perf-events
+	echo 3 >level
+	chmod 644 level
+	# The program is passed as a descriptor, since the user may not be able to reach it.
+	fails_with 1 "kernel.perf_event_paranoid is 3; set it to 2," unshare --mount sh -c '
+		mount --bind level /proc/sys/kernel/perf_event_paranoid &&
+		exec ./deny-perf-events setpriv --reuid 65533 /proc/self/fd/7 -o /dev/null true' 7<"$BUILD/bin/pcap-record"
 }

@@ -61,13 +61,18 @@ static bool drop_feature(struct pp_request *request, struct pp_notes *notes)
 	return true;
 }
 
+/* Most tracepoints fire in the kernel: leaving it out would record nothing. */
+static bool needs_kernel(const struct pp_request *request)
+{
+	return !request->attr.exclude_kernel && (request->levels_chosen || request->format);
+}
+
 bool pp_request_compromise(struct pp_request *request, int cause, struct pp_notes *notes)
 {
 	struct perf_event_attr *attr = &request->attr;
 
 	if (is_denial(cause)) {
-		/* Most tracepoints fire in the kernel: leaving it out would record nothing. */
-		if (attr->exclude_kernel || request->levels_chosen || request->format)
+		if (attr->exclude_kernel || needs_kernel(request))
 			return false;
 		attr->exclude_kernel = attr->exclude_hv = 1;
 		pp_notes_addf(
@@ -103,8 +108,8 @@ static int explain_denial(const struct pp_request *request, struct pp_event_plac
 	const bool all_tasks = place.pid == -1 || place.cgroup;
 	const int needed = request->attr.type == PERF_TYPE_TRACEPOINT ? -1
 			   : all_tasks                                ? 0
-			   : request->attr.exclude_kernel             ? 2
-								      : 1;
+			   : needs_kernel(request)                    ? 1
+								      : 2;
 
 	if (request->scope == PP_SCOPE_SCREENED)
 		return pp_fail(
