@@ -57,6 +57,8 @@ write_clean() {
 	refused 'line 2: "period" must be a whole number' "sed 's/:30/:\"1,030\"/'"
 	refused 'line 3: not a JSON object' "sed '3s/\"/\x27/g'"
 	refused 'line 8: "pid" must be a whole number' "{ cat; echo; sed '3s/:7/:7.5/' clean; }"
+	refused 'line 1: not a JSON object' "sed '1i # saved by me'"
+	refused 'line 2: "cpumode" must be one of unknown, kernel, user' "sed '2s/^{/{\"cpumode\":\"User\",/'"
 	refused 'the array has no closing bracket' "{ jq -s 'map(select(.event))' | head -n -1; }"
 	refused 'iconv -f utf-16' "iconv -f utf-8 -t utf-16"
 	refused 'iconv -f utf-16' "iconv -f utf-8 -t utf-16le"

@@ -78,9 +78,15 @@ static uint32_t choice(struct pp_json_values *values, const char *key, const jso
 		return (uint32_t)pp_json_number(values, key, value, PP_TYPE_UINT);
 
 	const int index = pp_parse_choice(json_string_value(value), choices->names, choices->count);
+	struct pp_buf names = { 0 };
 
-	return index < 0 ? (uint32_t)reject(values, key, "one of the names that perfpipe(7) lists")
-			 : (uint32_t)index;
+	if (index >= 0)
+		return (uint32_t)index;
+	for (size_t i = 0; i < choices->count; i++)
+		pp_buf_printf(&names, "%s%s", i ? ", " : "one of ", choices->names[i]);
+	reject(values, key, pp_buf_c_string(&names));
+	pp_buf_free(&names);
+	return 0;
 }
 
 static uint64_t member_value(struct pp_json_values *values, const struct pp_member *member,

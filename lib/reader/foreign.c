@@ -47,6 +47,8 @@ static const struct {
 static const struct {
 	const char *pattern, *advice;
 } texts[] = {
+	{ "^\\{\"",
+	  "line 1: not a JSON object, though later lines are; keep only those, as grep '^{' does" },
 	{ "^[[:space:]]*<(\\?xml|svg|!DOCTYPE|html)",
 	  UNREADABLE ": it looks like a flame graph or a page; open it in a browser" },
 	{ " [0-9]+\\.[0-9]{6,9}: ", UNREADABLE
