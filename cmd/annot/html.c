@@ -36,25 +36,13 @@ static const char head[] =
 	".hot { color: var(--hot); font-weight: bold }\n"
 	"</style>\n";
 
-static void add_markup_safe(struct pp_buf *out, struct pp_bytes text)
-{
-	for (size_t i = 0; i < text.size; i++) {
-		const uint8_t byte = text.data[i];
-
-		if (byte == '<' || byte == '>' || byte == '&')
-			pp_buf_text(out, byte == '<' ? "&lt;" : byte == '>' ? "&gt;" : "&amp;");
-		else
-			pp_buf_byte(out, byte);
-	}
-}
-
 static void add_element(struct pp_buf *out, const char *open, const char *text, const char *close)
 {
 	struct pp_buf printable = { 0 };
 
 	pp_escape_text(&printable, pp_bytes_of(text));
 	pp_buf_text(out, open);
-	add_markup_safe(out, pp_buf_view(&printable));
+	pp_escape_markup(out, pp_buf_view(&printable));
 	pp_buf_text(out, close);
 	pp_buf_free(&printable);
 }
@@ -93,7 +81,7 @@ static void span(const struct pen *pen, enum style style, struct pp_bytes text, 
 			add_anchor(pen, "href=\"#", link);
 		pp_buf_byte(pen->out, '>');
 	}
-	add_markup_safe(pen->out, text);
+	pp_escape_markup(pen->out, text);
 	if (style != STYLE_PLAIN)
 		pp_buf_printf(pen->out, "</%s>", tag);
 }

@@ -41,9 +41,3 @@ struct pen {
 void lay_out_title(const struct pen *pen, const struct pp_listing *listing);
 
 void lay_out_listing(const struct pen *pen, const struct pp_listing *listing);
-
-/* The rows of the report's view, instructions or lines, and how hot each is. The caller frees. */
-double *listing_heat(const struct report *report, const struct pp_listing *listing, size_t *rows);
-
-/* "up", "down", "call", "return", "jump" for one that leaves or is indirect, or NULL. */
-const char *branch_mark(const struct pp_listed_insn *listed);

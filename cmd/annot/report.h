@@ -70,3 +70,9 @@ static inline struct pp_bytes source_line(const struct report *report,
 	return pp_source_line(report->sources, pp_string(listing->defs, file), line,
 			      listing->code.file ? listing->code.file->mtime : 0);
 }
+
+/* The rows of the report's view, instructions or lines, and how hot each is. The caller frees. */
+double *listing_heat(const struct report *report, const struct pp_listing *listing, size_t *rows);
+
+/* "up", "down", "call", "return", "jump" for one that leaves or is indirect, or NULL. */
+const char *branch_mark(const struct pp_listed_insn *listed);

@@ -46,9 +46,7 @@ static void split_at_commas(struct pp_strings *strings, struct pp_pool *words, b
 			const struct pp_bytes word = { (const uint8_t *)start,
 						       (size_t)(at - start) };
 
-			PP_VEC_PUSH(
-				&split.list,
-				(const char *)pp_pool_get(words, pp_pool_intern(words, word)).data);
+			PP_VEC_PUSH(&split.list, pp_pool_keep(words, word));
 			start = at + (*at != '\0');
 		}
 	}

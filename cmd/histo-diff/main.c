@@ -52,7 +52,7 @@ static void read_file(struct run *run, char **name)
 	struct pp_profile *profile = pp_profile_create(&input.defs, &options);
 
 	while (pp_input_next(&input, &item)) {
-		if (item.type == PP_ITEM_ROWS && pp_batch_is(item.batch, PP_TABLE_RECORDS) &&
+		if (pp_item_has_rows(&item, PP_TABLE_RECORDS) &&
 		    pp_selection_observe(&required, &input.defs, item.batch, &error) < 0)
 			pp_die(PP_EXIT_USAGE, "%s", error.text);
 		pp_profile_put(profile, &item);

@@ -69,7 +69,7 @@ int main(int argc, char **argv)
 	}
 	pp_filter_open(&filter, files, &read, &output);
 	while (pp_filter_next(&filter, &item)) {
-		if (item.type == PP_ITEM_ROWS && pp_batch_is(item.batch, PP_TABLE_RECORDS) &&
+		if (pp_item_has_rows(&item, PP_TABLE_RECORDS) &&
 		    pp_selection_observe(&fields, &filter.input.defs, item.batch, &error) < 0)
 			pp_die(PP_EXIT_USAGE, "%s", error.text);
 		pp_filter_put(&filter, &item);

@@ -1,6 +1,7 @@
 #include "conditions.h"
 
 #include "base/parse.h"
+#include "base/window.h"
 #include "expr/expr.h"
 
 #include <inttypes.h>
@@ -72,19 +73,13 @@ int add_numbers(void *target, const char *list, struct pp_error *error)
 	return result;
 }
 
-int add_window(void *condition, const char *window, struct pp_error *error)
+int add_window(void *condition, const char *text, struct pp_error *error)
 {
-	char *copy = pp_strdup(window), *end = copy;
-	const char *start = strsep(&end, ",");
-	uint64_t from = 0, to = UINT64_MAX;
-	const bool valid = end && (!*start || pp_parse_duration(start, &from)) &&
-			   (!*end || pp_parse_duration(end, &to)) && from <= to;
+	struct pp_time_window window;
 
-	free(copy);
-	if (!valid)
-		return pp_fail(error, "'%s' is not START,END in seconds; either may be left out",
-			       window);
-	pp_buf_printf(begin(condition), "time >= %" PRIu64 "ns && time <= %" PRIu64 "ns)", from,
-		      to);
+	if (pp_time_window_parse(&window, text, error) < 0)
+		return -1;
+	pp_buf_printf(begin(condition), "time >= %" PRIu64 "ns && time <= %" PRIu64 "ns)",
+		      window.start, window.end);
 	return 0;
 }

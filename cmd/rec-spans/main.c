@@ -13,15 +13,14 @@ static bool handle(struct pp_filter *filter, struct pp_pairer *pairer, struct pp
 	struct pp_notes notes = { 0 };
 	struct pp_error error;
 
-	if (item->type == PP_ITEM_ROWS && pp_batch_is(item->batch, PP_TABLE_RECORDS)) {
+	if (pp_item_has_rows(item, PP_TABLE_RECORDS)) {
 		if (pp_pairer_add_records(pairer, item->batch, &error) < 0)
 			pp_die(PP_EXIT_FAILED, "%s: %s", filter->input.name, error.text);
 		return false;
 	}
-	if (item->type == PP_ITEM_ROWS && pp_batch_is(item->batch, PP_TABLE_HISTORY))
+	if (pp_item_has_rows(item, PP_TABLE_HISTORY))
 		pp_pairer_add_history(pairer, item->batch);
-	if (item->type == PP_ITEM_WATERMARK || item->type == PP_ITEM_RESET ||
-	    item->type == PP_ITEM_END)
+	if (item->type == PP_ITEM_WATERMARK || pp_item_ends_ids(item))
 		item->time = pp_pairer_flush(pairer, item->time);
 	if (item->type == PP_ITEM_RESET)
 		pp_pairer_carry(pairer, item->carry);

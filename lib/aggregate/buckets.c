@@ -61,7 +61,7 @@ void pp_durations_merge(struct pp_durations *durations, const struct pp_duration
 	durations->total += other->total;
 }
 
-void pp_bucket_merge(struct pp_bucket *bucket, const struct pp_bucket *other)
+static void merge(struct pp_bucket *bucket, const struct pp_bucket *other)
 {
 	pp_weight_add(&bucket->self, other->self);
 	pp_durations_merge(&bucket->durations, &other->durations);
@@ -74,6 +74,6 @@ void pp_buckets_fold(struct pp_buckets *to, const struct pp_buckets *from)
 	for (size_t i = 0; i < from->list.count; i++) {
 		const uint32_t index = pp_buckets_index(to, from->list.items[i].keys);
 
-		pp_bucket_merge(&to->list.items[index], &from->list.items[i]);
+		merge(&to->list.items[index], &from->list.items[i]);
 	}
 }

@@ -35,7 +35,6 @@ void pp_buckets_free(struct pp_buckets *buckets);
 uint32_t pp_buckets_index(struct pp_buckets *buckets, const pp_key *keys);
 
 struct pp_stats *pp_bucket_stats(struct pp_bucket *bucket);
-void pp_bucket_merge(struct pp_bucket *bucket, const struct pp_bucket *other);
 
 /* Of a row with a duration. The time of a summed row is that of its maximum. */
 struct pp_durations pp_row_durations(const struct pp_batch *batch, size_t row);

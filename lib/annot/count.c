@@ -2,8 +2,7 @@
 #include "annot/jitdump.h"
 #include "annot/profiler.h"
 #include "fields/field.h"
-
-#include <linux/perf_event.h>
+#include "replay/attr.h"
 
 pp_col_set pp_profiler_columns(void)
 {
@@ -40,8 +39,7 @@ void pp_profiler_begin(struct pp_profiler *profiler, const struct pp_meta *meta)
 /* Only if no branch was filtered out does code run straight from one entry to the next. */
 static bool records_all_branches(struct pp_bytes attr)
 {
-	const size_t at = offsetof(struct perf_event_attr, branch_sample_type);
-	const uint64_t filter = attr.size >= at + 8 ? pp_load_le64(attr.data + at) : 0;
+	const uint64_t filter = pp_attr_parse(attr).branch_sample_type;
 
 	return !filter ||
 	       (filter & PERF_SAMPLE_BRANCH_ANY && !(filter & PERF_SAMPLE_BRANCH_CALL_STACK));

@@ -159,3 +159,20 @@ size_t pp_text_width(struct pp_bytes text)
 	}
 	return width;
 }
+
+void pp_escape_markup(struct pp_buf *out, struct pp_bytes text)
+{
+	for (size_t i = 0; i < text.size; i++) {
+		const uint8_t *at = text.data + i;
+
+		if (*at == '<' || *at == '>' || *at == '&') {
+			pp_buf_text(out, *at == '<' ? "&lt;" : *at == '>' ? "&gt;" : "&amp;");
+		} else if (i + 2 < text.size && at[0] == 0xef && at[1] == 0xbf && at[2] >= 0xbe) {
+			/* XML bars U+FFFE and U+FFFF */
+			pp_buf_printf(out, "\\xef\\xbf\\x%x", at[2]);
+			i += 2;
+		} else {
+			pp_buf_byte(out, *at);
+		}
+	}
+}

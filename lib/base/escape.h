@@ -15,6 +15,9 @@ void pp_escape_cell(struct pp_buf *out, struct pp_bytes text);
 /* pp_escape_cell(), in quotes if RFC 4180 or a semicolon-separated dialect needs them. */
 void pp_escape_csv(struct pp_buf *out, struct pp_bytes text);
 
+/* What pp_escape_text() wrote, as the content of an element of HTML or XML. */
+void pp_escape_markup(struct pp_buf *out, struct pp_bytes text);
+
 /* A JSON string with its quotes. A byte B that is not UTF-8 becomes U+F700 + B. */
 void pp_escape_json(struct pp_buf *out, struct pp_bytes text);
 

@@ -29,6 +29,12 @@ static inline struct pp_bytes pp_pool_get(const struct pp_pool *pool, uint32_t i
 	return id ? pool->strings.items[id - 1] : pp_bytes_of("");
 }
 
+/* A terminated copy that lasts as long as the pool. Equal texts give one pointer. */
+static inline const char *pp_pool_keep(struct pp_pool *pool, struct pp_bytes text)
+{
+	return (const char *)pp_pool_get(pool, pp_pool_intern(pool, text)).data;
+}
+
 /* One more than the highest id. */
 static inline uint32_t pp_pool_end(const struct pp_pool *pool)
 {

@@ -55,16 +55,6 @@ typedef struct pp_exporter *pp_exporter_create(const struct pp_export_context *c
 pp_exporter_create pp_export_folded, pp_export_flamegraph, pp_export_pprof, pp_export_chrome,
 	pp_export_perf, pp_export_autofdo, pp_export_llvm, pp_export_bolt;
 
-static inline bool pp_item_has_rows(const struct pp_item *item, const char *table)
-{
-	return item->type == PP_ITEM_ROWS && pp_batch_is(item->batch, table);
-}
-
-static inline bool pp_item_ends_ids(const struct pp_item *item)
-{
-	return item->type == PP_ITEM_RESET || item->type == PP_ITEM_END;
-}
-
 const char *pp_export_event_name(const struct pp_defs *defs, pp_id event);
 bool pp_export_is_gap(const struct pp_defs *defs, pp_id event);
 

@@ -54,19 +54,7 @@ static void add_xml(struct pp_buf *out, struct pp_bytes raw)
 	struct pp_buf text = { 0 };
 
 	pp_escape_text(&text, (struct pp_bytes){ raw.data, PP_MIN(raw.size, NAME_LIMIT) });
-	for (size_t i = 0; i < text.size; i++) {
-		const uint8_t *at = text.data + i;
-
-		if (*at == '<' || *at == '>' || *at == '&') {
-			pp_buf_text(out, *at == '<' ? "&lt;" : *at == '>' ? "&gt;" : "&amp;");
-		} else if (i + 2 < text.size && at[0] == 0xef && at[1] == 0xbf && at[2] >= 0xbe) {
-			pp_buf_printf(out, "\\xef\\xbf\\x%x",
-				      at[2]); /* XML bars U+FFFE and U+FFFF */
-			i += 2;
-		} else {
-			pp_buf_byte(out, *at);
-		}
-	}
+	pp_escape_markup(out, pp_buf_view(&text));
 	if (raw.size > NAME_LIMIT)
 		pp_buf_text(out, "...");
 	pp_buf_free(&text);

@@ -3,77 +3,14 @@
 
 #include "base/escape.h"
 #include "base/map.h"
+#include "export/gzip.h"
+#include "export/pprof_fields.h"
 #include "fields/field.h"
-
-#define ZLIB_CONST
-#include <zlib.h>
-
-/* Field numbers, message by message. */
-enum {
-	PROFILE_SAMPLE_TYPE = 1,
-	PROFILE_SAMPLE,
-	PROFILE_MAPPING,
-	PROFILE_LOCATION,
-	PROFILE_FUNCTION,
-	PROFILE_STRING,
-	PROFILE_DURATION = 10,
-	PROFILE_COMMENT = 13,
-	PROFILE_DEFAULT_TYPE
-};
-enum {
-	TYPE_NAME = 1,
-	TYPE_UNIT
-};
-enum {
-	SAMPLE_LOCATIONS = 1,
-	SAMPLE_VALUES,
-	SAMPLE_LABEL
-};
-enum {
-	LABEL_KEY = 1,
-	LABEL_TEXT,
-	LABEL_NUMBER
-};
-enum {
-	ID = 1
-};
-enum {
-	MAPPING_START = 2,
-	MAPPING_LIMIT,
-	MAPPING_OFFSET,
-	MAPPING_FILE,
-	MAPPING_BUILD_ID,
-	MAPPING_HAS_FUNCTIONS,
-	MAPPING_HAS_INLINES = 10
-};
-enum {
-	LOCATION_MAPPING = 2,
-	LOCATION_ADDRESS,
-	LOCATION_LINE
-};
-enum {
-	LINE_FUNCTION = 1,
-	LINE_NUMBER,
-	LINE_COLUMN
-};
-enum {
-	FUNCTION_NAME = 2,
-	FUNCTION_LINKAGE,
-	FUNCTION_FILE,
-	FUNCTION_LINE
-};
 
 enum {
 	WIRE_VARINT = 0,
 	WIRE_COUNTED = 2
 };
-enum {
-	GZIP_WINDOW = 15 + 16,
-	GZIP_LEVEL = 3,
-	GZIP_MEMORY = 8,
-	GZIP_PIECE = 1 << 16
-};
-
 struct event {
 	uint32_t name, order;
 	bool is_time;
@@ -98,7 +35,6 @@ struct pprof {
 	uint64_t earliest, latest;
 	bool named;
 	struct pp_buf text, part, location, sample, chain;
-	z_stream gzip;
 };
 
 static void add_number(struct pp_buf *out, unsigned int field, uint64_t value)
@@ -345,25 +281,6 @@ static void add_comments(struct pprof *pprof, struct pp_buf *out)
 	}
 }
 
-static void write_gzip(z_stream *gzip, struct pp_sink *out, struct pp_bytes bytes)
-{
-	int status = Z_OK;
-
-	while (status == Z_OK) {
-		if (!gzip->avail_in) {
-			gzip->next_in = bytes.data;
-			gzip->avail_in = (uInt)PP_MIN(bytes.size, GZIP_PIECE);
-			bytes.data += gzip->avail_in;
-			bytes.size -= gzip->avail_in;
-		}
-		gzip->next_out = pp_buf_room(&out->buf, GZIP_PIECE);
-		gzip->avail_out = GZIP_PIECE;
-		status = deflate(gzip, bytes.size ? Z_NO_FLUSH : Z_FINISH);
-		out->buf.size += GZIP_PIECE - gzip->avail_out;
-		pp_sink_commit(out);
-	}
-}
-
 static int finish(struct pp_exporter *exporter, struct pp_error *error)
 {
 	struct pprof *pprof = (struct pprof *)exporter;
@@ -386,7 +303,7 @@ static int finish(struct pp_exporter *exporter, struct pp_error *error)
 		add_number(&profile, PROFILE_DURATION, pprof->latest - pprof->earliest);
 	for (uint32_t id = 0; id < pp_pool_end(&pprof->strings); id++)
 		add_bytes(&profile, PROFILE_STRING, pp_pool_get(&pprof->strings, id));
-	write_gzip(&pprof->gzip, pprof->context->out, pp_buf_view(&profile));
+	pp_write_gzip(pprof->context->out, pp_buf_view(&profile));
 	pp_buf_free(&profile);
 	return 0;
 }
@@ -408,7 +325,6 @@ static void destroy(struct pp_exporter *exporter)
 	PP_VEC_FREE(&pprof->events);
 	PP_VEC_FREE(&pprof->samples);
 	PP_VEC_FREE(&pprof->location_ids);
-	deflateEnd(&pprof->gzip);
 	free(pprof);
 }
 
@@ -421,8 +337,5 @@ struct pp_exporter *pp_export_pprof(const struct pp_export_context *context, str
 				 context,
 				 { context, add_sum, pprof },
 				 .earliest = UINT64_MAX };
-	if (deflateInit2(&pprof->gzip, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW, GZIP_MEMORY,
-			 Z_DEFAULT_STRATEGY) != Z_OK)
-		pp_out_of_memory();
 	return &pprof->exporter;
 }

@@ -1,12 +1,9 @@
 /* Fields of the entries of a branch stack. */
+#include "stream/branch.h"
 #include "fields/field.h"
 
-/* The flag word of a perf_branch_entry. */
+/* In the flag word of a perf_branch_entry. */
 enum {
-	MISPREDICTED = 1,
-	PREDICTED = 2,
-	IN_TRANSACTION = 4,
-	ABORT = 8,
 	CYCLES_SHIFT = 4,
 	CYCLES_MASK = 0xffff,
 };
@@ -19,20 +16,21 @@ static struct pp_value yes_or_no(bool yes)
 static struct pp_value mispredict(const struct pp_defs *defs, uint64_t info, struct pp_buf *scratch)
 {
 	(void)defs, (void)scratch;
-	return info & (MISPREDICTED | PREDICTED) ? yes_or_no(info & MISPREDICTED)
-						 : pp_text_value(pp_bytes_of("N/A"));
+	return info & (PP_BRANCH_INFO_MISPREDICTED | PP_BRANCH_INFO_PREDICTED)
+		       ? yes_or_no(info & PP_BRANCH_INFO_MISPREDICTED)
+		       : pp_text_value(pp_bytes_of("N/A"));
 }
 
 static struct pp_value in_tx(const struct pp_defs *defs, uint64_t info, struct pp_buf *scratch)
 {
 	(void)defs, (void)scratch;
-	return yes_or_no(info & IN_TRANSACTION);
+	return yes_or_no(info & PP_BRANCH_INFO_IN_TX);
 }
 
 static struct pp_value aborted(const struct pp_defs *defs, uint64_t info, struct pp_buf *scratch)
 {
 	(void)defs, (void)scratch;
-	return yes_or_no(info & ABORT);
+	return yes_or_no(info & PP_BRANCH_INFO_ABORT);
 }
 
 /* A CPU that does not count them reports 0. */

@@ -26,7 +26,7 @@ struct perf_decoder {
 	struct pp_source *source, own;
 	uint64_t origin, end; /* as offsets of the source */
 	struct pp_perf_container file;
-	int spool, part;
+	int part;
 	char *directory;
 	unsigned int parts_opened;
 	struct pp_inflater inflater;
@@ -291,49 +291,12 @@ static void read_round(struct perf_decoder *decoder)
 	}
 }
 
-/* The sections that describe the records come after them, so a file that cannot seek is copied. */
-static bool spool(struct perf_decoder *decoder)
-{
-	struct pp_source *source = decoder->context->source;
-	struct pp_error error;
-
-	decoder->file.fd = decoder->spool = pp_open_temporary(&error);
-	if (decoder->spool < 0)
-		return damage(decoder, error.text);
-	for (struct pp_bytes bytes; (bytes = pp_source_peek(source, 1)).size;
-	     pp_source_skip(source, bytes.size)) {
-		if (pp_write_all(decoder->spool, bytes) < 0) {
-			pp_fail_temporary(&error);
-			return damage(decoder, error.text);
-		}
-		decoder->file.size += bytes.size;
-	}
-	return true;
-}
-
-/* Takes over the reader's file, which is then at its end as far as the reader can see. */
-static bool adopt(struct perf_decoder *decoder)
-{
-	struct pp_source *source = decoder->context->source;
-	const size_t buffered = pp_source_peek(source, 0).size;
-	const off_t position = lseek(source->fd, 0, SEEK_CUR),
-		    size = lseek(source->fd, 0, SEEK_END);
-
-	if (position < (off_t)buffered || size < position)
-		return damage(decoder, "the file changed while it was being read");
-	decoder->file.fd = source->fd;
-	decoder->file.base = (uint64_t)position - buffered;
-	decoder->file.size = (uint64_t)size - decoder->file.base;
-	pp_source_skip(source, buffered);
-	source->ended = true;
-	return true;
-}
-
 static bool open_records(struct perf_decoder *decoder)
 {
 	struct pp_source *source = decoder->context->source;
 	const struct pp_bytes head = pp_source_peek(source, PP_PERF_PIPE_HEADER_SIZE);
 	const bool big_endian = pp_load(head.data, 8, true) == PP_PERF_MAGIC;
+	struct pp_error error;
 
 	decoder->description.events.big_endian = big_endian;
 	if (head.size >= PP_PERF_PIPE_HEADER_SIZE &&
@@ -341,8 +304,9 @@ static bool open_records(struct perf_decoder *decoder)
 		pp_source_skip(source, PP_PERF_PIPE_HEADER_SIZE);
 		return true;
 	}
-	if (!(source->regular && !source->unzstd ? adopt(decoder) : spool(decoder)) ||
-	    !pp_perf_read_sections(&decoder->file, &decoder->description, decoder->context))
+	if (pp_perf_container_open(&decoder->file, source, &error) < 0)
+		return damage(decoder, error.text);
+	if (!pp_perf_read_sections(&decoder->file, &decoder->description, decoder->context))
 		return false;
 	if (decoder->directory && decoder->context->damage_count) {
 		char *first = pp_format("%s/data.0", decoder->directory);
@@ -413,8 +377,7 @@ static void destroy(struct pp_decoder *base)
 	pp_perf_description_free(&decoder->description);
 	pp_inflater_free(&decoder->inflater);
 	pp_source_deinit(&decoder->own);
-	if (decoder->spool >= 0)
-		close(decoder->spool);
+	pp_perf_container_close(&decoder->file);
 	if (decoder->part >= 0)
 		close(decoder->part);
 	free(decoder->directory);
@@ -438,7 +401,7 @@ struct pp_decoder *pp_perf_decoder_create(struct pp_decode_context *context, con
 	decoder->description.meta = &context->meta;
 	decoder->source = context->source;
 	decoder->end = UINT64_MAX;
-	decoder->spool = decoder->part = -1;
+	decoder->part = -1;
 	decoder->directory = directory ? pp_strdup(directory) : NULL;
 	decoder->replay = pp_replay_create(&(struct pp_replay_config){
 		.defs = context->defs,

@@ -1,6 +1,8 @@
 #include "probe/binary.h"
 
 #include "base/parse.h"
+#include "base/program.h"
+#include "base/search.h"
 
 #include <Zydis/Zydis.h>
 #include <glob.h>
@@ -10,16 +12,10 @@
 
 static char *find_program(const char *name)
 {
-	const char *path = getenv("PATH");
-	char *copy = pp_strdup(path ? path : ""), *found = NULL;
+	char *path = pp_find_program(name);
+	char *found = path && access(path, X_OK) == 0 ? realpath(path, NULL) : NULL;
 
-	for (char *rest = copy, *directory; !found && (directory = strsep(&rest, ":"));) {
-		char *candidate = pp_format("%s/%s", directory, name);
-
-		found = access(candidate, X_OK) == 0 ? realpath(candidate, NULL) : NULL;
-		free(candidate);
-	}
-	free(copy);
+	free(path);
 	return found;
 }
 
@@ -121,17 +117,7 @@ void pp_probe_binary_close(struct pp_probe_binary *binary)
 const struct pp_function_symbol *pp_probe_binary_function(const struct pp_probe_binary *binary,
 							  uint64_t address)
 {
-	size_t after = 0;
-
-	for (size_t high = binary->functions.count; after < high;) {
-		const size_t middle = (after + high) / 2;
-
-		if (binary->functions.items[middle].address <= address)
-			after = middle + 1;
-		else
-			high = middle;
-	}
-
+	const size_t after = PP_VEC_RANK(&binary->functions, address, address);
 	const struct pp_function_symbol *function =
 		after ? &binary->functions.items[after - 1] : NULL;
 

@@ -51,7 +51,7 @@ struct pp_attr pp_attr_parse(struct pp_bytes bytes)
 	pp_take(&in, 24); /* wakeup_events, bp_type, config1, config2 */
 	attr.branch_sample_type = pp_take_u64(&in);
 	attr.regs_user = pp_take_u64(&in);
-	pp_take_u32(&in); /* sample_stack_user */
+	attr.stack_user = pp_take_u32(&in);
 	attr.clockid = (int32_t)pp_take_u32(&in);
 	attr.regs_intr = pp_take_u64(&in);
 	return attr;

@@ -28,6 +28,7 @@ struct pp_attr {
 	uint64_t period; /* or frequency */
 	uint64_t sample_type, read_format, flags;
 	uint64_t branch_sample_type, regs_user, regs_intr;
+	uint32_t stack_user; /* the bytes of stack that are asked for */
 	int32_t clockid;
 };
 

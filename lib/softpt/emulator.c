@@ -1,6 +1,7 @@
 #include "softpt/emulator.h"
 
 #include "base/file.h"
+#include "base/program.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,34 +21,6 @@ enum {
 	NEWEST_MAJOR = 10,
 	ANSWER_MAX = 1 << 16,
 };
-
-/* The first executable file of that name, else the first of any kind, else NULL. */
-static char *search_path(const char *name)
-{
-	if (strchr(name, '/'))
-		return pp_strdup(name);
-
-	const char *variable = getenv("PATH");
-	char *directories = pp_strdup(variable ? variable : "/bin:/usr/bin"), *found = NULL;
-	bool executable = false;
-
-	for (char *rest = directories, *directory;
-	     !executable && (directory = strsep(&rest, ":"));) {
-		char *path = pp_format("%s/%s", directory[0] ? directory : ".", name);
-		struct stat status;
-		const bool exists = name[0] && stat(path, &status) == 0;
-
-		executable = exists && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-		if (executable || (exists && !found)) {
-			free(found);
-			found = path;
-		} else {
-			free(path);
-		}
-	}
-	free(directories);
-	return found;
-}
 
 /* Appends what the emulator prints when it is given one option. */
 static void ask(char *path, const char *option, struct pp_buf *answer)
@@ -105,7 +78,7 @@ static int check_qemu(struct pp_soft_emulator *emulator, const char *answers,
 static int find_qemu(struct pp_soft_emulator *emulator, struct pp_error *error)
 {
 	const char *chosen = getenv(QEMU_VARIABLE), *name = chosen && chosen[0] ? chosen : QEMU;
-	char *path = search_path(name);
+	char *path = pp_find_program(name);
 	const bool found = path && access(path, X_OK) == 0 && realpath(path, emulator->path);
 	struct pp_buf answers = { 0 };
 
@@ -175,7 +148,7 @@ static struct pp_soft_launch plan_shell(const struct pp_soft_emulator *emulator,
 struct pp_soft_launch pp_soft_emulator_plan(const struct pp_soft_emulator *emulator,
 					    char *const *command)
 {
-	char *path = search_path(command[0]);
+	char *path = pp_find_program(command[0]);
 
 	if (!path)
 		return (struct pp_soft_launch){ .cause = ENOENT };

@@ -49,3 +49,14 @@ struct pp_read_options {
 	size_t reset_after;
 	const volatile sig_atomic_t *interrupt; /* see pp_source_init() */
 };
+
+static inline bool pp_item_has_rows(const struct pp_item *item, const char *table)
+{
+	return item->type == PP_ITEM_ROWS && pp_batch_is(item->batch, table);
+}
+
+/* Whether all ids are valid for the last time. */
+static inline bool pp_item_ends_ids(const struct pp_item *item)
+{
+	return item->type == PP_ITEM_RESET || item->type == PP_ITEM_END;
+}

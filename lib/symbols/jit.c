@@ -38,12 +38,6 @@ static bool read_rest(const struct pp_jit_table *table, const char *path, struct
 	return readable;
 }
 
-/* Equal names are one pointer. */
-static const char *keep(struct pp_jit_table *table, struct pp_bytes name)
-{
-	return (const char *)pp_pool_get(&table->names, pp_pool_intern(&table->names, name)).data;
-}
-
 static void add(struct pp_jit_table *table, struct pp_jit_code code)
 {
 	pp_ranges_add(&table->ranges, code.start, code.start + code.size, table->code.count);
@@ -58,7 +52,8 @@ static void add_line(struct pp_jit_table *table, const char *line)
 
 	code.size = strtoull(size, &name, 16);
 	name += strspn(name, " \t");
-	code.name = keep(table, (struct pp_bytes){ (const uint8_t *)name, strcspn(name, "\r") });
+	code.name = pp_pool_keep(&table->names,
+				 (struct pp_bytes){ (const uint8_t *)name, strcspn(name, "\r") });
 	if (code.size && code.name[0])
 		add(table, code);
 }
@@ -101,8 +96,9 @@ static bool add_lines(struct pp_jit_table *table, struct pp_jitdump_record *reco
 		    !is_text(pp_bytes_of(line.file)))
 			return false;
 		PP_VEC_PUSH(&table->lines,
-			    (struct pp_jit_line){ line.address - record->address, line.line,
-						  keep(table, pp_bytes_of(line.file)) });
+			    (struct pp_jit_line){
+				    line.address - record->address, line.line,
+				    pp_pool_keep(&table->names, pp_bytes_of(line.file)) });
 	}
 	return true;
 }
@@ -138,7 +134,7 @@ static void add_code(struct pp_jit_table *table, const struct pp_jitdump_record 
 			code = table->announced;
 			table->announced.start = 0;
 		}
-		code.name = keep(table, pp_bytes_of(record->name));
+		code.name = pp_pool_keep(&table->names, pp_bytes_of(record->name));
 	}
 	code.start = record->address;
 	code.size = record->size;

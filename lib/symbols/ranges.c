@@ -1,5 +1,7 @@
 #include "symbols/ranges.h"
 
+#include "base/search.h"
+
 static int compare_ranges(const void *left, const void *right)
 {
 	const struct pp_range *a = left, *b = right;
@@ -17,28 +19,13 @@ void pp_ranges_sort(struct pp_ranges *ranges)
 		ranges->list.items[i].reach = reach = PP_MAX(reach, ranges->list.items[i].end);
 }
 
-/* How many ranges start at or before the address. */
-static size_t rank(const struct pp_ranges *ranges, uint64_t address)
-{
-	size_t low = 0, high = ranges->list.count;
-
-	while (low < high) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (ranges->list.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 const struct pp_range *pp_ranges_next(const struct pp_ranges *ranges, uint64_t address,
 				      const struct pp_range *previous)
 {
 	const struct pp_range *list = ranges->list.items;
 
-	for (size_t i = previous ? (size_t)(previous - list) : rank(ranges, address);
+	for (size_t i = previous ? (size_t)(previous - list)
+				 : PP_VEC_RANK(&ranges->list, start, address);
 	     i-- > 0 && list[i].reach > address;)
 		if (list[i].end > address)
 			return &list[i];

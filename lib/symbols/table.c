@@ -1,5 +1,7 @@
 #include "symbols/table.h"
 
+#include "base/search.h"
+
 void pp_symbol_table_free(struct pp_symbol_table *table)
 {
 	PP_VEC_FREE(&table->symbols);
@@ -83,18 +85,10 @@ void pp_symbol_table_finish(struct pp_symbol_table *table)
 const struct pp_table_symbol *pp_symbol_table_find(const struct pp_symbol_table *table,
 						   uint64_t address)
 {
-	size_t low = 0, high = table->symbols.count;
+	const uint32_t rank = (uint32_t)PP_VEC_RANK(&table->symbols, start, address);
+	const uint32_t found = enclosing(table->symbols.items, rank, address);
 
-	while (low < high) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (table->symbols.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	low = enclosing(table->symbols.items, (uint32_t)low, address);
-	return low ? &table->symbols.items[low - 1] : NULL;
+	return found ? &table->symbols.items[found - 1] : NULL;
 }
 
 uint64_t pp_symbol_table_address(const struct pp_symbol_table *table, const char *name)

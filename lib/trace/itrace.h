@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/window.h"
 
 enum pp_period_unit {
 	PP_PERIOD_NANOSECONDS,
@@ -52,19 +53,3 @@ PP_CHECKED int pp_itrace_parse(struct pp_itrace *itrace, const char *letters,
 
 /* Whether b, c and r let a branch with these PP_BRANCH_* flags through. */
 bool pp_itrace_wants_branch(const struct pp_itrace *itrace, uint32_t flags);
-
-/* A stretch of perf's clock, with both ends. */
-struct pp_time_window {
-	uint64_t start, end;
-};
-
-#define PP_ALL_TIME ((struct pp_time_window){ 0, UINT64_MAX })
-
-/* "A,B" in seconds; either may be left out. */
-PP_CHECKED int pp_time_window_parse(struct pp_time_window *window, const char *text,
-				    struct pp_error *error);
-
-static inline bool pp_time_window_holds(struct pp_time_window window, uint64_t time)
-{
-	return time >= window.start && time <= window.end;
-}

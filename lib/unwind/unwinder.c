@@ -249,12 +249,10 @@ static void set_stack(struct pp_unwinder *unwinder, struct pp_batch *batch, size
 static bool stops_at_page(const struct pp_defs *defs, pp_id event,
 			  const struct pp_unwind_state *state)
 {
-	const struct pp_bytes attr = pp_blob(defs, pp_event(defs, event).attr);
-	const size_t at = offsetof(struct perf_event_attr, sample_stack_user);
+	const uint32_t asked = attr_of(defs, event).stack_user;
 
-	return attr.size >= at + 4 && (state->dump_start + state->dump.size) % PAGE_SIZE_MIN < 8 &&
-	       state->dump.size <
-		       PP_MIN(pp_load_le32(attr.data + at), (uint32_t)UINT16_MAX - RECORD_OVERHEAD);
+	return (state->dump_start + state->dump.size) % PAGE_SIZE_MIN < 8 &&
+	       state->dump.size < PP_MIN(asked, (uint32_t)UINT16_MAX - RECORD_OVERHEAD);
 }
 
 /* Returns whether the row's dump and registers have served their purpose. */
@@ -405,9 +403,9 @@ void pp_unwinder_feed(struct pp_unwinder *unwinder, struct pp_item *item, struct
 {
 	if (item->type == PP_ITEM_HEADER) {
 		begin(unwinder, item->meta);
-	} else if (item->type == PP_ITEM_ROWS && pp_batch_is(item->batch, PP_TABLE_HISTORY)) {
+	} else if (pp_item_has_rows(item, PP_TABLE_HISTORY)) {
 		remember(unwinder, item->batch);
-	} else if (item->type == PP_ITEM_ROWS && pp_batch_is(item->batch, PP_TABLE_RECORDS)) {
+	} else if (pp_item_has_rows(item, PP_TABLE_RECORDS)) {
 		unwind_rows(unwinder, item->batch);
 		report(unwinder, notes);
 	} else if (item->type == PP_ITEM_WATERMARK &&
