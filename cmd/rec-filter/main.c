@@ -56,7 +56,7 @@ static void run(struct pp_filter *filter, struct pp_selector *selector, const st
 	struct pp_item item;
 
 	while (pp_filter_next(filter, &item)) {
-		if (item.type != PP_ITEM_ROWS || !pp_batch_is(item.batch, PP_TABLE_RECORDS)) {
+		if (!pp_item_has_rows(&item, PP_TABLE_RECORDS)) {
 			if (item.type == PP_ITEM_HEADER && expr)
 				note_fixed(item.meta, expr);
 			if (item.type == PP_ITEM_END && !item.failure &&
@@ -64,7 +64,7 @@ static void run(struct pp_filter *filter, struct pp_selector *selector, const st
 				pp_filter_fail(filter, error.text);
 			if (item.type == PP_ITEM_END && !item.failure)
 				note_omissions(filter);
-			if (item.type == PP_ITEM_RESET || item.type == PP_ITEM_END)
+			if (pp_item_ends_ids(&item))
 				pp_matcher_forget(selector->matcher);
 			pp_filter_put(filter, &item);
 		} else if (pp_selector_add(selector, item.batch, &error) < 0) {

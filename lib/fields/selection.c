@@ -23,20 +23,19 @@ size_t pp_selection_add(struct pp_selection *selection, const char *name)
 
 int pp_selection_parse(struct pp_selection *selection, const char *list, struct pp_error *error)
 {
-	char *copy = pp_strdup(list), *rest = copy;
-	int result = pp_fail(error, "no field is named in '%s'; perfpipe(7) lists them", list);
+	if (!list[strspn(list, ", ")])
+		return pp_fail(error, "no field is named in '%s'; perfpipe(7) lists them", list);
 
-	for (const char *name; (name = strsep(&rest, ", "));) {
-		if (!*name)
-			continue;
-		if (!pp_name_is_valid(pp_bytes_of(name))) {
+	char *copy = pp_strdup(list), *rest = copy;
+	int result = 0;
+
+	for (const char *name; result == 0 && (name = strsep(&rest, ", "));) {
+		if (pp_name_is_valid(pp_bytes_of(name)))
+			pp_selection_add(selection, name);
+		else if (*name)
 			result = pp_fail(error,
 					 "'%s' is not the name of a field; perfpipe(7) lists them",
 					 name);
-			break;
-		}
-		pp_selection_add(selection, name);
-		result = 0;
 	}
 	free(copy);
 	return result;
