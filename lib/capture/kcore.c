@@ -1,6 +1,7 @@
 #include "capture/kcore.h"
 
 #include "base/file.h"
+#include "capture/modules.h"
 #include "symbols/kallsyms.h"
 
 #include <elf.h>
@@ -89,22 +90,14 @@ static bool copy_range(struct kcore *kcore, uint64_t start, uint64_t size)
 	return false;
 }
 
-/* A line of the list: "snd_pcm 155648 4 snd_hda, Live 0xffffffffc0a00000". A module may be gone by
- * now. */
+/* A module may be gone by now. */
 static void copy_modules(struct kcore *kcore, const char *proc)
 {
-	char *path = pp_format("%s/modules", proc);
-	struct pp_buf list = { 0 };
+	struct pp_loaded_modules modules = pp_loaded_modules_read(proc);
 
-	if (pp_read_file(path, &list) == 0) {
-		pp_buf_c_string(&list);
-		for (char *rest = (char *)list.data, *line; (line = strsep(&rest, "\n"));)
-			if (strstr(line, " 0x"))
-				copy_range(kcore, strtoull(strstr(line, " 0x"), NULL, 16),
-					   strtoull(strchr(line, ' '), NULL, 10));
-	}
-	pp_buf_free(&list);
-	free(path);
+	for (size_t i = 0; i < modules.list.count; i++)
+		copy_range(kcore, modules.list.items[i].start, modules.list.items[i].size);
+	pp_loaded_modules_free(&modules);
 }
 
 static void make_core(struct kcore *kcore, struct pp_buf *out)

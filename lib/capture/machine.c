@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "bpfcode/bpfcode.h"
+#include "capture/modules.h"
 #include "elf/file.h"
 #include "elf/host.h"
 #include "history/history.h"
@@ -40,35 +41,19 @@ static int push_mapping(const struct pp_announcer *announcer, const char *name, 
 			   &body, sizeof(body), name);
 }
 
-/* A line of /proc/modules: "snd_pcm 155648 4 snd_hda, Live 0xffffffffc0a00000". */
-static int push_module(const struct pp_announcer *announcer, const char *line)
-{
-	const size_t length = strcspn(line, " ");
-	const char *address = strstr(line, " 0x");
-	const uint64_t start = address ? strtoull(address, NULL, 16) : 0;
-	char *name = pp_format("[%.*s]", (int)length, line);
-	const int result =
-		start ? push_mapping(announcer, name, start, strtoull(line + length, NULL, 10), 0)
-		      : 0;
-
-	free(name);
-	return result;
-}
-
 int pp_machine_push_kernel(const struct pp_announcer *announcer)
 {
 	const uint64_t text = pp_kallsyms_address("/proc/kallsyms", "_stext");
 	int result =
 		push_mapping(announcer, "[kernel.kallsyms]_stext", text, UINT64_MAX - text, text);
-	struct pp_buf modules = { 0 };
+	struct pp_loaded_modules modules = pp_loaded_modules_read("/proc");
 
-	if (pp_read_file("/proc/modules", &modules) == 0) {
-		pp_buf_c_string(&modules);
-		for (char *rest = (char *)modules.data, *line;
-		     result == 0 && (line = strsep(&rest, "\n"));)
-			result = push_module(announcer, line);
+	for (size_t i = 0; result == 0 && i < modules.list.count; i++) {
+		const struct pp_loaded_module *module = &modules.list.items[i];
+
+		result = push_mapping(announcer, module->name, module->start, module->size, 0);
 	}
-	pp_buf_free(&modules);
+	pp_loaded_modules_free(&modules);
 	return result;
 }
 

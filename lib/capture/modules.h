@@ -1,0 +1,17 @@
+/* The kernel's list of loaded modules. */
+#pragma once
+
+#include "base/alloc.h"
+
+struct pp_loaded_module {
+	char *name; /* in brackets, as perf has it */
+	uint64_t start, size;
+};
+
+struct pp_loaded_modules {
+	PP_VEC(struct pp_loaded_module) list;
+};
+
+/* `proc` is where procfs is mounted. Modules whose addresses are hidden are left out. */
+struct pp_loaded_modules pp_loaded_modules_read(const char *proc);
+void pp_loaded_modules_free(struct pp_loaded_modules *modules);
