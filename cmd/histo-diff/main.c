@@ -88,6 +88,15 @@ static void write_heading(struct pp_buf *out, const struct run *run)
 	}
 }
 
+/* A command that gave up early would pass for a cheaper one. */
+static bool has_failed_run(const struct pp_notes *notes)
+{
+	for (size_t i = 0; i < notes->list.count; i++)
+		if (!strcmp(notes->list.items[i].kind, "workload-failed"))
+			return true;
+	return false;
+}
+
 static enum pp_exit write_result(struct run *run, int fd)
 {
 	struct pp_difference_options *options = &run->settings.report;
@@ -102,6 +111,12 @@ static enum pp_exit write_result(struct run *run, int fd)
 		verdict = pp_gate_write(&text, &run->comparison, options, &reason);
 	else
 		pp_difference_write(&text, &run->comparison, options);
+	if (run->settings.gate && verdict == PP_VERDICT_OK && has_failed_run(&run->notes)) {
+		verdict = PP_VERDICT_UNCLEAR;
+		pp_error_set(
+			&reason,
+			"cannot judge: the command of a run failed, and may have left work undone");
+	}
 
 	const enum pp_exit written = pp_close_output(
 		run->settings.output, fd, pp_write_all(fd, pp_buf_view(&text)) < 0 ? errno : 0);
