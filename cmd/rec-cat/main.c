@@ -1,4 +1,5 @@
 /* rec-cat: print, convert and compress streams. */
+#include "header.h"
 #include "merge.h"
 #include "perf_script.h"
 
@@ -25,12 +26,14 @@ int main(int argc, char **argv)
 {
 	struct pp_output_options output = { .format = PP_OUTPUT_AUTOMATIC };
 	struct pp_selection fields = { 0 };
-	bool merging = false, perf_script = false, listing = false;
+	bool merging = false, perf_script = false, listing = false, header = false;
 	const struct pp_option options[] = {
 		{ "fields", 'F', "LIST", "print these fields, such as ip,sym", PP_OPTION_CALL,
 		  &fields, .parse = parse_fields },
 		{ "list-fields", 0, NULL, "list the fields that all tools know", PP_OPTION_FLAG,
 		  &listing },
+		{ "header", 0, NULL, "print where and how the input was recorded", PP_OPTION_FLAG,
+		  &header },
 		{ "merge", 'm', NULL, "merge the inputs by time", PP_OPTION_FLAG, &merging },
 		{ "perf-script", 0, NULL, "print as perf script does", PP_OPTION_FLAG,
 		  &perf_script },
@@ -50,6 +53,11 @@ int main(int argc, char **argv)
 		return list_fields();
 	if (output.format == PP_OUTPUT_AUTOMATIC && (!output.compress || fields.fields.count))
 		output.format = PP_OUTPUT_TEXT;
+	if (header &&
+	    (output.format != PP_OUTPUT_TEXT || fields.fields.count || merging || perf_script))
+		pp_usage_error("--header prints no records, and takes only -o");
+	if (header)
+		return print_headers(files, output.path);
 	if (perf_script &&
 	    (output.format != PP_OUTPUT_TEXT || output.compress || fields.fields.count || merging))
 		pp_usage_error("--perf-script is a layout of its own, and takes only -o");

@@ -15,7 +15,7 @@ static const struct {
 	{ READERS, "@(-i|--input)", "name the file without it" },
 	{ READERS, "@(-f|--force)", "leave it out: anyone's file is read" },
 	{ REPORTS, "--@(stdio|tui)", "leave it out: the output is always text" },
-	{ READERS, "--header?(-only)", "the header is the first line of rec-cat --ndjson" },
+	{ READERS, "--header?(-only)", "use rec-cat --header" },
 	{ "!(pcap-record)", "--itrace", "give it to pt-decode, earlier in the pipeline" },
 	{ REPORTS, "@(-k|--@(symfs|debug-dir|vmlinux|kallsyms|no-demangle|inline))",
 	  "names come from symbolize, earlier in the pipeline" },
