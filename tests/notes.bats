@@ -11,7 +11,7 @@ NEW="1 addresses have no name"
 recording() {
 	{
 		echo '{"perfpipe":"note","level":"loss","kind":"lost-samples","count":7,"message":"samples were lost earlier"}'
-		printf '{"event":"e","ip":"0x1","dso":"/absent","raw":"%s"}\n' "$(head -c 1500000 /dev/urandom | od -An -vtx8 | tr -d ' \n')"
+		printf '{"event":"e","ip":"0x1","dso":"/absent","raw":"%s"}\n' "$(head -c 2400000 /dev/zero | tr '\0' a)"
 	} | rec-cat --binary >in 2>/dev/null
 }
 
