@@ -1,5 +1,12 @@
 #include "binary/sequence.h"
 
+enum {
+	DICTIONARY_MAX = 256,
+	DICTIONARY_TRIED = 64, /* a writer gives up at this many values, to give up soon */
+	DICTIONARY_ROWS_MIN = 256,
+	DICTIONARY_SLOT_BITS = 10,
+};
+
 struct survey {
 	uint64_t bits;  /* all the values, ORed */
 	uint64_t steps; /* all the zigzagged differences, ORed */
@@ -80,6 +87,49 @@ static uint8_t *put_varints(uint8_t *out, const uint64_t *values, size_t count, 
 	return out;
 }
 
+/* The same as put_varints(), for differences that each take one byte. */
+PP_VECTORIZED static uint8_t *put_small_steps(uint8_t *restrict out,
+					      const uint64_t *restrict values, size_t count)
+{
+	out = pp_store_varint(out, pp_zigzag(values[0]));
+	for (size_t i = 1; i < count; i++)
+		out[i - 1] = (uint8_t)pp_zigzag(values[i] - values[i - 1]);
+	return out + count - 1;
+}
+
+/* NULL if the values are too various. */
+static uint8_t *put_dictionary(uint8_t *restrict out, const uint64_t *restrict values, size_t count)
+{
+	uint8_t slots[1 << DICTIONARY_SLOT_BITS] = { 0 }; /* an index, plus 1 */
+	uint64_t words[DICTIONARY_TRIED];
+	uint8_t size = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		size_t at = values[i] * 0x9e3779b97f4a7c15 >> (64 - DICTIONARY_SLOT_BITS);
+
+		while (PP_UNLIKELY(!slots[at] || words[slots[at] - 1] != values[i])) {
+			if (slots[at]) {
+				at = (at + 1) % PP_COUNT(slots);
+				continue;
+			}
+			if (size == DICTIONARY_TRIED)
+				return NULL;
+			words[size++] = values[i];
+			slots[at] = size;
+		}
+		out[i] = slots[at] - 1;
+	}
+	return put_varints(pp_store_varint(out + count, size), words, size, false);
+}
+
+/* Whether a dictionary would save much, as it does for flags that lie far apart in a word. */
+static bool is_worth_a_dictionary(struct survey found, size_t count, enum pp_encoding otherwise)
+{
+	return count >= DICTIONARY_ROWS_MIN && plain_width(found.bits) > 2 &&
+	       (otherwise == PP_ENCODING_PLAIN || otherwise == PP_ENCODING_VARINT ||
+		(otherwise == PP_ENCODING_DELTA && varint_size(found.steps) > 2));
+}
+
 /* Plain values decode several times faster than varints, so the others must save a lot. */
 static enum pp_encoding choose(struct survey found, size_t count)
 {
@@ -103,14 +153,21 @@ void pp_sequence_encode(struct pp_buf *out, const uint64_t *values, size_t count
 	const struct survey found = survey(values, count);
 	const enum pp_encoding encoding = choose(found, count);
 	uint8_t *at = pp_buf_room(out, 2 + count * 2 * PP_VARINT_MAX);
+	uint8_t *end = is_worth_a_dictionary(found, count, encoding)
+			       ? put_dictionary(at + 1, values, count)
+			       : NULL;
 
-	*at++ = (uint8_t)encoding;
-	if (encoding == PP_ENCODING_CONSTANT)
+	*at++ = (uint8_t)(end ? PP_ENCODING_DICTIONARY : encoding);
+	if (end)
+		at = end;
+	else if (encoding == PP_ENCODING_CONSTANT)
 		at = pp_store_varint(at, values[0]);
 	else if (encoding == PP_ENCODING_PLAIN)
 		at = put_plain(at, values, count, plain_width(found.bits));
 	else if (encoding == PP_ENCODING_RUNS)
 		at = put_runs(at, values, count);
+	else if (encoding == PP_ENCODING_DELTA && varint_size(found.steps) == 1)
+		at = put_small_steps(at, values, count);
 	else
 		at = put_varints(at, values, count, encoding == PP_ENCODING_DELTA);
 	out->size = (size_t)(at - out->data);
@@ -162,6 +219,23 @@ static void take_runs(struct pp_cursor *in, uint64_t *values, size_t count)
 	}
 }
 
+static void take_dictionary(struct pp_cursor *in, uint64_t *values, size_t count)
+{
+	const struct pp_bytes indexes = pp_take(in, count);
+	const uint64_t size = pp_take_varint(in);
+	uint64_t words[DICTIONARY_MAX] = { 0 };
+	uint8_t highest = 0;
+
+	for (size_t i = 0; i < PP_MIN(size, DICTIONARY_MAX); i++)
+		words[i] = pp_take_varint(in);
+	for (size_t i = 0; i < indexes.size; i++) {
+		highest = PP_MAX(highest, indexes.data[i]);
+		values[i] = words[indexes.data[i]];
+	}
+	if (size > DICTIONARY_MAX || highest >= size)
+		pp_cursor_fail(in);
+}
+
 void pp_sequence_decode(struct pp_cursor *in, uint64_t *values, size_t count)
 {
 	uint64_t value = 0;
@@ -185,6 +259,9 @@ void pp_sequence_decode(struct pp_cursor *in, uint64_t *values, size_t count)
 	case PP_ENCODING_VARINT:
 		for (size_t i = 0; i < count; i++)
 			values[i] = pp_take_varint(in);
+		break;
+	case PP_ENCODING_DICTIONARY:
+		take_dictionary(in, values, count);
 		break;
 	default:
 		pp_cursor_fail(in);

@@ -11,6 +11,7 @@ enum pp_encoding {
 	PP_ENCODING_RUNS = 2,
 	PP_ENCODING_DELTA = 3,
 	PP_ENCODING_VARINT = 4,
+	PP_ENCODING_DICTIONARY = 5,
 };
 
 /* Nothing is written for, or read for, a sequence of no values. */

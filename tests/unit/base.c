@@ -68,9 +68,10 @@ static void sequences_survive_every_encoding(void)
 		struct pp_buf out = { 0 };
 
 		for (size_t i = 0; i < count; i++)
-			values[i] = i % run ? values[i - 1]
-					    : (unit_random(&seed) >> shift) +
-						      (i && trial % 3 == 0 ? values[i - 1] : 0);
+			values[i] = trial % 5 == 0 && i > run ? values[unit_random(&seed) % i]
+				    : i % run                 ? values[i - 1]
+							      : (unit_random(&seed) >> shift) +
+							(i && trial % 3 == 0 ? values[i - 1] : 0);
 		pp_sequence_encode(&out, values, count);
 		encodings |= 1u << out.data[0];
 
@@ -81,7 +82,7 @@ static void sequences_survive_every_encoding(void)
 		CHECK(!in.overrun && !pp_cursor_left(&in) &&
 		      !memcmp(values, decoded, count * sizeof(*values)));
 	}
-	CHECK(encodings == 31);
+	CHECK(encodings == 63);
 }
 
 static void the_order_queue_sorts_stably_while_spilling(void)
