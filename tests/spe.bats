@@ -52,6 +52,22 @@ records() { jq -c 'select(.perfpipe == null)'; }
 	done
 }
 
+@test "records of a few layouts, which need no parsing, equal perf's too" {
+	need_perf
+	for layouts in 1 6 40; do
+		build "spe_recording(8, NEOVERSE_N1, rounds=1, count=2500, layouts=$layouts).save('perf.data')"
+		between "$(python3 -m compare_spe perf.data i1i)" 4000 5000
+	done
+}
+
+@test "a record has the name and the mappings that its thread had just then" {
+	build "d = Recording(SPE, (PMU, 1)); d.processes()
+d.comm(100, 'other', nanoseconds(10**6 + 15)); d.comm(100, 'alpha', nanoseconds(10**6 + 25))
+d.mmap(100, HEAP, 4096, '/one', START); d.mmap(100, HEAP, 4096, '/two', nanoseconds(10**6 + 35))
+d.trace(b''.join(spe_load(TEXT, HEAP, 100, 10**6 + 10 * n) for n in range(1, 5)), 0); d.save('perf.data')"
+	equal "$(pt-decode perf.data | rec-cat -F comm,dso_daddr | xargs)" "alpha one other one alpha one alpha two"
+}
+
 @test "a period keeps one operation in so many on each CPU, as in perf" {
 	need_perf
 	build "spe_recording(3, NEOVERSE_N1).save('perf.data')"
@@ -117,17 +133,45 @@ open('bad', 'wb').write(b''.join(hurt(n, r) if n % 10 == 3 else r for n, r in en
 	contains "$(cat stderr)" "its letters are f, m, t, a, M, b and i"
 }
 
-@test "addresses that never repeat bring resets, which lose nothing" {
-	python3 -m big_traces spe 800000 perf.data
-	pt-decode -o decoded perf.data
-	equal "$(histo --sort comm,dso,dso_daddr --format ndjson decoded | jq -r '"\(.samples) \(.comm) \(.dso) \(.dso_daddr)"')" "800000 alpha histo anon"
-	between "$(python3 -c "
+count_resets() {
+	python3 -c "
 import struct
-data, at, resets = open('decoded', 'rb').read(), 8, 0
+data, at, resets = open('$1', 'rb').read(), 8, 0
 while at < len(data):
     size, kind = struct.unpack_from('<IH', data, at)
     at, resets = at + 16 + size + -size % 8, resets + (kind == 6)
-print(resets)")" 2 20
+print(resets)"
+}
+
+@test "addresses that never repeat bring no resets in the heap; in a file they do, and lose nothing" {
+	python3 -m big_traces spe 800000 heap.data
+	sed 's|//anon|/table|' heap.data >file.data
+	for case in 'heap anon 0 0' 'file table 2 20'; do
+		read -r name dso least most <<<"$case"
+		pt-decode -o decoded "$name.data"
+		equal "$(histo --sort comm,dso,dso_daddr --format ndjson decoded | jq -r '"\(.samples) \(.comm) \(.dso) \(.dso_daddr)"')" "800000 alpha histo $dso"
+		between "$(count_resets decoded)" "$least" "$most"
+	done
+}
+
+@test "addresses that share a location are whole in every tool" {
+	build "d = Recording(SPE, (PMU, 1)); d.processes(); rng = random.Random(10)
+d.sideband(1, d.pack('iiQQQ', 100, 100, HEAP + 4096, 2**34, 0) + d.text('[heap]'), 100, START, 2 | 1 << 13)
+all = [0, HEAP + 4095, HEAP + 4096, HEAP + 2**32 - 1, HEAP + 2**32, 2**64 - 1] + [HEAP + rng.getrandbits(35) for _ in range(300)]
+d.trace(b''.join(spe_load(TEXT, a % 2**56, 100, 10**6 + n) for n, a in enumerate(all)), 0); d.save('perf.data')
+for a in all: print(f'{a:x}', '[heap]' if 0 <= a - HEAP - 4096 < 2**34 else '[unknown]')" >expected
+	pt-decode perf.data >decoded
+	show() { rec-cat -F addr,dso_daddr "$@"; }
+	show decoded | diff - expected
+	symbolize decoded | show | diff - expected
+	rec-cat --ndjson decoded | show | diff - expected
+	rec-cat --ndjson decoded | records | jq -r '.addr_at | "\(.ip[2:]) \(.dso)"' | diff - expected
+	rec-export --format perf -o exported decoded
+	show exported | diff - expected
+	rec-cat --merge decoded decoded --binary | show | uniq | diff - expected
+	histo --sort addr,dso_daddr --format stream decoded decoded | show | sort | diff - <(sort expected)
+	histo --sort symbol_daddr,dso_daddr --format ndjson decoded | jq -r '"\(.symbol_daddr[2:]) \(.dso_daddr)"' | sort | diff - <(sort expected)
+	rec-filter 'addr == 0x7f0100000000' decoded | show | diff - <(sed -n 5p expected)
 }
 
 @test "random bytes end in a note, whatever they are taken for" {

@@ -20,12 +20,13 @@ for name, content in stream.examples().items():
 		equal "$(rec-cat -F $FIELDS "$EXAMPLES/valid/$file")" "$SAMPLES"
 	done
 	equal "$(rec-cat -F ip "$EXAMPLES/valid/paths.pp" | xargs)" "401004 401000 401004"
+	equal "$(rec-cat -F addr,data_src "$EXAMPLES/valid/accesses.pp" | xargs)" "7f0000000000 1000000144 7f0000000040 42 7f00ffffffff 1000000144"
 	equal "$(histo -s comm --format csv "$EXAMPLES/valid/reset.pp" | cut -d, -f2,5 | xargs)" "samples,comm 3,app 3,other"
 }
 
 @test "invalid examples fail with one line, and lose nothing that was readable" {
 	for case in 'no-end.pp 3 cut short' 'bad-checksum.pp 3 checksum' 'undefined-id.pp 3 not defined' \
-		'required-frame.pp 3 upgrade' 'future-version.pp 0 upgrade' 'no-end.ndjson 1 no end line'; do
+		'displaced-ip.pp 3 wrong type' 'required-frame.pp 3 upgrade' 'future-version.pp 0 upgrade' 'no-end.ndjson 1 no end line'; do
 		read -r file rows message <<<"$case"
 		fails_with 1 "$message" rec-cat -F ip "$EXAMPLES/invalid/$file"
 		equal "$file $(wc -l <stdout)" "$file $rows"

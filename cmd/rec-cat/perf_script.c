@@ -90,9 +90,9 @@ static void add_names(struct printer *printer, struct pp_location location)
 	pp_buf_byte(out, ')');
 }
 
-static void add_place(struct printer *printer, pp_id id)
+static void add_place(struct printer *printer, uint64_t place)
 {
-	const struct pp_location location = pp_location(printer->defs, id);
+	const struct pp_location location = pp_location_at(printer->defs, place);
 
 	add_address(&printer->sink.buf, location.address);
 	add_names(printer, location);
@@ -185,7 +185,7 @@ static void print_record(struct printer *printer, pp_id ip)
 	}
 	if (has(printer, PP_COL_FLAGS) && has(printer, PP_COL_ADDR)) {
 		pp_buf_text(out, " => ");
-		add_place(printer, (pp_id)get(printer, PP_COL_ADDR));
+		add_place(printer, get(printer, PP_COL_ADDR));
 	}
 	pp_buf_byte(out, '\n');
 	pp_sink_commit(&printer->sink);

@@ -208,7 +208,7 @@ static struct pp_section *find_section(struct pp_profile *profile, const struct 
 static bool is_memory_access(const struct pp_defs *defs, const struct pp_batch *batch, size_t row)
 {
 	return pp_has(batch->col[PP_COL_DATA_SRC], row) ||
-	       pp_location(defs, pp_get_id(batch->col[PP_COL_ADDR], row)).role == PP_ROLE_DATA;
+	       pp_location_at(defs, pp_get(batch->col[PP_COL_ADDR], row)).role == PP_ROLE_DATA;
 }
 
 static bool is_in_view(const struct pp_profile *profile, const struct pp_batch *batch, size_t row)
@@ -219,6 +219,15 @@ static bool is_in_view(const struct pp_profile *profile, const struct pp_batch *
 	       pp_has(batch->col[PP_COL_BRANCH_TO], row);
 }
 
+/* Whether that is plain without a look at the rows. */
+static bool is_all_in_view(const struct pp_profile *profile, const struct pp_batch *batch)
+{
+	const struct pp_column *sources = batch->col[PP_COL_DATA_SRC];
+
+	return profile->options.histogram.view == PP_VIEW_SAMPLES ||
+	       (profile->options.histogram.view == PP_VIEW_MEMORY && sources && sources->complete);
+}
+
 /* Where the rows from `first` on stop having the same event and the same use. */
 static size_t end_of_run(const struct pp_profile *profile, const struct pp_batch *batch,
 			 size_t first)
@@ -227,7 +236,7 @@ static size_t end_of_run(const struct pp_profile *profile, const struct pp_batch
 	const bool in_view = is_in_view(profile, batch, first);
 	size_t end = first + 1;
 
-	if (pp_column_is_constant(events) && profile->options.histogram.view == PP_VIEW_SAMPLES)
+	if (pp_column_is_constant(events) && is_all_in_view(profile, batch))
 		return batch->rows;
 	while (end < batch->rows && pp_get(events, end) == pp_get(events, first) &&
 	       is_in_view(profile, batch, end) == in_view)

@@ -111,7 +111,7 @@ static uint64_t own_number(struct pp_reducer *reducer, const struct pp_column *c
 			   uint64_t number)
 {
 	if (column->spec.kind)
-		return pp_import(&reducer->importer, column->spec.kind, (pp_id)number);
+		return pp_import_value(&reducer->importer, column->spec.kind, number);
 	return column->col == PP_COL_TIME ? number - number % reducer->quantum : number;
 }
 

@@ -8,6 +8,7 @@
 enum column_flag {
 	COLUMN_LIST = 1,
 	COLUMN_SPARSE = 2,
+	COLUMN_DISPLACED = 4,
 };
 
 void pp_rows_scratch_free(struct pp_rows_scratch *scratch)
@@ -36,22 +37,39 @@ static void encode_presence(struct pp_rows_scratch *scratch, const struct pp_col
 	scratch->body.size += (rows + 7) / 8;
 }
 
-static void encode_numbers(struct pp_rows_scratch *scratch, const struct pp_column *column,
-			   size_t rows, bool sparse)
+/* Returns whether any value is displaced. */
+PP_VECTORIZED static bool split_displaced(uint64_t *restrict ids, uint64_t *restrict displacements,
+					  const uint64_t *restrict values, size_t count)
 {
-	if (!sparse) {
-		pp_sequence_encode(&scratch->body, column->values, column->row_mask ? rows : 1);
-		return;
+	uint64_t any = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		ids[i] = (pp_id)values[i];
+		any |= displacements[i] = pp_displacement(values[i]);
 	}
+	return any;
+}
 
-	uint64_t *numbers = PP_VEC_RESERVE(&scratch->numbers, rows);
-	size_t count = 0;
+/* Returns the flags that the column needs for it. */
+static uint8_t encode_numbers(struct pp_rows_scratch *scratch, const struct pp_column *column,
+			      size_t rows, bool sparse)
+{
+	uint64_t *present = PP_VEC_RESERVE(&scratch->numbers, 3 * rows);
+	uint64_t *ids = present + rows, *displacements = ids + rows;
+	const uint64_t *values = sparse ? present : column->values;
+	size_t count = sparse ? 0 : column->row_mask ? rows : 1;
 
-	for (size_t row = 0; row < rows; row++) {
-		numbers[count] = column->values[row];
+	for (size_t row = 0; sparse && row < rows; row++) {
+		present[count] = column->values[row];
 		count += column->present[row];
 	}
-	pp_sequence_encode(&scratch->body, numbers, count);
+	if (column->col != PP_COL_ADDR || !split_displaced(ids, displacements, values, count)) {
+		pp_sequence_encode(&scratch->body, values, count);
+		return 0;
+	}
+	pp_sequence_encode(&scratch->body, ids, count);
+	pp_sequence_encode(&scratch->body, displacements, count);
+	return COLUMN_DISPLACED;
 }
 
 static void encode_spans(struct pp_rows_scratch *scratch, const struct pp_column *column,
@@ -88,6 +106,7 @@ static void encode_column(struct pp_buf *out, const struct pp_column *column, si
 {
 	const struct pp_column_spec *spec = &column->spec;
 	const bool sparse = !column->complete && memchr(column->present, 0, rows);
+	uint8_t flags = (spec->list ? COLUMN_LIST : 0) | (sparse ? COLUMN_SPARSE : 0);
 
 	scratch->body.size = 0;
 	if (sparse)
@@ -95,13 +114,13 @@ static void encode_column(struct pp_buf *out, const struct pp_column *column, si
 	if (pp_column_spec_is_variable(spec))
 		encode_spans(scratch, column, rows);
 	else
-		encode_numbers(scratch, column, rows, sparse);
+		flags |= encode_numbers(scratch, column, rows, sparse);
 
 	pp_buf_counted(out, pp_bytes_of(spec->name));
 	pp_buf_byte(out, (uint8_t)spec->type);
 	pp_buf_byte(out, (uint8_t)spec->kind);
 	pp_buf_byte(out, (uint8_t)spec->merge);
-	pp_buf_byte(out, (spec->list ? COLUMN_LIST : 0) | (sparse ? COLUMN_SPARSE : 0));
+	pp_buf_byte(out, flags);
 	pp_buf_counted(out, pp_buf_view(&scratch->body));
 }
 
@@ -116,7 +135,7 @@ void pp_rows_frame_encode(struct pp_buf *out, const struct pp_batch *batch,
 
 struct wire_column {
 	struct pp_column_spec spec;
-	bool sparse;
+	bool sparse, displaced;
 	struct pp_cursor body;
 };
 
@@ -142,9 +161,10 @@ static bool take_column(struct pp_cursor *in, struct wire_column *column)
 	column->spec.merge = (enum pp_merge)merge;
 	column->spec.list = flags & COLUMN_LIST;
 	column->sparse = flags & COLUMN_SPARSE;
+	column->displaced = flags & COLUMN_DISPLACED;
 	column->body = pp_cursor_over(pp_take_counted(in), false);
 	return named && !in->overrun && type < PP_TYPE_END && kind < PP_KIND_END &&
-	       merge < PP_MERGE_END && flags <= (COLUMN_LIST | COLUMN_SPARSE) &&
+	       merge < PP_MERGE_END && flags <= (COLUMN_LIST | COLUMN_SPARSE | COLUMN_DISPLACED) &&
 	       (type == PP_TYPE_ID) == (kind != PP_NO_KIND) &&
 	       !(type == PP_TYPE_BYTES && column->spec.list);
 }
@@ -221,6 +241,24 @@ static bool localise(struct pp_column *column, size_t rows,
 	return true;
 }
 
+PP_VECTORIZED static void displace(uint64_t *restrict values,
+				   const uint64_t *restrict displacements, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		values[i] = pp_displace(values[i], displacements[i]);
+}
+
+static void decode_displacements(struct pp_cursor *body, uint64_t *values, size_t count)
+{
+	uint64_t displacements[PP_BATCH_ROWS];
+
+	pp_sequence_decode(body, displacements, count);
+	if (!body->overrun && pp_sequence_is_below(displacements, count, PP_DISPLACEMENT_MAX + 1))
+		displace(values, displacements, count);
+	else
+		pp_cursor_fail(body);
+}
+
 static int decode_column(struct wire_column *wire, struct pp_batch *batch,
 			 const struct pp_numbering *numbering, struct pp_error *error)
 {
@@ -230,20 +268,24 @@ static int decode_column(struct wire_column *wire, struct pp_batch *batch,
 	size_t count =
 		wire->sparse ? decode_presence(&wire->body, column, batch->rows) : batch->rows;
 
-	if (!wire->sparse && !variable && pp_sequence_is_constant(&wire->body)) {
+	if (!wire->sparse && !variable && !wire->displaced &&
+	    pp_sequence_is_constant(&wire->body)) {
 		column->row_mask = 0;
 		count = 1;
 	}
 	pp_sequence_decode(&wire->body, column->values, count);
 	if (variable)
 		decode_spans(&wire->body, batch, column, count);
+	if (!wire->body.overrun && spec->kind &&
+	    !localise(column, count, &numbering->kinds[spec->kind]))
+		return pp_fail(error, "column %s refers to a %s that is not defined", spec->name,
+			       pp_schema(spec->kind)->name);
+	if (wire->displaced)
+		decode_displacements(&wire->body, column->values, count);
 	if (wire->body.overrun || pp_cursor_left(&wire->body))
 		return pp_fail(error, "the values of column %s are malformed", spec->name);
 	if (wire->sparse)
 		spread(column, batch->rows, count);
-	if (spec->kind && !localise(column, batch->rows, &numbering->kinds[spec->kind]))
-		return pp_fail(error, "column %s refers to a %s that is not defined", spec->name,
-			       pp_schema(spec->kind)->name);
 	return 0;
 }
 
@@ -273,7 +315,10 @@ int pp_rows_frame_decode(struct pp_cursor *in, struct pp_batch *batch,
 
 		const enum pp_col col = pp_col_named(wire.spec.name);
 
-		if (col != PP_COL_UNLISTED && !pp_column_spec_equal(&wire.spec, &pp_col_specs[col]))
+		if ((col != PP_COL_UNLISTED &&
+		     !pp_column_spec_equal(&wire.spec, &pp_col_specs[col])) ||
+		    (wire.displaced &&
+		     (col != PP_COL_ADDR || !pp_batch_is(batch, PP_TABLE_RECORDS))))
 			return pp_fail(error, "column %s has the wrong type", wire.spec.name);
 		if (pp_batch_find(batch, wire.spec.name))
 			return pp_fail(error, "a batch has column %s twice", wire.spec.name);

@@ -67,7 +67,7 @@ static struct pp_access *access_of(struct pp_contention *contention, const struc
 		thread_id ? pp_thread(defs, thread_id) : (struct pp_thread){ -1, -1 };
 	const struct pp_location code = pp_location(defs, pp_get_id(records->col[PP_COL_IP], row));
 	const struct pp_location data =
-		pp_location(defs, pp_get_id(records->col[PP_COL_ADDR], row));
+		pp_location_at(defs, pp_get(records->col[PP_COL_ADDR], row));
 	struct pp_access access = {
 		.address = data.address, .ip = code.address, .pid = thread.pid, .tid = thread.tid
 	};
@@ -110,7 +110,7 @@ void pp_contention_add(struct pp_contention *contention, const struct pp_defs *d
 		};
 
 		if (!(counts.loads | counts.stores) ||
-		    !pp_location(defs, pp_get_id(records->col[PP_COL_ADDR], row)).address)
+		    !pp_location_at(defs, pp_get(records->col[PP_COL_ADDR], row)).address)
 			continue;
 		contention->has_snoops |= source.snoop > PP_MEM_SNOOP_NA;
 		add_counts(&contention->total, &counts);

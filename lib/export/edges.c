@@ -152,7 +152,7 @@ static void add_branch_record(struct pp_edges *edges, const struct pp_batch *bat
 {
 	const uint64_t flags = pp_get(batch->col[PP_COL_FLAGS], row);
 	const uint64_t from = edges->places.items[pp_get(batch->col[PP_COL_IP], row)];
-	const uint64_t to = edges->places.items[pp_get(batch->col[PP_COL_ADDR], row)];
+	const uint64_t to = edges->places.items[pp_get_id(batch->col[PP_COL_ADDR], row)];
 	struct pp_edge_walk *walk = walk_of(edges, batch, row);
 
 	/* An interrupt's source is the instruction that has not yet run. */

@@ -34,8 +34,8 @@ static void copy_word(struct pp_perf_sampler *sampler, uint64_t bit, enum pp_col
 
 static uint64_t use_location(struct pp_perf_sampler *sampler, uint64_t location)
 {
-	PP_VEC_PUSH(&sampler->locations, (pp_id)location);
-	return pp_location(sampler->defs, (pp_id)location).address;
+	PP_VEC_PUSH(&sampler->locations, location);
+	return pp_location_at(sampler->defs, location).address;
 }
 
 static uint16_t cpumode_of(const struct pp_defs *defs, pp_id id)
@@ -168,7 +168,8 @@ uint16_t pp_perf_sampler_build(struct pp_perf_sampler *sampler, struct pp_perf_w
 	add_word(sampler, PERF_SAMPLE_TID, pp_perf_pair((uint32_t)who.pid, (uint32_t)who.tid));
 	copy_word(sampler, PERF_SAMPLE_TIME, PP_COL_TIME);
 	if (has(sampler, PP_COL_ADDR))
-		add_word(sampler, PERF_SAMPLE_ADDR, use_location(sampler, addr));
+		add_word(sampler, PERF_SAMPLE_ADDR,
+			 use_location(sampler, get(sampler, PP_COL_ADDR)));
 	copy_word(sampler, PERF_SAMPLE_CPU, PP_COL_CPU);
 	add_word(sampler, PERF_SAMPLE_PERIOD, pp_row_period(sampler->batch, sampler->row));
 	if (has(sampler, PP_COL_STACK))

@@ -7,7 +7,7 @@
 /* All zero is empty. The last three members are the row in hand. */
 struct pp_perf_sampler {
 	struct pp_perf_sample sample;
-	PP_VEC(pp_id) locations; /* all that the sample refers to */
+	PP_VEC(uint64_t) locations; /* all that the sample refers to */
 	uint64_t cut_stacks;
 	struct pp_buf raw;
 

@@ -335,7 +335,7 @@ static struct pp_space *space_of(struct pp_perf_sideband *sideband, int32_t pid)
 }
 
 void pp_perf_announce(struct pp_perf_sideband *sideband, struct pp_perf_who who, pp_id thread,
-		      const pp_id *locations, size_t count)
+		      const uint64_t *locations, size_t count)
 {
 	struct pp_space *space = space_of(sideband, who.pid);
 	bool changed = true;
@@ -346,6 +346,6 @@ void pp_perf_announce(struct pp_perf_sideband *sideband, struct pp_perf_who who,
 		for (size_t i = 0; i < count; i++)
 			changed |= announce_mapping(
 				sideband, who, space,
-				pp_location(sideband->context->defs, locations[i]));
+				pp_location_at(sideband->context->defs, locations[i]));
 	}
 }

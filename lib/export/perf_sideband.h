@@ -26,4 +26,4 @@ void pp_perf_translate_change(struct pp_perf_sideband *sideband, const struct pp
 
 /* Makes sure that perf will see this thread, and these locations' mappings, at who.time. */
 void pp_perf_announce(struct pp_perf_sideband *sideband, struct pp_perf_who who, pp_id thread,
-		      const pp_id *locations, size_t count);
+		      const uint64_t *locations, size_t count);

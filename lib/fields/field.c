@@ -51,13 +51,15 @@ const struct pp_column *pp_field_column(const struct pp_field *field, const stru
 	return found;
 }
 
-static struct pp_value project_id(const struct pp_defs *defs, enum pp_kind kind, pp_id id,
+static struct pp_value project_id(const struct pp_defs *defs, enum pp_kind kind, uint64_t value,
 				  struct pp_buf *scratch)
 {
+	const pp_id id = (pp_id)value;
+
 	if (kind == PP_STRING)
 		return pp_text_value(pp_blob(defs, id));
 	if (kind == PP_LOCATION)
-		return pp_project_address(defs, id, scratch);
+		return pp_project_address(defs, value, scratch);
 	if (kind == PP_THREAD)
 		return pp_number_value(PP_VALUE_INT, (uint64_t)(int64_t)pp_thread(defs, id).tid);
 	return (struct pp_value){ 0 };
@@ -81,7 +83,7 @@ struct pp_value pp_field_project(const struct pp_field *field, const struct pp_c
 	if (field->project && !strcmp(spec->name, field->column) &&
 	    (spec->kind == field->kind || pp_col_named(spec->name) != PP_COL_UNLISTED))
 		return field->project(defs, number, scratch);
-	return spec->kind ? project_id(defs, spec->kind, (pp_id)number, scratch)
+	return spec->kind ? project_id(defs, spec->kind, number, scratch)
 			  : pp_number_value(types[spec->type], number);
 }
 

@@ -36,19 +36,19 @@ void pp_add_srcline(struct pp_buf *out, const struct pp_defs *defs, struct pp_fr
 struct pp_value pp_project_address(const struct pp_defs *defs, uint64_t id, struct pp_buf *scratch)
 {
 	(void)scratch;
-	return pp_number_value(PP_VALUE_HEX, pp_location(defs, (pp_id)id).address);
+	return pp_number_value(PP_VALUE_HEX, pp_location_at(defs, id).address);
 }
 
 struct pp_value pp_project_dso(const struct pp_defs *defs, uint64_t id, struct pp_buf *scratch)
 {
 	(void)scratch;
-	return pp_text_value(pp_dso_name(defs, pp_location(defs, (pp_id)id)));
+	return pp_text_value(pp_dso_name(defs, pp_location_at(defs, id)));
 }
 
 /* Functions of one name are told apart by their module and their place in it. */
 struct pp_value pp_project_sym(const struct pp_defs *defs, uint64_t id, struct pp_buf *scratch)
 {
-	const struct pp_location location = pp_location(defs, (pp_id)id);
+	const struct pp_location location = pp_location_at(defs, id);
 	struct pp_value value = pp_text_value(pp_sym_name(defs, location));
 
 	(void)scratch;
@@ -59,7 +59,7 @@ struct pp_value pp_project_sym(const struct pp_defs *defs, uint64_t id, struct p
 
 struct pp_value pp_project_srcline(const struct pp_defs *defs, uint64_t id, struct pp_buf *scratch)
 {
-	const struct pp_frame frame = pp_frame(defs, pp_location(defs, (pp_id)id).frame);
+	const struct pp_frame frame = pp_frame(defs, pp_location_at(defs, id).frame);
 
 	pp_add_srcline(scratch, defs, frame);
 	return (struct pp_value){ PP_VALUE_TEXT, pp_hash_bytes(pp_blob(defs, frame.file)),
@@ -68,7 +68,7 @@ struct pp_value pp_project_srcline(const struct pp_defs *defs, uint64_t id, stru
 
 static struct pp_value srcfile(const struct pp_defs *defs, uint64_t id, struct pp_buf *scratch)
 {
-	const pp_id file = pp_frame(defs, pp_location(defs, (pp_id)id).frame).file;
+	const pp_id file = pp_frame(defs, pp_location_at(defs, id).frame).file;
 
 	(void)scratch;
 	return (struct pp_value){ PP_VALUE_TEXT, pp_hash_bytes(pp_blob(defs, file)),
@@ -77,7 +77,7 @@ static struct pp_value srcfile(const struct pp_defs *defs, uint64_t id, struct p
 
 static struct pp_value symoff(const struct pp_defs *defs, uint64_t id, struct pp_buf *scratch)
 {
-	const struct pp_location location = pp_location(defs, (pp_id)id);
+	const struct pp_location location = pp_location_at(defs, id);
 	const struct pp_symbol symbol = real_symbol(defs, location);
 	struct pp_value value = pp_project_sym(defs, id, scratch);
 
@@ -93,13 +93,12 @@ static struct pp_value symoff(const struct pp_defs *defs, uint64_t id, struct pp
 static struct pp_value dsoff(const struct pp_defs *defs, uint64_t id, struct pp_buf *scratch)
 {
 	(void)scratch;
-	return pp_number_value(PP_VALUE_HEX,
-			       pp_location_offset(defs, pp_location(defs, (pp_id)id)));
+	return pp_number_value(PP_VALUE_HEX, pp_location_offset(defs, pp_location_at(defs, id)));
 }
 
 static struct pp_value dso_path(const struct pp_defs *defs, uint64_t id, struct pp_buf *scratch)
 {
-	const pp_id path = pp_location_module(defs, pp_location(defs, (pp_id)id)).path;
+	const pp_id path = pp_location_module(defs, pp_location_at(defs, id)).path;
 
 	return path ? pp_text_value(pp_blob(defs, path)) : pp_project_dso(defs, id, scratch);
 }
@@ -108,13 +107,13 @@ static struct pp_value build_id(const struct pp_defs *defs, uint64_t id, struct 
 {
 	pp_buf_hex_bytes(
 		scratch,
-		pp_blob(defs, pp_location_module(defs, pp_location(defs, (pp_id)id)).build_id));
+		pp_blob(defs, pp_location_module(defs, pp_location_at(defs, id)).build_id));
 	return scratch->size ? pp_text_value(pp_buf_view(scratch)) : (struct pp_value){ 0 };
 }
 
 static struct pp_value cpumode(const struct pp_defs *defs, uint64_t id, struct pp_buf *scratch)
 {
-	const char *name = pp_choice_name(&pp_cpumode_names, pp_location(defs, (pp_id)id).cpumode);
+	const char *name = pp_choice_name(&pp_cpumode_names, pp_location_at(defs, id).cpumode);
 
 	(void)scratch;
 	return pp_text_value(pp_bytes_of(name ? name : "unknown"));

@@ -31,7 +31,7 @@ static struct pp_symbol variable_at(const struct pp_defs *defs, struct pp_locati
 /* Most data has no name, and one row of "[unknown]" for the whole heap would say nothing. */
 static struct pp_value variable(const struct pp_defs *defs, uint64_t id, struct pp_buf *scratch)
 {
-	const struct pp_location location = pp_location(defs, (pp_id)id);
+	const struct pp_location location = pp_location_at(defs, id);
 	const struct pp_symbol symbol = variable_at(defs, location);
 
 	if (symbol.name && !(symbol.flags & PP_SYMBOL_UNKNOWN))
@@ -44,7 +44,7 @@ static struct pp_value variable(const struct pp_defs *defs, uint64_t id, struct 
 static struct pp_value variable_offset(const struct pp_defs *defs, uint64_t id,
 				       struct pp_buf *scratch)
 {
-	const struct pp_location location = pp_location(defs, (pp_id)id);
+	const struct pp_location location = pp_location_at(defs, id);
 	const struct pp_symbol symbol = variable_at(defs, location);
 	struct pp_value value = variable(defs, id, scratch);
 
@@ -61,7 +61,7 @@ static struct pp_value cache_line(const struct pp_defs *defs, uint64_t id, struc
 {
 	(void)scratch;
 	return pp_number_value(PP_VALUE_HEX,
-			       pp_location(defs, (pp_id)id).address & ~(uint64_t)(CACHE_LINE - 1));
+			       pp_location_at(defs, id).address & ~(uint64_t)(CACHE_LINE - 1));
 }
 
 static struct pp_value page_size(const struct pp_defs *defs, uint64_t size, struct pp_buf *scratch)

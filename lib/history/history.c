@@ -274,6 +274,29 @@ pp_id pp_history_mapping(struct pp_history *history, int32_t pid, uint64_t addre
 	return pp_space_find(&process_of(history, pid)->space, address, time);
 }
 
+pp_id pp_history_mapping_around(struct pp_history *history, int32_t pid, uint64_t address,
+				uint64_t time, struct pp_range *same)
+{
+	return pp_space_find_around(&process_of(history, pid)->space, address, time, same);
+}
+
+struct pp_range pp_history_calm(struct pp_history *history, pp_id thread, uint32_t cpu,
+				uint64_t time)
+{
+	const struct pp_thread who = pp_thread(history->defs, thread);
+	struct pp_range calm = PP_WHOLE_RANGE;
+
+	if (thread) {
+		pp_timeline_narrow(&subject_of(history, THREAD, (uint32_t)who.tid)->timeline, time,
+				   &calm);
+		pp_timeline_narrow(&process_of(history, who.pid)->timeline, time, &calm);
+	}
+	if (cpu != PP_NO_CPU)
+		pp_timeline_narrow(&subject_of(history, CPU, cpu)->timeline, time, &calm);
+	pp_timeline_narrow(&process_of(history, PP_KERNEL_PID)->timeline, time, &calm);
+	return calm;
+}
+
 uint64_t pp_history_layout(struct pp_history *history, int32_t pid, uint64_t time)
 {
 	return pp_timeline_at(&process_of(history, pid)->timeline, time);

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "history/range.h"
 #include "stream/import.h"
 
 /* The pid under which the kernel's mappings are kept. */
@@ -76,6 +77,17 @@ pp_id pp_history_running(struct pp_history *history, uint32_t cpu, uint64_t time
  * there was none at `time`, the next one to be made there serves.
  */
 pp_id pp_history_mapping(struct pp_history *history, int32_t pid, uint64_t address, uint64_t time);
+
+/* The same, and narrows `same` to addresses that would all give this answer. */
+pp_id pp_history_mapping_around(struct pp_history *history, int32_t pid, uint64_t address,
+				uint64_t time, struct pp_range *same);
+
+/*
+ * A stretch around `time` in which the thread kept its name, its process and the kernel their
+ * mappings, and the CPU its thread. There may be no thread, and no CPU.
+ */
+struct pp_range pp_history_calm(struct pp_history *history, pp_id thread, uint32_t cpu,
+				uint64_t time);
 
 /* A number that is the same for two moments only if the process had the same mappings at both. */
 uint64_t pp_history_layout(struct pp_history *history, int32_t pid, uint64_t time);

@@ -57,23 +57,35 @@ void pp_space_replace(struct pp_space *space, struct pp_region region, bool keep
 	space->live.count = space->live.count - (end - first) + count;
 }
 
-pp_id pp_space_find(const struct pp_space *space, uint64_t address, uint64_t time)
+static bool holds(const struct pp_region *region, uint64_t address, struct pp_range *same)
+{
+	pp_range_cut(same, address, region->start);
+	pp_range_cut(same, address, region->end);
+	return address >= region->start && address < region->end;
+}
+
+pp_id pp_space_find_around(const struct pp_space *space, uint64_t address, uint64_t time,
+			   struct pp_range *same)
 {
 	const size_t at = first_after(space, address);
 	pp_id found = 0;
 
-	if (at < space->live.count && space->live.items[at].start <= address) {
+	if (at)
+		pp_range_cut(same, address, space->live.items[at - 1].end);
+	if (at < space->live.count && holds(&space->live.items[at], address, same)) {
 		found = space->live.items[at].mapping;
 		if (space->live.items[at].since <= time)
 			return found;
 	}
-	for (size_t i = space->past.count; i-- > 0 && space->past.items[i].until > time;) {
-		const struct pp_region *region = &space->past.items[i];
-
-		if (address >= region->start && address < region->end)
-			found = region->mapping;
-	}
+	for (size_t i = space->past.count; i-- > 0 && space->past.items[i].until > time;)
+		if (holds(&space->past.items[i], address, same))
+			found = space->past.items[i].mapping;
 	return found;
+}
+
+pp_id pp_space_find(const struct pp_space *space, uint64_t address, uint64_t time)
+{
+	return pp_space_find_around(space, address, time, &PP_WHOLE_RANGE);
 }
 
 void pp_space_forget(struct pp_space *space, uint64_t time)

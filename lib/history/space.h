@@ -1,6 +1,7 @@
 /* One process's address space over time. All zero is empty. */
 #pragma once
 
+#include "history/range.h"
 #include "stream/import.h"
 
 /* The part of a mapping that no later one covers. */
@@ -21,5 +22,10 @@ void pp_space_free(struct pp_space *space);
 void pp_space_replace(struct pp_space *space, struct pp_region region, bool keep_past);
 
 pp_id pp_space_find(const struct pp_space *space, uint64_t address, uint64_t time);
+
+/* Also narrows `same` to addresses that would all give this answer. */
+pp_id pp_space_find_around(const struct pp_space *space, uint64_t address, uint64_t time,
+			   struct pp_range *same);
+
 void pp_space_forget(struct pp_space *space, uint64_t time);
 void pp_space_carry(struct pp_space *space, struct pp_importer *carry);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/alloc.h"
+#include "history/range.h"
 
 #include <string.h>
 
@@ -45,6 +46,20 @@ static inline uint64_t pp_timeline_at(const struct pp_timeline *timeline, uint64
 	const size_t rank = pp_timeline_rank(timeline, time);
 
 	return timeline->moments.count ? timeline->moments.items[rank ? rank - 1 : 0].value : 0;
+}
+
+/* Narrows `same` to the moment that holds `time`. */
+static inline void pp_timeline_narrow(const struct pp_timeline *timeline, uint64_t time,
+				      struct pp_range *same)
+{
+	const size_t rank = pp_timeline_rank(timeline, time);
+
+	if (!timeline->moments.count)
+		return;
+	if (rank)
+		pp_range_cut(same, time, timeline->moments.items[rank - 1].since);
+	if (rank < timeline->moments.count)
+		pp_range_cut(same, time, timeline->moments.items[rank].since);
 }
 
 static inline void pp_timeline_forget(struct pp_timeline *timeline, uint64_t time)

@@ -83,7 +83,7 @@ static void add_object(struct pp_buf *out, const struct pp_defs *defs, enum pp_k
 /* The names first, for people and jq; then all that the definitions hold. */
 static void format_location(struct pp_buf *out, const struct pp_defs *defs, pp_id id)
 {
-	const struct pp_location location = pp_location(defs, id);
+	const struct pp_location location = pp_location_at(defs, id);
 
 	pp_json_key(out, "ip");
 	pp_json_hex(out, location.address);
@@ -115,8 +115,9 @@ static void format_location(struct pp_buf *out, const struct pp_defs *defs, pp_i
 }
 
 static void add_location_keys(struct pp_json_encoder *encoder, struct pp_buf *out,
-			      const struct pp_defs *defs, pp_id id)
+			      const struct pp_defs *defs, uint64_t value)
 {
+	const pp_id id = (pp_id)value;
 	uint32_t *text = &PP_VEC_EXTEND(&encoder->location_texts, (size_t)id + 1)[id];
 
 	if (!*text) {
@@ -124,8 +125,20 @@ static void add_location_keys(struct pp_json_encoder *encoder, struct pp_buf *ou
 		format_location(&encoder->scratch, defs, id);
 		*text = pp_pool_append(&encoder->texts, pp_buf_view(&encoder->scratch));
 	}
-	pp_json_comma(out);
-	pp_buf_bytes(out, pp_pool_get(&encoder->texts, *text));
+
+	const struct pp_bytes keys = pp_pool_get(&encoder->texts, *text);
+
+	if (!pp_displacement(value)) {
+		pp_json_comma(out);
+		pp_buf_bytes(out, keys);
+		return;
+	}
+
+	const size_t address_size = strcspn((const char *)keys.data, ",");
+
+	pp_json_key(out, "ip");
+	pp_json_hex(out, pp_location_at(defs, value).address);
+	pp_buf_add(out, keys.data + address_size, keys.size - address_size);
 }
 
 static void add_insn_keys(struct pp_json_encoder *encoder, struct pp_buf *out,
@@ -143,13 +156,15 @@ static void add_insn_keys(struct pp_json_encoder *encoder, struct pp_buf *out,
 }
 
 static void add_id(struct pp_json_encoder *encoder, struct pp_buf *out, const struct pp_defs *defs,
-		   enum pp_kind kind, pp_id id)
+		   enum pp_kind kind, uint64_t value)
 {
+	pp_id id = (pp_id)value;
+
 	if (kind == PP_STRING) {
 		pp_escape_json(out, pp_blob(defs, id));
 	} else if (kind == PP_LOCATION) {
 		pp_buf_byte(out, '{');
-		add_location_keys(encoder, out, defs, id);
+		add_location_keys(encoder, out, defs, value);
 		pp_buf_byte(out, '}');
 	} else if (kind == PP_STACK) {
 		pp_buf_byte(out, '[');
@@ -177,7 +192,7 @@ static void add_scalar(struct pp_json_encoder *encoder, struct pp_buf *out,
 		       uint64_t value)
 {
 	if (spec->type == PP_TYPE_ID)
-		add_id(encoder, out, defs, spec->kind, (pp_id)value);
+		add_id(encoder, out, defs, spec->kind, value);
 	else if (spec->type == PP_TYPE_HEX)
 		pp_json_hex(out, value);
 	else if (spec->type == PP_TYPE_INT)
@@ -208,7 +223,7 @@ static void add_column(struct pp_json_encoder *encoder, struct pp_buf *out,
 		return;
 	}
 	if (spec->kind == PP_LOCATION) {
-		pp_json_hex(out, pp_location(defs, pp_get_id(column, row)).address);
+		pp_json_hex(out, pp_location_at(defs, pp_get(column, row)).address);
 		pp_buf_printf(out, ",\"%s" PP_JSON_DETAIL_SUFFIX "\":", spec->name);
 	}
 	add_scalar(encoder, out, defs, spec, pp_get(column, row));

@@ -96,7 +96,6 @@ static void set_function(struct ptt_decoder *decoder, enum column column, uint32
 static void add_row(struct ptt_decoder *decoder, struct pp_bytes bytes, uint64_t offset)
 {
 	/* A bus address belongs to no process. */
-	static const struct pp_place nowhere = { PP_KERNEL_PID };
 	struct pp_tlp tlp;
 
 	(void)offset;
@@ -111,8 +110,8 @@ static void add_row(struct ptt_decoder *decoder, struct pp_bytes bytes, uint64_t
 	set_number(decoder, TAG, tlp.tag);
 	if (tlp.has_address)
 		pp_batch_set(&decoder->entries.batch, PP_COL_ADDR,
-			     pp_locate(&decoder->entries.locator, &nowhere, tlp.address,
-				       PP_CPUMODE_UNKNOWN, PP_ROLE_DATA));
+			     pp_locate_data(&decoder->entries.locator, NULL, tlp.address,
+					    PP_CPUMODE_UNKNOWN));
 	if (tlp.status != PP_TLP_ABSENT)
 		set_name(decoder, STATUS, &decoder->names.statuses[tlp.status],
 			 pp_tlp_status_name(tlp.status));

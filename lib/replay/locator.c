@@ -4,14 +4,8 @@
 
 enum {
 	IN_FLIGHT = 16,
-	LOCATION_SLOTS = 1 << 17,
 	PREFIX_SLOTS = 1 << 17,
 	FIRST_CHAIN_SLOTS = 1 << 10,
-};
-
-struct cached_location {
-	uint64_t address, context;
-	pp_id location;
 };
 
 /* A chain is known by 96 bits of hash, of its entries and its context. */
@@ -53,7 +47,7 @@ struct pp_sample_locator {
 	struct known_chain *chains; /* every whole one */
 	size_t chain_mask, chain_count;
 	struct known_chain *prefixes; /* some that chains have begun with */
-	struct cached_location *locations;
+	struct pp_locator addresses;
 };
 
 static void allocate(struct pp_sample_locator *locator)
@@ -62,14 +56,14 @@ static void allocate(struct pp_sample_locator *locator)
 	locator->chain_count = 0;
 	locator->chains = pp_alloc(FIRST_CHAIN_SLOTS, sizeof(*locator->chains));
 	locator->prefixes = pp_alloc(PREFIX_SLOTS, sizeof(*locator->prefixes));
-	locator->locations = pp_alloc(LOCATION_SLOTS, sizeof(*locator->locations));
+	pp_locator_init(&locator->addresses, locator->history, locator->defs, PP_SAMPLED);
 }
 
 static void release(struct pp_sample_locator *locator)
 {
 	free(locator->chains);
 	free(locator->prefixes);
-	free(locator->locations);
+	pp_locator_deinit(&locator->addresses);
 }
 
 struct pp_sample_locator *pp_sample_locator_create(struct pp_defs *defs, struct pp_history *history,
@@ -97,35 +91,16 @@ void pp_sample_locator_forget(struct pp_sample_locator *locator)
 	allocate(locator);
 }
 
-static uint64_t location_key(const struct pp_address_context *context, uint32_t cpumode,
-			     enum pp_role role)
+struct pp_locator *pp_sample_addresses(struct pp_sample_locator *locator)
 {
-	return context->layout << 5 | cpumode << 2 | role;
+	return &locator->addresses;
 }
 
-static struct cached_location *location_slot(const struct pp_sample_locator *locator,
-					     uint64_t address, uint64_t key)
+static void prefetch_location(const struct pp_sample_locator *locator, const struct pp_place *place,
+			      uint64_t address, uint32_t cpumode, enum pp_role role)
 {
-	return &locator->locations[pp_hash_mix(address, key << 32) % LOCATION_SLOTS];
-}
-
-pp_id pp_locate_address(struct pp_sample_locator *locator, const struct pp_address_context *context,
-			uint64_t address, uint32_t cpumode, enum pp_role role)
-{
-	const uint64_t key = location_key(context, cpumode, role);
-	struct cached_location *cached = location_slot(locator, address, key);
-
-	if (!cached->location || cached->address != address || cached->context != key) {
-		const struct pp_location location = { .address = address,
-						      .cpumode = cpumode,
-						      .role = role };
-
-		*cached =
-			(struct cached_location){ address, key,
-						  pp_history_locate(locator->history, context->pid,
-								    PP_NOW, location) };
-	}
-	return cached->location;
+	__builtin_prefetch(pp_code_slot(&locator->addresses, address,
+					pp_location_context(place, cpumode, role)));
 }
 
 static uint32_t marker_cpumode(uint64_t marker)
@@ -162,7 +137,8 @@ static size_t read_frames(struct frame *frames, const struct sample *sample)
 	const struct pp_bytes chain = pp_buf_view(&sample->chain);
 	const bool big_endian = sample->context.big_endian;
 	struct frame *frame = frames;
-	struct digest digest = { pp_hash_mix(sample->context.layout, 1), sample->context.layout };
+	struct digest digest = { pp_hash_mix(sample->context.place.view, 1),
+				 sample->context.place.view };
 
 	for (size_t end = chain.size / 8, start; end > 0; end = start ? start - 1 : 0) {
 		for (start = end; start > 0 && entry_at(chain, start - 1, big_endian) <
@@ -196,7 +172,7 @@ static struct digest digest_of(const struct sample *sample, struct pp_bytes chai
 			       marker_cpumode(entry_at(chain, 0, big_endian)) == sample->cpumode &&
 			       entry_at(chain, 1, big_endian) == sample->ip;
 	uint64_t low = 0, high = 0,
-		 salt = pp_hash_mix(sample->context.layout, sample->cpumode << 1 | own_frame);
+		 salt = pp_hash_mix(sample->context.place.view, sample->cpumode << 1 | own_frame);
 
 	for (size_t i = own_frame ? 2 : 0; i < chain.size / 8; i++, salt += 0x9e3779b97f4a7c15) {
 		uint64_t mixed = (pp_load_le64(chain.data + 8 * i) ^ salt) * 0xd6e8feb86659fd93;
@@ -258,9 +234,8 @@ static pp_id build_stack(struct pp_sample_locator *locator, const struct sample 
 
 	for (size_t i = 0; i < count; i++) {
 		__builtin_prefetch(prefix_slot(locator, &frames[i]));
-		__builtin_prefetch(location_slot(
-			locator, frames[i].address,
-			location_key(&sample->context, frames[i].cpumode, frames[i].role)));
+		prefetch_location(locator, &sample->context.place, frames[i].address,
+				  frames[i].cpumode, frames[i].role);
 	}
 	for (size_t i = 0; i < count; i++)
 		known = is_chain(prefix_slot(locator, &frames[i]), frames[i].digest) ? i + 1
@@ -269,8 +244,8 @@ static pp_id build_stack(struct pp_sample_locator *locator, const struct sample 
 	pp_id stack = known ? prefix_slot(locator, &frames[known - 1])->stack : 0;
 
 	for (const struct frame *frame = frames + known; frame < frames + count; frame++) {
-		const pp_id location = pp_locate_address(locator, &sample->context, frame->address,
-							 frame->cpumode, frame->role);
+		const pp_id location = pp_locate(&locator->addresses, &sample->context.place,
+						 frame->address, frame->cpumode, frame->role);
 
 		stack = pp_add_stack(locator->defs, (struct pp_stack){ stack, location });
 		if (stack < first_new)
@@ -300,8 +275,8 @@ static void finish_oldest(struct pp_sample_locator *locator)
 
 	if (sample->has_ip)
 		pp_set(pp_batch_col(locator->records, PP_COL_IP), sample->row,
-		       pp_locate_address(locator, &sample->context, sample->ip, sample->cpumode,
-					 PP_ROLE_CODE));
+		       pp_locate(&locator->addresses, &sample->context.place, sample->ip,
+				 sample->cpumode, PP_ROLE_CODE));
 	if (sample->has_chain)
 		pp_set(pp_batch_col(locator->records, PP_COL_STACK), sample->row,
 		       find_stack(locator, sample));
@@ -319,8 +294,7 @@ void pp_locate_sample(struct pp_sample_locator *locator, const struct pp_address
 				   ip ? *ip : 0, cpumode,
 				   ip,           chain,
 				   sample->chain };
-	__builtin_prefetch(
-		location_slot(locator, sample->ip, location_key(context, cpumode, PP_ROLE_CODE)));
+	prefetch_location(locator, &context->place, sample->ip, cpumode, PP_ROLE_CODE);
 	if (!chain)
 		return;
 	sample->digest = digest_of(sample, *chain);

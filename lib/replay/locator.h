@@ -6,12 +6,11 @@
  */
 #pragma once
 
-#include "history/history.h"
+#include "history/locator.h"
 
 /* Whose addresses these are. */
 struct pp_address_context {
-	int32_t pid;
-	uint64_t layout; /* differs whenever the process's or the kernel's mappings do */
+	struct pp_place place;
 	bool big_endian;
 };
 
@@ -25,8 +24,8 @@ void pp_sample_locator_destroy(struct pp_sample_locator *locator);
 /* Call when the definitions are dropped. */
 void pp_sample_locator_forget(struct pp_sample_locator *locator);
 
-pp_id pp_locate_address(struct pp_sample_locator *locator, const struct pp_address_context *context,
-			uint64_t address, uint32_t cpumode, enum pp_role role);
+/* For the other addresses in a sample. */
+struct pp_locator *pp_sample_addresses(struct pp_sample_locator *locator);
 
 /* Sees to the last row's ip and stack. Either may be NULL. */
 void pp_locate_sample(struct pp_sample_locator *locator, const struct pp_address_context *context,

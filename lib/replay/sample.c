@@ -14,23 +14,22 @@ static uint64_t word_at(const struct sample_context *context, struct pp_bytes wo
 	return context->addresses.big_endian ? __builtin_bswap64(value) : value;
 }
 
-static pp_id locate(const struct sample_context *context, uint64_t address, uint32_t cpumode,
-		    enum pp_role role)
+static pp_id locate(const struct sample_context *context, uint64_t address, uint32_t cpumode)
 {
-	return pp_locate_address(context->translator->locator, &context->addresses, address,
-				 cpumode, role);
+	return pp_locate(pp_sample_addresses(context->translator->locator),
+			 &context->addresses.place, address, cpumode, PP_ROLE_CODE);
 }
 
 /* A branch record does not say which side of the kernel's boundary each end is on. */
 static pp_id locate_branch_end(const struct sample_context *context, uint64_t address)
 {
 	struct pp_history *history = context->translator->history;
-	const pp_id user = locate(context, address, PP_CPUMODE_USER, PP_ROLE_CODE);
+	const pp_id user = locate(context, address, PP_CPUMODE_USER);
 
 	if (pp_location(context->translator->config.defs, user).mapping ||
 	    !(address >> 63 || pp_history_mapping(history, PP_KERNEL_PID, address, PP_NOW)))
 		return user;
-	return locate(context, address, PP_CPUMODE_KERNEL, PP_ROLE_CODE);
+	return locate(context, address, PP_CPUMODE_KERNEL);
 }
 
 /* A big-endian compiler fills a word with bit-fields from its top. */
@@ -81,7 +80,8 @@ static void add_memory_fields(const struct sample_context *context, struct pp_ba
 {
 	if (type & PERF_SAMPLE_ADDR)
 		pp_batch_set(batch, PP_COL_ADDR,
-			     locate(context, sample->addr, cpumode, PP_ROLE_DATA));
+			     pp_locate_data(pp_sample_addresses(context->translator->locator),
+					    &context->addresses.place, sample->addr, cpumode));
 	if (type & PERF_SAMPLE_WEIGHT)
 		pp_batch_set(batch, PP_COL_WEIGHT, sample->weight);
 	if (type & PERF_SAMPLE_WEIGHT_STRUCT) {
@@ -208,13 +208,11 @@ bool pp_translate_sample(struct pp_translator *translator, struct pp_perf_event 
 	    !translator->config.accept(translator->config.screen, event, &sample))
 		return true;
 
-	/* Layouts are numbered from one counter, so each later change gives a larger maximum. */
 	const uint64_t layout = pp_history_layout(translator->history, sample.who.pid, PP_NOW);
 	const struct sample_context context = {
 		.translator = translator,
-		.addresses.pid = sample.who.pid,
-		.addresses.layout =
-			PP_MAX(layout, translator->kernel_layout) << 22 ^ (uint32_t)sample.who.pid,
+		.addresses.place =
+			pp_place_from(sample.who.pid, PP_NOW, layout, translator->kernel_layout),
 		.addresses.big_endian = record->body.big_endian,
 	};
 

@@ -114,7 +114,7 @@ static bool test_number(struct pp_matcher *matcher, size_t index, const struct p
 	if (spec->kind != test->cached_kind)
 		test->by_id.count = 0;
 	test->cached_kind = spec->kind;
-	if (spec->kind)
+	if (spec->kind && !pp_displacement(number))
 		known = &PP_VEC_EXTEND(&test->by_id, number + 1)[number];
 	if (*known == UNKNOWN)
 		*known = test_value(matcher, index,

@@ -2,6 +2,7 @@
 
 #include "base/bits.h"
 #include "spe/describe.h"
+#include "spe/layout.h"
 #include "spe/rows.h"
 #include "trace/counter.h"
 #include "trace/entries.h"
@@ -34,6 +35,9 @@ struct spe_decoder {
 	uint64_t passed[CPUS_MAX + 1]; /* operations since the last of an --itrace=i period */
 	uint8_t designs[CPUS_MAX + 1];
 	bool knows_designs;
+	struct pp_spe_layouts layouts;
+	struct pp_spe_block found, chosen;
+	struct pp_spe_labels labels; /* of `chosen` */
 	struct pp_spe_rows rows;
 };
 
@@ -101,42 +105,69 @@ static void begin(struct pp_entry_decoder *entries, pp_id trace_event)
 	decoder->knows_designs = true;
 	decoder->clock = pp_counter_clock_of(host->meta);
 	pp_spe_parser_init(&decoder->parser);
-	decoder->rows =
-		(struct pp_spe_rows){ .entries = entries, .knows_clock = decoder->clock.mult };
 	choose_views(decoder);
+	decoder->rows =
+		(struct pp_spe_rows){ entries, decoder->clock.mult, decoder->views[0].event };
 }
 
-/* Queues the record that was parsed into the block's next place, once for each view of it. */
-static void add_operation(struct spe_decoder *decoder, const struct pp_entry_source *source)
-{
-	struct pp_spe_rows *rows = &decoder->rows;
-	const struct pp_spe_record *record = &rows->block[rows->count].record;
-	const uint64_t ticks = pp_spe_get(record, PP_SPE_TIME),
-		       events = pp_spe_get(record, PP_SPE_EVENT_BITS);
-	const uint64_t time = decoder->clock.mult ? pp_counter_time(&decoder->clock, ticks) : ticks;
-	uint64_t *passed = &decoder->passed[cpu_slot(source->cpu)];
+/* From records to rows */
 
-	if (pp_spe_has(record, PP_SPE_TIME) &&
-	    !pp_time_window_holds(decoder->entries.host->options->time, time))
+static void send_chosen(struct spe_decoder *decoder)
+{
+	pp_spe_rows_send(&decoder->rows, &decoder->chosen, &decoder->labels);
+	decoder->chosen.count = 0;
+}
+
+/* Chooses a record that was found, once for each view of it. */
+static void choose(struct spe_decoder *decoder, size_t index)
+{
+	const struct pp_spe_block *found = &decoder->found;
+	const uint64_t events = pp_spe_block_get(found, index, PP_SPE_EVENT_BITS);
+	uint64_t *passed = &decoder->passed[cpu_slot(decoder->rows.source->cpu)];
+
+	if (pp_spe_block_has(found, index, PP_SPE_TIME) &&
+	    !pp_time_window_holds(decoder->entries.host->options->time,
+				  found->values[PP_SPE_TIME][index]))
 		return;
 	for (size_t i = 0; i < decoder->view_count; i++) {
 		const struct view *view = &decoder->views[i];
-		struct pp_spe_operation *operation = &rows->block[rows->count];
 
-		if (view->parts & ~record->parts || view->events & ~events)
+		if (view->parts & ~found->parts[index] || view->events & ~events)
 			continue;
 		if ((view->period > 1 && ++*passed % view->period) ||
 		    pp_entry_skips(&decoder->entries))
 			continue;
-		if (&operation->record != record)
-			operation->record = *record;
-		operation->event = view->event;
-		operation->period = view->period;
-		operation->time = time;
-		rows->count++;
+		decoder->labels.events[decoder->chosen.count] = view->event;
+		decoder->labels.periods[decoder->chosen.count] = view->period;
+		pp_spe_block_copy(&decoder->chosen, found, index);
+		if (decoder->chosen.count == PP_SPE_BLOCK)
+			send_chosen(decoder);
 	}
-	if (rows->count + decoder->view_count > PP_SPE_BLOCK)
-		pp_spe_rows_flush(rows);
+}
+
+/* Whether each record is one row, as it is by default. */
+static bool keeps_all(const struct pp_trace_host *host)
+{
+	return !host->options->itrace.selects && !*host->skip && !host->options->time.start &&
+	       host->options->time.end == UINT64_MAX;
+}
+
+static void use_found(struct spe_decoder *decoder)
+{
+	struct pp_spe_block *found = &decoder->found;
+	const struct pp_counter_clock clock = decoder->clock;
+	uint64_t *times = found->values[PP_SPE_TIME];
+
+	for (size_t i = 0, count = clock.mult ? found->count : 0; i < count; i++)
+		times[i] = pp_counter_time(&clock, times[i]);
+	if (keeps_all(decoder->entries.host)) {
+		send_chosen(decoder);
+		pp_spe_rows_send(&decoder->rows, found, NULL);
+	} else {
+		for (size_t i = 0; i < found->count; i++)
+			choose(decoder, i);
+	}
+	found->count = 0;
 }
 
 /* Finding the records */
@@ -167,41 +198,64 @@ static size_t distance_to_record(const struct pp_entry_source *source, struct pp
 	return found ? (size_t)(found - bytes.data) : bytes.size;
 }
 
+/* Takes one record, or what stands in its place. Returns the size; 0 if more bytes must come first.
+ */
+static size_t parse_one(struct spe_decoder *decoder, struct pp_entry_source *source,
+			struct pp_bytes bytes, uint64_t offset, bool last)
+{
+	const size_t lead = distance_to_record(source, bytes);
+	struct pp_spe_record record = { 0 };
+	size_t size = 0;
+
+	if (lead == bytes.size)
+		return lead;
+
+	const enum pp_spe_outcome outcome = pp_spe_parse(
+		&decoder->parser, (struct pp_bytes){ bytes.data + lead, bytes.size - lead },
+		offset + lead, &record, &size);
+	const bool usable =
+		outcome == PP_SPE_WHOLE || (outcome == PP_SPE_UNENDED && is_all_but_ended(&record));
+
+	if (!last && (outcome == PP_SPE_UNENDED || outcome == PP_SPE_UNFINISHED))
+		return lead;
+	if (usable && pp_spe_has(&record, PP_SPE_PC) &&
+	    (source->state == IN_STEP || is_convincing(&record))) {
+		if (source->state == IN_STEP && outcome == PP_SPE_WHOLE)
+			pp_spe_learn(&decoder->layouts,
+				     (struct pp_bytes){ bytes.data, lead + size });
+		pp_spe_block_add(&decoder->found, &record);
+		source->state = IN_STEP;
+		return lead + size;
+	}
+	if (source->state == IN_STEP && outcome <= PP_SPE_UNENDED && record.parts <= 1)
+		return lead + size; /* alignment or an end, and nothing else */
+	if (source->state == IN_STEP)
+		pp_entry_damage(&decoder->entries, offset + lead);
+	source->state = SEEKING;
+	return lead + 1;
+}
+
 static size_t decode(struct pp_entry_decoder *entries, struct pp_entry_source *source,
 		     struct pp_bytes bytes, bool last)
 {
 	struct spe_decoder *decoder = (struct spe_decoder *)entries;
-	size_t at = 0, size = 0;
+	size_t at = 0;
 
 	decoder->rows.source = source;
 	decoder->rows.design = decoder->designs[cpu_slot(source->cpu)];
-	while ((at +=
-		distance_to_record(source, (struct pp_bytes){ bytes.data + at, bytes.size - at })) <
-	       bytes.size) {
-		struct pp_spe_record *record = &decoder->rows.block[decoder->rows.count].record;
-		const enum pp_spe_outcome outcome = pp_spe_parse(
-			&decoder->parser, (struct pp_bytes){ bytes.data + at, bytes.size - at },
-			source->offset + at, record, &size);
-		const bool usable = outcome == PP_SPE_WHOLE ||
-				    (outcome == PP_SPE_UNENDED && is_all_but_ended(record));
+	for (size_t size; at < bytes.size; at += size) {
+		const struct pp_bytes rest = { bytes.data + at, bytes.size - at };
 
-		if (!last && (outcome == PP_SPE_UNENDED || outcome == PP_SPE_UNFINISHED))
+		size = source->state == IN_STEP
+			       ? pp_spe_take_known(&decoder->layouts, rest, &decoder->found)
+			       : 0;
+		if (!size && !(size = parse_one(decoder, source, rest, source->offset + at, last)))
 			break;
-		if (usable && pp_spe_has(record, PP_SPE_PC) &&
-		    (source->state == IN_STEP || is_convincing(record))) {
-			add_operation(decoder, source);
-			source->state = IN_STEP;
-			at += size;
-		} else if (source->state == IN_STEP && outcome <= PP_SPE_UNENDED &&
-			   record->parts <= 1) {
-			at += size; /* alignment or an end, and nothing else */
-		} else {
-			if (source->state == IN_STEP)
-				pp_entry_damage(entries, source->offset + at);
-			source->state = SEEKING;
-			at++;
-		}
+		if (decoder->found.count == PP_SPE_BLOCK)
+			use_found(decoder);
 	}
+	use_found(decoder);
+	send_chosen(decoder);
 	pp_spe_rows_finish(&decoder->rows);
 	return at;
 }
@@ -230,10 +284,9 @@ static size_t dump(struct pp_entry_decoder *entries, struct pp_entry_source *sou
 
 struct pp_trace_decoder *pp_spe_decoder_create(const struct pp_trace_host *host)
 {
-	static const struct pp_entry_format format = { "Arm SPE",    sizeof(struct spe_decoder),
-						       decode,       dump,
-						       begin,        pp_spe_columns,
-						       .timed = true };
+	static const struct pp_entry_format format = { "Arm SPE", sizeof(struct spe_decoder),
+						       decode,    dump,
+						       begin,     .timed = true };
 
 	return pp_entry_decoder_create(host, &format);
 }

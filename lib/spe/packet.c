@@ -34,7 +34,7 @@ static struct pp_spe_packet with_payload(struct pp_bytes bytes, size_t head, enu
 	if (bytes.size < head + size)
 		return (struct pp_spe_packet){ PP_SPE_CUT, .size = 1 };
 	return (struct pp_spe_packet){ type, index, head + size,
-				       pp_load(bytes.data + head, size, false) };
+				       pp_load(bytes.data + head, size, false), size };
 }
 
 static struct pp_spe_packet extended_packet(struct pp_bytes bytes, uint64_t offset)
@@ -69,7 +69,7 @@ static enum pp_spe_part nth(uint32_t index, enum pp_spe_part first, enum pp_spe_
 	return first + index <= last ? (enum pp_spe_part)(first + index) : PP_SPE_NO_PART;
 }
 
-static enum pp_spe_part part_of(struct pp_spe_packet packet)
+enum pp_spe_part pp_spe_part_of(struct pp_spe_packet packet)
 {
 	switch (packet.type) {
 	case PP_SPE_ADDRESS:
@@ -96,7 +96,7 @@ void pp_spe_parser_init(struct pp_spe_parser *parser)
 	for (unsigned int header = 0; header < 256; header++) {
 		const uint8_t bytes[PACKET_MAX] = { (uint8_t)header };
 
-		parser->parts[header] = (uint8_t)part_of(
+		parser->parts[header] = (uint8_t)pp_spe_part_of(
 			pp_spe_packet_at((struct pp_bytes){ bytes, sizeof(bytes) }, 0));
 	}
 }
@@ -162,7 +162,7 @@ enum pp_spe_outcome pp_spe_parse(const struct pp_spe_parser *parser, struct pp_b
 			if (packet.type == PP_SPE_BAD || packet.type == PP_SPE_CUT)
 				return packet.type == PP_SPE_BAD ? PP_SPE_DAMAGED
 								 : PP_SPE_UNFINISHED;
-			part = part_of(packet);
+			part = pp_spe_part_of(packet);
 			record->values[part] = packet.payload;
 			at += packet.size;
 			ended = packet.type == PP_SPE_END;

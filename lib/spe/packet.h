@@ -22,6 +22,7 @@ struct pp_spe_packet {
 	uint32_t index; /* which address, counter or context; the class of an operation */
 	size_t size;
 	uint64_t payload;
+	size_t payload_size; /* the last bytes of `size` */
 };
 
 /* `bytes` is not empty. `offset` is their place in the buffer, which alignment depends on. */
@@ -69,6 +70,8 @@ enum pp_spe_part {
 	PP_SPE_PARTS,
 };
 
+enum pp_spe_part pp_spe_part_of(struct pp_spe_packet packet);
+
 struct pp_spe_record {
 	uint32_t parts; /* a bit for each one that is present */
 	uint64_t values[PP_SPE_PARTS];
@@ -77,11 +80,6 @@ struct pp_spe_record {
 static inline bool pp_spe_has(const struct pp_spe_record *record, enum pp_spe_part part)
 {
 	return record->parts >> part & 1;
-}
-
-static inline uint64_t pp_spe_get(const struct pp_spe_record *record, enum pp_spe_part part)
-{
-	return pp_spe_has(record, part) ? record->values[part] : 0;
 }
 
 /* A bit for each enum pp_spe_class that the record has an operation packet of. */

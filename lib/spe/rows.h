@@ -1,43 +1,43 @@
-/* Turns SPE records into rows: a block at a time and column by column, for the sake of the cache.
- */
+/* Turns a block of SPE records into a batch, column by column. */
 #pragma once
 
+#include "spe/block.h"
 #include "spe/source.h"
 #include "trace/entries.h"
 
-enum {
-	PP_SPE_BLOCK = 128
+/* What perf's views make of each record of a block. */
+struct pp_spe_labels {
+	pp_id events[PP_SPE_BLOCK];
+	uint64_t periods[PP_SPE_BLOCK]; /* 0 or 1 for the default */
 };
 
-extern const struct pp_column_spec pp_spe_columns[];
-
-struct pp_spe_operation {
-	struct pp_spe_record record;
-	pp_id event;
-	uint64_t period; /* 0 or 1 for the default */
-	uint64_t time;
-	struct pp_place place; /* found when the block is flushed */
-};
-
-/* Set the first four members; start afresh when the definitions are dropped. */
+/* Set the first five members, and leave the rest zero. Start afresh when the definitions are
+ * dropped. */
 struct pp_spe_rows {
 	struct pp_entry_decoder *entries;
 	bool knows_clock; /* times are perf's, not ticks */
+	pp_id event;      /* of records without labels */
 	const struct pp_entry_source *source;
 	enum pp_spe_design design;
 
-	struct pp_spe_operation block[PP_SPE_BLOCK];
-	size_t count;
+	/* Of the block at hand: */
+	const struct pp_spe_block *block;
+	uint32_t in_any, in_all; /* parts */
+	struct pp_place places[PP_SPE_BLOCK];
+	size_t place_mask; /* 0 if places[0] serves every record, else all ones */
 
-	size_t first;   /* the block's row in the batch */
-	uint32_t parts; /* that any of its records has */
+	uint16_t every_row[PP_SPE_BLOCK]; /* 0, 1, 2 ... */
 	pp_id operation_names[PP_SPE_BRANCH + 1][256];
+	struct pp_spe_known_source {
+		uint64_t key, data_source;
+	} sources[1024];
 	uint64_t unattributed;
 	bool any_ticks;
 };
 
-/* Empties the block into the batch. */
-void pp_spe_rows_flush(struct pp_spe_rows *rows);
+/* Every record must have a PC. `labels` may be NULL. */
+void pp_spe_rows_send(struct pp_spe_rows *rows, const struct pp_spe_block *block,
+		      const struct pp_spe_labels *labels);
 
-/* The same, and notes whatever was in doubt. */
+/* Notes whatever was in doubt. */
 void pp_spe_rows_finish(struct pp_spe_rows *rows);

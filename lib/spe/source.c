@@ -59,9 +59,9 @@ uint64_t pp_spe_midr(struct pp_bytes params, uint32_t cpu)
 	return 0;
 }
 
-static enum supplier supplier_of(const struct pp_spe_record *record, enum pp_spe_design design)
+static enum supplier supplier_of(uint64_t code, enum pp_spe_design design)
 {
-	static const uint8_t suppliers[][16] = {
+	static const uint8_t suppliers[][PP_SPE_SOURCES_KNOWN] = {
 		[PP_SPE_NEOVERSE] = { [0] = L1,
 				      [8] = L2,
 				      PEER_CORE,
@@ -77,7 +77,6 @@ static enum supplier supplier_of(const struct pp_spe_record *record, enum pp_spe
 					L1,
 					L2 },
 	};
-	const uint64_t code = record->values[PP_SPE_DATA_SOURCE];
 
 	return code < PP_COUNT(suppliers[0]) ? suppliers[design][code] : UNKNOWN;
 }
@@ -124,21 +123,20 @@ static struct pp_mem_source from_events(uint64_t events)
 				       .remote = pp_bit(events, PP_SPE_REMOTE_ACCESS) };
 }
 
-uint64_t pp_spe_data_source(const struct pp_spe_record *record, enum pp_spe_design design)
+uint64_t pp_spe_data_source(struct pp_spe_access access)
 {
-	const uint64_t events = pp_spe_get(record, PP_SPE_EVENT_BITS);
-	const bool store = pp_bit(record->values[PP_SPE_MEMORY_OPERATION], 0);
+	const uint64_t events = access.events;
 	struct pp_mem_source source;
 
-	if (design && store) /* these cores do not follow a store to where it lands */
+	if (access.design && access.store) /* these cores do not follow a store to where it lands */
 		source = (struct pp_mem_source){ .levels = PP_MEM_LEVEL_NA,
 						 PP_MEM_NUMBER_NA,
 						 .snoop = PP_MEM_SNOOP_NA };
-	else if (design && pp_spe_has(record, PP_SPE_DATA_SOURCE))
-		source = from_supplier(supplier_of(record, design));
+	else if (access.design && access.has_source)
+		source = from_supplier(supplier_of(access.source, access.design));
 	else
 		source = from_events(events);
-	source.op = store ? PP_MEM_OP_STORE : PP_MEM_OP_LOAD;
+	source.op = access.store ? PP_MEM_OP_STORE : PP_MEM_OP_LOAD;
 	if (pp_bits(events, PP_SPE_TLB_WALK, PP_SPE_TLB_ACCESS))
 		source.tlb = PP_MEM_TLB_WALKER |
 			     (pp_bit(events, PP_SPE_TLB_WALK) ? PP_MEM_TLB_MISS : PP_MEM_TLB_HIT);

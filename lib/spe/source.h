@@ -15,5 +15,23 @@ enum pp_spe_design pp_spe_design_of(uint64_t midr);
 /* The MIDR of a CPU, from the words of AUXTRACE_INFO; 0 if they do not say. */
 uint64_t pp_spe_midr(struct pp_bytes params, uint32_t cpu);
 
-/* `record` must be a load or a store. */
-uint64_t pp_spe_data_source(const struct pp_spe_record *record, enum pp_spe_design design);
+/* What a record tells of its load or store. */
+struct pp_spe_access {
+	enum pp_spe_design design;
+	bool store, has_source;
+	uint64_t source, events; /* the payloads, or 0 */
+};
+
+uint64_t pp_spe_data_source(struct pp_spe_access access);
+
+enum {
+	PP_SPE_SOURCES_KNOWN = 16, /* no design has a higher number that means anything to us */
+};
+
+/* Never 0, and equal only for accesses with the same data source. */
+static inline uint32_t pp_spe_access_key(struct pp_spe_access access)
+{
+	return (uint32_t)(access.events & ((2u << PP_SPE_REMOTE_ACCESS) - 1)) << 10 |
+	       (uint32_t)PP_MIN(access.source, PP_SPE_SOURCES_KNOWN) << 5 | access.design << 3 |
+	       (uint32_t)access.has_source << 2 | (uint32_t)access.store << 1 | 1;
+}

@@ -126,6 +126,7 @@ enum pp_role {
 	PP_ROLE_RETURN = 1, /* a return address: the call lies just before it */
 	PP_ROLE_DATA = 2,
 	PP_ROLE_TRUNCATED = 3, /* no address: the root of a stack that ended early */
+	PP_ROLE_REGION = 4,    /* data without names, from the address on: see pp_location_at() */
 };
 
 struct pp_location {
@@ -258,6 +259,33 @@ static inline pp_id pp_append_location(struct pp_defs *defs, struct pp_location 
 {
 	pp_buf_add(&defs->tables[PP_LOCATION].items, &location, sizeof(location));
 	return defs->tables[PP_LOCATION].end++;
+}
+
+/*
+ * A value of the records' column `addr` is a displaced location: an id in the low half, and in the
+ * high half a number of bytes to add to its address. So all of a heap needs only one definition.
+ */
+#define PP_DISPLACEMENT_MAX UINT64_C(0xffffffff)
+
+static inline uint64_t pp_displace(uint64_t value, uint64_t bytes)
+{
+	return value + (bytes << 32);
+}
+
+static inline uint64_t pp_displacement(uint64_t value)
+{
+	return value >> 32;
+}
+
+/* What a value in any column of locations stands for. */
+static inline struct pp_location pp_location_at(const struct pp_defs *defs, uint64_t value)
+{
+	struct pp_location location = pp_location(defs, (pp_id)value);
+
+	location.address += pp_displacement(value);
+	if (location.role == PP_ROLE_REGION)
+		location.role = PP_ROLE_DATA;
+	return location;
 }
 
 /* Names a location in place. It has effect only before a writer has sent the location. */

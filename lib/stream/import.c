@@ -117,6 +117,6 @@ void pp_import_batch(struct pp_importer *importer, struct pp_batch *batch)
 		uint64_t *ids = pp_column_numbers(column, batch->rows, &count);
 
 		for (size_t k = 0; k < count; k++)
-			ids[k] = pp_import(importer, column->spec.kind, (pp_id)ids[k]);
+			ids[k] = pp_import_value(importer, column->spec.kind, ids[k]);
 	}
 }

@@ -24,5 +24,12 @@ void pp_importer_hand_over(struct pp_importer *importer, struct pp_defs *defs);
 
 pp_id pp_import(struct pp_importer *importer, enum pp_kind kind, pp_id id);
 
+/* The same for a value in a column of ids, which may be displaced. */
+static inline uint64_t pp_import_value(struct pp_importer *importer, enum pp_kind kind,
+				       uint64_t value)
+{
+	return pp_displace(pp_import(importer, kind, (pp_id)value), pp_displacement(value));
+}
+
 /* Rewrites every id in a batch, whatever the column. */
 void pp_import_batch(struct pp_importer *importer, struct pp_batch *batch);

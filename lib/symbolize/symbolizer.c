@@ -199,10 +199,10 @@ void pp_symbolize_new(struct pp_symbolizer *symbolizer, struct pp_notes *notes)
 		    !(pp_symbol(defs, pp_real_frame(defs, old).symbol).flags & PP_SYMBOL_UNKNOWN))
 			continue;
 
-		/* A memory profile has millions of addresses in the heap. */
 		const bool nameless =
-			location.role == PP_ROLE_DATA &&
-			(!location.mapping || location.mapping == symbolizer->nameless_data);
+			location.role == PP_ROLE_REGION ||
+			(location.role == PP_ROLE_DATA &&
+			 (!location.mapping || location.mapping == symbolizer->nameless_data));
 		const pp_id frame = nameless ? 0 : name(symbolizer, id);
 
 		if (frame || !old)

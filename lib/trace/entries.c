@@ -81,6 +81,9 @@ static struct pp_bytes take(struct pp_entry_decoder *decoder, struct pp_entry_so
 {
 	pp_entry_taker *taker =
 		decoder->host->options->dump ? decoder->format->dump : decoder->format->decode;
+
+	pp_locator_refresh(&decoder->locator);
+
 	const size_t used = taker(decoder, source, bytes, last);
 
 	source->offset += used;
@@ -170,7 +173,8 @@ static void begin(struct pp_entry_decoder *decoder, pp_id trace_event)
 {
 	if (decoder->begun)
 		return;
-	pp_locator_init(&decoder->locator, decoder->host->history, decoder->host->defs);
+	pp_locator_deinit(&decoder->locator);
+	pp_locator_init(&decoder->locator, decoder->host->history, decoder->host->defs, PP_TRACED);
 	decoder->format->begin(decoder, trace_event);
 	note_ignored_options(decoder);
 	decoder->begun = true;
@@ -243,6 +247,7 @@ static void destroy(struct pp_trace_decoder *base)
 		free(buffer);
 	}
 	PP_VEC_FREE(&decoder->buffers);
+	pp_locator_deinit(&decoder->locator);
 	pp_batch_deinit(&decoder->batch);
 	pp_buf_free(&decoder->text);
 	pp_buf_free(&decoder->joined);

@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "history/locator.h"
 #include "trace/decoder.h"
-#include "trace/locator.h"
 
 /* What is known of one trace buffer. It holds no ids, so that it outlives resets. */
 struct pp_entry_source {
@@ -83,21 +83,14 @@ static inline bool pp_entry_skips(struct pp_entry_decoder *decoder)
 	return skips;
 }
 
-/* Returns the first one's index. */
-static inline size_t pp_entry_add_rows(struct pp_entry_decoder *decoder, size_t count)
-{
-	if (decoder->batch.rows + count > PP_ENTRY_BATCH_ROWS)
-		pp_entry_send(decoder);
-	decoder->batch.rows += count;
-	return decoder->batch.rows - count;
-}
-
 /* Begins a row, unless --skip drops it. */
 static inline bool pp_entry_add_row(struct pp_entry_decoder *decoder, pp_id event)
 {
 	if (pp_entry_skips(decoder))
 		return false;
-	pp_entry_add_rows(decoder, 1);
+	if (decoder->batch.rows == PP_ENTRY_BATCH_ROWS)
+		pp_entry_send(decoder);
+	pp_batch_add_row(&decoder->batch);
 	pp_batch_set(&decoder->batch, PP_COL_EVENT, event);
 	return true;
 }
@@ -126,5 +119,6 @@ static inline struct pp_place pp_entry_place(struct pp_entry_decoder *decoder, p
 {
 	const int32_t pid = thread ? pp_thread(decoder->host->defs, thread).pid : PP_KERNEL_PID;
 
-	return (struct pp_place){ pid, time, pp_history_layout(decoder->host->history, pid, time) };
+	return pp_place_from(pid, time, pp_history_layout(decoder->host->history, pid, time),
+			     pp_history_layout(decoder->host->history, PP_KERNEL_PID, time));
 }

@@ -51,7 +51,7 @@ void pp_text_encoder_free(struct pp_text_encoder *encoder)
 /* "401688 main+0x28 (sort) sort.c:12" */
 static struct pp_value whole_location(const struct pp_defs *defs, uint64_t id, struct pp_buf *out)
 {
-	const struct pp_location location = pp_location(defs, (pp_id)id);
+	const struct pp_location location = pp_location_at(defs, id);
 	struct pp_buf part = { 0 };
 
 	pp_buf_hex(out, location.address);
@@ -199,7 +199,7 @@ static inline void add_from_row(struct pp_text_encoder *encoder, struct pp_buf *
 				const struct pp_defs *defs, const struct pp_text_cell *cell,
 				const struct pp_batch *batch, size_t row)
 {
-	if (cell->cache && pp_has(cell->column, row))
+	if (cell->cache && pp_has(cell->column, row) && !pp_displacement(pp_get(cell->column, row)))
 		add_id(encoder, out, defs, cell, pp_get_id(cell->column, row));
 	else if (!cell->optional || pp_has(cell->column, row))
 		add_value(out, cell,

@@ -90,8 +90,9 @@ def spe_record(rng, ticks, tid=None):
     return packet(0xB0, code_address(pc)) + b"".join(packets) + packet(0x71, ticks)
 
 
-def spe_recording(seed, cpuid, contexts=True, rounds=4, count=60):
-    """Two CPUs. The thread is in the context packets, or else only in the context switches."""
+def spe_recording(seed, cpuid, contexts=True, rounds=4, count=60, layouts=0):
+    """Two CPUs. The thread is in the context packets, or else only in the context switches.
+    With `layouts`, so many records come again and again, as on a real core."""
     rng, data, ticks = random.Random(seed), Recording(SPE, (PMU, 1), cpuid), 10**6
     data.processes()
     for turn in range(rounds):
@@ -101,7 +102,7 @@ def spe_recording(seed, cpuid, contexts=True, rounds=4, count=60):
             chunk = b""
             for _ in range(count):
                 ticks += rng.randrange(10, 1000)
-                chunk += spe_record(rng, ticks, rng.choice(list(THREADS)) if contexts else None)
+                chunk += spe_record(random.Random(rng.randrange(layouts)) if layouts else rng, ticks, rng.choice(list(THREADS)) if contexts else None)
             data.trace(chunk, cpu)
             ticks += 1000
         data.round()

@@ -87,16 +87,21 @@ def examples():
     start = header() + definitions()
     path = frame(2, varints(PATH, 1, 2, zigzag(1)) + b"\4\0" + varints(zigzag(1)) + b"\1" + varints(1 << 6 | 6))
     flow = rows(2, column(b"event", b"\0\1", ID, EVENT), column(b"path", b"\0\1", ID, PATH), column(b"first", b"\1\1\1\0"))
+    heap = defs(LOCATION, 3, [0, 0x7F0000000000, 2, 4])
+    accesses = rows(3, column(b"addr", b"\0\3" + b"\4" + varints(0, 64, 2**32 - 1), ID, LOCATION, flags=4),
+                    column(b"data_src", b"\5\1\0\1" + varints(2, 0x42, 0x1000000144), HEX))
     damaged = bytearray(samples())
     damaged[30] ^= 1
     return {
         "valid/samples.pp": start + samples() + end(),
         "valid/paths.pp": start + path + flow + end(),
+        "valid/accesses.pp": start + heap + accesses + end(),
         "valid/reset.pp": start + samples() + frame(6) + definitions(b"other") + samples() + end(),
         "valid/unknown-frame.pp": start + frame(999, b"future") + samples() + end(),
         "invalid/no-end.pp": start + samples(),
         "invalid/bad-checksum.pp": start + bytes(damaged) + samples() + end(),
         "invalid/undefined-id.pp": start + samples(3) + samples() + end(),
+        "invalid/displaced-ip.pp": start + rows(1, column(b"ip", b"\0\1\0\1", ID, LOCATION, flags=4)) + samples() + end(),
         "invalid/required-frame.pp": start + samples() + frame(999, b"future", 1) + samples() + end(),
         "invalid/future-version.pp": header(2) + definitions() + samples() + end(),
     }
