@@ -55,7 +55,7 @@ pp_key pp_dimension_key_of_location(struct pp_dimension *dimension, pp_id locati
 	return project(dimension, &pp_col_specs[PP_COL_IP], location);
 }
 
-static pp_key key_of_id(struct pp_dimension *dimension, pp_id id)
+static inline pp_key key_of_id(struct pp_dimension *dimension, pp_id id)
 {
 	const struct pp_column_spec *spec = &dimension->column->spec;
 
@@ -66,17 +66,17 @@ static pp_key key_of_id(struct pp_dimension *dimension, pp_id id)
 	return dimension->by_id.items[id];
 }
 
-static pp_key key_of_number(struct pp_dimension *dimension, uint64_t number)
+static inline pp_key key_of_number(struct pp_dimension *dimension, uint64_t number)
 {
-	if (dimension->column->spec.kind)
+	if (dimension->column->spec.kind && !pp_displacement(number))
 		return key_of_id(dimension, (pp_id)number);
 	if (dimension->quantum)
 		number -= number % dimension->quantum;
 
 	struct pp_cached_number *cached =
-		&dimension->by_number[pp_hash_mix(0, number) % PP_DIMENSION_CACHE];
+		&dimension->by_number[(number * 0x9e3779b97f4a7c15 >> 54) % PP_DIMENSION_CACHE];
 
-	if (!cached->key || cached->number != number)
+	if (PP_UNLIKELY(!cached->key || cached->number != number))
 		*cached = (struct pp_cached_number){
 			number, project(dimension, &dimension->column->spec, number)
 		};
@@ -102,4 +102,23 @@ pp_key pp_dimension_key(struct pp_dimension *dimension, size_t row, size_t eleme
 	return pp_values_key(dimension->values,
 			     pp_field_value(&dimension->field, column, dimension->defs, row,
 					    &dimension->scratch));
+}
+
+void pp_dimension_keys(struct pp_dimension *dimension, size_t first, size_t count, pp_key *keys)
+{
+	const struct pp_column *column = dimension->column;
+
+	if (!column || !column->complete || dimension->counts ||
+	    pp_column_spec_is_variable(&column->spec)) {
+		for (size_t i = 0; i < count; i++)
+			keys[i] = pp_dimension_key(dimension, first + i, PP_WHOLE_ROW);
+	} else if (pp_column_is_constant(column)) {
+		const pp_key key = key_of_number(dimension, column->values[0]);
+
+		for (size_t i = 0; i < count; i++)
+			keys[i] = key;
+	} else {
+		for (size_t i = 0; i < count; i++)
+			keys[i] = key_of_number(dimension, column->values[first + i]);
+	}
 }

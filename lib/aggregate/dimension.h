@@ -41,6 +41,10 @@ void pp_dimension_forget(struct pp_dimension *dimension);
 void pp_dimension_bind(struct pp_dimension *dimension, const struct pp_batch *batch);
 
 pp_key pp_dimension_key(struct pp_dimension *dimension, size_t row, size_t element);
+
+/* The same for several whole rows. */
+void pp_dimension_keys(struct pp_dimension *dimension, size_t first, size_t count, pp_key *keys);
+
 pp_key pp_dimension_key_of_location(struct pp_dimension *dimension, pp_id location);
 
 /* Whether the column holds a sum over the records that a row stands for, as `weight` does. */

@@ -1,5 +1,7 @@
 #include "aggregate/histogram.h"
 
+#include "aggregate/recent.h"
+
 struct recent_bucket {
 	uint64_t epoch;
 	uint32_t bucket;
@@ -12,6 +14,7 @@ struct pp_tally {
 	pp_key *keys;          /* of the row at hand */
 	uint64_t epoch;        /* changes whenever their context does */
 	PP_VEC(struct recent_bucket) by_place;
+	struct pp_recent recent; /* for plain samples */
 
 	struct pp_field stat;
 	const struct pp_column *stat_column;
@@ -33,12 +36,16 @@ struct pp_histogram *pp_histogram_create(const struct pp_defs *defs, struct pp_v
 	struct pp_histogram *histogram = pp_alloc(1, sizeof(*histogram));
 	struct pp_dimension *dimensions = pp_alloc(count, sizeof(*dimensions));
 	struct pp_tally *tally = pp_alloc(1, sizeof(*tally));
+	size_t context_width = 0;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		pp_dimension_init(&dimensions[i], fields[i], defs, values, options->time_quantum);
+		context_width += !dimensions[i].of_ip;
+	}
 	*tally = (struct pp_tally){ .keys = pp_alloc(count, sizeof(pp_key)),
 				    .epoch = 1,
 				    .contexts.width = count };
+	pp_recent_init(&tally->recent, 1 + context_width);
 	if (options->stat)
 		tally->stat = *options->stat;
 	*histogram = (struct pp_histogram){
@@ -56,6 +63,7 @@ void pp_histogram_destroy(struct pp_histogram *histogram)
 
 	free(tally->keys);
 	PP_VEC_FREE(&tally->by_place);
+	pp_recent_deinit(&tally->recent);
 	pp_buf_free(&tally->scratch);
 	pp_buckets_free(&tally->contexts);
 	pp_map_free(&tally->executions);
@@ -255,14 +263,23 @@ static void add_branches(struct pp_histogram *histogram, size_t row)
 	}
 }
 
+static inline struct pp_weight weight_of(const struct pp_batch *batch, size_t row,
+					 enum pp_view view)
+{
+	const uint64_t count = pp_row_count(batch, row);
+
+	return (struct pp_weight){ count,
+				   view == PP_VIEW_MEMORY
+					   ? PP_MAX(pp_get(batch->col[PP_COL_WEIGHT], row), count)
+					   : pp_get_or(batch->col[PP_COL_PERIOD], row, count) };
+}
+
 static void add_record(struct pp_histogram *histogram, size_t row)
 {
 	const struct pp_batch *batch = histogram->tally->batch;
 	const pp_id stack = histogram->places.label ? pp_get_id(batch->col[PP_COL_STACK], row) : 0;
-	struct pp_weight weight = { pp_row_count(batch, row), pp_row_period(batch, row) };
+	const struct pp_weight weight = weight_of(batch, row, histogram->view);
 
-	if (histogram->view == PP_VIEW_MEMORY)
-		weight.period = PP_MAX(pp_get(batch->col[PP_COL_WEIGHT], row), weight.samples);
 	if (pp_get(batch->col[PP_COL_PATH], row)) {
 		add_path(histogram, row, stack, weight);
 		return;
@@ -282,6 +299,47 @@ static void add_record(struct pp_histogram *histogram, size_t row)
 	}
 	if (histogram->tally->stat_column)
 		add_stat(histogram, bucket, row, PP_WHOLE_ROW);
+}
+
+/* For a row that pp_recent_find() did not know. */
+static uint32_t find_sample_bucket(struct pp_histogram *histogram, size_t row)
+{
+	struct pp_tally *tally = histogram->tally;
+
+	for (size_t i = 0, member = 1; i < histogram->places.width; i++)
+		if (!histogram->places.dimensions[i].of_ip)
+			tally->keys[i] = pp_recent_members(&tally->recent, member++)[row];
+	tally->epoch++;
+
+	const uint32_t bucket = find_bucket(histogram, pp_recent_members(&tally->recent, 0)[row]);
+
+	pp_recent_remember(&tally->recent, row, bucket);
+	return bucket;
+}
+
+/* What add_record() does for plain samples, a column at a time. */
+static void add_samples(struct pp_histogram *histogram, size_t first, size_t count)
+{
+	struct pp_recent *recent = &histogram->tally->recent;
+	const struct pp_batch *batch = histogram->tally->batch;
+	const struct pp_column *ips = batch->col[PP_COL_IP];
+	uint32_t *places = pp_recent_members(recent, 0), buckets[PP_RECENT_ROWS];
+
+	for (size_t i = 0; i < count; i++)
+		places[i] = pp_place_of(&histogram->places, pp_get_id(ips, first + i));
+	for (size_t i = 0, member = 1; i < histogram->places.width; i++)
+		if (!histogram->places.dimensions[i].of_ip)
+			pp_dimension_keys(&histogram->places.dimensions[i], first, count,
+					  pp_recent_members(recent, member++));
+	pp_recent_find(recent, count, buckets);
+	for (size_t i = 0; i < count; i++) {
+		const uint32_t bucket = PP_LIKELY(buckets[i] != PP_NO_BUCKET)
+						? buckets[i]
+						: find_sample_bucket(histogram, i);
+
+		pp_weight_add(&histogram->buckets.list.items[bucket].self,
+			      weight_of(batch, first + i, histogram->view));
+	}
 }
 
 void pp_histogram_bind(struct pp_histogram *histogram, const struct pp_batch *records)
@@ -316,6 +374,16 @@ static bool is_plain_flow(const struct pp_histogram *histogram)
 	       !batch->col[PP_COL_LENGTH] && !(histogram->places.label && batch->col[PP_COL_STACK]);
 }
 
+/* Whether each row only adds its weight to one bucket. */
+static bool is_plain_samples(const struct pp_histogram *histogram)
+{
+	const struct pp_batch *batch = histogram->tally->batch;
+
+	return !histogram->places.label && histogram->view != PP_VIEW_HISTORY &&
+	       !histogram->tally->stat_column && !batch->col[PP_COL_PATH] &&
+	       !batch->col[PP_COL_DURATION];
+}
+
 void pp_histogram_add(struct pp_histogram *histogram, size_t first, size_t end)
 {
 	struct pp_tally *tally = histogram->tally;
@@ -327,6 +395,9 @@ void pp_histogram_add(struct pp_histogram *histogram, size_t first, size_t end)
 		set_context(histogram, first, PP_WHOLE_ROW);
 		enter_context(histogram);
 		count_paths(tally, tally->batch->col[PP_COL_PATH]->values + first, end - first, 1);
+	} else if (is_plain_samples(histogram)) {
+		for (size_t row = first; row < end; row += PP_RECENT_ROWS)
+			add_samples(histogram, row, PP_MIN(end - row, PP_RECENT_ROWS));
 	} else {
 		for (size_t row = first; row < end; row++) {
 			if (row == first || !tally->constant_context)
