@@ -41,6 +41,12 @@ need_sampling() {
 	missing "perf_event_open is not allowed here"
 }
 
+need_bpf() {
+	need_root
+	[[ -e /sys/kernel/btf/vmlinux ]] || missing "the kernel has no BTF"
+	! pcap-record --kwork --bpf -o /dev/null -- true 2>&1 | grep -E 'container|without clang' || missing "BPF cannot be used here"
+}
+
 # Some kernels refuse an ordinary user any call chain that could include the kernel.
 perf_record() {
 	((EUID == 0)) || set -- --user-callchains "$@"
@@ -50,7 +56,7 @@ perf_record() {
 # Prints the path of a reference file, unpacked once a run: ptref sort perf.data
 ptref() {
 	local file=$BATS_SUITE_TMPDIR/$1.$2
-	[[ -e $file ]] || zstd -dcq "$PTREF/$1/$2.zst" >"$file"
+	[[ -e $file ]] || { zstd -dcq "$PTREF/$1/$2.zst" >"$file.$BASHPID" && mv "$file.$BASHPID" "$file"; }
 	echo "$file"
 }
 

@@ -19,12 +19,6 @@ need_tracepoints() {
 	perf list tracepoint 2>/dev/null | grep -c "$1" >/dev/null || missing "the kernel has no tracepoint $1"
 }
 
-need_bpf() {
-	need_root
-	[[ -e /sys/kernel/btf/vmlinux ]] || missing "the kernel has no BTF"
-	! pcap-record --kwork --bpf -o /dev/null -- true 2>&1 | grep -E 'container|without clang' || missing "BPF cannot be used here"
-}
-
 event() {
 	printf '{"event":"%s","time":%s,"tid":%s%s}\n' "$1" "$2" "$3" "${4:+,$4}"
 }
@@ -160,8 +154,8 @@ check_route() {
 
 	pcap-record --lock "$@" -o lock.pp -- ./waiter >measured
 	read -r napped waited life <measured
-	rec-spans lock.pp | symbolize | histo --sort caller,lock_type --format ndjson >table
-	within 10 "$(nanoseconds '(.caller | startswith("contend+")) and .lock_type == "futex"' <table)" "$waited"
+	rec-spans lock.pp | symbolize | histo --sort caller,lock_type,lock_name --format ndjson >table
+	within 10 "$(nanoseconds '(.caller | startswith("contend+")) and .lock_type == "futex" and .lock_name == "the_mutex"' <table)" "$waited"
 
 	pcap-record --kwork "$@" -a --duration 0.3 | rec-spans | symbolize | histo --format ndjson >table
 	equal "$(jq -sc 'map(select(.kwork_name | startswith("(s)")).event) | unique' table)" '["kwork-latency","kwork-runtime"]'

@@ -73,19 +73,6 @@ static int add_events(struct pp_requests *requests, const struct tracepoint *eve
 	return 0;
 }
 
-/* BPF rows need the mappings of processes and of the kernel; saved stacks need their history too.
- */
-static void add_bystander(struct pp_requests *requests, bool in_kernel)
-{
-	struct pp_request *request =
-		pp_requests_add(requests, "waits", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
-
-	request->hidden = true;
-	request->attr.sample_period = 1;
-	request->attr.exclude_kernel = !in_kernel;
-	request->call_graph.mode = in_kernel ? PP_CALL_GRAPH_DWARF : PP_CALL_GRAPH_NONE;
-}
-
 int waits_request(struct waits *waits, struct pp_requests *requests, struct pp_sampling *sampling,
 		  struct pp_meta *meta, struct pp_error *error)
 {
@@ -95,8 +82,14 @@ int waits_request(struct waits *waits, struct pp_requests *requests, struct pp_s
 	if (!choice.off_cpu && !choice.lock && !choice.kwork)
 		return waits->bpf ? pp_fail(error, "--bpf goes with --off-cpu, --lock or --kwork")
 				  : 0;
+	sampling->data_mappings |= choice.lock;
 	if (waits->bpf) {
-		add_bystander(requests, true);
+		/* The rows need the kernel's mappings, and saved stacks need the history. */
+		struct pp_request *request =
+			pp_requests_add_hidden(requests, "waits", PP_SCOPE_TARGET);
+
+		request->attr.exclude_kernel = 0;
+		request->call_graph.mode = PP_CALL_GRAPH_DWARF;
 		pp_meta_set(meta, PP_META_SPANS, "bpf");
 		pp_meta_set(meta, PP_META_ORDER, PP_ORDER_NONE);
 		return 0;
@@ -105,7 +98,8 @@ int waits_request(struct waits *waits, struct pp_requests *requests, struct pp_s
 	sampling->switches |= choice.off_cpu;
 	/* Context switches alone still give totals, and rec-spans says what they lack. */
 	if (choice.off_cpu && add_events(requests, off_cpu_events, &unprivileged) < 0)
-		add_bystander(requests, false);
+		pp_requests_add_hidden(requests, "waits", PP_SCOPE_TARGET)->call_graph.mode =
+			PP_CALL_GRAPH_NONE;
 	if (choice.lock && add_events(requests, lock_events, error) < 0)
 		return pp_fail(error, "--lock: %s", error->text);
 	if (choice.kwork && add_events(requests, kwork_events, error) < 0)

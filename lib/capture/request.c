@@ -21,6 +21,19 @@ struct pp_request *pp_requests_add(struct pp_requests *requests, const char *nam
 	return request;
 }
 
+struct pp_request *pp_requests_add_hidden(struct pp_requests *requests, const char *name,
+					  enum pp_scope scope)
+{
+	struct pp_request *request =
+		pp_requests_add(requests, name, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+
+	request->hidden = true;
+	request->scope = scope;
+	request->attr.sample_period = 1;
+	request->attr.exclude_kernel = request->attr.exclude_hv = 1;
+	return request;
+}
+
 struct pp_request *pp_requests_add_like(struct pp_requests *requests,
 					const struct pp_request *model)
 {

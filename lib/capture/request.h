@@ -71,6 +71,10 @@ static inline struct pp_request *pp_requests_last(const struct pp_requests *requ
 struct pp_request *pp_requests_add(struct pp_requests *requests, const char *name, uint32_t type,
 				   uint64_t config);
 
+/* Adds one that makes no samples and needs no privilege, for the records that come with it. */
+struct pp_request *pp_requests_add_hidden(struct pp_requests *requests, const char *name,
+					  enum pp_scope scope);
+
 /* Adds a request with the name, attr and sampling choices of `model`. */
 struct pp_request *pp_requests_add_like(struct pp_requests *requests,
 					const struct pp_request *model);

@@ -255,31 +255,20 @@ static int configure(struct pp_requests *requests, size_t index, const struct pp
 	return set_fields(request, sampling, error);
 }
 
-static struct pp_request *add_hidden(struct pp_requests *requests, const char *name,
-				     enum pp_scope scope)
-{
-	struct pp_request *request =
-		pp_requests_add(requests, name, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
-
-	request->hidden = true;
-	request->scope = scope;
-	request->attr.sample_period = 1;
-	request->attr.exclude_kernel = request->attr.exclude_hv = 1;
-	return request;
-}
-
 static void add_tracking(struct pp_requests *requests, const struct pp_sampling *sampling,
 			 bool traced, bool kernel_traced)
 {
 	if (sampling->switches || traced)
-		add_hidden(requests, "task switches", PP_SCOPE_TARGET)->attr.context_switch = 1;
+		pp_requests_add_hidden(requests, "task switches", PP_SCOPE_TARGET)
+			->attr.context_switch = 1;
 
 	struct perf_event_attr *attr =
-		&add_hidden(requests, "tasks and mappings", PP_SCOPE_PROCESSES)->attr;
+		&pp_requests_add_hidden(requests, "tasks and mappings", PP_SCOPE_PROCESSES)->attr;
 
 	attr->mmap = attr->mmap2 = attr->build_id = attr->comm = attr->comm_exec = attr->task =
 		attr->ksymbol = 1;
-	attr->mmap_data = sampling->data || sampling->call_graph.mode == PP_CALL_GRAPH_DWARF;
+	attr->mmap_data = sampling->data || sampling->data_mappings ||
+			  sampling->call_graph.mode == PP_CALL_GRAPH_DWARF;
 	attr->cgroup = sampling->cgroups;
 	attr->text_poke = kernel_traced;
 }

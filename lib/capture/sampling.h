@@ -17,6 +17,8 @@ struct pp_sampling {
 	uint64_t user_regs, intr_regs;
 	bool data, phys_data, data_page_size, code_page_size, weight, transaction, cgroups;
 	bool switches;
+	bool data_mappings; /* for addresses that do not come from samples, such as those of locks
+			     */
 	bool all_user, all_kernel;
 };
 
