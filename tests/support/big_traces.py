@@ -1,4 +1,7 @@
-"""big_traces.py spe|ptt COUNT FILE: writes a large recording for the benchmarks, in chunks of 1 MiB."""
+"""big_traces.py spe|ptt COUNT FILE: writes a large recording for the benchmarks, in chunks of 1 MiB.
+
+FILE may be -, for the pipe form, which is written as it is made.
+"""
 import shutil
 import sys
 from array import array
@@ -6,11 +9,10 @@ from array import array
 from auxtrace import *
 
 USER_DATA = 2 | 1 << 13
-kind, count, path = sys.argv[1], int(sys.argv[2]), sys.argv[3]
 rng = random.Random(1)
 
 
-def spe_chunks(data, per_chunk=16384):
+def spe_chunks(data, count, per_chunk=16384):
     """Loads and stores of 64 bytes each, as a Neoverse writes them, by 2,000 instructions, all over 1 GiB of heap."""
     def record():
         source = rng.choices((0, 8, 9, 11, 14), (70, 15, 2, 8, 5))[0]
@@ -26,13 +28,23 @@ def spe_chunks(data, per_chunk=16384):
         data.round()
 
 
-if kind == "spe":
-    recording = Recording(SPE, (PMU, 1), NEOVERSE_N1)
-    recording.comm(100, "alpha", START)
-    recording.mmap(100, TEXT, 0x100000, shutil.which("histo"), START, pgoff=0x10000)  # any program with symbols
-    recording.sideband(1, recording.pack("iiQQQ", 100, 100, HEAP, 2**30, 0) + recording.text("//anon"), 100, START, USER_DATA)
-    spe_chunks(recording)
-else:
-    block = b"".join(entry for entry, _ in ptt_entries(1, True, 32768))
-    recording = ptt_recording(*(block[:32 * (count - first)] for first in range(0, count, 32768)))
-recording.save(path)
+def write(kind, count, path):
+    recording = Recording(SPE, (PMU, 1), NEOVERSE_N1) if kind == "spe" else ptt_recording()
+    if path == "-":
+        recording.stream()
+    if kind == "spe":
+        recording.comm(100, "alpha", START)
+        recording.mmap(100, TEXT, 0x100000, shutil.which("histo"), START, pgoff=0x10000)  # any program with symbols
+        recording.sideband(1, recording.pack("iiQQQ", 100, 100, HEAP, 2**30, 0) + recording.text("//anon"), 100, START, USER_DATA)
+        spe_chunks(recording, count)
+    else:
+        block = b"".join(entry for entry, _ in ptt_entries(1, True, 32768))
+        for first in range(0, count, 32768):
+            recording.trace(block[:32 * (count - first)], cpu=0)
+            if path == "-":
+                recording.round()
+    if path != "-":
+        recording.save(path)
+
+
+write(sys.argv[1], int(sys.argv[2]), sys.argv[3])

@@ -1,5 +1,7 @@
 """Builds perf.data files for tests, from the layouts in perf_event_open(2) and perf's format notes."""
 import struct
+import sys
+import types
 
 IP, TID, TIME, ADDR, READ, CALLCHAIN, ID, CPU, PERIOD, STREAM_ID, RAW, BRANCH_STACK = (1 << n for n in range(12))
 IDENTIFIER = 1 << 16
@@ -42,6 +44,9 @@ class PerfData:
     def fork(self, pid, parent, time):
         self.sideband(7, self.pack("iiiiQ", pid, parent, pid, parent, time), parent, time)
 
+    def exit(self, pid, time):
+        self.sideband(4, self.pack("iiiiQ", pid, 1, pid, 1, time), pid, time)
+
     def mmap(self, pid, start, size, path, time=0, pgoff=0):
         body = self.pack("iiQQQ", pid, pid, start, size, pgoff) + self.text(path)
         self.sideband(1, body, pid, time, KERNEL if pid == -1 else USER)
@@ -62,6 +67,15 @@ class PerfData:
     def pipe(self):
         attrs = (self.pack("IHH", 64, 0, 16 + len(a)) + a + self.words(n) for n, a in enumerate(self.attrs, 1))
         return self.words(0x32454C4946524550, 16) + b"".join(attrs) + b"".join(self.records)
+
+    def stream(self):
+        """Writes the pipe form to stdout: all so far, and each later record as it is made."""
+        records, self.records = self.records, []
+        for number, content in self.features.items():
+            self.record(80, self.words(number) + content + bytes(-len(content) % 8))
+        self.records += records
+        sys.stdout.buffer.write(self.pipe())
+        self.records = types.SimpleNamespace(append=sys.stdout.buffer.write)
 
     def file(self):
         self.features.setdefault(3, self.pack("I", 8) + self.text("host"))
