@@ -147,7 +147,6 @@ WRITER=(dd if=/dev/zero of=/dev/null bs=1 status=none)
 		sleep 0.05
 	done
 	kill -9 $!
-	echo >hold
 	equal "$(total_samples <out 2>/dev/null) $(stat -c %a out)" "50 600"
 }
 

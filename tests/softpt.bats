@@ -108,9 +108,9 @@ faults_are_exact() {
 	equal "$(trace -- "$STATIC" "${rounds[@]}" | { sleep 0.5 && fibonacci; })" $((400 * $(trace -- "$STATIC" calls | fibonacci)))
 }
 
-@test "the program survives the recorder" {
+@test "a program that ignores SIGTERM survives the recorder, and runs on untraced" {
 	mkfifo over
-	run -137 trace -o out -- sh -c 'exec >over 2>&1; kill -KILL $PPID; i=0; while [ $i -lt 999 ]; do i=$((i + 1)); done; /bin/echo $i' 3>&- &
+	run -137 trace -o out -- sh -c 'exec >over 2>&1; trap "" TERM; kill -KILL $PPID; i=0; while [ $i -lt 999 ]; do i=$((i + 1)); done; /bin/echo $i' 3>&- &
 	equal "$(timeout 100 cat over)" 999
 	wait $!
 }
@@ -194,8 +194,8 @@ faults_are_exact() {
 @test "a signal ends the stream cleanly, and so does a closed pipe" {
 	run -143 trace -o out -- sh -c 'kill $PPID; while :; do :; done'
 	(($(count out) > 0))
-	{ timeout 60 pcap-record -e soft_pt -- sh -c 'while :; do :; done' || echo $? >status; } | head -c 100 >/dev/null
-	equal "$(cat status)" 143
+	{ timeout 60 pcap-record -e soft_pt -- sh -c 'while :; do :; done' && echo $? >status; } | head -c 100 >/dev/null
+	equal "$(cat status)" 0
 }
 
 fake_qemu() {

@@ -142,7 +142,7 @@ int main(int argc, char **argv)
 
 	settings_parse(&run.settings, argc, argv);
 	open_input(&run);
-	run.fd = pp_open_output(settings->output, settings->files);
+	run.input.output_fd = run.fd = pp_open_output(settings->output, settings->files);
 	if (!settings->stream && pp_format_is_readable(settings->report.format))
 		run.input.notes_fd = run.fd;
 	run.profile = pp_profile_create(&run.input.defs, &settings->profile);
@@ -154,7 +154,8 @@ int main(int argc, char **argv)
 	const int failure =
 		run.reducer ? write_sums(run.fd, run.reducer, &run.meta, &run.input, settings)
 			    : write_tables(&run);
-	enum pp_exit status = pp_close_output(settings->output, run.fd, failure);
+	enum pp_exit status = pp_close_stream(
+		settings->output, run.fd, run.reducer ? PP_OUTPUT_BINARY : PP_OUTPUT_TEXT, failure);
 
 	if (run.reducer) {
 		pp_say_notes(&run.input.local_notes);

@@ -96,6 +96,13 @@ void destination_put(struct destination *destination, const struct pp_item *item
 		pp_importer_hand_over(&destination->carry, &destination->defs);
 }
 
+bool destination_takes_more(struct destination *destination)
+{
+	if (!destination->write_failure && pp_output_is_unread(destination->fd))
+		destination->write_failure = EPIPE;
+	return !destination->write_failure;
+}
+
 bool destination_finish(struct destination *destination, const struct pp_error *error,
 			const char *summary)
 {
@@ -121,6 +128,7 @@ bool destination_finish(struct destination *destination, const struct pp_error *
 	 */
 	if (destination->offered && !failure && (destination->notes.list.count || pp_failed(error)))
 		pp_handover_is_accepted(destination->fd, size);
-	return pp_close_output(destination->path, destination->fd, failure) == PP_EXIT_OK &&
+	return pp_close_stream(destination->path, destination->fd, destination->format.format,
+			       failure) == PP_EXIT_OK &&
 	       !pp_failed(error);
 }

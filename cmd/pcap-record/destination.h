@@ -12,11 +12,10 @@ struct destination {
 	struct pp_meta meta;      /* describes this machine; may be added to until the beginning */
 	bool is_stdout;           /* so the workload's own output must go elsewhere */
 	bool absorbs_stalls; /* set before the beginning, if the source cannot wait for a reader */
-	int write_failure;   /* the errno of a write that failed: stop recording */
 
 	/* Private. */
 	const char *path;
-	int fd;
+	int fd, write_failure;
 	bool created, offered;
 	struct pp_write_options format;
 	struct pp_defs successor;
@@ -38,6 +37,9 @@ void destination_begin(struct destination *destination);
 
 /* Any item but a header or an end. After a reset, `defs` hold only what was carried. */
 void destination_put(struct destination *destination, const struct pp_item *item);
+
+/* False once a write has failed or the reader has gone: stop recording. */
+bool destination_takes_more(struct destination *destination);
 
 /*
  * Ends the stream, as incomplete if `error` holds a failure. Says that failure, the notes, and

@@ -1,14 +1,13 @@
 #include "recorder.h"
 
 #include "destination.h"
+#include "supervisor.h"
 
 #include "capture/existing.h"
 #include "capture/kcore.h"
 #include "capture/machine.h"
 #include "capture/session.h"
-#include "capture/workload.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -27,12 +26,11 @@ struct recorder {
 	const struct recording_options *options;
 	struct plan *plan;
 	struct destination destination;
-	struct pp_workload workload;
+	struct supervisor supervisor;
 	struct pp_session session;
 	struct pp_perf_events events;
 	struct pp_replay *replay;
-	int signals;
-	int stopped_by; /* the signal that ended the recording, if any */
+	int signals; /* a signalfd for the end of the command, and for snapshots */
 	bool timed_out;
 	uint64_t starts_at, ends_at, next_pass;
 	uint64_t settled; /* on the events' clock: the next pass will have seen all up to this time
@@ -111,29 +109,21 @@ static int take_signals(struct recorder *recorder)
 {
 	struct signalfd_siginfo signal;
 
-	while (read(recorder->signals, &signal, sizeof(signal)) == sizeof(signal)) {
+	while (read(recorder->signals, &signal, sizeof(signal)) == sizeof(signal))
 		if (signal.ssi_signo == SIGUSR2 && recorder->options->sizes.overwrite &&
 		    take_snapshot(recorder) < 0)
 			return -1;
-		if (signal.ssi_signo == SIGCHLD || signal.ssi_signo == SIGPIPE ||
-		    signal.ssi_signo == SIGUSR2)
-			continue;
-		recorder->stopped_by = (int)signal.ssi_signo;
-		/* A terminal signals the workload itself. */
-		if (signal.ssi_code != SI_KERNEL && recorder->workload.pid &&
-		    !recorder->workload.exited)
-			kill(recorder->workload.pid, recorder->stopped_by);
-	}
 	return 0;
 }
 
-static bool target_has_ended(struct recorder *recorder)
+/* With a command, only that says how long to record. */
+static bool target_has_ended(const struct recorder *recorder)
 {
 	const struct pp_target *target = &recorder->plan->target;
 	const struct pp_numbers *tasks = target->tids.list.count ? &target->tids : &target->pids;
 
-	if (recorder->workload.pid)
-		return pp_workload_poll(&recorder->workload, false);
+	if (recorder->options->command)
+		return false;
 	for (size_t i = 0; i < tasks->list.count; i++)
 		if (pp_process_of(tasks->list.items[i]) >= 0)
 			return false;
@@ -152,8 +142,8 @@ static int milliseconds_to_wait(const struct recorder *recorder)
 
 static void capture(struct recorder *recorder)
 {
-	while (!recorder->destination.write_failure && !recorder->stopped_by &&
-	       !recorder->timed_out && !target_has_ended(recorder)) {
+	while (destination_takes_more(&recorder->destination) && !recorder->timed_out &&
+	       supervisor_goes_on(&recorder->supervisor) && !target_has_ended(recorder)) {
 		pp_buffers_wait(&recorder->session.buffers, recorder->signals,
 				milliseconds_to_wait(recorder));
 		if (!recorder->session.running && now() >= recorder->starts_at &&
@@ -166,20 +156,13 @@ static void capture(struct recorder *recorder)
 	pp_session_stop(&recorder->session);
 }
 
-static void note_outcome(struct recorder *recorder)
+static void pass_on_notes(struct recorder *recorder)
 {
-	const int status = pp_workload_exit_status(&recorder->workload);
-	const bool killed = WIFSIGNALED(recorder->workload.status);
-	struct pp_notes *notes = pp_replay_notes(recorder->replay);
+	struct pp_notes *notes = &recorder->plan->notes;
 
-	for (size_t i = 0; i < recorder->plan->notes.list.count; i++)
-		pp_notes_add(notes, &recorder->plan->notes.list.items[i]);
-	pp_notes_free(&recorder->plan->notes);
-	if (recorder->workload.exited && status && !recorder->stopped_by)
-		pp_notes_addf(notes, PP_LEVEL_LOSS, "workload-failed", 0, "%s %s %d",
-			      recorder->options->command[0],
-			      killed ? "was killed by signal" : "exited with status",
-			      killed ? status - 128 : status);
+	for (size_t i = 0; i < notes->list.count; i++)
+		pp_notes_add(pp_replay_notes(recorder->replay), &notes->list.items[i]);
+	pp_notes_free(notes);
 }
 
 static void drain(struct recorder *recorder)
@@ -193,7 +176,7 @@ static void drain(struct recorder *recorder)
 			pp_replay_notes(recorder->replay), PP_LEVEL_WARNING, "no-snapshot", 0,
 			"no snapshot was taken, so there is no trace; send SIGUSR2, or use --snapshot=e");
 	pp_replay_count_lost(recorder->replay, pp_session_lost(&recorder->session));
-	note_outcome(recorder);
+	pass_on_notes(recorder);
 	pp_replay_finish(recorder->replay);
 	if (write_released(recorder) < 0)
 		return;
@@ -219,26 +202,20 @@ static void claim_resources(void)
 static int prepare_workload(struct recorder *recorder)
 {
 	const struct recording_options *options = recorder->options;
-	sigset_t blocked, original;
+	sigset_t wanted;
 
-	sigemptyset(&blocked);
-	for (const int *number =
-		     (const int[]){ SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGUSR2, 0 };
-	     *number; number++)
-		sigaddset(&blocked, *number);
-	signal(SIGCHLD, SIG_DFL);
-	sigprocmask(SIG_BLOCK, &blocked, &original);
-	recorder->signals = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
+	supervisor_init(&recorder->supervisor, options->command);
+	sigemptyset(&wanted);
+	sigaddset(&wanted, SIGCHLD);
+	sigaddset(&wanted, SIGUSR2);
+	recorder->signals = signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (!options->command)
 		return 0;
-	if (pp_workload_prepare(&recorder->workload,
-				&(struct pp_workload_options){ options->command,
-							       recorder->destination.is_stdout,
-							       &original },
-				&recorder->error) < 0)
+	if (supervisor_prepare(&recorder->supervisor, options->command,
+			       recorder->destination.is_stdout, &recorder->error) < 0)
 		return -1;
 	if (command_is_target(options))
-		recorder->plan->target.workload = recorder->workload.pid;
+		recorder->plan->target.workload = recorder->supervisor.workload.pid;
 	return 0;
 }
 
@@ -270,21 +247,18 @@ static int start(struct recorder *recorder)
 		return PP_EXIT_FAILED;
 	if (open_events(recorder) < 0 || (!options->delay && start_counting(recorder) < 0)) {
 		if (options->command)
-			pp_workload_cancel(&recorder->workload);
+			pp_workload_cancel(&recorder->supervisor.workload);
 		return PP_EXIT_FAILED;
 	}
 
 	recorder->starts_at = now() + options->delay;
 	recorder->ends_at =
 		options->duration ? recorder->starts_at + options->duration : UINT64_MAX;
-	note_outcome(recorder);
+	pass_on_notes(recorder);
 
-	const int cause = options->command ? pp_workload_start(&recorder->workload) : 0;
+	const int cause = options->command ? pp_workload_start(&recorder->supervisor.workload) : 0;
 
-	if (cause)
-		pp_error_set(&recorder->error, "cannot run %s: %s", options->command[0],
-			     strerror(cause));
-	return !cause ? 0 : cause == ENOENT ? 127 : 126;
+	return cause ? cannot_run(options->command[0], cause, &recorder->error) : 0;
 }
 
 static char *summarise(const struct recorder *recorder)
@@ -318,17 +292,6 @@ static char *summarise(const struct recorder *recorder)
 	return summary;
 }
 
-/* From here on a second Ctrl-C ends us, should the reader or the workload outlast the first. */
-static void release_signals(void)
-{
-	sigset_t none;
-
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGUSR2, SIG_IGN);
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
-}
-
 static bool save_kernel(const char *prefix)
 {
 	struct pp_error error;
@@ -344,26 +307,19 @@ static bool save_kernel(const char *prefix)
 
 static int run(struct recorder *recorder)
 {
-	struct pp_workload *workload = &recorder->workload;
-
+	supervisor_listen(&recorder->supervisor);
 	destination_begin(&recorder->destination);
 	capture(recorder);
+	supervisor_conclude(&recorder->supervisor, &recorder->plan->notes);
 	drain(recorder);
 
-	const bool cut_short = workload->pid && !workload->exited && !recorder->stopped_by;
 	char *summary = summarise(recorder);
-
-	if (cut_short)
-		kill(workload->pid, SIGTERM);
-	release_signals();
-
 	const bool whole = destination_finish(&recorder->destination, &recorder->error, summary) &&
 			   (!recorder->options->kcore || save_kernel(recorder->options->kcore));
+	const int status = supervisor_await(&recorder->supervisor);
 
 	free(summary);
-	if (workload->pid)
-		pp_workload_poll(workload, true);
-	return !whole ? PP_EXIT_FAILED : cut_short ? PP_EXIT_OK : pp_workload_exit_status(workload);
+	return whole ? status : PP_EXIT_FAILED;
 }
 
 int record(struct plan *plan, const struct recording_options *options)

@@ -1,8 +1,8 @@
 #include "soft.h"
 
 #include "destination.h"
+#include "supervisor.h"
 
-#include "capture/workload.h"
 #include "softpt/collector.h"
 #include "softpt/emulator.h"
 
@@ -11,20 +11,13 @@
 #include <sys/personality.h>
 #include <unistd.h>
 
-enum {
-	EXIT_CANNOT_RUN = 126,
-	EXIT_NOT_FOUND = 127,
-};
-
 struct recorder {
 	char **command;
 	struct pp_soft_event event;
 	struct destination destination;
 	struct pp_soft_channel *channel;
 	int channel_fd;
-	struct pp_workload workload;
-	sigset_t stop_signals;
-	int stopped_by; /* the signal that ended the recording, if any */
+	struct supervisor supervisor;
 	struct pp_error error;
 };
 
@@ -38,48 +31,30 @@ static void put(void *destination, const struct pp_item *item)
 	destination_put(destination, item);
 }
 
-static void put_note(struct recorder *recorder, enum pp_level level, const char *kind,
-		     char *message)
+/* Sends and clears them. */
+static void put_notes(struct recorder *recorder, struct pp_notes *notes)
 {
-	put(&recorder->destination,
-	    &(struct pp_item){ .type = PP_ITEM_NOTE, .note = { kind, message, level } });
-	free(message);
-}
-
-static void block_signals(struct recorder *recorder, sigset_t *original)
-{
-	sigemptyset(&recorder->stop_signals);
-	sigaddset(&recorder->stop_signals, SIGINT);
-	sigaddset(&recorder->stop_signals, SIGTERM);
-	sigaddset(&recorder->stop_signals, SIGHUP);
-
-	sigset_t blocked = recorder->stop_signals;
-
-	sigaddset(&blocked, SIGPIPE);
-	sigprocmask(SIG_BLOCK, &blocked, original);
+	for (size_t i = 0; i < notes->list.count; i++)
+		put(&recorder->destination,
+		    &(struct pp_item){ .type = PP_ITEM_NOTE, .note = notes->list.items[i] });
+	pp_notes_free(notes);
 }
 
 /* The workload inherits the environment and, so that counts repeat, a fixed address space. */
 static int spawn(struct recorder *recorder, const struct pp_soft_launch *launch)
 {
 	char **own_environment = environ;
-	sigset_t original;
 
-	block_signals(recorder, &original);
 	personality((unsigned int)personality(0xffffffff) | ADDR_NO_RANDOMIZE);
 	environ = launch->envp.list.items;
 
-	const int result = pp_workload_prepare(
-		&recorder->workload,
-		&(struct pp_workload_options){ .argv = launch->argv.list.items,
-					       .stdout_to_stderr = recorder->destination.is_stdout,
-					       .mask = &original },
-		&recorder->error);
+	const int result = supervisor_prepare(&recorder->supervisor, launch->argv.list.items,
+					      recorder->destination.is_stdout, &recorder->error);
 
 	environ = own_environment;
 	if (result < 0)
 		return -1;
-	errno = pp_workload_start(&recorder->workload);
+	errno = pp_workload_start(&recorder->supervisor.workload);
 	return errno ? pp_fail_errno(&recorder->error, "cannot run %s", launch->argv.list.items[0])
 		     : 0;
 }
@@ -87,7 +62,7 @@ static int spawn(struct recorder *recorder, const struct pp_soft_launch *launch)
 /* Returns 0, or the exit status for a recording that could not begin. */
 static int start(struct recorder *recorder)
 {
-	signal(SIGCHLD, SIG_DFL);
+	supervisor_init(&recorder->supervisor, recorder->command);
 	recorder->channel = pp_soft_channel_create(&recorder->channel_fd, &recorder->error);
 	if (!recorder->channel ||
 	    pp_soft_emulator_find(&recorder->channel->emulator, &recorder->error) < 0)
@@ -98,9 +73,7 @@ static int start(struct recorder *recorder)
 	int status = 0;
 
 	if (launch.cause) {
-		pp_error_set(&recorder->error, "cannot run %s: %s", recorder->command[0],
-			     strerror(launch.cause));
-		status = launch.cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+		status = cannot_run(recorder->command[0], launch.cause, &recorder->error);
 	} else if (launch.obstacle) {
 		pp_error_set(&recorder->error, "soft_pt cannot trace %s: %s", recorder->command[0],
 			     launch.obstacle);
@@ -116,6 +89,7 @@ static void begin_stream(struct recorder *recorder)
 {
 	const struct pp_soft_emulator *emulator = &recorder->channel->emulator;
 	struct pp_meta *meta = &recorder->destination.meta;
+	struct pp_notes notes = { 0 };
 	char *cpu = pp_format(PP_SOFT_CPU_NAME " emulated by QEMU %u.%u", emulator->major,
 			      emulator->minor);
 
@@ -124,23 +98,11 @@ static void begin_stream(struct recorder *recorder)
 	pp_meta_set(meta, PP_META_CPUID, PP_SOFT_CPUID);
 	pp_meta_set(meta, PP_META_TIME_CONV, PP_SOFT_TIME_CONV);
 	destination_begin(&recorder->destination);
-	put_note(recorder, PP_LEVEL_INFO, "emulated",
-		 pp_format(
-			 "traced on a %s; time is derived from the instruction count, at 1 ns each",
-			 cpu));
+	pp_notes_addf(&notes, PP_LEVEL_INFO, "emulated", 0,
+		      "traced on a %s; time is derived from the instruction count, at 1 ns each",
+		      cpu);
+	put_notes(recorder, &notes);
 	free(cpu);
-}
-
-static void take_signal(struct recorder *recorder)
-{
-	siginfo_t signal;
-
-	if (sigtimedwait(&recorder->stop_signals, &signal, &(struct timespec){ 0 }) < 0)
-		return;
-	recorder->stopped_by = signal.si_signo;
-	if (signal.si_code != SI_KERNEL &&
-	    !recorder->workload.exited) /* a terminal signals it itself */
-		kill(recorder->workload.pid, signal.si_signo);
 }
 
 /* Returns the number of instructions traced. */
@@ -152,13 +114,12 @@ static uint64_t capture(struct recorder *recorder)
 		&(struct pp_soft_config){ &recorder->event, &destination->defs, &destination->carry,
 					  put, destination });
 
-	while (!destination->write_failure && !recorder->stopped_by &&
-	       !pp_workload_poll(&recorder->workload, false) &&
+	while (destination_takes_more(destination) && supervisor_goes_on(&recorder->supervisor) &&
 	       pp_soft_collector_pass(collector, &recorder->error) == 0)
-		take_signal(recorder);
-	take_signal(recorder);
+		continue;
 	if (pp_soft_collector_finish(collector, &recorder->error) == 0 &&
-	    !recorder->channel->last_process && !recorder->stopped_by)
+	    !recorder->channel->last_process && recorder->supervisor.workload.exited &&
+	    !recorder->supervisor.stopped_by)
 		pp_error_set(&recorder->error, "%s could not start %s with the soft_pt plugin",
 			     recorder->channel->emulator.path, recorder->command[0]);
 
@@ -168,40 +129,22 @@ static uint64_t capture(struct recorder *recorder)
 	return instructions;
 }
 
-static void note_failure(struct recorder *recorder)
-{
-	const int status = recorder->workload.status;
-
-	if (recorder->workload.exited && status && !recorder->stopped_by)
-		put_note(recorder, PP_LEVEL_LOSS, "workload-failed",
-			 pp_format("%s %s %d", recorder->command[0],
-				   WIFSIGNALED(status) ? "was killed by signal"
-						       : "exited with status",
-				   WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status)));
-}
-
-/* The stream has ended. A second Ctrl-C now ends us, should the workload outlast the first. */
-static int await_workload(struct recorder *recorder)
-{
-	if (!recorder->workload.exited && !recorder->stopped_by)
-		kill(recorder->workload.pid, SIGTERM);
-	sigprocmask(SIG_UNBLOCK, &recorder->stop_signals, NULL);
-	pp_workload_poll(&recorder->workload, true);
-	return pp_workload_exit_status(&recorder->workload);
-}
-
 static int run(struct recorder *recorder)
 {
+	struct pp_notes notes = { 0 };
+
+	supervisor_listen(&recorder->supervisor);
 	begin_stream(recorder);
 
 	char *summary = pp_format("%" PRIu64 " instructions in %s", capture(recorder),
 				  recorder->event.name);
 
 	pp_soft_channel_close(recorder->channel, recorder->channel_fd);
-	note_failure(recorder);
+	supervisor_conclude(&recorder->supervisor, &notes);
+	put_notes(recorder, &notes);
 
 	const bool whole = destination_finish(&recorder->destination, &recorder->error, summary);
-	const int status = await_workload(recorder);
+	const int status = supervisor_await(&recorder->supervisor);
 
 	free(summary);
 	return whole ? status : PP_EXIT_FAILED;

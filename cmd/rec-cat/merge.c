@@ -28,6 +28,7 @@ struct merger {
 	struct pp_batch row, out;
 	struct pp_writer *writer;
 	int write_failure;
+	struct pp_error queue_failure; /* entries are missing from the queue: give no more */
 	struct pp_notes notes;
 	struct pp_error failure;
 };
@@ -62,8 +63,8 @@ static void enqueue(struct merger *merger, struct source *source, struct pp_batc
 		if (pp_order_push(merger->order,
 				  &(struct pp_order_entry){ source->time,
 							    .bytes = pp_buf_view(&merger->packed) },
-				  &error) < 0)
-			pp_die(PP_EXIT_FAILED, "%s", error.text);
+				  &merger->queue_failure) < 0)
+			return;
 	}
 	if (source->in_time_order && pp_batch_is(batch, PP_TABLE_RECORDS))
 		source->reached = source->time;
@@ -72,9 +73,8 @@ static void enqueue(struct merger *merger, struct source *source, struct pp_batc
 static void release(struct merger *merger, uint64_t limit)
 {
 	struct pp_order_entry entry;
-	struct pp_error error;
 
-	while (pp_order_peek(merger->order, limit, &entry)) {
+	while (!merger->write_failure && pp_order_peek(merger->order, limit, &entry)) {
 		pp_row_unpack(&merger->store, entry.bytes, &merger->row);
 		if (!pp_batch_is(&merger->out, merger->row.table)) {
 			send_rows(merger);
@@ -82,8 +82,8 @@ static void release(struct merger *merger, uint64_t limit)
 		}
 		while (!pp_batch_copy_row(&merger->out, &merger->row, 0))
 			send_rows(merger);
-		if (pp_order_pop(merger->order, &error) < 0)
-			pp_die(PP_EXIT_FAILED, "%s", error.text);
+		if (pp_order_pop(merger->order, &merger->queue_failure) < 0)
+			break;
 	}
 	send_rows(merger);
 	if (limit && limit != UINT64_MAX)
@@ -139,6 +139,23 @@ static struct source *furthest_behind(const struct merger *merger)
 	return behind;
 }
 
+static void merge_all(struct merger *merger)
+{
+	for (uint64_t released = 0; released != UINT64_MAX && !merger->write_failure &&
+				    !pp_failed(&merger->queue_failure);) {
+		advance(merger, furthest_behind(merger));
+		if (furthest_behind(merger)->reached > released)
+			release(merger, released = furthest_behind(merger)->reached);
+	}
+	if (pp_failed(&merger->queue_failure)) {
+		pp_say("%s", merger->queue_failure.text);
+		pp_error_set(&merger->failure, "%s: %s", pp_tool_name(),
+			     merger->queue_failure.text);
+	} else if (pp_selection_verify(merger->fields, &merger->failure) < 0) {
+		pp_say("%s", merger->failure.text);
+	}
+}
+
 int merge(struct pp_operands files, const struct pp_output_options *output,
 	  struct pp_selection *fields)
 {
@@ -157,19 +174,13 @@ int merge(struct pp_operands files, const struct pp_output_options *output,
 	pp_batch_init(&merger.row, PP_TABLE_RECORDS);
 	pp_batch_init(&merger.out, PP_TABLE_RECORDS);
 	merger.writer = pp_writer_create(fd, &merger.defs, &settled);
-	for (uint64_t released = 0; released != UINT64_MAX && !merger.write_failure;) {
-		advance(&merger, furthest_behind(&merger));
-		if (furthest_behind(&merger)->reached > released)
-			release(&merger, released = furthest_behind(&merger)->reached);
-	}
-	if (pp_selection_verify(fields, &merger.failure) < 0)
-		pp_say("%s", merger.failure.text);
+	merge_all(&merger);
 	put(&merger, &(struct pp_item){ .type = PP_ITEM_END,
 					.failure = pp_failed(&merger.failure) ? merger.failure.text
 									      : NULL });
 
-	const enum pp_exit written =
-		pp_close_output(output->path, fd, pp_writer_close(merger.writer, NULL));
+	const enum pp_exit written = pp_close_stream(output->path, fd, settled.format,
+						     pp_writer_close(merger.writer, NULL));
 
 	pp_say_notes(&merger.notes);
 	for (size_t i = 0; i < merger.count; i++) {

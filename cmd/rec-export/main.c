@@ -227,6 +227,7 @@ int main(int argc, char **argv)
 	if (!exporter)
 		pp_die(PP_EXIT_FAILED, "%s", error.text);
 	pp_sink_init(&out, open_output(&request), false);
+	input.output_fd = out.fd;
 	context.options.pipe_form =
 		request.form == UNSET ? is_pipe(out.fd) : request.form == FORM_PIPE;
 

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,6 +15,8 @@ int pp_write_all(int fd, struct pp_bytes bytes)
 
 		if (size >= 0)
 			done += (size_t)size;
+		else if (errno == EAGAIN) /* whoever shares the pipe has made it non-blocking */
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
 		else if (errno != EINTR)
 			return -1;
 	}

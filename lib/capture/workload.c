@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@ static _Noreturn void run_child(const struct pp_workload_options *options, int g
 {
 	char byte;
 
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	if (read(go, &byte, 1) != 1)
 		_exit(1);
 	/* Replacing the descriptor also keeps the workload from holding the pipe open. */
@@ -62,6 +64,12 @@ void pp_workload_cancel(struct pp_workload *workload)
 	close(workload->go);
 	close(workload->report);
 	pp_workload_poll(workload, true);
+}
+
+void pp_workload_signal(const struct pp_workload *workload, int number)
+{
+	kill(workload->pid, number);
+	kill(workload->pid, SIGCONT);
 }
 
 bool pp_workload_poll(struct pp_workload *workload, bool wait)

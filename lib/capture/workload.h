@@ -1,4 +1,7 @@
-/* The command being measured: forked at once, and held before its exec until events are open. */
+/*
+ * The command being measured: forked at once, and held before its exec until events are open. It
+ * gets SIGTERM if the thread that forked it dies.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -28,6 +31,10 @@ PP_CHECKED int pp_workload_start(struct pp_workload *workload);
 
 /* Ends one that was never started. */
 void pp_workload_cancel(struct pp_workload *workload);
+
+/* For one that has not exited. If it is stopped, it is continued so that it can act on the signal.
+ */
+void pp_workload_signal(const struct pp_workload *workload, int number);
 
 /* Whether it has exited. */
 bool pp_workload_poll(struct pp_workload *workload, bool wait);

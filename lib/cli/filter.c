@@ -7,7 +7,7 @@ void pp_filter_open(struct pp_filter *filter, struct pp_operands files,
 {
 	*filter = (struct pp_filter){ .path = output->path };
 	pp_input_open(&filter->input, files, read);
-	filter->fd = pp_open_output(output->path, files);
+	filter->input.output_fd = filter->fd = pp_open_output(output->path, files);
 	filter->output = pp_output_settle(output, filter->fd);
 	filter->input.options.opaque_rows &= filter->output.format == PP_OUTPUT_BINARY;
 	filter->offered = filter->output.format != PP_OUTPUT_TEXT && pp_handover_offer(filter->fd);
@@ -84,7 +84,8 @@ int pp_filter_close(struct pp_filter *filter)
 	if (!failure)
 		show_notes(filter, size);
 
-	const enum pp_exit written = pp_close_output(filter->path, filter->fd, failure);
+	const enum pp_exit written =
+		pp_close_stream(filter->path, filter->fd, filter->output.format, failure);
 	const enum pp_exit status = written ? written : filter->input.status;
 
 	pp_notes_free(&filter->sent);

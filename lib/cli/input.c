@@ -1,6 +1,7 @@
 #include "cli/input.h"
 
 #include "cli/handover.h"
+#include "cli/output.h"
 #include "cli/signals.h"
 #include "stream/trace.h"
 
@@ -104,6 +105,9 @@ bool pp_input_next(struct pp_input *input, struct pp_item *item)
 		observe_note(input, item);
 	if (item->type == PP_ITEM_END)
 		observe_end(input, item);
+	if (item->type == PP_ITEM_WATERMARK && input->output_fd &&
+	    pp_output_is_unread(input->output_fd))
+		raise(SIGPIPE);
 	return true;
 }
 

@@ -5,9 +5,11 @@
 #include "cli/config.h"
 #include "cli/message.h"
 
+#include <fcntl.h>
 #include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum {
 	FIRST_LONG_CODE = 256,
@@ -320,12 +322,22 @@ static void add_table(struct option_list *options, const struct pp_option *table
 		PP_VEC_PUSH(&options->all, table);
 }
 
+/* One that is closed would go to the next file opened. Its stand-in fails as it would have. */
+static void reserve_standard_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 &&
+		    open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
+			return;
+}
+
 struct pp_operands pp_parse_options(const struct pp_command *command, int argc, char **argv)
 {
 	struct option_list options = { 0 };
 	struct pp_buf letters = { 0 };
 	struct uses uses = { 0 };
 
+	reserve_standard_descriptors();
 	for (size_t i = 0; i < PP_COUNT(command->tables); i++)
 		add_table(&options, command->tables[i]);
 	add_table(&options, standard_options);

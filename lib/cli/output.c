@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,6 +31,7 @@ static bool is_among(const char *path, struct pp_operands inputs)
 
 int pp_open_output(const char *path, struct pp_operands inputs)
 {
+	signal(SIGXFSZ, SIG_IGN); /* ulimit -f is then reported, as a full disk is */
 	if (is_stdout(path))
 		return STDOUT_FILENO;
 	if (is_among(path, inputs))
@@ -56,13 +59,54 @@ struct pp_write_options pp_output_settle(const struct pp_output_options *options
 	return settled;
 }
 
-enum pp_exit pp_close_output(const char *path, int fd, int failure)
+bool pp_output_is_unread(int fd)
 {
+	struct pollfd output = { .fd = fd };
+
+	return poll(&output, 1, 0) > 0 && output.revents & POLLERR;
+}
+
+/* Only the regular file that was written: never a device, or a link such as /dev/stdout. */
+static bool discard(const char *path, const struct stat *written)
+{
+	struct stat named;
+
+	if (is_stdout(path) || !S_ISREG(written->st_mode) || lstat(path, &named) < 0 ||
+	    named.st_dev != written->st_dev || named.st_ino != written->st_ino)
+		return false;
+	return unlink(path) == 0;
+}
+
+static enum pp_exit close_output(const char *path, int fd, int failure, bool shows_cut)
+{
+	struct stat written = { 0 };
+
+	fstat(fd, &written);
+
+	const bool emptied = failure && !shows_cut && !is_stdout(path) &&
+			     S_ISREG(written.st_mode) && ftruncate(fd, 0) == 0;
+
 	if (close(fd) < 0 && !failure)
 		failure = errno;
 	if (!failure || failure == EPIPE)
 		return PP_EXIT_OK;
-	pp_say("%s: cannot write: %s; the output is incomplete", is_stdout(path) ? "stdout" : path,
-	       strerror(failure));
+
+	const bool removed = !shows_cut && discard(path, &written);
+
+	pp_say("%s: cannot write: %s; the output is incomplete%s",
+	       is_stdout(path) ? "stdout" : path, strerror(failure),
+	       removed   ? ", and has been removed"
+	       : emptied ? ", and has been emptied"
+			 : "");
 	return PP_EXIT_FAILED;
+}
+
+enum pp_exit pp_close_output(const char *path, int fd, int failure)
+{
+	return close_output(path, fd, failure, false);
+}
+
+enum pp_exit pp_close_stream(const char *path, int fd, enum pp_output_format format, int failure)
+{
+	return close_output(path, fd, failure, format != PP_OUTPUT_TEXT);
 }

@@ -36,8 +36,16 @@ int pp_open_output(const char *path, struct pp_operands inputs);
 /* Settles the format for a descriptor. Exits rather than send binary data to a terminal. */
 struct pp_write_options pp_output_settle(const struct pp_output_options *options, int fd);
 
+/* Whether it is a pipe whose reader has gone. */
+bool pp_output_is_unread(int fd);
+
 /*
  * Closes the descriptor. Reports `failure`, the errno of an earlier write or 0, or else a failed
- * close. A closed pipe is no failure. Returns the exit status.
+ * close, and removes the file, which would pass for whole. A closed pipe is no failure. Returns
+ * the exit status.
  */
 PP_CHECKED enum pp_exit pp_close_output(const char *path, int fd, int failure);
+
+/* The same, but binary and NDJSON are kept: whoever reads them sees that they were cut. */
+PP_CHECKED enum pp_exit pp_close_stream(const char *path, int fd, enum pp_output_format format,
+					int failure);

@@ -1,20 +1,65 @@
 #include "cli/signals.h"
 
-#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
 
-/* The project's one global variable: a signal handler can reach no other kind. */
-static volatile sig_atomic_t interrupted;
+/* timeout(1) signals its command and then its process group, and means it once. */
+enum {
+	ECHO_MS = 100
+};
 
-static void on_signal(int number)
+/* The tools' one global variable: a signal handler can reach no other kind. */
+static volatile struct {
+	sig_atomic_t number, typed;
+	int64_t milliseconds;
+} first;
+
+static void on_signal(int number, siginfo_t *info, void *context)
 {
-	interrupted = number;
+	const bool typed = number == SIGINT && info->si_code == SI_KERNEL;
+	struct timespec time;
+
+	(void)context;
+	clock_gettime(CLOCK_MONOTONIC, &time);
+
+	const int64_t milliseconds = (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000;
+
+	if (!first.number) {
+		first.milliseconds = milliseconds;
+		first.typed = typed;
+		first.number = number;
+	} else if (typed || (number != SIGHUP && milliseconds - first.milliseconds >= ECHO_MS)) {
+		signal(number, SIG_DFL);
+		raise(number);
+	}
+}
+
+static void catch_signal(int number)
+{
+	struct sigaction action = { .sa_sigaction = on_signal,
+				    .sa_flags = SA_SIGINFO | SA_RESTART };
+
+	sigfillset(&action.sa_mask);
+	sigaction(number, &action, NULL);
 }
 
 const volatile sig_atomic_t *pp_catch_interrupt(void)
 {
-	const struct sigaction action = { .sa_handler = on_signal,
-					  .sa_flags = (int)(SA_RESETHAND | SA_RESTART) };
+	catch_signal(SIGINT);
+	return &first.number;
+}
 
-	sigaction(SIGINT, &action, NULL);
-	return &interrupted;
+const volatile sig_atomic_t *pp_catch_termination(void)
+{
+	struct sigaction hangup;
+
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		catch_signal(SIGHUP);
+	catch_signal(SIGTERM);
+	return pp_catch_interrupt();
+}
+
+bool pp_interrupt_was_typed(void)
+{
+	return first.typed;
 }

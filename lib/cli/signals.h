@@ -2,6 +2,13 @@
 #pragma once
 
 #include <signal.h>
+#include <stdbool.h>
 
-/* Installs the handler, and returns the flag that it sets. */
+/* Installs the handler, and returns the flag that it sets to the signal's number. */
 const volatile sig_atomic_t *pp_catch_interrupt(void);
+
+/* The same for SIGTERM and SIGHUP as well, though not against the wish of nohup. */
+const volatile sig_atomic_t *pp_catch_termination(void);
+
+/* Whether the signal was a Ctrl-C, which has then reached the whole process group. */
+bool pp_interrupt_was_typed(void);

@@ -276,7 +276,9 @@ static int put(struct pp_exporter *exporter, const struct pp_item *item, struct 
 	struct perf *perf = (struct perf *)exporter;
 
 	if (item->type == PP_ITEM_ROWS)
-		return add_rows(perf, item->batch, error);
+		return add_rows(perf, item->batch, error) < 0
+			       ? -1
+			       : pp_perf_file_check(&perf->file, error);
 	if (item->type == PP_ITEM_HEADER)
 		take_header(perf, item->meta);
 	if (item->type == PP_ITEM_NOTE)

@@ -216,16 +216,20 @@ static void pass_over(struct pass pass, struct pp_bytes entries)
 	pp_buf_free(&pass.record);
 }
 
+int pp_perf_file_check(const struct pp_perf_file *file, struct pp_error *error)
+{
+	errno = file->spool.failure;
+	return errno ? pp_fail_temporary(error) : 0;
+}
+
 int pp_perf_file_write(struct pp_perf_file *file, struct pp_sink *out, bool pipe_form,
 		       struct pp_error *error)
 {
 	struct pp_perf_layout layout;
 
 	pp_sink_flush(&file->spool);
-	if (file->spool.failure) {
-		errno = file->spool.failure;
-		return pp_fail_temporary(error);
-	}
+	if (pp_perf_file_check(file, error) < 0)
+		return -1;
 
 	void *memory = mmap(NULL, file->spool.written, PROT_READ, MAP_SHARED, file->spool.fd, 0);
 	const struct pp_bytes entries = { memory, file->spool.written };

@@ -66,6 +66,9 @@ void pp_perf_file_add_record(struct pp_perf_file *file, uint32_t type, uint16_t 
 /* An AUXTRACE record's body, then its trace. */
 void pp_perf_file_add_trace(struct pp_perf_file *file, struct pp_bytes body, struct pp_bytes trace);
 
+/* Fails if the temporary file has. */
+PP_CHECKED int pp_perf_file_check(const struct pp_perf_file *file, struct pp_error *error);
+
 PP_CHECKED int pp_perf_file_write(struct pp_perf_file *file, struct pp_sink *out, bool pipe_form,
 				  struct pp_error *error);
 

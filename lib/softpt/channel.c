@@ -66,8 +66,12 @@ struct pp_soft_channel *pp_soft_channel_create(int *fd, struct pp_error *error)
 
 	*fd = memfd_create("soft_pt", MFD_CLOEXEC);
 	if (*fd < 0 || ftruncate(*fd, sizeof(*channel)) < 0 || !(channel = map_channel(*fd))) {
-		pp_error_set_errno(error, "soft_pt cannot reserve %zu MB of address space",
-				   sizeof(*channel) >> 20);
+		pp_error_set(error,
+			     "soft_pt cannot reserve %zu MB of address space: %s; raise ulimit %s",
+			     sizeof(*channel) >> 20, strerror(errno),
+			     errno == EFBIG    ? "-f"
+			     : errno == EMFILE ? "-n"
+					       : "-v");
 		if (*fd >= 0)
 			close(*fd);
 		return NULL;
