@@ -121,6 +121,13 @@ write_clean() {
 	contains "$(histo <<<'{"event":"futex-wait","duration":5,"ip":"0x1"}')" "put symbolize before histo"
 }
 
+@test "rec-filter takes names as the other tools do, and tells a person when nothing is left" {
+	printf '{"event":"%s","dso":"/lib/a.so","ip":"0x1"}\n' a.b a.b:ppp aXb:u a.b:other >in
+	equal "$(rec-filter --event a.b --dso /lib/a.so in | rec-cat -F event | xargs)" "a.b a.b:ppp"
+	contains "$(script -qec 'rec-filter --event c in' /dev/null </dev/null)" "no record was kept"
+	equal "$(rec-filter --text --event c in 2>&1)" ""
+}
+
 @test "perf's options are met with ours" {
 	fails_with 2 "unknown option -i; name the file without it" histo -i perf.data
 	fails_with 2 "choose records with rec-filter" histo --comms=app

@@ -33,6 +33,23 @@ static size_t name_length(const char *list)
 	return length;
 }
 
+/* As in the other tools, an event may be named without its modifiers, and a module by its path. */
+static void add_other_spelling(struct pp_buf *out, const char *field, struct pp_bytes name)
+{
+	if (!strcmp(field, "dso") && memchr(name.data, '/', name.size)) {
+		pp_buf_text(out, " || dso_path == ");
+		pp_expr_quote(out, name);
+	}
+	if (strcmp(field, "event") != 0)
+		return;
+	pp_buf_text(out, " || event ~ \"^");
+	for (size_t i = 0; i < name.size; i++) {
+		pp_buf_fill(out, '\\', strchr(".[\\()*+?{|^$\"", name.data[i]) != NULL);
+		pp_buf_byte(out, name.data[i]);
+	}
+	pp_buf_text(out, ":[ukhIGHpPSDWeb]+$\"");
+}
+
 int add_names(void *target, const char *list, struct pp_error *error)
 {
 	const struct condition *condition = target;
@@ -42,8 +59,12 @@ int add_names(void *target, const char *list, struct pp_error *error)
 		length = name_length(list);
 		if (!length)
 			return pp_fail(error, "a name is missing");
+
+		const struct pp_bytes name = { (const uint8_t *)list, length };
+
 		pp_buf_printf(out, "%s == ", condition->field);
-		pp_expr_quote(out, (struct pp_bytes){ (const uint8_t *)list, length });
+		pp_expr_quote(out, name);
+		add_other_spelling(out, condition->field, name);
 		pp_buf_text(out, list[length] ? " || " : ")");
 		if (!list[length])
 			return 0;

@@ -6,9 +6,17 @@
 
 #include <unistd.h>
 
-static void send_rows(void *filter, struct pp_batch *batch)
+struct output {
+	struct pp_filter *filter;
+	bool any_kept;
+};
+
+static void send_rows(void *context, struct pp_batch *batch)
 {
-	pp_filter_put_rows(filter, batch);
+	struct output *output = context;
+
+	output->any_kept |= batch->rows > 0;
+	pp_filter_put_rows(output->filter, batch);
 }
 
 /* The first operand is an expression if it has an operator and is no file. */
@@ -118,6 +126,7 @@ int main(int argc, char **argv)
 	struct pp_expr *expr = NULL;
 	struct pp_selector selector;
 	struct pp_filter filter;
+	struct output kept = { &filter };
 	struct pp_error error;
 
 	take_expression(&files, &any);
@@ -128,8 +137,12 @@ int main(int argc, char **argv)
 	pp_filter_open(&filter, files, &(struct pp_read_options){ 0 }, &output);
 	pp_selector_init(&selector, &filter.input.defs, &conditions, thinning);
 	selector.send = send_rows;
-	selector.context = &filter;
+	selector.context = &kept;
 	run(&filter, &selector, expr);
+	/* Scripts expect silence, as from grep. A person has probably mistyped a name. */
+	if (expr && !kept.any_kept && filter.input.batches && !filter.input.status &&
+	    isatty(STDERR_FILENO))
+		pp_say("note: no record was kept; histo --sort FIELD lists a field's values");
 	pp_selector_deinit(&selector);
 	pp_expr_free(expr);
 	pp_buf_free(&text);

@@ -21,6 +21,8 @@ static const struct {
 	  "names come from symbolize, earlier in the pipeline" },
 	{ REPORTS, "@(-@(e|C|S)|--@(event|comm?(s)|dso?(s)|sym?(bols)|pid|tid|cpu|filter))",
 	  "choose records with rec-filter, earlier in the pipeline" },
+	{ "probe-find", "@(-x|--exec)", "name the file without it" },
+	{ "pcap-record", "@(-q|--quiet)", "its messages go to stderr, so redirect that" },
 	{ "histo", "@(-n|--show-nr-samples|--show-total-period)",
 	  "choose the columns with -F, such as -F percent,samples,period" },
 	{ "histo", "@(-t|--field-separator)", "use --format csv or tsv" },
