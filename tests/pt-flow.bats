@@ -50,6 +50,7 @@ open("damaged", "wb").write(data)' "$seed"
 @test "the errata are worked around" {
 	scenario <<-'END'
 		s = assemble("program", """a: nop; a1: jmp *%rax; b: nop; b1: jz c; b2: nop; c: nop; c1: jmp out; c2: nop; c3: syscall
+		                           trap: int $4; trapped: hlt
 		                           .org 0x100; out: nop; syscall""")
 		start = psb(1000) + mode() + pge(s["a"])
 		cases = {
@@ -58,8 +59,12 @@ open("damaged", "wb").write(data)' "$seed"
 		    "skd007": (start + tip(s["b"]) + b"\x0f" + OVF + fup(s["c2"]) + pgd(), "a a1 c2 c3"),
 		    "skd010": (start + OVF + tip(s["c2"]) + pgd(), "c2 c3"),
 		    "skd022": (start + fup(s["a1"]) + pgd() + pge(s["c3"]) + pgd(), "a c3"),
+		    "skl168": (start + tip(s["b"]) + cyc(9) + psb(1020, s["b1"]) + tnt("N") + pgd(), "a a1 b b1 b2 c c1"),
+		    "apl12-psb": (start + OVF + fup(s["b"]) + psb(2000) + pge(s["c2"]) + pgd(), "c2 c3"),
 		    "apl11": (start + OVF + pgd() + pge(s["c2"]) + pgd(), "c2 c3"),
 		    "apl12": (start + OVF + fup(s["b"]) + pge(s["c2"]) + pgd(), "c2 c3"),
+		    "skz84": (start + tip(s["c"]) + tsc(2000) + tma(0x1234, 0xFE56) + b"\x05" + pgd(), "a a1 c c1"),
+		    "goldmont": (start + tip(s["trap"]) + fup(s["trapped"]) + tip(s["c2"]) + pgd(), "a a1 trap c2 c3"),
 		    "skl014": (start + tip(s["c"]) + pgd(), "a a1 c c1"),
 		    "filter": (start + tip(s["b"]) + tnt("T") + pgd(s["out"]) + STOP, "a a1 b b1 c c1"),
 		}

@@ -4,6 +4,8 @@
 #include "trace/crew.h"
 #include "trace/image.h"
 
+#include <unistd.h>
+
 static int parse_itrace(void *itrace, const char *letters, struct pp_error *error)
 {
 	return pp_itrace_parse(itrace, letters, error);
@@ -12,6 +14,17 @@ static int parse_itrace(void *itrace, const char *letters, struct pp_error *erro
 static int parse_time(void *window, const char *text, struct pp_error *error)
 {
 	return pp_time_window_parse(window, text, error);
+}
+
+/* The kernel's memory that perf record --kcore left beside the only input, or NULL. */
+static char *find_saved_kcore(struct pp_operands files)
+{
+	char *path = files.count == 1 ? pp_format("%s/kcore_dir/kcore", files.names[0]) : NULL;
+
+	if (path && access(path, F_OK) == 0)
+		return path;
+	free(path);
+	return NULL;
 }
 
 /* Completes the settings, and refuses those that cannot go together. */
@@ -61,6 +74,10 @@ int main(int argc, char **argv)
 		  &settings.trace.vmlinux },
 		{ "kcore", 0, "FILE", "the memory of that kernel, with its modules", PP_OPTION_TEXT,
 		  &settings.trace.kcore },
+		{ "guestvmlinux", 0, "FILE", "the kernel of a virtual machine that was traced",
+		  PP_OPTION_TEXT, &settings.trace.guest_vmlinux },
+		{ "guest-code", 0, NULL, "guests run their hypervisor's own code", PP_OPTION_FLAG,
+		  &settings.trace.guest_code },
 		{ "threads", 0, "N", "use at most N threads (default: one for each CPU)",
 		  PP_OPTION_NUMBER, &threads },
 		PP_SEARCH_OPTIONS(&settings.search),
@@ -76,13 +93,17 @@ int main(int argc, char **argv)
 	const struct pp_read_options read = { .bare_pt = true,
 					      .reset_after = 8 << 20,
 					      .raw = raw < 0 ? NULL : decoder_types[raw].type };
+	char *saved_kcore = find_saved_kcore(files);
 	struct pp_filter filter;
 
+	if (!settings.trace.kcore)
+		settings.trace.kcore = saved_kcore;
 	settle(&settings, threads);
 	if (settings.trace.dump)
 		output.format = PP_OUTPUT_TEXT;
 	pp_filter_open(&filter, files, &read, &output);
 	decode_all(&filter, &settings);
 	PP_VEC_FREE(&settings.elves.list);
+	free(saved_kcore);
 	return pp_filter_close(&filter);
 }

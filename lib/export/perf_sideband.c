@@ -269,6 +269,7 @@ void pp_perf_translate_change(struct pp_perf_sideband *sideband, const struct pp
 	case PP_CHANGE_TEXT_POKE:
 		send_text_poke(sideband, who, change);
 		break;
+	case PP_CHANGE_TRACE_COUNTER:
 	case PP_CHANGE_UNKNOWN:
 		break;
 	}

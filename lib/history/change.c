@@ -17,6 +17,7 @@ static const char *const names[] = {
 	[PP_CHANGE_TRACE_START] = "trace-start",
 	[PP_CHANGE_TRACE_LOST] = "trace-lost",
 	[PP_CHANGE_TEXT_POKE] = "text-poke",
+	[PP_CHANGE_TRACE_COUNTER] = "trace-counter",
 };
 
 void pp_change_append(struct pp_batch *batch, struct pp_defs *defs, const struct pp_change *change)
@@ -31,7 +32,9 @@ void pp_change_append(struct pp_batch *batch, struct pp_defs *defs, const struct
 		pp_batch_set(batch, PP_COL_OTHER, change->other);
 	if (change->mapping)
 		pp_batch_set(batch, PP_COL_MAPPING, change->mapping);
-	if (change->type == PP_CHANGE_TRACE_LOST)
+	if (change->event)
+		pp_batch_set(batch, PP_COL_EVENT, change->event);
+	if (change->type == PP_CHANGE_TRACE_LOST || change->type == PP_CHANGE_TRACE_COUNTER)
 		pp_batch_set(batch, PP_COL_OFFSET, change->offset);
 	if (change->type == PP_CHANGE_TEXT_POKE) {
 		pp_batch_set(batch, PP_COL_ADDR, change->address);
@@ -53,6 +56,7 @@ struct pp_change pp_change_at(const struct pp_batch *batch, const struct pp_defs
 		.other = pp_get_id(batch->col[PP_COL_OTHER], row),
 		.mapping = pp_get_id(batch->col[PP_COL_MAPPING], row),
 		.address = pp_get_id(batch->col[PP_COL_ADDR], row),
+		.event = pp_get_id(batch->col[PP_COL_EVENT], row),
 		.offset = pp_get(batch->col[PP_COL_OFFSET], row),
 		.old_bytes = pp_get_bytes(batch->col[PP_COL_OLD_BYTES], row),
 		.new_bytes = pp_get_bytes(batch->col[PP_COL_BYTES], row),

@@ -29,6 +29,7 @@ enum pp_change_type {
 	PP_CHANGE_TRACE_START,
 	PP_CHANGE_TRACE_LOST,
 	PP_CHANGE_TEXT_POKE,
+	PP_CHANGE_TRACE_COUNTER, /* an event that writes into the trace got a hardware counter */
 };
 
 /* One row of the history table. */
@@ -40,7 +41,8 @@ struct pp_change {
 	pp_id other;     /* the parent in a fork; the other thread in a switch, if known */
 	pp_id mapping;   /* MAP, UNMAP */
 	pp_id address;   /* TEXT_POKE: a location */
-	uint64_t offset; /* TRACE_LOST: where in the trace buffer */
+	pp_id event;     /* TRACE_COUNTER */
+	uint64_t offset; /* TRACE_LOST: where in the trace buffer; TRACE_COUNTER: which */
 	struct pp_bytes old_bytes, new_bytes; /* TEXT_POKE */
 };
 

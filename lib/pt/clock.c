@@ -23,11 +23,16 @@ void pp_pt_clock_mtc(struct pp_pt_clock *clock, const struct pp_pt_params *param
 	clock->tsc = PP_MAX(clock->tsc, clock->known_tsc);
 }
 
-static void take_tsc(struct pp_pt_clock *clock, uint64_t low)
+uint64_t pp_pt_clock_whole_tsc(const struct pp_pt_clock *clock, uint64_t low)
 {
 	const uint64_t near = clock->reference;
 
-	clock->known_tsc = near >> 55 ? near + pp_sign_extend(low - near, 56) : low;
+	return near >> 55 ? near + pp_sign_extend(low - near, 56) : low;
+}
+
+static void take_tsc(struct pp_pt_clock *clock, uint64_t low)
+{
+	clock->known_tsc = pp_pt_clock_whole_tsc(clock, low);
 	clock->since = 0;
 	clock->aligned = false;
 	if (clock->tsc - clock->known_tsc > PP_PT_SLIP_MAX)
@@ -45,6 +50,8 @@ void pp_pt_clock_update(struct pp_pt_clock *clock, const struct pp_pt_params *pa
 		clock->ratio = (uint8_t)packet->payload;
 		break;
 	case PP_PT_TMA:
+		if (pp_pt_is_corrupt_tma(packet->payload))
+			return;
 		clock->base_tsc = clock->known_tsc - (packet->payload >> 24 & 0x1ff);
 		clock->crystal = packet->payload & 0xffff;
 		clock->ticks = 0;

@@ -29,6 +29,9 @@ struct pp_pt_clock {
 void pp_pt_clock_update(struct pp_pt_clock *clock, const struct pp_pt_params *params,
 			const struct pp_pt_packet *packet);
 
+/* From the payload of a TSC packet. */
+uint64_t pp_pt_clock_whole_tsc(const struct pp_pt_clock *clock, uint64_t low);
+
 void pp_pt_clock_mtc(struct pp_pt_clock *clock, const struct pp_pt_params *params,
 		     uint64_t payload);
 

@@ -110,12 +110,7 @@ uint32_t pp_pt_code_position(struct pp_pt_code *code, const struct pp_pt_view *v
 					 .mode = mode };
 
 	pthread_mutex_lock(&code->lock);
-	if (!mode.guest)
-		wanted.mapping =
-			pp_history_mapping(code->host->history, view->pid, address, view->time);
-	if (!mode.guest && !wanted.mapping)
-		wanted.mapping =
-			pp_history_mapping(code->host->history, PP_KERNEL_PID, address, view->time);
+	wanted.mapping = pp_image_mapping(code->image, view->pid, view->time, address, mode.guest);
 
 	const uint32_t position = intern_position(code, wanted);
 
@@ -123,13 +118,16 @@ uint32_t pp_pt_code_position(struct pp_pt_code *code, const struct pp_pt_view *v
 	return position;
 }
 
-pp_id pp_pt_code_data(struct pp_pt_code *code, const struct pp_pt_view *view, uint64_t address)
+pp_id pp_pt_code_data(struct pp_pt_code *code, const struct pp_pt_view *view,
+		      struct pp_pt_mode mode, uint64_t address)
 {
 	pthread_mutex_lock(&code->lock);
 
-	const pp_id location = pp_history_locate(
-		code->host->history, view->pid, view->time,
-		(struct pp_location){ address, 0, cpumode_of(address, false), PP_ROLE_DATA });
+	const struct pp_location data = { address, 0, cpumode_of(address, mode.guest),
+					  PP_ROLE_DATA };
+	const pp_id location =
+		mode.guest ? pp_add_location(code->host->defs, data)
+			   : pp_history_locate(code->host->history, view->pid, view->time, data);
 
 	pthread_mutex_unlock(&code->lock);
 	return location;
@@ -147,8 +145,8 @@ pp_id pp_pt_code_last(struct pp_pt_code *code, pp_id id)
 
 const char *pp_pt_code_problem(struct pp_pt_code *code, uint32_t position)
 {
-	if (pp_pt_at(code, position)->mode.guest)
-		return "the code of a virtual machine's guest cannot be read";
+	if (pp_pt_at(code, position)->mode.guest && !pp_pt_at(code, position)->mapping)
+		return "the code of a virtual machine's guest is missing; give its kernel with --guestvmlinux FILE";
 	pthread_mutex_lock(&code->lock);
 
 	const char *problem = pp_image_problem(code->image, pp_pt_at(code, position)->mapping);
@@ -161,7 +159,7 @@ static pp_pt_link add_link(struct pp_pt_code *code, struct pp_pt_position *from,
 {
 	const struct pp_mapping mapping = pp_mapping(code->host->defs, from->mapping);
 	const uint64_t to = taken ? from->target : from->address + from->size;
-	const bool leaves = to < mapping.start || to >= mapping.end ||
+	const bool leaves = to < mapping.start || to >= mapping.end || to == code->switch_address ||
 			    pp_sideband_crosses_edge(code->host->sideband, from->address, to);
 	const pp_pt_link link =
 		intern_position(code, (struct pp_pt_position){ to, .mapping = from->mapping,

@@ -60,6 +60,7 @@ struct pp_pt_code {
 	const struct pp_pt_params *params;
 	struct pp_image *image;
 	bool end_at_calls, end_at_jumps; /* so that a path lies within one frame, or one function */
+	uint64_t switch_address; /* where the kernel changes threads, or 0; steps LEAVE there */
 
 	pthread_mutex_t lock;
 	struct pp_map places; /* address, mapping and mode -> position */
@@ -124,4 +125,5 @@ const char *pp_pt_code_problem(struct pp_pt_code *code, uint32_t position);
 pp_id pp_pt_code_last(struct pp_pt_code *code, pp_id path);
 
 /* The location of data. */
-pp_id pp_pt_code_data(struct pp_pt_code *code, const struct pp_pt_view *view, uint64_t address);
+pp_id pp_pt_code_data(struct pp_pt_code *code, const struct pp_pt_view *view,
+		      struct pp_pt_mode mode, uint64_t address);

@@ -35,7 +35,7 @@ static void prepare(struct pt_decoder *decoder, pp_id event)
 	if (decoder->prepared)
 		return;
 	decoder->prepared = true;
-	decoder->params = pp_pt_params_of(decoder->host->defs, event);
+	decoder->params = pp_pt_params_of(decoder->host, event);
 	pp_pt_mill_init(mill, decoder->host, &decoder->params);
 	pp_pt_output_init(&decoder->output, decoder->host, &decoder->params, mill->code.image);
 	mill->code.end_at_calls = decoder->output.stacks;
@@ -67,7 +67,7 @@ static const char *why_no_code(struct pt_decoder *decoder)
 	const struct pp_defs *defs = decoder->host->defs;
 	const char *first = NULL;
 
-	if (decoder->host->options->vmlinux || decoder->host->options->kcore)
+	if (!decoder->params.user_only && pp_image_has_kernel(decoder->mill.code.image))
 		return NULL;
 	for (pp_id id = 1; id < pp_defs_end(defs, PP_MAPPING); id++) {
 		const struct pp_mapping mapping = pp_mapping(defs, id);
@@ -106,6 +106,9 @@ static void choose_detail(struct pt_decoder *decoder)
 		decoder->mill.detail = decoder->output.detail =
 			quick > 1 ? PP_PT_PSB_ADDRESSES : PP_PT_PACKET_ADDRESSES;
 		decoder->mill.summing = false;
+	} else if (!decoder->params.user_only) {
+		decoder->mill.code.switch_address =
+			pp_image_switch_address(decoder->mill.code.image);
 	}
 	decoder->started = true;
 }

@@ -1,4 +1,5 @@
 /* The part of the output that handles the events of a trail. */
+#include "pt/pebs.h"
 #include "pt/synth.h"
 
 static const struct pp_column_spec reason_column = { "reason", PP_TYPE_ID, PP_STRING };
@@ -89,9 +90,11 @@ static void add_transaction(struct pp_pt_output *output, struct pp_pt_track *tra
 	pp_pt_synth_context(output, track, true);
 }
 
-static uint32_t async_flags(uint32_t flags)
+static uint32_t async_flags(const struct pp_pt_event *event)
 {
-	if (flags & (PP_BRANCH_TX_ABORT | PP_BRANCH_TRACE_END))
+	const uint32_t flags = event->flags;
+
+	if (flags & PP_BRANCH_TX_ABORT || !event->ip)
 		return flags | PP_BRANCH | (flags & PP_BRANCH_TX_ABORT ? 0 : PP_BRANCH_ASYNC);
 	return flags | PP_BRANCH | PP_BRANCH_CALL | PP_BRANCH_ASYNC |
 	       (flags & PP_BRANCH_VMEXIT ? 0 : PP_BRANCH_INTERRUPT);
@@ -104,8 +107,8 @@ static void on_async(struct pp_pt_output *output, struct pp_pt_track *track,
 	struct pp_pt_context *context = track->context;
 
 	if (aborts)
-		add_transaction(output, track, event->at, event->ip, async_flags(event->flags));
-	pp_pt_synth_branch(output, track, event->at, event->ip, async_flags(event->flags));
+		add_transaction(output, track, event->at, event->ip, async_flags(event));
+	pp_pt_synth_branch(output, track, event->at, event->ip, async_flags(event));
 	if (output->stacks && aborts)
 		pp_shadow_unwind(&output->contexts.shadows, &context->shadow,
 				 context->depth_before_transaction, false);
@@ -132,7 +135,7 @@ static bool is_wanted(const struct pp_itrace *itrace, enum pp_pt_event_type type
 		return itrace->power;
 	if (type == PP_PT_ON_CFE || type == PP_PT_ON_IFLAG)
 		return itrace->interrupts;
-	return type == PP_PT_ON_PTWRITE ? itrace->ptwrites : type == PP_PT_ON_PEBS && itrace->pebs;
+	return type == PP_PT_ON_PTWRITE && itrace->ptwrites;
 }
 
 static void add_notice(struct pp_pt_output *output, struct pp_pt_track *track,
@@ -148,11 +151,9 @@ static void add_notice(struct pp_pt_output *output, struct pp_pt_track *track,
 		pp_batch_set(batch, PP_COL_ADDR, event->data);
 	if (event->type == PP_PT_ON_PSB)
 		pp_batch_set(batch, PP_COL_OFFSET, event->offset);
-	else if (event->type == PP_PT_ON_PEBS)
-		pp_batch_set(batch, PP_COL_WEIGHT, event->payload);
 	else if (event->type != PP_PT_ON_EXSTOP)
 		pp_pt_record_set(&output->records, &payload_column, event->payload);
-	pp_pt_synth_context(output, track, event->type == PP_PT_ON_PEBS);
+	pp_pt_synth_context(output, track, false);
 }
 
 void pp_pt_output_event(struct pp_pt_output *output, struct pp_pt_track *track,
@@ -197,6 +198,10 @@ void pp_pt_output_event(struct pp_pt_output *output, struct pp_pt_track *track,
 		if (!was_in_transaction)
 			track->context->depth_before_transaction = shadow->frames.count;
 		add_transaction(output, track, event->ip, 0, event->flags);
+		break;
+	case PP_PT_ON_PEBS:
+		if (output->itrace->pebs)
+			pp_pt_add_pebs(output, track, event);
 		break;
 	case PP_PT_ON_CBR:
 		if (event->payload != track->ratio)

@@ -129,7 +129,8 @@ static void cut_if_due(struct pp_pt_lane *lane)
 			found ? (size_t)(found - start) : lane->open.size - PP_PT_PACKET_MAX;
 		if (!found || end - found < PP_PT_PSB_SIZE_MAX)
 			return;
-		if (pp_pt_read_psb(&reader, lane->store->params, lane->reference, &psb))
+		if (pp_pt_read_psb(&reader, lane->store->params, lane->reference, &psb) &&
+		    !psb.guest_time)
 			cut(lane, lane->searched, (size_t)(reader.at - start), psb.clock.tsc,
 			    false);
 		else

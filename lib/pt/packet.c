@@ -48,6 +48,9 @@ static bool parse_extended(struct pp_bytes bytes, struct pp_pt_packet *packet)
 		packet->has_fup = type == PP_PT_CFE && bytes.data[2] & 0x80;
 		return fixed(bytes, packet, type, type == PP_PT_BBP ? 2 : 3, layouts[code].size);
 	}
+	if (type == PP_PT_TMA && bytes.size >= 7 &&
+	    pp_pt_is_corrupt_tma(pp_load(bytes.data + 2, 5, false)))
+		return fixed(bytes, packet, type, 2, 8);
 	packet->has_fup =
 		(type == PP_PT_PTW || type == PP_PT_EXSTOP || type == PP_PT_BEP) && code & 0x80;
 	return type == PP_PT_BAD || fixed(bytes, packet, type, 2, layouts[code].size);

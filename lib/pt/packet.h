@@ -69,6 +69,12 @@ static inline bool pp_pt_is_timing(enum pp_pt_packet_type type)
 	return type == PP_PT_PAD || (type >= PP_PT_TSC && type <= PP_PT_CBR) || type == PP_PT_MNT;
 }
 
+/* Erratum SKZ84: in a guest with a TSC of its own, a TMA is garbage and has a byte too many. */
+static inline bool pp_pt_is_corrupt_tma(uint64_t payload)
+{
+	return payload >> 33; /* reserved bits, which are all that can show it */
+}
+
 /* The address in a TIP or FUP, given the last one. */
 static inline uint64_t pp_pt_expand_ip(uint64_t last, unsigned int ip_bytes, uint64_t payload)
 {

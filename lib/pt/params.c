@@ -5,6 +5,7 @@ enum {
 	TIME_SHIFT = 1,
 	TIME_MULT = 2,
 	TIME_ZERO = 3,
+	HAS_TIME_ZERO = 4,
 	NORETCOMP_BIT = 6,
 	SNAPSHOT_MODE = 8,
 	MTC_FREQUENCY_BITS = 11,
@@ -28,6 +29,10 @@ enum {
 	CONFIG_BRANCH = 13,
 	CONFIG_EVENT_TRACE = 31,
 	CONFIG_NO_TNT = 55,
+};
+
+enum {
+	SECOND_NS = 1000000000
 };
 
 static uint64_t word(struct pp_bytes words, size_t index)
@@ -56,15 +61,18 @@ static void read_filters(struct pp_pt_params *params, struct pp_bytes words)
 	free(text);
 }
 
-struct pp_pt_params pp_pt_params_of(const struct pp_defs *defs, pp_id event)
+struct pp_pt_params pp_pt_params_of(const struct pp_trace_host *host, pp_id event)
 {
+	const struct pp_defs *defs = host->defs;
 	const struct pp_bytes words = pp_blob(defs, pp_event(defs, event).params);
 	const struct pp_bytes attr = pp_blob(defs, pp_event(defs, event).attr);
 	const uint64_t config = word(attr, ATTR_CONFIG), mtc_bits = word(words, MTC_FREQUENCY_BITS);
+	const bool timed = word(words, HAS_TIME_ZERO) && (uint32_t)word(words, TIME_MULT);
+	const uint64_t began = host->sideband->first_time;
 	struct pp_pt_params params = {
 		.time_shift = word(words, TIME_SHIFT) & 63,
-		.time_mult = (uint32_t)word(words, TIME_MULT),
-		.time_zero = word(words, TIME_MULT) ? word(words, TIME_ZERO) : 0,
+		.time_mult = timed ? (uint32_t)word(words, TIME_MULT) : 0,
+		.time_zero = timed ? word(words, TIME_ZERO) : 0,
 		.tsc_numerator = word(words, TSC_NUMERATOR),
 		.tsc_denominator = word(words, TSC_DENOMINATOR),
 		.nominal_ratio = word(words, NOMINAL_RATIO) & 0xff,
@@ -77,6 +85,11 @@ struct pp_pt_params pp_pt_params_of(const struct pp_defs *defs, pp_id event)
 		.event_trace = config >> CONFIG_EVENT_TRACE & 1,
 	};
 
+	if (timed && began > SECOND_NS)
+		params.earliest_tsc = pp_pt_tsc_at(&params, began - SECOND_NS);
+	/* Old recordings lack it. The bus runs at 100 MHz. */
+	if (timed && !params.nominal_ratio)
+		params.nominal_ratio = (pp_pt_ticks_in(&params, 100) + 5) / 10 & 0xff;
 	read_filters(&params, words);
 	return params;
 }

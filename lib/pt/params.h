@@ -1,7 +1,7 @@
 /* What a recording says about its trace. */
 #pragma once
 
-#include "stream/defs.h"
+#include "trace/decoder.h"
 
 enum {
 	PP_PT_FILTERS_MAX = 8
@@ -12,6 +12,7 @@ struct pp_pt_params {
 	uint64_t time_shift, time_mult, time_zero; /* from the TSC to perf's clock */
 	uint64_t tsc_numerator, tsc_denominator; /* TSC ticks for each tick of the crystal clock */
 	uint64_t nominal_ratio; /* the core:bus ratio at which a cycle is a TSC tick */
+	uint64_t earliest_tsc;  /* the recording has none before it */
 	unsigned int mtc_shift;
 	bool no_return_compression, no_branches;
 	bool user_only, snapshots, event_trace;
@@ -22,7 +23,14 @@ struct pp_pt_params {
 	size_t filter_count;
 };
 
-struct pp_pt_params pp_pt_params_of(const struct pp_defs *defs, pp_id event);
+struct pp_pt_params pp_pt_params_of(const struct pp_trace_host *host, pp_id event);
+
+/* A guest's TSC packets have its own offset, unless that is 0 or perf inject has taken it out. */
+static inline bool pp_pt_is_host_tsc(const struct pp_pt_params *params, uint64_t reference,
+				     uint64_t tsc)
+{
+	return tsc >= params->earliest_tsc && (!reference || tsc <= reference);
+}
 
 /* In perf's nanoseconds, or 0 if that is not known. */
 static inline uint64_t pp_pt_time(const struct pp_pt_params *params, uint64_t tsc)

@@ -24,6 +24,18 @@ static bool take_status(struct pp_pt_psb *psb, const struct pp_pt_params *params
 	}
 }
 
+static void drop_guest_time(struct pp_pt_psb *psb, const struct pp_pt_params *params)
+{
+	const struct pp_pt_clock clock = psb->clock;
+
+	psb->guest_time =
+		psb->pip & 1 && clock.tsc && !pp_pt_is_host_tsc(params, clock.reference, clock.tsc);
+	if (psb->guest_time)
+		psb->clock = (struct pp_pt_clock){ .cycles = clock.cycles,
+						   .reference = clock.reference,
+						   .ratio = clock.ratio };
+}
+
 bool pp_pt_read_psb(struct pp_pt_reader *reader, const struct pp_pt_params *params,
 		    uint64_t reference, struct pp_pt_psb *psb)
 {
@@ -38,8 +50,10 @@ bool pp_pt_read_psb(struct pp_pt_reader *reader, const struct pp_pt_params *para
 		psb->overflowed = packet.type == PP_PT_OVF;
 		if (psb->overflowed)
 			reader->at -= packet.size;
-		if (psb->overflowed || packet.type == PP_PT_PSBEND)
+		if (psb->overflowed || packet.type == PP_PT_PSBEND) {
+			drop_guest_time(psb, params);
 			return true;
+		}
 		if (!take_status(psb, params, &packet))
 			break;
 	}

@@ -12,6 +12,7 @@ struct pp_pt_psb {
 	uint64_t ip, pip;
 	uint8_t exec_mode; /* the payload of MODE.Exec */
 	bool has_ip, has_mode, in_tx;
+	bool guest_time; /* its TSC was a guest's, and is left out of the clock */
 	bool overflowed; /* an OVF, not a PSBEND, is what follows */
 };
 

@@ -51,7 +51,8 @@ enum pp_pt_event_type {
 	PP_PT_ON_PWRE,
 	PP_PT_ON_EXSTOP,
 	PP_PT_ON_PWRX,
-	PP_PT_ON_PEBS,  /* the payload is the latency, and `data` the address */
+	PP_PT_ON_ITEM,  /* of a PEBS record: `item` says which, and `ip` where it points */
+	PP_PT_ON_PEBS,  /* after `item` items; the payload is 1 for 32-bit registers */
 	PP_PT_ON_CFE,   /* the payload is vector << 8 | type, and `data` a page fault's address */
 	PP_PT_ON_IFLAG, /* the payload is the new interrupt flag */
 };
@@ -67,7 +68,7 @@ struct pp_pt_event {
 	size_t row; /* it comes before this one */
 	enum pp_pt_event_type type;
 	uint32_t flags; /* PP_BRANCH_*; IN_TX and INTR_DISABLE hold from here on */
-	uint32_t cycles;
+	uint32_t cycles, item;
 	pp_id at; /* the location that the flow has reached, or 0 */
 	pp_id ip, data, thread;
 	uint64_t tsc, offset, payload;

@@ -145,6 +145,9 @@ static bool take_step(struct pp_pt_walker *walker, const struct pp_pt_step *step
 		return false;
 	case PP_PT_LEAVE:
 		walker->position = find_anew(walker, step->next);
+		if (pp_pt_at(walker->code, step->next)->address == walker->code->switch_address &&
+		    walker->code->switch_address && !walker->mode.guest)
+			pp_pt_running_at_switch(walker);
 		return true;
 	case PP_PT_NO_CODE:
 		pp_pt_lose_flow(walker, PP_PT_UNDECODABLE,
@@ -159,10 +162,20 @@ static bool take_step(struct pp_pt_walker *walker, const struct pp_pt_step *step
 	}
 }
 
+/* Drops the rows from `rows` on, which turned out not to have run. */
+static void take_back(struct pp_pt_walker *walker, size_t rows)
+{
+	struct pp_pt_trail *trail = walker->trail;
+
+	trail->rows.count = rows;
+	for (size_t i = trail->events.count; i-- > 0 && trail->events.items[i].row > rows;)
+		trail->events.items[i].row = rows;
+}
+
 /* Nothing tells how often such a loop ran, so none of it is kept. */
 PP_COLD static void leave_loop(struct pp_pt_walker *walker, size_t rows, uint32_t position)
 {
-	walker->trail->rows.count = rows;
+	take_back(walker, rows);
 	walker->position = position;
 	pp_pt_lose_flow(walker, PP_PT_UNDECODABLE, "a loop that never ends");
 }
@@ -231,7 +244,7 @@ bool pp_pt_run_to(struct pp_pt_walker *walker, enum pp_pt_stop stop, uint64_t ad
 		if (!take_step(walker, &step) || step.stopped)
 			return true;
 	}
-	walker->trail->rows.count = rows;
+	take_back(walker, rows);
 	walker->position = start;
 	walker->return_top = PP_MIN(walker->return_top, top);
 	return false;

@@ -3,6 +3,7 @@
 
 #include "pt/clock.h"
 #include "pt/flow.h"
+#include "pt/running.h"
 
 enum {
 	PP_PT_RETURN_DEPTH = 64,   /* as in the hardware */
@@ -25,6 +26,7 @@ struct pp_pt_walker {
 	struct pp_pt_clock clock;
 	uint32_t flags; /* PP_BRANCH_IN_TX and PP_BRANCH_INTR_DISABLE */
 
+	struct pp_pt_running running;
 	struct pp_pt_view view;
 	uint64_t view_until; /* a TSC */
 	struct pp_pt_mode mode;

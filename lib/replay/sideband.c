@@ -6,6 +6,11 @@ enum {
 	MISC_LOST_BY_FILTER = 1 << 15
 };
 
+/* Newer than the oldest kernel headers that we build with. */
+enum {
+	RECORD_AUX_OUTPUT_HW_ID = 21
+};
+
 static pp_id current_thread(struct pp_translator *translator, int32_t pid, int32_t tid)
 {
 	return pp_history_thread(translator->history, pid, tid, PP_NOW);
@@ -148,6 +153,13 @@ static bool take_body(struct pp_translator *translator, const struct pp_perf_eve
 		break;
 	case PERF_RECORD_AUX:
 		take_aux(translator, &record->body, change);
+		break;
+	case RECORD_AUX_OUTPUT_HW_ID:
+		change->type = PP_CHANGE_TRACE_COUNTER;
+		change->event =
+			pp_perf_event_define(translator->config.events->list.items[event->index],
+					     translator->config.defs);
+		change->offset = pp_take_u64(&record->body);
 		break;
 	case PERF_RECORD_TEXT_POKE:
 		take_text_poke(translator, &record->body, change);

@@ -20,6 +20,9 @@ struct pp_trace_options {
 	bool calls;                  /* a record for each call */
 	size_t threads;              /* how many may decode at once; at least 1 */
 	const char *vmlinux, *kcore; /* where the kernel's code is, or NULL */
+	const char *guest_vmlinux;   /* and that of a virtual machine's kernel */
+	bool guest_code; /* a guest runs the code of its hypervisor's process, at the same addresses
+			  */
 };
 
 struct pp_trace_host {

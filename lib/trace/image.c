@@ -1,92 +1,46 @@
 #include "trace/image.h"
 
 #include "base/cursor.h"
-#include "base/file.h"
+#include "trace/kernel.h"
 
-#include <errno.h>
-#include <unistd.h>
+#include <sys/mman.h>
+
+#define GUEST_NAME "[guest.kernel.kallsyms]"
+
+enum {
+	PAGE_SIZE = 4096
+};
 
 /* Where one mapping's code comes from. */
 struct origin {
-	bool known, in_kcore;
+	bool known, in_kcore, in_vmlinux;
 	const char *problem;
 	const struct pp_elf *file;
-	uint64_t slide; /* for vmlinux: from its addresses to those of the run */
-};
-
-/* /proc/kcore is far too large to map, and cannot be. */
-struct kcore {
-	int fd;
-	PP_VEC(struct pp_segment) segments;
 };
 
 struct pp_image {
 	const struct pp_trace_host *host;
 	PP_VEC(struct origin) origins; /* by mapping */
-	struct pp_elf *vmlinux;
-	struct kcore kcore;
+	struct pp_kernel_code *kernel; /* NULL until it is needed */
+	struct pp_elf *guest;
 };
 
-static void close_kcore(struct kcore *kcore)
+static int check_elf(const char *option, const char *path, struct pp_error *error)
 {
-	if (kcore->fd >= 0)
-		close(kcore->fd);
-	PP_VEC_FREE(&kcore->segments);
-}
+	struct pp_elf *file = path ? pp_elf_open(path, error) : NULL;
 
-static int open_kcore(struct kcore *kcore, const char *path, struct pp_error *error)
-{
-	Elf64_Ehdr header;
-	Elf64_Phdr segment;
-
-	*kcore = (struct kcore){ .fd = path ? pp_open_regular(path) : -1 };
-	if (kcore->fd < 0)
-		return path ? pp_fail_errno(error, "--kcore %s", path) : 0;
-	if (pread(kcore->fd, &header, sizeof(header), 0) != sizeof(header) ||
-	    memcmp(header.e_ident, ELFMAG "\2\1", SELFMAG + 2) != 0)
-		return pp_fail(error, "--kcore %s: not the ELF image of an x86-64 kernel", path);
-	for (size_t i = 0; i < le16toh(header.e_phnum); i++)
-		if (pread(kcore->fd, &segment, sizeof(segment),
-			  (off_t)(le64toh(header.e_phoff) + i * sizeof(segment))) ==
-			    sizeof(segment) &&
-		    le32toh(segment.p_type) == PT_LOAD)
-			PP_VEC_PUSH(&kcore->segments,
-				    (struct pp_segment){ le64toh(segment.p_offset),
-							 le64toh(segment.p_vaddr),
-							 le64toh(segment.p_filesz) });
-	return 0;
-}
-
-static size_t read_kcore(const struct kcore *kcore, uint64_t address, uint8_t *to, size_t size)
-{
-	for (size_t i = 0; i < kcore->segments.count; i++) {
-		const struct pp_segment *segment = &kcore->segments.items[i];
-		const uint64_t offset = address - segment->vaddr;
-
-		if (offset >= segment->file_size)
-			continue;
-
-		const ssize_t got = pread(kcore->fd, to, PP_MIN(size, segment->file_size - offset),
-					  (off_t)(segment->offset + offset));
-
-		return got < 0 ? 0 : (size_t)got;
-	}
+	if (path && !file)
+		return pp_fail(error, "%s %s: %s", option, path, error->text);
+	pp_elf_close(file);
 	return 0;
 }
 
 int pp_image_check_options(const struct pp_trace_options *options, struct pp_error *error)
 {
-	struct pp_elf *vmlinux = options->vmlinux ? pp_elf_open(options->vmlinux, error) : NULL;
-	struct kcore kcore;
-
-	if (options->vmlinux && !vmlinux)
-		return pp_fail(error, "--vmlinux %s: %s", options->vmlinux, error->text);
-	pp_elf_close(vmlinux);
-
-	const int result = open_kcore(&kcore, options->kcore, error);
-
-	close_kcore(&kcore);
-	return result;
+	if (check_elf("--vmlinux", options->vmlinux, error) < 0 ||
+	    check_elf("--guestvmlinux", options->guest_vmlinux, error) < 0)
+		return -1;
+	return pp_kcore_check_file(options->kcore, error);
 }
 
 struct pp_image *pp_image_create(const struct pp_trace_host *host)
@@ -95,17 +49,16 @@ struct pp_image *pp_image_create(const struct pp_trace_host *host)
 	struct pp_error error;
 
 	image->host = host;
-	if (host->options->vmlinux)
-		image->vmlinux = pp_elf_open(host->options->vmlinux, &error);
-	(void)open_kcore(&image->kcore, host->options->kcore, &error);
+	if (host->options->guest_vmlinux)
+		image->guest = pp_elf_open(host->options->guest_vmlinux, &error);
 	return image;
 }
 
 void pp_image_destroy(struct pp_image *image)
 {
 	pp_image_forget(image);
-	pp_elf_close(image->vmlinux);
-	close_kcore(&image->kcore);
+	pp_kernel_code_destroy(image->kernel);
+	pp_elf_close(image->guest);
 	free(image);
 }
 
@@ -114,54 +67,111 @@ void pp_image_forget(struct pp_image *image)
 	PP_VEC_FREE(&image->origins);
 }
 
-/* The value of a symbol of any type, or 0. */
-static uint64_t symbol_value(const struct pp_elf *file, const char *wanted)
+static const struct pp_kernel_code *kernel_of(struct pp_image *image)
 {
-	GElf_Shdr header;
-	GElf_Sym symbol;
+	if (!image->kernel)
+		image->kernel = pp_kernel_code_find(image->host);
+	return image->kernel;
+}
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_SYMTAB)
+bool pp_image_has_kernel(struct pp_image *image)
+{
+	const struct pp_kernel_code *kernel = kernel_of(image);
+
+	return kernel->kcore.segments.count || kernel->vmlinux || kernel->problem || image->guest;
+}
+
+uint64_t pp_image_switch_address(struct pp_image *image)
+{
+	return kernel_of(image)->problem ? 0 : image->kernel->switch_address;
+}
+
+static pp_id guest_mapping(const struct pp_image *image, uint64_t address)
+{
+	struct pp_defs *defs = image->host->defs;
+
+	for (size_t i = 0; image->guest && i < image->guest->segments.count; i++) {
+		const struct pp_segment *segment = &image->guest->segments.items[i];
+
+		if (!segment->executable || address - segment->vaddr >= segment->file_size)
 			continue;
-		for (int i = 0; gelf_getsym(elf_getdata(section, NULL), i, &symbol); i++) {
-			const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
 
-			if (name && !strcmp(name, wanted))
-				return symbol.st_value;
-		}
+		char *absolute = realpath(image->guest->path, NULL);
+		const struct pp_module module = {
+			.path = pp_add_string(defs, absolute ? absolute : image->guest->path),
+			.name = pp_add_string(defs, GUEST_NAME),
+			.build_id = pp_add_blob(defs, image->guest->build_id),
+		};
+
+		free(absolute);
+		return pp_add_mapping(
+			defs,
+			(struct pp_mapping){ segment->vaddr, segment->vaddr + segment->file_size,
+					     segment->offset, pp_add_module(defs, module),
+					     PP_KERNEL_PID, PROT_READ | PROT_EXEC });
 	}
 	return 0;
 }
 
-static struct origin kernel_origin(const struct pp_image *image, struct pp_mapping mapping,
-				   struct pp_module module)
+/*
+ * Kernel code that the recording has no mapping for: a trampoline, or all of it for bare bytes.
+ * Each page gets one of its own, so that none covers a mapping that the recording does have.
+ */
+static pp_id unannounced_mapping(struct pp_image *image, uint64_t address)
 {
-	const struct pp_defs *defs = image->host->defs;
-	struct origin origin = { .in_kcore = image->kcore.segments.count };
+	const struct pp_kernel_code *kernel = kernel_of(image);
+	struct pp_defs *defs = image->host->defs;
+	const uint64_t start = address / PAGE_SIZE * PAGE_SIZE;
+	uint64_t offset;
+	uint8_t byte;
 
-	if (module.kind == PP_MODULE_KERNEL && image->vmlinux) {
-		const uint64_t anchor =
-			module.anchor ? symbol_value(image->vmlinux, pp_string(defs, module.anchor))
-				      : 0;
+	if (!pp_kcore_read(&kernel->kcore, address, &byte, 1) &&
+	    (kernel->recorded || !kernel->vmlinux ||
+	     !pp_elf_offset(kernel->vmlinux, address, &offset)))
+		return 0;
 
-		if (module.build_id &&
-		    !pp_build_id_matches(pp_blob(defs, module.build_id), image->vmlinux->build_id))
-			origin.problem =
-				"the file of --vmlinux is not the kernel that was recorded (its build-id differs)";
-		else
-			origin.file = image->vmlinux;
-		origin.slide = anchor && mapping.pgoff ? mapping.pgoff - anchor : 0;
-	} else if (module.kind == PP_MODULE_KERNEL && !origin.in_kcore) {
+	const pp_id name =
+		pp_add_string(defs, kernel->recorded ? "[kernel.kcore]" : "[kernel.kallsyms]");
+	const struct pp_module module = { .path = name,
+					  .name = name,
+					  .kind = kernel->recorded ? PP_MODULE_KMOD
+								   : PP_MODULE_KERNEL };
+
+	return pp_add_mapping(defs, (struct pp_mapping){ start, start + PAGE_SIZE, start,
+							 pp_add_module(defs, module), PP_KERNEL_PID,
+							 PROT_READ | PROT_EXEC });
+}
+
+pp_id pp_image_mapping(struct pp_image *image, int32_t pid, uint64_t time, uint64_t address,
+		       bool guest)
+{
+	struct pp_history *history = image->host->history;
+	pp_id mapping = guest ? guest_mapping(image, address) : 0;
+
+	if (!mapping && (!guest || (image->host->options->guest_code && pid != PP_KERNEL_PID)))
+		mapping = pp_history_mapping(history, pid, address, time);
+	if (mapping || guest)
+		return mapping;
+	mapping = pp_history_mapping(history, PP_KERNEL_PID, address, time);
+	return mapping || !(address >> 63) ? mapping : unannounced_mapping(image, address);
+}
+
+static struct origin kernel_origin(const struct pp_kernel_code *kernel, bool proper)
+{
+	struct origin origin = { .in_kcore = kernel->kcore.segments.count,
+				 .in_vmlinux = proper && kernel->vmlinux,
+				 .file = proper ? kernel->vmlinux : NULL };
+
+	if (kernel->problem && (proper || !origin.in_kcore))
+		origin.problem = kernel->problem;
+	else if (!origin.in_kcore && !origin.in_vmlinux)
 		origin.problem =
-			"the kernel's code is missing; give it with --kcore FILE or --vmlinux FILE";
-	} else if (!origin.in_kcore) {
-		origin.problem =
-			"the code of the kernel's modules is missing; give it with --kcore FILE";
-	}
+			proper ? "the kernel's code is missing; give it with --kcore FILE or --vmlinux FILE"
+			       : "the code of the kernel's modules is missing; give it with --kcore FILE";
 	return origin;
 }
 
-static struct origin find_origin(const struct pp_image *image, pp_id id)
+static struct origin find_origin(struct pp_image *image, pp_id id)
 {
 	const struct pp_defs *defs = image->host->defs;
 	const struct pp_mapping mapping = pp_mapping(defs, id);
@@ -173,7 +183,9 @@ static struct origin find_origin(const struct pp_image *image, pp_id id)
 		return (struct origin){ 0 };
 	if (module.kind == PP_MODULE_KERNEL || module.kind == PP_MODULE_KMOD ||
 	    module.kind == PP_MODULE_BPF)
-		return kernel_origin(image, mapping, module);
+		return kernel_origin(kernel_of(image), module.kind == PP_MODULE_KERNEL);
+	if (image->guest && !strcmp(pp_string(defs, module.name), GUEST_NAME))
+		return (struct origin){ .file = image->guest };
 
 	const struct pp_binary *binary =
 		pp_binaries_find(image->host->binaries, defs, mapping.module);
@@ -204,8 +216,8 @@ const struct pp_elf *pp_image_file(struct pp_image *image, pp_id id, uint64_t ad
 	const struct pp_mapping mapping = pp_mapping(image->host->defs, id);
 	const uint64_t offset = address - mapping.start + mapping.pgoff;
 
-	*vaddr = origin->file == image->vmlinux ? address - origin->slide : offset;
-	if (!origin->file || origin->file == image->vmlinux || mapping.flags & PP_MAPPING_VADDR)
+	*vaddr = origin->in_vmlinux ? address - image->kernel->slide : offset;
+	if (!origin->file || origin->in_vmlinux || mapping.flags & PP_MAPPING_VADDR)
 		return origin->file;
 	return pp_elf_vaddr(origin->file, offset, vaddr) ? origin->file : NULL;
 }
@@ -220,8 +232,8 @@ size_t pp_image_read(struct pp_image *image, pp_id id, uint64_t address, uint8_t
 	if (origin->problem)
 		return 0;
 	if (origin->in_kcore)
-		return read_kcore(&image->kcore, address, to, size);
-	if (origin->file && (origin->file == image->vmlinux || mapping.flags & PP_MAPPING_VADDR) &&
+		return pp_kcore_read(&image->kernel->kcore, address, to, size);
+	if (origin->file && (origin->in_vmlinux || mapping.flags & PP_MAPPING_VADDR) &&
 	    !(pp_image_file(image, id, address, &vaddr) &&
 	      pp_elf_offset(origin->file, vaddr, &offset)))
 		return 0;

@@ -10,6 +10,10 @@ void pp_sideband_free(struct pp_sideband *sideband)
 {
 	for (size_t i = 0; i < sideband->switches.count; i++)
 		PP_VEC_FREE(&sideband->switches.items[i].moments);
+	for (size_t i = 0; i < sideband->counter_events.count; i++)
+		PP_VEC_FREE(&sideband->counter_events.items[i].moments);
+	PP_VEC_FREE(&sideband->counter_events);
+	pp_map_free(&sideband->counters);
 	PP_VEC_FREE(&sideband->switches);
 	PP_VEC_FREE(&sideband->changes.moments);
 	PP_VEC_FREE(&sideband->execs.moments);
@@ -106,8 +110,38 @@ static void note_switch(struct pp_sideband *sideband, const struct pp_change *ch
 	if (change->cpu >= CPUS_MAX)
 		return;
 	pp_map_at(&sideband->sources, change->cpu, 0);
-	pp_timeline_set(&PP_VEC_EXTEND(&sideband->switches, (size_t)change->cpu + 1)[change->cpu],
-			change->time, 0, true);
+
+	struct pp_timeline *switches =
+		&PP_VEC_EXTEND(&sideband->switches, (size_t)change->cpu + 1)[change->cpu];
+	const bool out = change->type == PP_CHANGE_SWITCH_OUT || change->type == PP_CHANGE_PREEMPT;
+	const uint64_t value = out ? UINT64_C(1) + (uint32_t)tid : 0;
+
+	/* Each event that asks for switches logs its own. */
+	if (!out || pp_timeline_at(switches, PP_NOW) != value)
+		pp_timeline_set(switches, change->time, value, true);
+}
+
+static void note_counter(struct pp_sideband *sideband, uint64_t source,
+			 const struct pp_change *change, uint32_t order)
+{
+	uint64_t *place = pp_map_at(&sideband->counters, source, change->offset);
+
+	if (!*place)
+		*place = sideband->counters.entries.count;
+
+	struct pp_timeline *events = &PP_VEC_EXTEND(&sideband->counter_events, *place)[*place - 1];
+
+	if (pp_timeline_at(events, PP_NOW) != order)
+		pp_timeline_set(events, change->time, order, true);
+}
+
+uint32_t pp_sideband_counter_event(const struct pp_sideband *sideband, uint64_t source,
+				   uint32_t counter, uint64_t time)
+{
+	const uint64_t place = pp_map_get(&sideband->counters, source, counter);
+
+	return place ? (uint32_t)pp_timeline_at(&sideband->counter_events.items[place - 1], time)
+		     : 0;
 }
 
 void pp_sideband_note(struct pp_sideband *sideband, struct pp_history *history,
@@ -115,6 +149,8 @@ void pp_sideband_note(struct pp_sideband *sideband, struct pp_history *history,
 {
 	const struct pp_thread thread = pp_thread(defs, change->thread);
 
+	if (!sideband->first_time)
+		sideband->first_time = change->time;
 	switch (change->type) {
 	case PP_CHANGE_SWITCH_IN:
 	case PP_CHANGE_SWITCH_OUT:
@@ -125,6 +161,12 @@ void pp_sideband_note(struct pp_sideband *sideband, struct pp_history *history,
 	case PP_CHANGE_TRACE_LOST:
 		PP_VEC_PUSH(&sideband->losses,
 			    (struct pp_trace_loss){ change->cpu, thread.tid, change->offset });
+		return;
+	case PP_CHANGE_TRACE_COUNTER: /* of a buffer that may be the CPU's or the thread's */
+		note_counter(sideband, pp_trace_source(change->cpu, thread.tid), change,
+			     pp_event(defs, change->event).order);
+		note_counter(sideband, pp_trace_source(PP_NO_CPU, thread.tid), change,
+			     pp_event(defs, change->event).order);
 		return;
 	case PP_CHANGE_MAP:
 	case PP_CHANGE_UNMAP:
@@ -165,4 +207,19 @@ uint64_t pp_sideband_next_switch(const struct pp_sideband *sideband, uint32_t cp
 {
 	return cpu < sideband->switches.count ? next_moment(&sideband->switches.items[cpu], time)
 					      : UINT64_MAX;
+}
+
+struct pp_switch pp_sideband_switch(const struct pp_sideband *sideband, uint32_t cpu, uint64_t time)
+{
+	static const struct pp_timeline none;
+	const struct pp_timeline *switches =
+		cpu < sideband->switches.count ? &sideband->switches.items[cpu] : &none;
+	const struct pp_moment *moments = switches->moments.items;
+	size_t at = PP_MAX(pp_timeline_rank(switches, time), 1) - 1;
+
+	while (at < switches->moments.count && !moments[at].value)
+		at++;
+	if (at + 1 >= switches->moments.count || moments[at + 1].value)
+		return (struct pp_switch){ UINT64_MAX, UINT64_MAX };
+	return (struct pp_switch){ moments[at].since, moments[at + 1].since };
 }

@@ -26,14 +26,18 @@ struct pp_poked_byte {
 
 /* It holds no ids. All zero is empty. */
 struct pp_sideband {
-	struct pp_timeline changes;          /* of mappings, names and kernel text */
-	PP_VEC(struct pp_timeline) switches; /* by CPU */
-	struct pp_timeline execs;            /* the value is the pid */
+	struct pp_timeline changes; /* of mappings, names and kernel text */
+	PP_VEC(struct pp_timeline)
+	switches;                 /* by CPU; 1 + the tid that goes out, or 0 for an "in" */
+	struct pp_timeline execs; /* the value is the pid */
 	struct pp_timeline pokes;
 	struct pp_map poked; /* address -> 1 + the index of its last change in `poked_bytes` */
 	PP_VEC(struct pp_poked_byte) poked_bytes;
 	PP_VEC(uint64_t) edges; /* sorted: where a mapping has cut into one of code */
 	PP_VEC(struct pp_trace_loss) losses;
+	struct pp_map counters; /* source, hardware counter -> 1 + index in `counter_events` */
+	PP_VEC(struct pp_timeline) counter_events; /* the value is an event's `order` */
+	uint64_t first_time;                       /* of any change that has one */
 	struct pp_map sources; /* each pp_trace_source() that may have been traced */
 };
 
@@ -49,6 +53,19 @@ void pp_sideband_forget(struct pp_sideband *sideband, uint64_t time);
 /* The first such time after `time`, or UINT64_MAX. */
 uint64_t pp_sideband_next_change(const struct pp_sideband *sideband, uint64_t time);
 uint64_t pp_sideband_next_switch(const struct pp_sideband *sideband, uint32_t cpu, uint64_t time);
+
+/* When one thread's going out and the next one's coming in were logged. */
+struct pp_switch {
+	uint64_t out, in;
+};
+
+/* The switch that is under way at `time`, or else the next. Without one, both are UINT64_MAX. */
+struct pp_switch pp_sideband_switch(const struct pp_sideband *sideband, uint32_t cpu,
+				    uint64_t time);
+
+/* The `order` of the event that had a hardware counter, or 0. */
+uint32_t pp_sideband_counter_event(const struct pp_sideband *sideband, uint64_t source,
+				   uint32_t counter, uint64_t time);
 
 /* Whether the two addresses may, at some time, belong to different mappings through an overlay. */
 bool pp_sideband_crosses_edge(const struct pp_sideband *sideband, uint64_t from, uint64_t to);

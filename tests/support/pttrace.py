@@ -4,10 +4,11 @@ import struct
 import subprocess
 import sys
 
-from perfdata import ADDR, PerfData
+from perfdata import ADDR, BRANCH_STACK, PerfData
 
 PMU = 8
 CYC, TSC, MTC, NORETCOMP, EVENT_TRACE = 1 << 1, 1 << 10, 1 << 9 | 3 << 14, 1 << 11, 1 << 31
+WEIGHT, DATA_SRC, TRANSACTION, REGS_INTR = 1 << 14, 1 << 15, 1 << 17, 1 << 18
 POWER, PTWRITE = 1 << 4, 1 << 12
 EXCLUDE_KERNEL, EXCLUDE_HV, CONTEXT_SWITCH, AUX_OUTPUT = 5, 6, 26, 31
 PSB, PSBEND, OVF, STOP = b"\x02\x82" * 8, b"\x02\x23", b"\x02\xf3", b"\x02\x83"
@@ -36,6 +37,14 @@ def cyc(count):
     return bytes([count << 3 | 3])
 
 
+def tma(crystal, fast=0):
+    return b"\x02\x73" + little(crystal, 2) + b"\0" + little(fast, 2)
+
+
+def mtc(value):
+    return bytes([0x59, value])
+
+
 def mode(bits=64, interrupts=False):
     return bytes([0x99, {64: 1, 32: 2, 16: 0}[bits] | interrupts << 2])
 
@@ -46,6 +55,10 @@ def tsx(inside, abort=False):
 
 def pip(cr3, guest=False):
     return b"\x02\x43" + little(cr3 >> 5 << 1 | guest, 6)
+
+
+def vmcs(address):
+    return b"\x02\xc8" + little(address >> 12, 5)
 
 
 def ptw(value, ip=True):
@@ -83,9 +96,9 @@ def assemble(name, source, address=0x401000):
 class Recording(PerfData):
     """Unless `mult` says otherwise, a TSC tick is a nanosecond."""
 
-    def __init__(self, config=TSC | MTC, kernel=False, snapshots=False, mult=1 << 31, crystal=100, filters=""):
+    def __init__(self, config=TSC | MTC, kernel=False, snapshots=False, mult=1 << 31, crystal=100, filters="", extra=0):
         super().__init__()
-        self.event(PMU, config | POWER | PTWRITE, extra=ADDR, flags=(CONTEXT_SWITCH, EXCLUDE_HV, *(() if kernel else (EXCLUDE_KERNEL,))))
+        self.event(PMU, config | POWER | PTWRITE, extra=ADDR | extra, flags=(CONTEXT_SWITCH, EXCLUDE_HV, *(() if kernel else (EXCLUDE_KERNEL,))))
         text = self.text(filters) if filters else b""
         words = self.words(PMU, 31, mult, 0, 1, TSC, NORETCOMP, 3, snapshots, 1, 1 << 9, 15 << 14, crystal, 1, CYC, 30, len(text))
         self.record(70, self.pack("II", 1, 0) + words + text + self.words(bool(config & EVENT_TRACE)))
@@ -98,6 +111,26 @@ class Recording(PerfData):
     def switch(self, old, new, time, cpu=0):
         self.sideband(15, self.pack("ii", new, new), old, time, 1 << 13, cpu)
         self.sideband(15, self.pack("ii", old, old), new, time, 0, cpu)
+
+    def own_switch(self, pid, time, out=False):
+        """As logged for a user who may not watch the whole CPU."""
+        self.sideband(14, b"", pid, time, out << 13)
+
+    def thread(self, pid, tid, time):
+        self.sideband(7, self.pack("iiiiQ", pid, pid, tid, pid, time), pid, time)
+
+    def switch_threads(self, pid, old, new, out_time, in_time):
+        for tid, other, time, misc in (old, new, out_time, 1 << 13), (new, old, in_time, 0):
+            self.record(15, self.pack("iiiiQIIQ", pid, other, pid, tid, time, 0, 0, 1), misc)
+
+    def pebs_event(self, config, period, extra=0, registers=0):
+        event = self.event(4, config, extra | REGS_INTR * bool(registers), flags=(AUX_OUTPUT,))
+        attr = self.attrs[-1]
+        self.attrs[-1] = attr[:16] + self.words(period) + attr[24:96] + self.words(registers) + attr[104:]
+        return event
+
+    def counter(self, event, number, pid, time):
+        self.record(21, self.pack("QiiQIIQ", number, pid, pid, time, 0, 0, event))
 
     def poke(self, address, old, new, time):
         body = self.pack("QHH", address, len(old), len(new)) + old + new
@@ -118,6 +151,14 @@ def wrap(trace, program, config=TSC | MTC, **options):
     with open(trace, "rb") as file:
         recording.trace(file.read())
     return recording
+
+
+def kernel(source, address=0xFFFFFFFF81000000):
+    """Writes ./vmlinux, and a recording of that kernel so far. Returns it and the symbols."""
+    symbols = assemble("vmlinux", ".globl _text, __switch_to; .type _text, @function; _text: " + source, address)
+    recording = Recording(kernel=True)
+    recording.mmap(-1, address, 0x1000, "[kernel.kallsyms]_text", pgoff=address)
+    return recording, symbols
 
 
 def expect(addresses):
