@@ -232,7 +232,7 @@ fake_qemu() {
 	mkdir -p 'a, b/bin'
 	cp "$BUILD/bin/pcap-record" 'a, b/bin'
 	fails_with 1 "cannot read its QEMU plugin" 'a, b/bin/pcap-record' -e soft_pt -o out -- true
-	make -s -C "$ROOT" install-soft-pt BUILD="$BUILD" PREFIX="$PWD/a, b"
+	cp -r "$BUILD/lib" 'a, b'
 	'a, b/bin/pcap-record' -e soft_pt -o out -- "$STATIC"
 	(($(count out) > 0))
 }
