@@ -1,5 +1,6 @@
 #include "softpt/emulator.h"
 
+#include "base/bytes.h"
 #include "base/file.h"
 #include "base/program.h"
 
@@ -124,6 +125,9 @@ static int find_plugin(struct pp_soft_emulator *emulator, struct pp_error *error
 
 int pp_soft_emulator_find(struct pp_soft_emulator *emulator, struct pp_error *error)
 {
+	/* The plugin reads the guest's memory as its own. */
+	if (PP_HOST_IS_BIG_ENDIAN)
+		return pp_fail(error, "soft_pt needs a little-endian machine");
 	return find_qemu(emulator, error) < 0 ? -1 : find_plugin(emulator, error);
 }
 

@@ -90,7 +90,7 @@ d.sample(7, 0x1234, 5, period=3, tail=d.words(2, 0x1234, 0x1678)); d.save('perf.
 	same_stream pt-decode --itrace=i5000igl "${trace[@]}"
 	same_stream pt-decode --stacks --skip 2120000 "${trace[@]}"
 	same_stream pt-decode --calls "${trace[@]}"
-	mv native calls
+	symbolize --symfs "$PTREF/sort/symfs" native >calls
 	same rec-export --format chrome calls
 }
 
@@ -147,6 +147,19 @@ bts_recording('$PWD/program', [bts_entries([(start + at, start) for at in (0, 2,
 	contains "$(rec-cat -F srcline foreign)" workload.cc
 }
 
+@test "symbolize: a debug link, and a program for the other CPU" {
+	program wordsort
+	"$FOREIGN_CPU-linux-gnu-gcc" -O1 -g -Wl,--build-id -o other "$TESTS/programs/wordsort.c"
+	python3 -c "from addresses import *
+for name in 'wordsort', 'other': open(name + '.data', 'wb').write(in_file(name, range(symbol(name, 'main'), symbol(name, 'main') + 64, 4)))"
+	objcopy --only-keep-debug --compress-debug-sections=zstd wordsort wordsort.debug
+	objcopy --strip-all --add-gnu-debuglink=wordsort.debug wordsort
+	for name in wordsort other; do
+		same_stream symbolize $name.data
+		equal "$(rec-cat -F srcline foreign | grep -c wordsort.c)" 16
+	done
+}
+
 @test "histo, histo-diff, rec-filter and annot" {
 	python3 -m big_profile 3000 800
 	same_stream symbolize perf.data
@@ -159,6 +172,8 @@ bts_recording('$PWD/program', [bts_entries([(start + at, start) for at in (0, 2,
 	mv native some
 	same histo-diff named some
 	same annot --top 3 named
+	printf '{"raw":"%s"}\n' 0102030405060708090a 01 01 >bytes
+	same_stream histo --sort raw --format stream bytes
 }
 
 @test "rec-export: each format" {
@@ -181,4 +196,10 @@ bts_recording('$PWD/program', [bts_entries([(start + at, start) for at in (0, 2,
 	same rec-export --format perf recording
 	mv native perf.data
 	same_stream rec-cat --binary perf.data
+}
+
+@test "soft_pt refuses a big-endian host, and no other" {
+	expected="soft_pt needs QEMU"
+	[[ $(readelf -h "$FOREIGN/bin/histo") != *"big endian"* ]] || expected="needs a little-endian machine"
+	PERFPIPE_QEMU=absent fails_with 1 "$expected" run_foreign pcap-record -e soft_pt -o out -- true
 }
