@@ -45,7 +45,7 @@ server() {
 	pcap-record --list 'lock:*' | grep -c contention_begin || missing "the kernel has no tracepoint contention_begin"
 	server
 	recipe "Find a contended lock" >out
-	grep -E ' futex +[^ ]+ +update\+' out
+	grep -E ' futex +table_lock +update\+' out
 }
 
 @test "recipe: fail CI on a regression" {

@@ -20,7 +20,7 @@ counts() { echo "$(grep -ac "$OLD" "$1") $(grep -ac "$NEW" "$1")"; }
 
 @test "a pipeline shows each note once" {
 	recording
-	for last in histo 'histo --format csv' 'rec-cat -F ip' annot 'rec-export --format folded' \
+	for last in histo 'histo --format csv' 'rec-cat -F ip' 'rec-cat --perf-script' annot 'rec-export --format folded' \
 		'rec-filter --event e | rec-cat --binary | histo' 'rec-cat --binary -o out'; do
 		eval "symbolize in | $last" >screen 2>&1 || [[ $last == annot ]]
 		equal "$last: $(counts screen)" "$last: 1 1"

@@ -231,7 +231,7 @@ int print_perf_script(struct pp_operands files, const char *path)
 			      "for function names, put symbolize before rec-cat");
 	if (!printer.sink.failure) {
 		pp_input_check_decoded(&input);
-		pp_say_notes(&input.notes);
+		pp_input_say_notes(&input, &input.notes);
 	}
 
 	const bool failed =
