@@ -31,6 +31,8 @@ counts() { echo "$(grep -ac "$OLD" "$1") $(grep -ac "$NEW" "$1")"; }
 	recording
 	{ symbolize in | histo >table; } 2>screen
 	equal "$(counts table), $(counts screen)" "1 1, 0 1"
+	{ symbolize in | histo --live; } >screen 2>&1
+	contains "$(<screen)" "# warning: $OLD"
 	symbolize in 2>/dev/null | histo --format csv >/dev/null 2>screen
 	equal "$(counts screen)" "1 1"
 }

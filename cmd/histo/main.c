@@ -143,7 +143,9 @@ int main(int argc, char **argv)
 	settings_parse(&run.settings, argc, argv);
 	open_input(&run);
 	run.input.output_fd = run.fd = pp_open_output(settings->output, settings->files);
-	if (!settings->stream && pp_format_is_readable(settings->report.format))
+	if (settings->live) /* what earlier tools print gets mixed with the view */
+		run.input.notes_fd = -1;
+	else if (!settings->stream && pp_format_is_readable(settings->report.format))
 		run.input.notes_fd = run.fd;
 	run.profile = pp_profile_create(&run.input.defs, &settings->profile);
 	read_all(&run);

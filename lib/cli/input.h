@@ -11,7 +11,8 @@ struct pp_input {
 	struct pp_notes notes;       /* all that have passed */
 	struct pp_notes local_notes; /* those that no earlier tool has shown */
 	struct pp_notes shown;       /* those that the tool before shows at `notes_fd` */
-	int notes_fd;  /* where this tool shows notes: stderr, unless set before reading */
+	int notes_fd;  /* where this tool shows notes: stderr, unless set before reading. With
+ -1 it shows them all, whatever the tool before does. */
 	int output_fd; /* if set: once nobody reads it, an endless input ends the tool as a write
 			  would */
 	bool passes_failures; /* a later tool will say that an earlier stage failed */
