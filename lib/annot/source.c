@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/parse.h"
+#include "base/stored.h"
 
 #include <sys/stat.h>
 
@@ -21,13 +22,14 @@ void pp_sources_free(struct pp_sources *sources)
 	pp_pool_free(&sources->paths);
 }
 
-/* Frees `path`. The size rules out the endless files of /proc, which a binary could name. */
+/* Frees `path`. */
 static bool try_path(char *path, struct pp_buf *text, struct stat *status)
 {
 	text->size = 0;
 
-	const bool read = stat(path, status) == 0 && status->st_size > 0 &&
-			  status->st_size < SOURCE_SIZE_MAX && pp_read_file(path, text) == 0;
+	const bool read = !pp_is_special_file(path) && stat(path, status) == 0 &&
+			  status->st_size > 0 && status->st_size < SOURCE_SIZE_MAX &&
+			  pp_read_file(path, text) == 0;
 
 	free(path);
 	return read;

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/parse.h"
 #include "disasm/engine.h"
+#include "elf/unlinked.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -102,7 +103,6 @@ static void read_listing(FILE *listing, const struct pp_code *code, struct pp_di
 static int run(const struct pp_code *code, const struct pp_disasm_options *options,
 	       const int streams[3])
 {
-	const char *path = code->file->image ? "/dev/stdin" : code->file->path;
 	char *argv[] = {
 		pp_strdup(options->objdump),
 		pp_strdup("-d"),
@@ -110,7 +110,7 @@ static int run(const struct pp_code *code, const struct pp_disasm_options *optio
 		pp_strdup("--no-show-raw-insn"),
 		pp_format("--start-address=0x%" PRIx64, code->address),
 		pp_format("--stop-address=0x%" PRIx64, code->address + code->bytes.size),
-		pp_format("%s%s", path[0] == '/' ? "" : "./", path),
+		pp_strdup("/dev/stdin"),
 		options->intel && pp_isa_is_x86(code->isa) ? pp_strdup("-Mintel") : NULL,
 		NULL,
 	};
@@ -147,7 +147,7 @@ static int fail_with_complaint(int fd, const char *program, const char *what,
 static int run_and_read(const struct pp_code *code, const struct pp_disasm_options *options,
 			int streams[3], struct pp_disassembly *out, struct pp_error *error)
 {
-	if (code->file->image && pp_write_at(streams[0], code->file->bytes, 0) < 0)
+	if (pp_elf_write_unlinked(code->file, streams[0]) < 0)
 		return pp_fail_temporary(error);
 
 	const int status = run(code, options, streams);

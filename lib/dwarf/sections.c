@@ -19,6 +19,12 @@ static bool is_unused(const char *name)
 	       pp_starts_with(name, ".debug_pub") || !strcmp(name, ".debug_aranges");
 }
 
+/* libdw would follow it itself, and open whatever is there. */
+static bool is_link(const char *name)
+{
+	return strstr(name, "debugaltlink");
+}
+
 /* libelf has known zstd only since 0.189, and only if it was built with it. */
 static void inflate_zstd(struct pp_dwarf_sections *sections, Elf_Scn *section, GElf_Shdr *header)
 {
@@ -72,12 +78,14 @@ static bool prepare(struct pp_dwarf_sections *sections, bool relocatable)
 			continue;
 		if (header.sh_flags & SHF_EXECINSTR)
 			sections->code_start = PP_MIN(sections->code_start, header.sh_addr);
-		if (!(header.sh_flags & SHF_COMPRESSED))
-			continue;
-		if (is_unused(pp_elf_section_name(sections->elf, &header))) {
+
+		const char *name = pp_elf_section_name(sections->elf, &header);
+		const bool compressed = header.sh_flags & SHF_COMPRESSED;
+
+		if (is_link(name) || (compressed && is_unused(name))) {
 			header.sh_type = SHT_NOBITS;
 			gelf_update_shdr(section, &header);
-		} else {
+		} else if (compressed) {
 			inflate_zstd(sections, section, &header);
 		}
 	}
@@ -115,6 +123,7 @@ bool pp_dwarf_sections_open(struct pp_dwarf_sections *sections, const struct pp_
 
 	*sections = (struct pp_dwarf_sections){ .big_endian = pp_elf_is_big_endian(file) };
 	if (fd >= 0) {
+		sections->path = realpath(file->path, NULL);
 		sections->elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
 	} else {
 		char *copy =
@@ -144,5 +153,6 @@ void pp_dwarf_sections_close(struct pp_dwarf_sections *sections)
 	for (size_t i = 0; i < sections->buffers.count; i++)
 		free(sections->buffers.items[i]);
 	PP_VEC_FREE(&sections->buffers);
+	free(sections->path);
 	*sections = (struct pp_dwarf_sections){ 0 };
 }

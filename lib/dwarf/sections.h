@@ -11,6 +11,7 @@ struct pp_dwarf_sections {
 	bool big_endian;
 	uint64_t code_start; /* what lies below it describes functions that the linker discarded */
 	uint64_t bias;       /* from the addresses of the file's symbols to those of its DWARF */
+	char *path;          /* without links, as libdw knows it; NULL for an image in memory */
 
 	Elf *elf;
 	PP_VEC(void *) buffers;

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "dwarf/lines.h"
+#include "dwarf/split.h"
 #include "symbols/ranges.h"
 
 #include <dwarf.h>
@@ -142,9 +143,7 @@ static struct pp_lines *lines_of(struct pp_dwarf *dwarf, Dwarf_Die *unit)
 	uint64_t *place = pp_map_at(&dwarf->table_places, offset, in_dwz);
 
 	if (!*place) {
-		/* libdw would look for a missing dwz file itself, and take any file of that name.
-		 */
-		const char *directory = dwarf->missing_dwz ? NULL : string_of(unit, DW_AT_comp_dir);
+		const char *directory = string_of(unit, DW_AT_comp_dir);
 
 		PP_VEC_PUSH(&dwarf->tables,
 			    pp_lines_open(in_dwz ? &dwarf->dwz : &dwarf->main, offset, directory));
@@ -178,10 +177,10 @@ static void open_unit(struct pp_dwarf *dwarf, struct unit *unit)
 
 	unit->lines = lines_of(dwarf, &unit->die);
 	unit->missing = dwarf->missing_dwz ? PP_MISSING_DWZ : PP_MISSING_NOTHING;
-	if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) != 0 ||
+	if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) != 0 ||
 	    type != DW_UT_skeleton)
 		return;
-	if (split.addr)
+	if (pp_dwarf_split_unit(&dwarf->main, &unit->die, &split))
 		unit->tree = split;
 	else
 		unit->missing = PP_MISSING_DWO;

@@ -1,6 +1,7 @@
 #include "elf/compressed.h"
 
 #include "base/file.h"
+#include "base/stored.h"
 
 #include <lzma.h>
 #include <zstd.h>
@@ -70,8 +71,9 @@ struct pp_elf *pp_open_mini_debug_info(const struct pp_elf *file)
 struct pp_elf *pp_elf_open_compressed(const char *path)
 {
 	struct pp_buf packed = { 0 };
-	struct pp_elf *file =
-		pp_read_file(path, &packed) == 0 ? open_packed(path, pp_buf_view(&packed)) : NULL;
+	struct pp_elf *file = !pp_is_special_file(path) && pp_read_file(path, &packed) == 0
+				      ? open_packed(path, pp_buf_view(&packed))
+				      : NULL;
 
 	pp_buf_free(&packed);
 	return file;

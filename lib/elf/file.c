@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "base/stored.h"
 
 #include <errno.h>
 #include <linux/fs.h>
@@ -87,11 +88,13 @@ static uint32_t generation_of(int fd)
 
 struct pp_elf *pp_elf_open(const char *path, struct pp_error *error)
 {
-	const int fd = pp_open_regular(path);
+	const bool special = pp_is_special_file(path);
+	const int fd = special ? -1 : pp_open_regular(path);
 	struct stat status;
 
 	if (fd < 0) {
-		pp_error_set(error, "%s", errno == EINVAL ? "not a regular file" : strerror(errno));
+		pp_error_set(error, "%s",
+			     special || errno == EINVAL ? "not a regular file" : strerror(errno));
 		return NULL;
 	}
 
