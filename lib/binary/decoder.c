@@ -7,6 +7,12 @@
 
 #include <inttypes.h>
 
+/* Definitions stay in memory, and zstd can pack millions of them into a few bytes. */
+enum {
+	DEFS_MEMORY = 128 << 20,
+	DEFS_MEMORY_PER_BYTE = 256, /* of the input */
+};
+
 struct binary_decoder {
 	struct pp_decoder base;
 	struct pp_decode_context *context;
@@ -76,12 +82,15 @@ static enum outcome decode_header(struct binary_decoder *decoder, struct pp_curs
 
 static enum outcome decode_defs(struct binary_decoder *decoder, struct pp_cursor *in)
 {
+	const uint64_t memory_max =
+		DEFS_MEMORY + DEFS_MEMORY_PER_BYTE * decoder->context->source->bytes_read;
 	struct pp_error error;
 
 	if (decoder->defs_lost ||
 	    (decoder->context->options->no_callers && pp_cursor_left(in) && *in->at == PP_STACK))
 		return GO_ON;
-	if (pp_defs_frame_decode(in, decoder->context->defs, &decoder->numbering, &error) < 0) {
+	if (pp_defs_frame_decode(in, decoder->context->defs, &decoder->numbering, memory_max,
+				 &error) < 0) {
 		damage(decoder, error.text);
 		decoder->defs_lost = true;
 	}

@@ -5,6 +5,9 @@
 enum {
 	FRAME_TARGET_SIZE = 1 << 20,
 	LOCATION_MEMBERS = 5,
+	MEMORY_CHECK_INTERVAL = 256,
+	ORDINARY_DEPTH = 1024,
+	INLINING_PER_CALLER = 16, /* levels of inlining that count as one of a stack */
 };
 
 /* A definition refers to its own kind by distance. */
@@ -101,6 +104,7 @@ struct decoder {
 	struct pp_numbering *numbering;
 	enum pp_kind kind;
 	bool renumbered;
+	size_t memory_before;
 	pp_id wire_id;       /* of the definition being read */
 	const char *problem; /* with it, if any */
 	PP_VEC(struct pp_insn) insns;
@@ -114,8 +118,18 @@ static pp_id resolve(struct decoder *decoder, enum pp_kind kind, uint64_t wire)
 	return 0;
 }
 
+static uint32_t inlining_depth(const struct pp_defs *defs, pp_id location)
+{
+	uint32_t depth = 0;
+
+	for (pp_id frame = pp_location(defs, location).frame; frame;
+	     frame = pp_frame(defs, frame).outer)
+		depth++;
+	return depth;
+}
+
 /* Bounds the chains, so that no tool need fear their length. */
-static void check_depth(struct decoder *decoder, uint64_t parent)
+static void check_depth(struct decoder *decoder, const union pp_any_def *def, uint64_t parent)
 {
 	struct pp_numbering *numbering = decoder->numbering;
 	const bool stack = decoder->kind == PP_STACK;
@@ -124,18 +138,22 @@ static void check_depth(struct decoder *decoder, uint64_t parent)
 				 : PP_VEC_EXTEND(&numbering->frame_depths, count);
 
 	depths[decoder->wire_id] = depths[parent] + 1;
+	if (stack && depths[parent] > ORDINARY_DEPTH)
+		depths[decoder->wire_id] +=
+			inlining_depth(decoder->defs, def->stack.location) / INLINING_PER_CALLER;
 	if (depths[decoder->wire_id] >= (stack ? PP_STACK_DEPTH_MAX : PP_INLINE_DEPTH_MAX))
 		decoder->problem = "is nested too deeply";
 }
 
-static uint64_t from_wire(struct decoder *decoder, const struct pp_member *member, uint64_t value)
+static uint64_t from_wire(struct decoder *decoder, const union pp_any_def *def,
+			  const struct pp_member *member, uint64_t value)
 {
 	if (member->type == PP_MEMBER_I32)
 		return pp_unzigzag(value);
 	if (member->kind == decoder->kind && value) {
 		value = value < decoder->wire_id ? decoder->wire_id - value : UINT64_MAX;
 		if (value != UINT64_MAX)
-			check_depth(decoder, value);
+			check_depth(decoder, def, value);
 	} else if (member->kind == decoder->kind) {
 		return 0;
 	}
@@ -154,7 +172,7 @@ static pp_id decode_members(struct decoder *decoder)
 
 		if (i < schema->member_count)
 			pp_member_set(&schema->members[i], &def,
-				      from_wire(decoder, &schema->members[i], value));
+				      from_wire(decoder, &def, &schema->members[i], value));
 	}
 	if (decoder->problem || decoder->in->overrun)
 		return 0;
@@ -225,8 +243,13 @@ static pp_id decode_one(struct decoder *decoder)
 	return decoder->kind == PP_PATH ? decode_path(decoder) : decode_members(decoder);
 }
 
+static uint64_t memory_taken(const struct decoder *decoder)
+{
+	return decoder->numbering->memory + pp_defs_memory(decoder->defs) - decoder->memory_before;
+}
+
 int pp_defs_frame_decode(struct pp_cursor *in, struct pp_defs *defs, struct pp_numbering *numbering,
-			 struct pp_error *error)
+			 uint64_t memory_max, struct pp_error *error)
 {
 	const uint64_t kind = pp_take_varint(in), first = pp_take_varint(in);
 
@@ -234,9 +257,11 @@ int pp_defs_frame_decode(struct pp_cursor *in, struct pp_defs *defs, struct pp_n
 		return pp_fail(error, "definitions of the unknown kind %ju", (uintmax_t)kind);
 
 	struct pp_kind_numbering *ids = &numbering->kinds[kind];
-	struct decoder decoder = {
-		.in = in, .defs = defs, .numbering = numbering, .kind = (enum pp_kind)kind
-	};
+	struct decoder decoder = { .in = in,
+				   .defs = defs,
+				   .numbering = numbering,
+				   .kind = (enum pp_kind)kind,
+				   .memory_before = pp_defs_memory(defs) };
 	const char *name = pp_schema(decoder.kind)->name;
 
 	if (first != (uint64_t)ids->defined + 1)
@@ -247,6 +272,12 @@ int pp_defs_frame_decode(struct pp_cursor *in, struct pp_defs *defs, struct pp_n
 	decoder.renumbered = ids->renumbered;
 	while (pp_cursor_left(in)) {
 		decoder.wire_id = ids->defined + 1;
+		if (decoder.wire_id % MEMORY_CHECK_INTERVAL == 0 &&
+		    memory_taken(&decoder) > memory_max) {
+			decoder.problem =
+				"is beyond the limit on definitions for an input of this size";
+			break;
+		}
 
 		const pp_id local = decode_one(&decoder);
 
@@ -258,6 +289,7 @@ int pp_defs_frame_decode(struct pp_cursor *in, struct pp_defs *defs, struct pp_n
 			PP_VEC_PUSH(&ids->local, local);
 		ids->defined++;
 	}
+	numbering->memory = memory_taken(&decoder);
 	PP_VEC_FREE(&decoder.insns);
 	return decoder.problem ? pp_fail(error, "%s %u %s", name, decoder.wire_id, decoder.problem)
 			       : 0;

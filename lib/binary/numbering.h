@@ -14,6 +14,7 @@ struct pp_numbering {
 		PP_VEC(pp_id) local; /* by wire id, once renumbered */
 	} kinds[PP_KIND_END];
 	PP_VEC(uint32_t) frame_depths, stack_depths; /* by wire id */
+	uint64_t memory;                             /* that the definitions have taken */
 };
 
 static inline void pp_numbering_free(struct pp_numbering *numbering)

@@ -83,6 +83,7 @@ static bool read_some(struct pp_source *source, struct pp_buf *out)
 
 		if (size >= 0) {
 			out->size += (size_t)size;
+			source->bytes_read += (size_t)size;
 			return size > 0;
 		}
 		if (errno == EAGAIN) {

@@ -15,6 +15,7 @@ struct pp_source {
 	bool regular; /* the descriptor is a regular file */
 	bool ended;
 	uint64_t offset;       /* of the next byte, after decompression */
+	uint64_t bytes_read;   /* from the descriptor, before decompression */
 	struct pp_error error; /* why the input ended, if it did not end normally */
 	const volatile sig_atomic_t *interrupt;
 

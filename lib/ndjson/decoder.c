@@ -1,15 +1,12 @@
 #include "ndjson/decoder.h"
 
 #include "base/parse.h"
+#include "ndjson/parse.h"
 #include "ndjson/rows.h"
 #include "ndjson/syntax.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-
-enum {
-	OBJECT_MAX = 32 << 20
-};
 
 struct json_decoder {
 	struct pp_decoder base;
@@ -92,12 +89,17 @@ void pp_json_skip_separators(struct pp_decode_context *context)
 		continue;
 }
 
-/* Text that does not parse ends where the next line begins with a brace. Returns its length. */
-static size_t broken_length(struct pp_bytes bytes)
+/* Goes to the next line that begins with a brace, or to the end of the input. */
+static void skip_to_object(struct pp_decode_context *context)
 {
-	const uint8_t *next = memmem(bytes.data, bytes.size, "\n{", 2);
+	for (size_t distance = 0; !distance;) {
+		const struct pp_bytes bytes = pp_source_peek(context->source, 2);
 
-	return next ? (size_t)(next - bytes.data) + 1 : 0;
+		distance = bytes.size < 2 ? bytes.size : pp_json_next_object(bytes);
+		consume(context, bytes.data, distance || !bytes.size ? distance : bytes.size - 1);
+		if (!bytes.size)
+			return;
+	}
 }
 
 /* An object may span lines, as jq prints it. NULL at the end, or if input would have to be awaited.
@@ -112,7 +114,7 @@ static json_t *read_object(struct json_decoder *decoder, bool may_wait)
 			return NULL;
 
 		struct pp_bytes bytes = pp_source_peek(source, wanted);
-		json_error_t error;
+		struct pp_error error;
 
 		if (!bytes.size)
 			return NULL;
@@ -120,32 +122,23 @@ static json_t *read_object(struct json_decoder *decoder, bool may_wait)
 			continue;
 		decoder->object_line = decoder->context->lines_read + 1;
 
-		json_t *object =
-			json_loadb((const char *)bytes.data, PP_MIN(bytes.size, OBJECT_MAX),
-				   JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &error);
-		const size_t broken = object ? 0 : broken_length(bytes);
+		const struct pp_json_parsed parsed = pp_json_parse(bytes, &error);
 
-		if (!object && !broken && !source->ended && bytes.size < OBJECT_MAX) {
+		if (parsed.may_be_cut && !source->ended) {
 			wanted = bytes.size + (bytes.size > (1 << 16) ? bytes.size / 2 : 1);
 			continue;
 		}
-		consume(decoder->context, bytes.data,
-			object   ? (size_t)error.position
-			: broken ? broken
-				 : bytes.size);
-		if (json_is_object(object))
-			return object;
-
-		struct pp_error problem;
-
-		pp_error_set(&problem, "not a JSON object: %s",
-			     object ? "give one object a line, as `jq -c '.[]'` does"
-			     : bytes.size >= OBJECT_MAX ? "it is longer than the limit of 32 MiB"
-			     : json_error_code(&error) == json_error_numeric_overflow
-				     ? "write a number above 2^53 as a string"
-				     : error.text);
-		damage(decoder, problem.text);
-		json_decref(object);
+		if (parsed.length)
+			consume(decoder->context, bytes.data, parsed.length);
+		else
+			skip_to_object(decoder->context);
+		if (json_is_object(parsed.value))
+			return parsed.value;
+		pp_error_set(&error, "not a JSON object: %s",
+			     parsed.value ? "give one object a line, as `jq -c '.[]'` does"
+					  : error.text);
+		damage(decoder, error.text);
+		json_decref(parsed.value);
 		wanted = 1;
 	}
 }

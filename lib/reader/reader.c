@@ -17,6 +17,8 @@
 
 enum {
 	PSB_SEARCH_SIZE = 1 << 20,
+	HISTORY_ROWS = 1 << 21,
+	HISTORY_ROWS_PER_BYTE = 8,
 	BLANK_MAX = 64 << 10,
 };
 
@@ -36,6 +38,8 @@ struct pp_reader {
 	struct pp_defs successor;
 	struct pp_importer carry;
 	bool drop_defs, after_trace;
+	uint64_t history_rows;
+	bool refused;   /* nothing more is read */
 	size_t carried; /* the size of the definitions after the last reset */
 };
 
@@ -178,8 +182,24 @@ static void judge(struct pp_reader *reader, struct pp_item *item)
 		item->failure = context->damage.text;
 		item->local = true;
 	}
-	reader->finished = !reader->decoder || failed_source;
+	reader->finished = !reader->decoder || failed_source || reader->refused;
 	reader->in_stream = false;
+}
+
+/* Tools keep the history in memory, and a few bytes can stand for millions of its rows. */
+static bool has_too_much_history(const struct pp_reader *reader)
+{
+	const struct pp_source *source = &reader->source;
+	struct stat status;
+
+	if (reader->history_rows <= HISTORY_ROWS || reader->directory)
+		return false;
+
+	const uint64_t size = source->regular && fstat(source->fd, &status) == 0
+				      ? (uint64_t)status.st_size
+				      : source->bytes_read;
+
+	return (reader->history_rows - HISTORY_ROWS) / HISTORY_ROWS_PER_BYTE > size;
 }
 
 static void read_item(struct pp_reader *reader, struct pp_item *item)
@@ -187,6 +207,16 @@ static void read_item(struct pp_reader *reader, struct pp_item *item)
 	*item = (struct pp_item){ .type = PP_ITEM_END };
 	if (reader->decoder)
 		reader->decoder->next(reader->decoder, item);
+	if (item->type != PP_ITEM_ROWS || !pp_batch_is(item->batch, PP_TABLE_HISTORY))
+		return;
+	reader->history_rows += item->batch->rows;
+	reader->refused = has_too_much_history(reader);
+	if (reader->refused) {
+		pp_report_damage(
+			&reader->context,
+			"the history of processes is beyond the limit for an input of this size");
+		*item = (struct pp_item){ .type = PP_ITEM_END };
+	}
 }
 
 static void begin_stream(struct pp_reader *reader, struct pp_item *item)

@@ -2,6 +2,10 @@
 
 #include <stdio.h>
 
+enum {
+	HEAPS_KEPT = 32 << 20 /* bytes, from one use of a batch to the next */
+};
+
 void pp_batch_init(struct pp_batch *batch, const char *table)
 {
 	*batch = (struct pp_batch){ 0 };
@@ -37,10 +41,22 @@ static void retire(struct pp_batch *batch, struct pp_column *column)
 	column->heap.size = 0;
 }
 
+/* Otherwise each column in turn could grow to the limit that holds for all of them together. */
+static void trim_heaps(struct pp_batch *batch)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < batch->columns.count; i++)
+		if ((kept += batch->columns.items[i]->heap.capacity) > HEAPS_KEPT)
+			pp_buf_free(&batch->columns.items[i]->heap);
+}
+
 void pp_batch_clear(struct pp_batch *batch)
 {
 	for (size_t i = 0; i < batch->column_count; i++)
 		retire(batch, batch->columns.items[i]);
+	if (batch->heap_size > HEAPS_KEPT / PP_BATCH_COLUMNS)
+		trim_heaps(batch);
 	batch->rows = batch->column_count = batch->heap_size = 0;
 }
 

@@ -17,6 +17,7 @@ void pp_jit_table_free(struct pp_jit_table *table)
 	PP_VEC_FREE(&table->code);
 	PP_VEC_FREE(&table->lines);
 	PP_VEC_FREE(&table->ranges.list);
+	pp_map_free(&table->latest);
 	pp_pool_free(&table->names);
 }
 
@@ -115,12 +116,15 @@ static void announce_lines(struct pp_jit_table *table, struct pp_jitdump_record 
 						 .line_count = table->lines.count - first };
 }
 
-static struct pp_jit_code latest_at(const struct pp_jit_table *table, uint64_t start)
+static struct pp_jit_code latest_at(struct pp_jit_table *table, uint64_t start)
 {
-	for (size_t i = table->code.count; i-- > 0;)
-		if (table->code.items[i].start == start)
-			return table->code.items[i];
-	return (struct pp_jit_code){ 0 };
+	for (; table->indexed < table->code.count; table->indexed++)
+		*pp_map_at(&table->latest, table->code.items[table->indexed].start, 0) =
+			table->indexed + 1;
+
+	const uint64_t place = pp_map_get(&table->latest, start, 0);
+
+	return place ? table->code.items[place - 1] : (struct pp_jit_code){ 0 };
 }
 
 static void add_code(struct pp_jit_table *table, const struct pp_jitdump_record *record)

@@ -2,6 +2,7 @@
  * empty. */
 #pragma once
 
+#include "base/map.h"
 #include "base/pool.h"
 #include "symbols/jitdump.h"
 #include "symbols/ranges.h"
@@ -23,6 +24,8 @@ struct pp_jit_line {
 struct pp_jit_table {
 	PP_VEC(struct pp_jit_code) code;
 	struct pp_ranges ranges; /* the values are indices in `code` */
+	struct pp_map latest;    /* start -> 1 + index in `code`; made when code first moves */
+	size_t indexed;
 	struct pp_pool names;
 	PP_VEC(struct pp_jit_line) lines;
 	struct pp_jit_code announced; /* the address and lines of code that is about to be loaded */

@@ -6,12 +6,19 @@ STRING, EVENT, THREAD, MODULE, MAPPING, SYMBOL, FRAME, LOCATION, STACK, PATH = r
 UINT, INT, HEX, TIME, ID, BYTES = range(6)
 
 
+def crc_of_byte(crc):
+    for _ in range(8):
+        crc = crc >> 1 ^ (0x82F63B78 if crc & 1 else 0)
+    return crc
+
+
+CRC_TABLE = [crc_of_byte(byte) for byte in range(256)]
+
+
 def crc32c(data):
     crc = 0xFFFFFFFF
     for byte in data:
-        crc ^= byte
-        for _ in range(8):
-            crc = crc >> 1 ^ (0x82F63B78 if crc & 1 else 0)
+        crc = crc >> 8 ^ CRC_TABLE[crc & 255 ^ byte]
     return crc ^ 0xFFFFFFFF
 
 
