@@ -1,18 +1,18 @@
 # The suite under sanitizers, and the fuzzers. Each has a build directory of its own.
 #
-#	make test-sanitize          every test, under ASan and UBSan
+#	make test-sanitize          every test, under ASan and UBSan, with leak checks
 #	make test-threads           the trace decoder's tests, under TSan
 #	make fuzz [T=name] [FUZZ_SECONDS=600]
 
 MEMORY_CHECKS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*$(T)*.c))
+FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/$(or $(T),*).c))
 FUZZ_SECONDS ?= 600
 
 .PHONY: test-sanitize test-threads fuzz fuzzers
 
 # Status 99 is no tool's own, so a report cannot pass for an expected failure.
 test-sanitize:
-	@ASAN_OPTIONS=exitcode=99:detect_leaks=0 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
+	@ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
 		$(MAKE) -f Makefile BUILD=$(BUILD)-asan CFLAGS='-O1 -g1' SANITIZE='$(MEMORY_CHECKS)' test
 
 test-threads:
@@ -26,8 +26,17 @@ fuzz: all
 
 fuzzers: $(FUZZERS)
 
-$(BUILD)/fuzz/trace: $(call objects,$(filter-out %/main.c,$(wildcard cmd/pt-decode/*.c)))
+# The fuzzers call the tools' main(). So that the tools fit in one program, each name that one of
+# them defines gets a prefix, as in histo.main.
+$(BUILD)/obj/cmd/%.a: $$(call objects,$$(wildcard cmd/$$*/*.c))
+	@rm -f $@ && $(AR) qcs $@ $^
+	@nm --defined-only --extern-only $^ | awk '$$2 ~ /[TDRB]/ { print $$3, "$*." $$3 }' >$@.names
+	@objcopy --redefine-syms=$@.names $@
 
-$(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(LIBRARY)
+FUZZ_TOOLS := $(patsubst %,$(BUILD)/obj/cmd/%.a,$(filter-out pcap-record probe-find,$(TOOLS)))
+FUZZ_WRAPPED := exit write calloc reallocarray free
+
+$(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(call objects,$(wildcard tests/fuzz/harness/*.c)) $(FUZZ_TOOLS) $(LIBRARY)
 	@mkdir -p $(@D)
-	@$(LINK) -fsanitize=fuzzer $(filter %.o,$^) $(LIBRARY) $(PP_LDLIBS) -o $@
+	@$(LINK) -fsanitize=fuzzer $(FUZZ_WRAPPED:%=-Wl,--wrap=%) -rdynamic $(filter %.o,$^) \
+		-Wl,--whole-archive $(FUZZ_TOOLS) -Wl,--no-whole-archive $(LIBRARY) $(PP_LDLIBS) -o $@

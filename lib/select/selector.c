@@ -103,6 +103,9 @@ static pp_id successor(const struct pp_selector *selector, const struct pp_batch
 
 static void send_slices(struct pp_selector *selector, const struct pp_batch *batch)
 {
+	if (!selector->slices.count)
+		return;
+
 	const struct pp_slice *end = selector->slices.items + selector->slices.count;
 	struct pp_batch *out = &selector->out;
 

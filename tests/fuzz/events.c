@@ -5,12 +5,16 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	char *text = size ? pp_strndup((const char *)data, PP_MIN(size, 400)) : pp_strdup("");
+	char *text = fuzz_text(data, size);
 	struct pp_requests requests = { 0 };
 	struct pp_error error = { 0 };
+	struct pp_buf description = { 0 };
 
 	if (pp_parse_events(&requests, text, &error) < 0 && !pp_failed(&error))
 		abort();
+	for (size_t i = 0; i < requests.list.count; i++)
+		pp_request_describe(&description, requests.list.items[i]);
+	pp_buf_free(&description);
 	pp_requests_free(&requests);
 	free(text);
 	return 0;

@@ -1,86 +1,59 @@
 /* What the fuzz targets share. */
 #pragma once
 
-#include "base/file.h"
-#include "history/history.h"
-#include "reader/reader.h"
-#include "writer/writer.h"
+#include "base/buf.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
+/* libFuzzer's side. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned int seed);
+size_t LLVMFuzzerCustomCrossOver(const uint8_t *data, size_t size, const uint8_t *other,
+				 size_t other_size, uint8_t *out, size_t room, unsigned int seed);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
 
-struct fuzz_file {
-	int fd;
-	char path[32];
+/* A path at which `bytes` can be read, until the next call. */
+const char *fuzz_file(struct pp_bytes bytes);
+
+/* The input as a C string, which the caller frees. */
+static inline char *fuzz_text(const uint8_t *data, size_t size)
+{
+	return pp_strndup(size ? (const char *)data : "", size);
+}
+
+/*
+ * Runs a tool's main() in this process, and returns its exit status. The words of `command` are
+ * separated by single spaces; the word @ names `input`, which is also on stdin. Aborts if the tool
+ * writes a stream that is damaged.
+ */
+int fuzz_tool(const char *command, struct pp_bytes input);
+
+/*
+ * Runs one of the commands. The size of the input chooses, so that every input, and every finding,
+ * is an ordinary file that the real tool takes.
+ */
+void fuzz_one_of(const char *const *commands, size_t count, struct pp_bytes input);
+
+/* Gives a recording to one of the tools, with one choice of options. */
+void fuzz_recording(struct pp_bytes input);
+
+/* A container of pieces that carry their own size, such as frames, records or lines. */
+struct fuzz_container {
+	size_t start; /* of the first piece */
+	/* The size of the piece that `rest` begins with, or 0 if there is no whole one. */
+	size_t (*measure)(struct pp_bytes rest);
+	/* Appends a piece that is changed but well formed. */
+	void (*mutate)(struct pp_buf *out, struct pp_bytes piece, unsigned int *seed);
 };
 
-static inline struct fuzz_file fuzz_file(struct pp_bytes bytes)
-{
-	struct fuzz_file file = { memfd_create("input", 0) };
+/* Changes, repeats, moves or drops a piece; now and then damages the container itself. */
+size_t fuzz_mutate(const struct fuzz_container *container, uint8_t *data, size_t size, size_t room,
+		   unsigned int seed);
 
-	if (pp_write_all(file.fd, bytes) < 0)
-		abort();
-	snprintf(file.path, sizeof(file.path), "/proc/self/fd/%d", file.fd);
-	return file;
-}
+/* Puts some pieces of `other` among those of `base`. */
+size_t fuzz_cross(const struct fuzz_container *container, struct pp_bytes base,
+		  struct pp_bytes other, uint8_t *out, size_t room, unsigned int seed);
 
-/* Reads an input, writes it in each form, and follows its history. Returns whether it was whole. */
-static inline bool fuzz_copy(const char *path, const int outputs[3])
-{
-	struct pp_writer *writers[3];
-	struct pp_defs defs;
-	struct pp_item item;
-	bool whole = true;
+/* Appends `bytes` after one of libFuzzer's mutations. */
+void fuzz_add_mutated(struct pp_buf *out, struct pp_bytes bytes);
 
-	pp_defs_init(&defs);
-
-	struct pp_reader *reader = pp_reader_open(path, &defs, &(struct pp_read_options){ 0 });
-	struct pp_history *history = pp_history_create(&defs, true);
-
-	for (enum pp_output_format format = 0; format < 3; format++)
-		writers[format] = pp_writer_create(outputs[format], &defs,
-						   &(struct pp_write_options){ format });
-	while (pp_reader_next(reader, &item)) {
-		/* A few bytes can stand for millions of lines. */
-		if (item.type == PP_ITEM_ROWS && item.batch->rows > 8)
-			pp_batch_keep(item.batch, (const uint32_t[]){ 0, 1, 2, 3, 4, 5, 6, 7 }, 8);
-		for (size_t i = 0;
-		     i < 3 && (item.type != PP_ITEM_ROWS || item.batch->heap_size < 1 << 16); i++)
-			if (pp_writer_put(writers[i], &item))
-				abort();
-		if (item.type == PP_ITEM_ROWS)
-			pp_history_apply_batch(history, item.batch);
-		if (item.type == PP_ITEM_RESET)
-			pp_history_carry(history, item.carry);
-		if (item.type == PP_ITEM_END) {
-			whole &= !item.failure || !item.local;
-			pp_history_destroy(history);
-			history = pp_history_create(&defs, true);
-		}
-	}
-	for (size_t i = 0; i < 3; i++)
-		if (pp_writer_close(writers[i], NULL))
-			abort();
-	pp_history_destroy(history);
-	pp_reader_close(reader);
-	pp_defs_deinit(&defs);
-	return whole;
-}
-
-/* Whatever the input, what we write from it must be a valid stream. */
-static inline void fuzz_reader(struct pp_bytes bytes)
-{
-	const struct fuzz_file in = fuzz_file(bytes), out = fuzz_file((struct pp_bytes){ 0 });
-	const int null = open("/dev/null", O_WRONLY);
-
-	fuzz_copy(in.path, (const int[]){ out.fd, null, null });
-	if (!fuzz_copy(out.path, (const int[]){ null, null, null }))
-		abort();
-	close(null);
-	close(in.fd);
-	close(out.fd);
-}
+/* A number that is likely to lie at the edge of some range. */
+uint64_t fuzz_edge_number(unsigned int *seed);
