@@ -4,8 +4,8 @@
 #include "base/file.h"
 #include "cli/input.h"
 #include "cli/output.h"
+#include "report/terminal.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 static void read_profile(struct pp_input *input, const struct settings *settings,
@@ -22,9 +22,9 @@ static void read_profile(struct pp_input *input, const struct settings *settings
 	while (pp_input_next(input, &item)) {
 		if (item.type == PP_ITEM_HEADER)
 			pp_profiler_begin(profiler, item.meta);
-		else if (item.type == PP_ITEM_RESET || item.type == PP_ITEM_END)
+		else if (pp_item_ends_ids(&item))
 			pp_profiler_settle(profiler);
-		else if (item.type == PP_ITEM_ROWS && pp_batch_is(item.batch, PP_TABLE_RECORDS))
+		else if (pp_item_has_rows(&item, PP_TABLE_RECORDS))
 			pp_profiler_add(profiler, item.batch);
 	}
 	pp_input_check_decoded(input);
@@ -33,11 +33,7 @@ static void read_profile(struct pp_input *input, const struct settings *settings
 
 static bool wants_color(int choice, int fd)
 {
-	const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
-
-	if (choice != COLOR_AUTO)
-		return choice == COLOR_ALWAYS;
-	return isatty(fd) && !(refusal && *refusal) && !(terminal && !strcmp(terminal, "dumb"));
+	return choice == COLOR_AUTO ? pp_style_of(fd).colour : choice == COLOR_ALWAYS;
 }
 
 static enum pp_exit write_report(const struct settings *settings, int fd)
@@ -50,11 +46,7 @@ static enum pp_exit write_report(const struct settings *settings, int fd)
 
 	if (settings->report.listings.count)
 		writers[settings->format](&text, &settings->report);
-
-	const int failure = pp_write_all(fd, pp_buf_view(&text)) < 0 ? errno : 0;
-
-	pp_buf_free(&text);
-	return pp_close_output(settings->output, fd, failure);
+	return pp_write_output(settings->output, fd, &text);
 }
 
 static enum pp_exit annotate(struct settings *settings, const struct pp_profile *profile,

@@ -6,8 +6,6 @@
 #include "cli/output.h"
 #include "report/heading.h"
 
-#include <errno.h>
-
 struct run {
 	struct settings settings;
 	struct pp_comparison comparison;
@@ -118,10 +116,8 @@ static enum pp_exit write_result(struct run *run, int fd)
 			"cannot judge: the command of a run failed, and may have left work undone");
 	}
 
-	const enum pp_exit written = pp_close_output(
-		run->settings.output, fd, pp_write_all(fd, pp_buf_view(&text)) < 0 ? errno : 0);
+	const enum pp_exit written = pp_write_output(run->settings.output, fd, &text);
 
-	pp_buf_free(&text);
 	if (written || verdict == PP_VERDICT_OK)
 		return written ? written : run->status;
 	pp_say("%s", reason.text);

@@ -149,14 +149,6 @@ static void list_tracepoints(struct listing *listing)
 	close(tracefs);
 }
 
-static int print(struct pp_buf *text)
-{
-	const int failure = pp_write_all(STDOUT_FILENO, pp_buf_view(text)) < 0 ? errno : 0;
-
-	pp_buf_free(text);
-	return (int)pp_close_output(NULL, STDOUT_FILENO, failure);
-}
-
 int list_events(const char *glob)
 {
 	struct listing listing = { glob };
@@ -171,7 +163,7 @@ int list_events(const char *glob)
 	list_tracepoints(&listing);
 	if (!listing.text.size)
 		pp_die(PP_EXIT_FAILED, "no event of this machine matches '%s'", glob);
-	return print(&listing.text);
+	return (int)pp_write_output(NULL, STDOUT_FILENO, &listing.text);
 }
 
 int list_attributes(const struct pp_requests *requests)
@@ -180,5 +172,5 @@ int list_attributes(const struct pp_requests *requests)
 
 	for (size_t i = 0; i < requests->list.count; i++)
 		pp_request_describe(&text, requests->list.items[i]);
-	return print(&text);
+	return (int)pp_write_output(NULL, STDOUT_FILENO, &text);
 }

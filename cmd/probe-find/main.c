@@ -253,10 +253,6 @@ int main(int argc, char **argv)
 		list_variables(&out, binary, variables);
 	else
 		list_names(&out, binary, operands.count > 1 ? operands.names[1] : "*", markers);
-
-	const int failure = pp_write_all(STDOUT_FILENO, pp_buf_view(&out)) < 0 ? errno : 0;
-
-	pp_buf_free(&out);
 	pp_probe_binary_close(binary);
-	return (int)pp_close_output(NULL, STDOUT_FILENO, failure);
+	return (int)pp_write_output(NULL, STDOUT_FILENO, &out);
 }

@@ -118,7 +118,7 @@ static void advance(struct merger *merger, struct source *source)
 		enqueue(merger, source, item.batch);
 	} else if (item.type == PP_ITEM_WATERMARK) {
 		source->reached = PP_MAX(source->reached, PP_MIN(item.time, UINT64_MAX - 1));
-	} else if (item.type == PP_ITEM_RESET || item.type == PP_ITEM_END) {
+	} else if (pp_item_ends_ids(&item)) {
 		pp_importer_forget(&source->importer);
 		if (item.failure)
 			pp_error_set(&merger->failure, "%s", item.failure);

@@ -8,7 +8,7 @@ struct recent_bucket {
 };
 
 /* The work in progress. A context is a tuple less the keys of the location. */
-struct pp_tally {
+struct pp_histogram_work {
 	const struct pp_batch *batch;
 	bool constant_context; /* throughout the batch */
 	pp_key *keys;          /* of the row at hand */
@@ -35,16 +35,16 @@ struct pp_histogram *pp_histogram_create(const struct pp_defs *defs, struct pp_v
 {
 	struct pp_histogram *histogram = pp_alloc(1, sizeof(*histogram));
 	struct pp_dimension *dimensions = pp_alloc(count, sizeof(*dimensions));
-	struct pp_tally *tally = pp_alloc(1, sizeof(*tally));
+	struct pp_histogram_work *tally = pp_alloc(1, sizeof(*tally));
 	size_t context_width = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		pp_dimension_init(&dimensions[i], fields[i], defs, values, options->time_quantum);
 		context_width += !dimensions[i].of_ip;
 	}
-	*tally = (struct pp_tally){ .keys = pp_alloc(count, sizeof(pp_key)),
-				    .epoch = 1,
-				    .contexts.width = count };
+	*tally = (struct pp_histogram_work){ .keys = pp_alloc(count, sizeof(pp_key)),
+					     .epoch = 1,
+					     .contexts.width = count };
 	pp_recent_init(&tally->recent, 1 + context_width);
 	if (options->stat)
 		tally->stat = *options->stat;
@@ -59,7 +59,7 @@ struct pp_histogram *pp_histogram_create(const struct pp_defs *defs, struct pp_v
 
 void pp_histogram_destroy(struct pp_histogram *histogram)
 {
-	struct pp_tally *tally = histogram->tally;
+	struct pp_histogram_work *tally = histogram->tally;
 
 	free(tally->keys);
 	PP_VEC_FREE(&tally->by_place);
@@ -81,7 +81,7 @@ void pp_histogram_destroy(struct pp_histogram *histogram)
 
 static void set_context(struct pp_histogram *histogram, size_t row, size_t element)
 {
-	struct pp_tally *tally = histogram->tally;
+	struct pp_histogram_work *tally = histogram->tally;
 
 	for (size_t i = 0; i < histogram->places.width; i++) {
 		struct pp_dimension *dimension = &histogram->places.dimensions[i];
@@ -98,7 +98,7 @@ static void set_context(struct pp_histogram *histogram, size_t row, size_t eleme
 
 static uint32_t find_bucket(struct pp_histogram *histogram, uint32_t place)
 {
-	struct pp_tally *tally = histogram->tally;
+	struct pp_histogram_work *tally = histogram->tally;
 	const struct pp_steps steps = pp_place_steps(&histogram->places, place);
 
 	if (place >= tally->by_place.count)
@@ -114,7 +114,7 @@ static uint32_t find_bucket(struct pp_histogram *histogram, uint32_t place)
 static inline uint32_t add_at(struct pp_histogram *histogram, uint32_t place, pp_id stack,
 			      struct pp_weight weight)
 {
-	const struct pp_tally *tally = histogram->tally;
+	const struct pp_histogram_work *tally = histogram->tally;
 	const bool known =
 		place < tally->by_place.count && tally->by_place.items[place].epoch == tally->epoch;
 	const uint32_t bucket =
@@ -142,7 +142,7 @@ static void add_instructions(struct pp_histogram *histogram, struct pp_path path
 	}
 }
 
-static void cool(struct pp_tally *tally)
+static void cool(struct pp_histogram_work *tally)
 {
 	for (size_t i = 0; i < tally->touched.count; i++) {
 		const pp_id path = tally->touched.items[i];
@@ -156,7 +156,7 @@ static void cool(struct pp_tally *tally)
 
 static void enter_context(struct pp_histogram *histogram)
 {
-	struct pp_tally *tally = histogram->tally;
+	struct pp_histogram_work *tally = histogram->tally;
 
 	if (tally->context_epoch == tally->epoch)
 		return;
@@ -166,7 +166,8 @@ static void enter_context(struct pp_histogram *histogram)
 	tally->context_epoch = tally->epoch;
 }
 
-static void count_paths(struct pp_tally *tally, const uint64_t *paths, size_t count, uint64_t times)
+static void count_paths(struct pp_histogram_work *tally, const uint64_t *paths, size_t count,
+			uint64_t times)
 {
 	uint64_t *hot = tally->hot.items;
 
@@ -180,7 +181,7 @@ static void count_paths(struct pp_tally *tally, const uint64_t *paths, size_t co
 static void add_path(struct pp_histogram *histogram, size_t row, pp_id stack,
 		     struct pp_weight weight)
 {
-	struct pp_tally *tally = histogram->tally;
+	struct pp_histogram_work *tally = histogram->tally;
 	const struct pp_batch *batch = tally->batch;
 	const uint64_t path = pp_get(batch->col[PP_COL_PATH], row);
 
@@ -200,7 +201,7 @@ static void add_path(struct pp_histogram *histogram, size_t row, pp_id stack,
 
 static struct pp_value stat_value(struct pp_histogram *histogram, size_t row, size_t element)
 {
-	struct pp_tally *tally = histogram->tally;
+	struct pp_histogram_work *tally = histogram->tally;
 	const struct pp_column *column = tally->stat_column;
 
 	if (element == PP_WHOLE_ROW || !column->spec.list)
@@ -217,7 +218,7 @@ static struct pp_value stat_value(struct pp_histogram *histogram, size_t row, si
 
 static void add_stat(struct pp_histogram *histogram, uint32_t bucket, size_t row, size_t element)
 {
-	const struct pp_tally *tally = histogram->tally;
+	const struct pp_histogram_work *tally = histogram->tally;
 	const struct pp_value value = stat_value(histogram, row, element);
 	const uint64_t count = pp_row_count(tally->batch, row);
 
@@ -304,7 +305,7 @@ static void add_record(struct pp_histogram *histogram, size_t row)
 /* For a row that pp_recent_find() did not know. */
 static uint32_t find_sample_bucket(struct pp_histogram *histogram, size_t row)
 {
-	struct pp_tally *tally = histogram->tally;
+	struct pp_histogram_work *tally = histogram->tally;
 
 	for (size_t i = 0, member = 1; i < histogram->places.width; i++)
 		if (!histogram->places.dimensions[i].of_ip)
@@ -344,7 +345,7 @@ static void add_samples(struct pp_histogram *histogram, size_t first, size_t cou
 
 void pp_histogram_bind(struct pp_histogram *histogram, const struct pp_batch *records)
 {
-	struct pp_tally *tally = histogram->tally;
+	struct pp_histogram_work *tally = histogram->tally;
 
 	tally->batch = records;
 	tally->constant_context = true;
@@ -386,7 +387,7 @@ static bool is_plain_samples(const struct pp_histogram *histogram)
 
 void pp_histogram_add(struct pp_histogram *histogram, size_t first, size_t end)
 {
-	struct pp_tally *tally = histogram->tally;
+	struct pp_histogram_work *tally = histogram->tally;
 
 	if (histogram->view == PP_VIEW_BRANCHES) {
 		for (size_t row = first; row < end; row++)
@@ -409,7 +410,7 @@ void pp_histogram_add(struct pp_histogram *histogram, size_t first, size_t end)
 
 void pp_histogram_flush(struct pp_histogram *histogram)
 {
-	struct pp_tally *tally = histogram->tally;
+	struct pp_histogram_work *tally = histogram->tally;
 	uint64_t context = UINT64_MAX;
 
 	cool(tally);

@@ -28,7 +28,7 @@ struct pp_histogram {
 	enum pp_view view;
 	bool any_stacks;
 	enum pp_value_type stat_type; /* of the last value of the `stat` field; text is not added */
-	struct pp_tally *tally;
+	struct pp_histogram_work *tally;
 };
 
 /* Copies the fields and the options, and borrows the rest. */

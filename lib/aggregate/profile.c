@@ -1,10 +1,8 @@
 #include "aggregate/profile.h"
 
 #include "base/parse.h"
-
-#include <linux/perf_event.h>
-
-#define OFF_CPU "offcpu-time"
+#include "replay/attr.h"
+#include "spans/span.h"
 
 static const struct default_keys {
 	const char *event; /* NULL for any */
@@ -19,7 +17,7 @@ static const struct default_keys {
 	  PP_VIEW_MEMORY,
 	  { "weight", "mem", "sym", "dso", "symbol_daddr", "dso_daddr", "snoop", "tlb",
 	    "locked" } },
-	{ OFF_CPU, PP_VIEW_SAMPLES, { "comm", "state", "sym" } },
+	{ PP_EVENT_OFFCPU, PP_VIEW_SAMPLES, { "comm", "state", "sym" } },
 	{ "lock-wait", PP_VIEW_SAMPLES, { "lock_type", "caller" } },
 	{ "futex-wait", PP_VIEW_SAMPLES, { "caller" } },
 	{ "kwork-runtime", PP_VIEW_SAMPLES, { "kwork_class", "kwork_name", "cpu" } },
@@ -106,12 +104,9 @@ void pp_profile_destroy(struct pp_profile *profile)
 static bool samples_branches(const struct pp_defs *defs, struct pp_event event,
 			     const struct pp_batch *batch, size_t row)
 {
-	const size_t at = offsetof(struct perf_event_attr, branch_sample_type);
-	const struct pp_bytes attr = pp_blob(defs, event.attr);
-
 	return pp_has(batch->col[PP_COL_BRANCH_TO], row) &&
-	       !(attr.size >= at + sizeof(uint64_t) &&
-		 pp_load_le64(attr.data + at) & PERF_SAMPLE_BRANCH_CALL_STACK);
+	       !(pp_attr_parse(pp_blob(defs, event.attr)).branch_sample_type &
+		 PERF_SAMPLE_BRANCH_CALL_STACK);
 }
 
 static int compare_sections(const void *a, const void *b)
@@ -175,7 +170,7 @@ static bool is_wall_time(struct pp_profile *profile, const char *name)
 	if (!profile->on_cpu_event &&
 	    (pp_starts_with(name, "cpu-clock") || pp_starts_with(name, "task-clock")))
 		profile->on_cpu_event = pp_strdup(name);
-	return !strcmp(name, OFF_CPU) ||
+	return !strcmp(name, PP_EVENT_OFFCPU) ||
 	       (profile->on_cpu_event && !strcmp(name, profile->on_cpu_event));
 }
 
@@ -187,7 +182,7 @@ static struct pp_section *find_section(struct pp_profile *profile, const struct 
 	const char *name = event.name ? pp_string(profile->defs, event.name) : PP_UNKNOWN;
 	enum pp_view view = profile->options.histogram.view;
 
-	profile->any_off_cpu |= !strcmp(name, OFF_CPU);
+	profile->any_off_cpu |= !strcmp(name, PP_EVENT_OFFCPU);
 	profile->any_unpaired |=
 		!strcmp(name, "sched:sched_switch") || !strcmp(name, "lock:contention_begin");
 	if (view == PP_VIEW_MEMORY)
@@ -270,9 +265,9 @@ static void add_records(struct pp_profile *profile, const struct pp_batch *batch
 
 void pp_profile_put(struct pp_profile *profile, const struct pp_item *item)
 {
-	if (item->type == PP_ITEM_ROWS && pp_batch_is(item->batch, PP_TABLE_RECORDS))
+	if (pp_item_has_rows(item, PP_TABLE_RECORDS))
 		add_records(profile, item->batch);
-	if (item->type != PP_ITEM_RESET && item->type != PP_ITEM_END)
+	if (!pp_item_ends_ids(item))
 		return;
 	for (size_t i = 0; i < profile->sections.count; i++)
 		pp_histogram_settle(profile->sections.items[i]->histogram);

@@ -188,9 +188,9 @@ static void add_row(struct pp_reducer *reducer, const struct pp_batch *batch, si
 
 void pp_reducer_put(struct pp_reducer *reducer, const struct pp_item *item)
 {
-	if (item->type == PP_ITEM_RESET || item->type == PP_ITEM_END)
+	if (pp_item_ends_ids(item))
 		pp_importer_forget(&reducer->importer);
-	if (item->type != PP_ITEM_ROWS || !pp_batch_is(item->batch, PP_TABLE_RECORDS))
+	if (!pp_item_has_rows(item, PP_TABLE_RECORDS))
 		return;
 	bind(reducer, item->batch);
 	for (size_t row = 0; row < item->batch->rows; row++)

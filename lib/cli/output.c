@@ -1,5 +1,7 @@
 #include "cli/output.h"
 
+#include "base/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -109,4 +111,12 @@ enum pp_exit pp_close_output(const char *path, int fd, int failure)
 enum pp_exit pp_close_stream(const char *path, int fd, enum pp_output_format format, int failure)
 {
 	return close_output(path, fd, failure, format != PP_OUTPUT_TEXT);
+}
+
+enum pp_exit pp_write_output(const char *path, int fd, struct pp_buf *text)
+{
+	const int failure = pp_write_all(fd, pp_buf_view(text)) < 0 ? errno : 0;
+
+	pp_buf_free(text);
+	return pp_close_output(path, fd, failure);
 }

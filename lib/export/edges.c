@@ -1,17 +1,7 @@
 #include "export/edges.h"
 
 #include "base/file.h"
-
-/* Bits of a branch record's flags, and of a branch stack's. */
-enum {
-	FLAG_BRANCH = 1 << 0,
-	FLAG_SYSCALL = 1 << 4,
-	FLAG_ASYNC = 1 << 5,
-	FLAG_INTERRUPT = 1 << 6,
-	FLAG_TRACE_BEGIN = 1 << 8,
-	FLAG_TRACE_END = 1 << 9,
-	INFO_MISPREDICTED = 1 << 0,
-};
+#include "stream/branch.h"
 
 int pp_edges_init(struct pp_edges *edges, const struct pp_export_context *context,
 		  struct pp_error *error)
@@ -156,10 +146,10 @@ static void add_branch_record(struct pp_edges *edges, const struct pp_batch *bat
 	struct pp_edge_walk *walk = walk_of(edges, batch, row);
 
 	/* An interrupt's source is the instruction that has not yet run. */
-	if (walk->branched && from != PP_EDGE_OUTSIDE && !(flags & FLAG_TRACE_BEGIN))
-		add_range(edges, walk->start, from - !!(flags & FLAG_ASYNC), 1);
-	if (!(flags &
-	      (FLAG_SYSCALL | FLAG_ASYNC | FLAG_INTERRUPT | FLAG_TRACE_BEGIN | FLAG_TRACE_END)))
+	if (walk->branched && from != PP_EDGE_OUTSIDE && !(flags & PP_BRANCH_TRACE_BEGIN))
+		add_range(edges, walk->start, from - !!(flags & PP_BRANCH_ASYNC), 1);
+	if (!(flags & (PP_BRANCH_SYSCALL | PP_BRANCH_ASYNC | PP_BRANCH_INTERRUPT |
+		       PP_BRANCH_TRACE_BEGIN | PP_BRANCH_TRACE_END)))
 		add_branch(&edges->branches, from, to, 1);
 	*walk = (struct pp_edge_walk){ .start = to, .branched = true };
 }
@@ -179,7 +169,7 @@ static void add_branch_stack(struct pp_edges *edges, const struct pp_batch *batc
 		const uint64_t source = places[from.values[i]], target = places[to.values[i]];
 
 		add_branch(&edges->branches, source, target, count);
-		if (i < info.count && info.values[i] & INFO_MISPREDICTED)
+		if (i < info.count && info.values[i] & PP_BRANCH_INFO_MISPREDICTED)
 			add_branch(&edges->mispredicted, source, target, count);
 		if (i > 0)
 			add_range(edges, target, places[from.values[i - 1]], count);
@@ -205,7 +195,7 @@ static int add_row(struct pp_edges *edges, const struct pp_batch *batch, size_t 
 	const pp_id event = pp_get_id(batch->col[PP_COL_EVENT], row);
 	const bool has_path = pp_get(batch->col[PP_COL_PATH], row);
 	const bool has_stack = !has_path && pp_get_list(batch->col[PP_COL_BRANCH_FROM], row).count;
-	const bool is_branch = pp_get(batch->col[PP_COL_FLAGS], row) & FLAG_BRANCH &&
+	const bool is_branch = pp_get(batch->col[PP_COL_FLAGS], row) & PP_BRANCH &&
 			       pp_has(batch->col[PP_COL_ADDR], row) &&
 			       pp_event(edges->context->defs, event).flags & PP_EVENT_EXACT;
 

@@ -1,5 +1,7 @@
 #include "history/space.h"
 
+#include "base/search.h"
+
 void pp_space_free(struct pp_space *space)
 {
 	PP_VEC_FREE(&space->live);
@@ -9,17 +11,7 @@ void pp_space_free(struct pp_space *space)
 /* The index of the first live region that ends after `address`. */
 static size_t first_after(const struct pp_space *space, uint64_t address)
 {
-	size_t low = 0, high = space->live.count;
-
-	while (low < high) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (space->live.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return PP_VEC_RANK(&space->live, end, address);
 }
 
 static struct pp_region clip(struct pp_region region, uint64_t start, uint64_t end)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/alloc.h"
+#include "base/search.h"
 #include "history/range.h"
 
 #include <string.h>
@@ -27,17 +28,7 @@ static inline void pp_timeline_set(struct pp_timeline *timeline, uint64_t time, 
 /* How many moments began at or before `time`. */
 static inline size_t pp_timeline_rank(const struct pp_timeline *timeline, uint64_t time)
 {
-	size_t low = 0, high = timeline->moments.count;
-
-	while (low < high) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (timeline->moments.items[middle].since <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return PP_VEC_RANK(&timeline->moments, since, time);
 }
 
 /* The value at `time`; before the first moment, the first value; without any, 0. */

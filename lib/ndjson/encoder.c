@@ -372,6 +372,6 @@ void pp_json_encode(struct pp_json_encoder *encoder, struct pp_sink *sink,
 		encode_rows(encoder, sink, defs, item->batch);
 	else if (item->type != PP_ITEM_OPAQUE)
 		encode_line(&sink->buf, item);
-	if (item->type == PP_ITEM_RESET || item->type == PP_ITEM_END)
+	if (pp_item_ends_ids(item))
 		pp_json_encoder_free(encoder);
 }

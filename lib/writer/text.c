@@ -262,8 +262,8 @@ static void encode_rows(struct pp_text_encoder *encoder, struct pp_sink *sink,
 void pp_text_encode(struct pp_text_encoder *encoder, struct pp_sink *sink,
 		    const struct pp_defs *defs, const struct pp_item *item)
 {
-	if (item->type == PP_ITEM_ROWS && pp_batch_is(item->batch, PP_TABLE_RECORDS))
+	if (pp_item_has_rows(item, PP_TABLE_RECORDS))
 		encode_rows(encoder, sink, defs, item->batch);
-	else if (item->type == PP_ITEM_RESET || item->type == PP_ITEM_END)
+	else if (pp_item_ends_ids(item))
 		forget_ids(encoder);
 }
