@@ -56,7 +56,8 @@ perf_record() {
 # Prints the path of a reference file, unpacked once a run: ptref sort perf.data
 ptref() {
 	local file=$BATS_SUITE_TMPDIR/$1.$2
-	[[ -e $file ]] || { zstd -dcq "$PTREF/$1/$2.zst" >"$file.$BASHPID" && mv "$file.$BASHPID" "$file"; }
+	local draft=$file.$BASHPID
+	[[ -e $file ]] || { zstd -dcq "$PTREF/$1/$2.zst" >"$draft" && mv "$draft" "$file"; }
 	echo "$file"
 }
 
