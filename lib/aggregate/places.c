@@ -100,7 +100,33 @@ static uint32_t add_step(struct pp_places *places, pp_id location, struct pp_fra
 	return step;
 }
 
-uint32_t pp_places_add(struct pp_places *places, pp_id location)
+/* Whether all the locations of one frame in one mapping have the same place. */
+static bool go_by_frame(const struct pp_places *places)
+{
+	for (size_t i = 0; i < places->width; i++) {
+		const struct pp_dimension *dimension = &places->dimensions[i];
+
+		if (dimension->of_ip && dimension->field.project != pp_project_sym &&
+		    dimension->field.project != pp_project_dso)
+			return false;
+	}
+	return places->label <= PP_LABEL_FUNCTION;
+}
+
+/* A trace defines the instructions of a function one after the other. */
+static uint32_t place_of_neighbour(const struct pp_places *places, pp_id id)
+{
+	if (id < 2 || !go_by_frame(places))
+		return 0;
+
+	const struct pp_location location = pp_location(places->defs, id),
+				 before = pp_location(places->defs, id - 1);
+
+	return location.frame && location.frame == before.frame && location.mapping == before.mapping &&
+	       location.cpumode == before.cpumode && location.role == before.role ? places->by_location.items[id - 1] : 0;
+}
+
+static uint32_t add_place(struct pp_places *places, pp_id location)
 {
 	const struct pp_defs *defs = places->defs;
 	const pp_id innermost = pp_location(defs, location).frame;
@@ -116,8 +142,18 @@ uint32_t pp_places_add(struct pp_places *places, pp_id location)
 		if (!frame.outer)
 			break;
 	}
-	PP_VEC_EXTEND(&places->by_location, pp_defs_end(defs, PP_LOCATION));
-	places->by_location.items[location] = pp_pool_intern(&places->places, pp_buf_view(&steps));
+
+	const uint32_t place = pp_pool_intern(&places->places, pp_buf_view(&steps));
+
 	pp_buf_free(&steps);
-	return places->by_location.items[location];
+	return place;
+}
+
+uint32_t pp_places_add(struct pp_places *places, pp_id location)
+{
+	PP_VEC_EXTEND(&places->by_location, pp_defs_end(places->defs, PP_LOCATION));
+
+	const uint32_t place = place_of_neighbour(places, location);
+
+	return places->by_location.items[location] = place ? place : add_place(places, location);
 }

@@ -37,10 +37,8 @@ int pp_write_at(int fd, struct pp_bytes bytes, uint64_t offset)
 	return 0;
 }
 
-int pp_read_at(int fd, struct pp_buf *out, size_t size, uint64_t offset)
+int pp_read_into(int fd, uint8_t *room, size_t size, uint64_t offset)
 {
-	uint8_t *room = pp_buf_room(out, size);
-
 	for (size_t done = 0; done < size;) {
 		const ssize_t got = pread(fd, room + done, size - done, (off_t)(offset + done));
 
@@ -51,6 +49,13 @@ int pp_read_at(int fd, struct pp_buf *out, size_t size, uint64_t offset)
 		else if (errno != EINTR)
 			return -1;
 	}
+	return 0;
+}
+
+int pp_read_at(int fd, struct pp_buf *out, size_t size, uint64_t offset)
+{
+	if (pp_read_into(fd, pp_buf_room(out, size), size, offset) < 0)
+		return -1;
 	out->size += size;
 	return 0;
 }

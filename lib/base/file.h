@@ -9,6 +9,7 @@ PP_CHECKED int pp_write_at(int fd, struct pp_bytes bytes, uint64_t offset);
 
 /* Appends `size` bytes from `offset` to `out`. A file that ends first gives ENODATA. */
 PP_CHECKED int pp_read_at(int fd, struct pp_buf *out, size_t size, uint64_t offset);
+PP_CHECKED int pp_read_into(int fd, uint8_t *room, size_t size, uint64_t offset);
 
 /*
  * Opens a path that came from a recording. Anything but a regular file gives EINVAL, without

@@ -1,7 +1,7 @@
 #include "pt/cache.h"
 
 enum {
-	FIRST_STEP_SLOTS = 1 << 12
+	FIRST_STEP_SLOTS = 1 << 11
 };
 
 static void allocate_steps(struct pp_pt_cache *cache, size_t count)
@@ -43,7 +43,6 @@ static struct pp_pt_step *find_slot(const struct pp_pt_cache *cache, uint32_t ke
 	return &cache->steps[slot];
 }
 
-/* The table is kept sparse, so that the first probe nearly always hits. */
 static void grow_steps(struct pp_pt_cache *cache)
 {
 	struct pp_pt_step *old = cache->steps;
@@ -61,7 +60,7 @@ const struct pp_pt_step *pp_pt_learn_step(struct pp_pt_cache *cache, uint32_t ke
 {
 	struct pp_pt_step *slot = find_slot(cache, key);
 
-	if (!slot->key && ++cache->step_count > cache->step_mask / 3) {
+	if (!slot->key && ++cache->step_count > cache->step_mask / 2) {
 		grow_steps(cache);
 		slot = find_slot(cache, key);
 	}

@@ -32,7 +32,8 @@ void pp_pt_code_free(struct pp_pt_code *code)
 	for (uint32_t i = 0; i < code->position_count; i += BLOCK_SIZE)
 		free(code->blocks[i / BLOCK_SIZE]);
 	code->position_count = 0;
-	pp_map_free(&code->places);
+	pp_map_free(&code->line_numbers);
+	PP_VEC_FREE(&code->lines);
 	pp_map_free(&code->spaces);
 	pp_map_free(&code->paths);
 }
@@ -84,10 +85,18 @@ static enum pp_cpumode cpumode_of(uint64_t address, bool guest)
 /* The position with the address, mapping, pokes and mode of `wanted`. */
 static uint32_t intern_position(struct pp_pt_code *code, struct pp_pt_position wanted)
 {
-	uint64_t *place =
-		pp_map_at(&code->places, wanted.address,
+	const size_t line_size = PP_COUNT(code->lines.items->positions);
+	uint64_t *line =
+		pp_map_at(&code->line_numbers, wanted.address / line_size,
 			  (uint64_t)wanted.mapping << 32 | (uint32_t)wanted.unplaced << 7 |
 				  wanted.pokes << 8 | wanted.mode.bits | wanted.mode.guest);
+
+	if (!*line) {
+		PP_VEC_EXTEND(&code->lines, code->lines.count + 1);
+		*line = code->lines.count;
+	}
+
+	uint32_t *place = &code->lines.items[*line - 1].positions[wanted.address % line_size];
 
 	if (!*place) {
 		const struct pp_location location = { wanted.address, wanted.mapping,
@@ -100,7 +109,7 @@ static uint32_t intern_position(struct pp_pt_code *code, struct pp_pt_position w
 		wanted.location = pp_defs_append(code->host->defs, PP_LOCATION, &location);
 		*place = add_position(code, wanted);
 	}
-	return (uint32_t)*place;
+	return *place;
 }
 
 uint32_t pp_pt_code_position(struct pp_pt_code *code, const struct pp_pt_view *view,

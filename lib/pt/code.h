@@ -55,6 +55,11 @@ enum {
 	PP_PT_BLOCK_BITS = 12,
 };
 
+/* The positions of neighbouring addresses, which are mostly wanted one after the other. */
+struct pp_pt_line {
+	uint32_t positions[64];
+};
+
 struct pp_pt_code {
 	const struct pp_trace_host *host;
 	const struct pp_pt_params *params;
@@ -63,7 +68,8 @@ struct pp_pt_code {
 	uint64_t switch_address; /* where the kernel changes threads, or 0; steps LEAVE there */
 
 	pthread_mutex_t lock;
-	struct pp_map places; /* address, mapping and mode -> position */
+	struct pp_map line_numbers; /* line of addresses, mapping and mode -> 1 + index in `lines` */
+	PP_VEC(struct pp_pt_line) lines;
 	struct pp_map spaces;
 	struct pp_map paths; /* position and outcomes, length -> path */
 	uint32_t position_count;

@@ -61,9 +61,9 @@ take_steps(struct pp_pt_walker *walker, struct hot *hot, bool tip_follows, const
 		if (step->end == PP_PT_GO_ON) {
 			take_step(hot, step);
 			hot->position = step->next;
-		} else if (PP_LIKELY(step->end == PP_PT_RETURN &&
-				     hot->top + step->call_count > walker->returns)) {
-			take_step(hot, step);
+		} else if (PP_LIKELY(step->end == PP_PT_RETURN && hot->top > walker->returns)) {
+			*hot->row++ = step->path;
+			hot->bits = step->bits;
 			hot->position = *hot->top--;
 		} else {
 			return UNUSUAL;

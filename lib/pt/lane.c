@@ -138,10 +138,15 @@ static void cut_if_due(struct pp_pt_lane *lane)
 	}
 }
 
+/* Little more than a segment is added at a time, since cutting copies what is left over. */
 static void append(struct pp_pt_lane *lane, struct pp_bytes bytes)
 {
-	for (size_t at = 0; at < bytes.size; at += SLICE_SIZE) {
-		pp_buf_add(&lane->open, bytes.data + at, PP_MIN(bytes.size - at, SLICE_SIZE));
+	for (size_t at = 0, size; at < bytes.size; at += size) {
+		const size_t lacking = SEGMENT_SIZE - PP_MIN(lane->open.size, SEGMENT_SIZE);
+
+		size = PP_MIN(bytes.size - at, lacking + SLICE_SIZE);
+		pp_buf_room(&lane->open, PP_MIN(bytes.size - at, 2 * lacking));
+		pp_buf_add(&lane->open, bytes.data + at, size);
 		cut_if_due(lane);
 	}
 }

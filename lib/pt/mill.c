@@ -2,8 +2,7 @@
 
 enum {
 	POSITIONS_KEPT = 1 << (PP_PT_POSITION_BITS - 2), /* the rest is room for one round */
-	ROUND_MIN = 32,
-	ROUND_MAX = 128,
+	ROUND_MAX = 256,
 	ROUND_SHARE = 8, /* segments for each thread, so that few wait for the last */
 };
 
@@ -21,8 +20,7 @@ void pp_pt_mill_init(struct pp_pt_mill *mill, const struct pp_trace_host *host,
 	mill->crew = pp_crew_create(threads);
 	mill->workers = pp_alloc(threads, sizeof(struct pp_pt_worker *));
 	mill->worker_count = threads;
-	mill->round_size =
-		threads == 1 ? 1 : PP_MIN(PP_MAX(ROUND_SHARE * threads, ROUND_MIN), ROUND_MAX);
+	mill->round_size = threads == 1 ? 1 : PP_MIN(4 * ROUND_SHARE * threads, ROUND_MAX);
 	for (size_t i = 0; i < threads; i++)
 		mill->workers[i] =
 			pp_alloc(1, sizeof(struct pp_pt_worker) + 64); /* a cache line apart */
@@ -75,7 +73,7 @@ bool pp_pt_mill_collect(struct pp_pt_mill *mill)
 								      segment->number, segment });
 	}
 	mill->store.fresh.count = 0;
-	return mill->waiting.entries.count >= mill->round_size;
+	return mill->waiting.entries.count >= (mill->round_size + 3) / 4;
 }
 
 /* Adds up the rows of the worker's trail, and leaves in `errors` what must still be reported. */

@@ -61,6 +61,18 @@ static void pass_plain_code(struct walk *walk)
 	walk->length = length;
 }
 
+/* A return from a call of the same step needs no stack. Returns whether the step goes on. */
+static bool return_within(struct walk *walk)
+{
+	struct pp_pt_step *step = &walk->step;
+
+	if (!step->call_count)
+		return false;
+	step->next = step->returns[--step->call_count];
+	step->end = PP_PT_GO_ON;
+	return walk->length < PATH_LENGTH_MAX;
+}
+
 /* Executes the instruction at step.next, if it can. Returns whether the step goes on after it. */
 static bool execute(struct walk *walk)
 {
@@ -96,7 +108,7 @@ static bool execute(struct walk *walk)
 		step->end = step->bits == PP_PT_NO_BITS ? PP_PT_TIP_RETURN
 			    : take_bit(&step->bits)     ? PP_PT_RETURN
 							: PP_PT_MISMATCH;
-		return false;
+		return step->end == PP_PT_RETURN && return_within(walk);
 	}
 	if (taken && at->kind > PP_INSN_CALL) {
 		step->end = PP_PT_NEED_TIP;

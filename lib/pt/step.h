@@ -13,7 +13,7 @@ enum {
 
 enum pp_pt_step_end {
 	PP_PT_GO_ON,      /* at `next`, with `bits` left */
-	PP_PT_RETURN,     /* a compressed return: pop the target, with `bits` left */
+	PP_PT_RETURN,     /* a compressed return: pop the target, with `bits` left; no calls */
 	PP_PT_NEED_TIP,   /* an indirect branch; any `bits` come after its target */
 	PP_PT_TIP_RETURN, /* a return that was not compressed */
 	PP_PT_LEAVE,    /* as GO_ON, but `next` may be in another mapping and must be found anew */

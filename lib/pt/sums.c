@@ -12,12 +12,13 @@ void pp_pt_sums_free(struct pp_pt_sums *sums)
 	PP_VEC_FREE(&sums->touched);
 }
 
-static void cool(struct pp_pt_sums *sums)
+/* Moves the hot counts to `counts`, which may be that of other sums. */
+static void cool(struct pp_pt_sums *sums, struct pp_map *counts)
 {
 	for (size_t i = 0; i < sums->touched.count; i++) {
 		const pp_id path = sums->touched.items[i];
 
-		*pp_map_at(&sums->counts, sums->hot_context, path) += sums->hot.items[path];
+		*pp_map_at(counts, sums->hot_context, path) += sums->hot.items[path];
 		sums->hot.items[path] = 0;
 	}
 	sums->touched.count = 0;
@@ -39,7 +40,7 @@ void pp_pt_sums_add(struct pp_pt_sums *sums, pp_id thread, uint32_t cpu, pp_id s
 	if (stack || !count)
 		return;
 	if (context != sums->hot_context)
-		cool(sums);
+		cool(sums, &sums->counts);
 	sums->hot_context = context;
 
 	uint64_t *hot = sums->hot.items;
@@ -59,7 +60,7 @@ void pp_pt_sums_add(struct pp_pt_sums *sums, pp_id thread, uint32_t cpu, pp_id s
 
 void pp_pt_sums_merge(struct pp_pt_sums *sums, struct pp_pt_sums *from)
 {
-	cool(from);
+	cool(from, &sums->counts);
 	for (size_t i = 0; i < from->counts.entries.count; i++) {
 		const struct pp_map_entry entry = from->counts.entries.items[i];
 
@@ -76,9 +77,9 @@ static struct sum sum_of(const struct pp_defs *defs, struct pp_map_entry entry, 
 							  : (struct pp_path){ &alone, 1 };
 	uint64_t hash = pp_hash_bytes(pp_blob(defs, thread.comm));
 
+	/* A path's start, and which of its branches are taken, tell the rest. */
 	for (size_t i = 0; i < path.length; i++)
-		hash = hash * 1000003 + pp_location(defs, path.insns[i].location).address +
-		       path.insns[i].flags;
+		hash = 3 * hash + 1 + path.insns[i].flags;
 	return (struct sum){ { (uint64_t)(uint32_t)thread.tid << 32 | (uint32_t)entry.key,
 			       pp_location(defs, path.insns[0].location).address, hash,
 			       entry.subkey >> 32, entry.value },
@@ -98,7 +99,7 @@ static int compare_sums(const void *left, const void *right)
 void pp_pt_sums_send(struct pp_pt_sums *sums, const struct pp_trace_host *host, pp_id event,
 		     enum pp_col column)
 {
-	cool(sums);
+	cool(sums, &sums->counts);
 
 	const size_t count = sums->counts.entries.count;
 	struct sum *sorted = pp_alloc(count, sizeof(*sorted));

@@ -16,7 +16,6 @@ void pp_held_deinit(struct pp_held *held)
 	if (held->spool >= 0)
 		close(held->spool);
 	PP_VEC_FREE(&held->chunks);
-	pp_buf_free(&held->piece);
 }
 
 void pp_held_add(struct pp_held *held, const struct pp_held_chunk *chunk)
@@ -46,14 +45,18 @@ int pp_held_add_copy(struct pp_held *held, const struct pp_aux *aux, uint64_t du
 	return 0;
 }
 
-int pp_held_take(struct pp_held *held, struct pp_aux *aux, struct pp_error *error)
+size_t pp_held_peek(const struct pp_held *held, struct pp_aux *aux)
+{
+	*aux = held->chunks.items[held->first].aux;
+	return PP_MIN(held->chunks.items[held->first].size, PP_TRACE_PIECE_SIZE);
+}
+
+int pp_held_take(struct pp_held *held, uint8_t *room, struct pp_error *error)
 {
 	struct pp_held_chunk *chunk = &held->chunks.items[held->first];
 	const size_t size = PP_MIN(chunk->size, PP_TRACE_PIECE_SIZE);
 
-	*aux = chunk->aux;
-	held->piece.size = 0;
-	if (pp_read_at(chunk->fd, &held->piece, size, chunk->position) < 0) {
+	if (pp_read_into(chunk->fd, room, size, chunk->position) < 0) {
 		held->first++;
 		return pp_fail_errno(error, "cannot read trace bytes");
 	}

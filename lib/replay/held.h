@@ -25,7 +25,6 @@ struct pp_held {
 	size_t first;
 	int spool;
 	uint64_t spool_size;
-	struct pp_buf piece;
 };
 
 void pp_held_init(struct pp_held *held);
@@ -43,5 +42,8 @@ static inline bool pp_held_is_due(const struct pp_held *held, uint64_t round)
 	return held->first < held->chunks.count && held->chunks.items[held->first].due <= round;
 }
 
-/* Takes the next piece of the oldest chunk into held->piece. */
-PP_CHECKED int pp_held_take(struct pp_held *held, struct pp_aux *aux, struct pp_error *error);
+/* The size of the next piece of the oldest chunk, and where it comes from. */
+size_t pp_held_peek(const struct pp_held *held, struct pp_aux *aux);
+
+/* Reads that piece. */
+PP_CHECKED int pp_held_take(struct pp_held *held, uint8_t *room, struct pp_error *error);

@@ -244,9 +244,8 @@ static int give_trace(struct pp_replay *replay, struct pp_item *item, struct pp_
 
 	if (replay->unsurveyed)
 		survey_events(replay);
-	if (pp_held_take(&replay->held, &aux, error) < 0)
-		return -1;
 
+	const size_t size = pp_held_peek(&replay->held, &aux);
 	const bool per_thread = aux.cpu == PP_NO_CPU && aux.tid != -1;
 	const struct pp_trace_chunk chunk = {
 		.event = pp_perf_event_define(aux.event, translator->config.defs),
@@ -257,10 +256,13 @@ static int give_trace(struct pp_replay *replay, struct pp_item *item, struct pp_
 		.offset = aux.offset,
 		.reference = aux.reference,
 		.continued = aux.continued,
-		.bytes = pp_buf_view(&replay->held.piece),
+		.bytes.size = size,
 	};
 
-	pp_trace_chunk_append(&replay->trace, &chunk);
+	if (pp_held_take(&replay->held, pp_trace_chunk_reserve(&replay->trace, &chunk), error) < 0) {
+		pp_batch_clear(&replay->trace);
+		return -1;
+	}
 	replay->sending = true; /* so that a reset can follow */
 	return give_batch(replay, &replay->trace, item);
 }

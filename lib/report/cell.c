@@ -19,8 +19,12 @@ void pp_add_bar(struct pp_buf *out, double percent, size_t width)
 /* At least `decimals`, and as many more as keep a small number from reading as 0. */
 static int decimals_for(long double real, int decimals)
 {
-	while (real != 0 && decimals < DECIMALS_MAX && fabsl(real) * powl(10, decimals) < 0.5L)
-		decimals++;
+	long double scale = 1;
+
+	for (int i = 0; i < decimals; i++)
+		scale *= 10;
+	for (; real != 0 && decimals < DECIMALS_MAX && fabsl(real) * scale < 0.5L; decimals++)
+		scale *= 10;
 	return decimals;
 }
 

@@ -10,7 +10,7 @@ bool pp_trace_is_supported(const char *type)
 	       !strcmp(type, PP_TRACE_ARM_SPE) || !strcmp(type, PP_TRACE_HISI_PTT);
 }
 
-void pp_trace_chunk_append(struct pp_batch *batch, const struct pp_trace_chunk *chunk)
+uint8_t *pp_trace_chunk_reserve(struct pp_batch *batch, const struct pp_trace_chunk *chunk)
 {
 	pp_batch_add_row(batch);
 	pp_batch_set(batch, PP_COL_EVENT, chunk->event);
@@ -23,7 +23,15 @@ void pp_trace_chunk_append(struct pp_batch *batch, const struct pp_trace_chunk *
 		pp_batch_set(batch, PP_COL_FLAGS, FLAG_CONTINUED);
 	pp_batch_set(batch, PP_COL_OFFSET, chunk->offset);
 	pp_batch_set(batch, PP_COL_REFERENCE, chunk->reference);
-	pp_batch_set_bytes(batch, PP_COL_BYTES, chunk->bytes);
+	return pp_set_span(batch, pp_batch_col(batch, PP_COL_BYTES), batch->rows - 1, chunk->bytes.size);
+}
+
+void pp_trace_chunk_append(struct pp_batch *batch, const struct pp_trace_chunk *chunk)
+{
+	uint8_t *room = pp_trace_chunk_reserve(batch, chunk);
+
+	if (chunk->bytes.size)
+		memcpy(room, chunk->bytes.data, chunk->bytes.size);
 }
 
 struct pp_trace_chunk pp_trace_chunk_at(const struct pp_batch *batch, size_t row)

@@ -34,4 +34,6 @@ struct pp_trace_chunk {
 bool pp_trace_is_supported(const char *type);
 
 void pp_trace_chunk_append(struct pp_batch *batch, const struct pp_trace_chunk *chunk);
+/* The same, but the caller puts the bytes in the room that it returns. */
+uint8_t *pp_trace_chunk_reserve(struct pp_batch *batch, const struct pp_trace_chunk *chunk);
 struct pp_trace_chunk pp_trace_chunk_at(const struct pp_batch *batch, size_t row);
