@@ -122,8 +122,11 @@ static uint32_t place_of_neighbour(const struct pp_places *places, pp_id id)
 	const struct pp_location location = pp_location(places->defs, id),
 				 before = pp_location(places->defs, id - 1);
 
-	return location.frame && location.frame == before.frame && location.mapping == before.mapping &&
-	       location.cpumode == before.cpumode && location.role == before.role ? places->by_location.items[id - 1] : 0;
+	return location.frame && location.frame == before.frame &&
+			       location.mapping == before.mapping &&
+			       location.cpumode == before.cpumode && location.role == before.role
+		       ? places->by_location.items[id - 1]
+		       : 0;
 }
 
 static uint32_t add_place(struct pp_places *places, pp_id location)

@@ -1,6 +1,7 @@
 #include "pt/code.h"
 
 #include "pt/insn.h"
+#include "trace/crew.h"
 
 enum {
 	INSN_SIZE_MAX = 15,
@@ -41,7 +42,7 @@ void pp_pt_code_free(struct pp_pt_code *code)
 void pp_pt_code_clear(struct pp_pt_code *code)
 {
 	pp_pt_code_free(code);
-	code->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+	code->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	add_position(code, (struct pp_pt_position){ 0 });
 }
 
@@ -51,7 +52,7 @@ struct pp_pt_view pp_pt_code_view(struct pp_pt_code *code, struct pp_thread owne
 	const struct pp_trace_host *host = code->host;
 	struct pp_pt_view view = { .time = time ? time : PP_NOW, .pid = PP_KERNEL_PID };
 
-	pthread_mutex_lock(&code->lock);
+	pp_crew_lock(&code->lock);
 	view.until = pp_sideband_next_change(host->sideband, time);
 	if (owner.tid != -1) {
 		view.thread = pp_history_thread(host->history, owner.pid, owner.tid, view.time);
@@ -118,7 +119,7 @@ uint32_t pp_pt_code_position(struct pp_pt_code *code, const struct pp_pt_view *v
 	struct pp_pt_position wanted = { address, .pokes = address >> 63 ? view->pokes : 0,
 					 .mode = mode };
 
-	pthread_mutex_lock(&code->lock);
+	pp_crew_lock(&code->lock);
 	wanted.mapping = pp_image_mapping(code->image, view->pid, view->time, address, mode.guest);
 
 	const uint32_t position = intern_position(code, wanted);
@@ -130,7 +131,7 @@ uint32_t pp_pt_code_position(struct pp_pt_code *code, const struct pp_pt_view *v
 pp_id pp_pt_code_data(struct pp_pt_code *code, const struct pp_pt_view *view,
 		      struct pp_pt_mode mode, uint64_t address)
 {
-	pthread_mutex_lock(&code->lock);
+	pp_crew_lock(&code->lock);
 
 	const struct pp_location data = { address, 0, cpumode_of(address, mode.guest),
 					  PP_ROLE_DATA };
@@ -144,7 +145,7 @@ pp_id pp_pt_code_data(struct pp_pt_code *code, const struct pp_pt_view *view,
 
 pp_id pp_pt_code_last(struct pp_pt_code *code, pp_id id)
 {
-	pthread_mutex_lock(&code->lock);
+	pp_crew_lock(&code->lock);
 
 	const struct pp_path path = pp_path(code->host->defs, id);
 
@@ -156,7 +157,7 @@ const char *pp_pt_code_problem(struct pp_pt_code *code, uint32_t position)
 {
 	if (pp_pt_at(code, position)->mode.guest && !pp_pt_at(code, position)->mapping)
 		return "the code of a virtual machine's guest is missing; give its kernel with --guestvmlinux FILE";
-	pthread_mutex_lock(&code->lock);
+	pp_crew_lock(&code->lock);
 
 	const char *problem = pp_image_problem(code->image, pp_pt_at(code, position)->mapping);
 
@@ -182,7 +183,7 @@ static pp_pt_link add_link(struct pp_pt_code *code, struct pp_pt_position *from,
 
 pp_pt_link pp_pt_code_learn_link(struct pp_pt_code *code, uint32_t position, bool taken)
 {
-	pthread_mutex_lock(&code->lock);
+	pp_crew_lock(&code->lock);
 
 	const pp_pt_link link = add_link(code, pp_pt_at(code, position), taken);
 
@@ -197,7 +198,7 @@ static size_t decode_run(struct pp_pt_code *code, const struct pp_pt_position *f
 	uint8_t bytes[RUN_SIZE + INSN_SIZE_MAX];
 	size_t count = 0;
 
-	pthread_mutex_lock(&code->lock);
+	pp_crew_lock(&code->lock);
 
 	const size_t size =
 		pp_image_read(code->image, first->mapping, first->address, bytes, sizeof(bytes));
@@ -220,7 +221,7 @@ bool pp_pt_code_learn_run(struct pp_pt_code *code, uint32_t position)
 	struct pp_x86_insn insns[RUN_SIZE];
 	const size_t count = decode_run(code, at, insns);
 
-	pthread_mutex_lock(&code->lock);
+	pp_crew_lock(&code->lock);
 	for (size_t i = 0; i < count && !atomic_load_explicit(&at->decoded, memory_order_relaxed);
 	     i++) {
 		at->size = insns[i].size;
@@ -247,7 +248,7 @@ uint32_t pp_pt_code_return(struct pp_pt_code *code, uint32_t call)
 
 	if (!(link & PP_PT_LINK_LEAVES))
 		return link;
-	pthread_mutex_lock(&code->lock);
+	pp_crew_lock(&code->lock);
 
 	const uint32_t position = intern_position(
 		code, (struct pp_pt_position){ at->address + at->size, .mode = at->mode,
@@ -260,7 +261,7 @@ uint32_t pp_pt_code_return(struct pp_pt_code *code, uint32_t call)
 pp_id pp_pt_code_path(struct pp_pt_code *code, uint32_t start, uint32_t outcomes,
 		      struct pp_path path)
 {
-	pthread_mutex_lock(&code->lock);
+	pp_crew_lock(&code->lock);
 
 	uint64_t *known = pp_map_at(&code->paths, (uint64_t)start << 32 | outcomes, path.length);
 

@@ -68,7 +68,8 @@ struct pp_pt_code {
 	uint64_t switch_address; /* where the kernel changes threads, or 0; steps LEAVE there */
 
 	pthread_mutex_t lock;
-	struct pp_map line_numbers; /* line of addresses, mapping and mode -> 1 + index in `lines` */
+	struct pp_map
+		line_numbers; /* line of addresses, mapping and mode -> 1 + index in `lines` */
 	PP_VEC(struct pp_pt_line) lines;
 	struct pp_map spaces;
 	struct pp_map paths; /* position and outcomes, length -> path */

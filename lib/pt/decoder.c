@@ -199,6 +199,7 @@ static void add_chunk(struct pt_decoder *decoder, const struct pp_trace_chunk *c
 	pp_pt_merge_offer(&decoder->merge, buffer);
 	if (pp_pt_mill_collect(&decoder->mill))
 		drain_what_is_safe(decoder);
+	pp_pt_lane_keep(&buffer->lane);
 }
 
 static void feed(struct pp_trace_decoder *base, const struct pp_trace_chunk *chunk)

@@ -23,29 +23,41 @@ void pp_pt_store_free(struct pp_pt_store *store)
 /* If the disk cannot take it, it stays in memory. */
 static void keep(struct pp_pt_store *store, struct pp_pt_segment *segment)
 {
+	struct pp_bytes *bytes = &segment->stretch.bytes;
 	struct pp_error error;
 
 	if (store->in_memory > MEMORY_MAX && store->fd < 0)
 		store->fd = pp_open_temporary(&error);
 	if (!store->on_disk)
 		store->file_size = 0;
+	segment->kept = true;
 	segment->place = store->file_size;
-	segment->spooled =
-		store->in_memory > MEMORY_MAX && store->fd >= 0 &&
-		pp_write_at(store->fd, pp_buf_view(&segment->bytes), segment->place) == 0;
-	*(segment->spooled ? &store->on_disk : &store->in_memory) += segment->bytes.size;
+	segment->spooled = store->in_memory > MEMORY_MAX && store->fd >= 0 &&
+			   pp_write_at(store->fd, *bytes, segment->place) == 0;
+	*(segment->spooled ? &store->on_disk : &store->in_memory) += bytes->size;
 	if (segment->spooled) {
-		store->file_size += segment->bytes.size;
+		store->file_size += bytes->size;
 		pp_buf_free(&segment->bytes);
+	} else if (!segment->bytes.size) {
+		pp_buf_bytes(&segment->bytes, *bytes);
 	}
+	bytes->data = segment->bytes.data;
+}
+
+void pp_pt_lane_keep(struct pp_pt_lane *lane)
+{
+	for (; lane->unkept; lane->unkept = lane->unkept->next)
+		if (!lane->unkept->trail)
+			keep(lane->store, lane->unkept);
 }
 
 void pp_pt_segment_load(struct pp_pt_segment *segment, const struct pp_pt_store *store)
 {
 	struct pp_pt_stretch *stretch = &segment->stretch;
 
-	if (segment->spooled &&
-	    pp_read_at(store->fd, &segment->bytes, stretch->bytes.size, segment->place) < 0) {
+	if (!segment->spooled)
+		return;
+	if (pp_read_at(store->fd, &segment->bytes, stretch->bytes.size, segment->place) < 0) {
 		pp_buf_fill(&segment->bytes, 0, stretch->bytes.size);
 		stretch->lost = true;
 	}
@@ -56,8 +68,11 @@ void pp_pt_lane_pop(struct pp_pt_lane *lane)
 {
 	struct pp_pt_segment *segment = lane->first;
 
-	*(segment->spooled ? &lane->store->on_disk : &lane->store->in_memory) -=
-		segment->stretch.bytes.size;
+	if (segment->kept)
+		*(segment->spooled ? &lane->store->on_disk : &lane->store->in_memory) -=
+			segment->stretch.bytes.size;
+	if (lane->unkept == segment)
+		lane->unkept = segment->next;
 	lane->first = segment->next;
 	pp_buf_free(&segment->bytes);
 	free(segment);
@@ -71,9 +86,8 @@ void pp_pt_lane_free(struct pp_pt_lane *lane)
 	pp_buf_free(&lane->staged);
 }
 
-static uint64_t first_tsc(const struct pp_pt_lane *lane)
+static uint64_t first_tsc(const struct pp_pt_lane *lane, struct pp_bytes bytes)
 {
-	const struct pp_bytes bytes = pp_buf_view(&lane->open);
 	struct pp_pt_reader reader = { pp_pt_find_psb(bytes.data, bytes.data + bytes.size),
 				       bytes.data + bytes.size };
 	struct pp_pt_psb psb;
@@ -83,79 +97,99 @@ static uint64_t first_tsc(const struct pp_pt_lane *lane)
 		       : 0;
 }
 
-/* Makes a segment of the first `end` open bytes. Those from `size` on begin the next one too. */
-static void cut(struct pp_pt_lane *lane, size_t size, size_t end, uint64_t end_tsc, bool lost)
+/* A segment takes the first `end` bytes. Those from `size` on begin the next one too. */
+struct cut {
+	size_t size, end;
+	uint64_t end_tsc;
+	bool lost;
+};
+
+static struct pp_pt_segment *add_segment(struct pp_pt_lane *lane, const uint8_t *start,
+					 struct cut cut)
 {
 	struct pp_pt_segment *segment = pp_alloc(1, sizeof(*segment));
-	const uint64_t start_tsc = first_tsc(lane);
+	const struct pp_bytes bytes = { start, cut.end };
+	const uint64_t start_tsc = first_tsc(lane, bytes);
 
 	*segment = (struct pp_pt_segment){
-		.stretch = { { NULL, end },
-			     size,
-			     lane->open_offset,
-			     lane->reference,
-			     lane->owner,
-			     lane->cpu,
-			     lost },
+		.stretch = { bytes, cut.size, lane->open_offset, lane->reference, lane->owner,
+			     lane->cpu, cut.lost },
 		.start_tsc = PP_MAX(start_tsc, lane->reached_tsc),
-		.end_tsc = end_tsc ? end_tsc : UINT64_MAX,
+		.end_tsc = cut.end_tsc ? cut.end_tsc : UINT64_MAX,
 		.number = lane->store->made++,
-		.bytes = lane->open,
 	};
-	lane->reached_tsc = PP_MAX(segment->start_tsc, end_tsc);
-	lane->open = (struct pp_buf){ 0 };
-	pp_buf_add(&lane->open, pp_buf_view(&segment->bytes).data + size,
-		   segment->bytes.size - size);
-	lane->open_offset += size;
+	lane->reached_tsc = PP_MAX(segment->start_tsc, cut.end_tsc);
+	lane->open_offset += cut.size;
 	lane->searched = 0;
-	segment->bytes.size = end;
-	keep(lane->store, segment);
 	*(lane->first ? &lane->last->next : &lane->first) = segment;
 	lane->last = segment;
+	if (!lane->unkept)
+		lane->unkept = segment;
 	PP_VEC_PUSH(&lane->store->fresh, segment);
+	return segment;
+}
+
+static void cut_open(struct pp_pt_lane *lane, struct cut cut)
+{
+	struct pp_buf *bytes = &add_segment(lane, lane->open.data, cut)->bytes;
+
+	*bytes = lane->open;
+	lane->open = (struct pp_buf){ 0 };
+	pp_buf_add(&lane->open, bytes->data + cut.size, bytes->size - cut.size);
 }
 
 /* Where it cuts depends on the bytes alone, not on the pieces in which they came. */
-static void cut_if_due(struct pp_pt_lane *lane)
+static bool find_cut(struct pp_pt_lane *lane, struct pp_bytes bytes, struct cut *cut)
 {
-	while (lane->open.size > SEGMENT_SIZE + PP_PT_PSB_SIZE_MAX) {
-		const uint8_t *start = lane->open.data, *end = start + lane->open.size;
+	for (; bytes.size > SEGMENT_SIZE + PP_PT_PSB_SIZE_MAX; lane->searched += 2) {
+		const uint8_t *start = bytes.data, *end = start + bytes.size;
 		const uint8_t *found =
 			pp_pt_find_psb(start + PP_MAX(lane->searched, SEGMENT_SIZE), end);
 		struct pp_pt_reader reader = { found, end };
 		struct pp_pt_psb psb;
 
-		lane->searched =
-			found ? (size_t)(found - start) : lane->open.size - PP_PT_PACKET_MAX;
+		lane->searched = found ? (size_t)(found - start) : bytes.size - PP_PT_PACKET_MAX;
 		if (!found || end - found < PP_PT_PSB_SIZE_MAX)
-			return;
+			break;
 		if (pp_pt_read_psb(&reader, lane->store->params, lane->reference, &psb) &&
-		    !psb.guest_time)
-			cut(lane, lane->searched, (size_t)(reader.at - start), psb.clock.tsc,
-			    false);
-		else
-			lane->searched += 2;
+		    !psb.guest_time) {
+			*cut = (struct cut){ lane->searched, (size_t)(reader.at - start),
+					     psb.clock.tsc };
+			return true;
+		}
 	}
+	return false;
 }
 
-/* Little more than a segment is added at a time, since cutting copies what is left over. */
+/* Only the segments that straddle two chunks are copied. */
 static void append(struct pp_pt_lane *lane, struct pp_bytes bytes)
 {
-	for (size_t at = 0, size; at < bytes.size; at += size) {
-		const size_t lacking = SEGMENT_SIZE - PP_MIN(lane->open.size, SEGMENT_SIZE);
+	struct cut cut;
+	size_t at = 0;
 
-		size = PP_MIN(bytes.size - at, lacking + SLICE_SIZE);
-		pp_buf_room(&lane->open, PP_MIN(bytes.size - at, 2 * lacking));
+	while (at < bytes.size && lane->open.size > at) {
+		const size_t size = PP_MIN(bytes.size - at, SLICE_SIZE);
+
 		pp_buf_add(&lane->open, bytes.data + at, size);
-		cut_if_due(lane);
+		at += size;
+		while (find_cut(lane, pp_buf_view(&lane->open), &cut))
+			cut_open(lane, cut);
 	}
+	if (lane->open.size > at)
+		return;
+	for (at -= lane->open.size;
+	     find_cut(lane, (struct pp_bytes){ bytes.data + at, bytes.size - at }, &cut);
+	     at += cut.size)
+		add_segment(lane, bytes.data + at, cut);
+	lane->open.size = 0;
+	pp_buf_add(&lane->open, bytes.data + at, bytes.size - at);
 }
 
 /* The next bytes lie at `offset`, and do not continue those before. */
 static void break_off(struct pp_pt_lane *lane, uint64_t offset, bool lost)
 {
 	if (lane->open.size)
-		cut(lane, lane->open.size, lane->open.size, 0, lost);
+		cut_open(lane, (struct cut){ lane->open.size, lane->open.size, .lost = lost });
 	lane->open_offset = offset;
 }
 
@@ -198,6 +232,7 @@ static void unstage(struct pp_pt_lane *lane)
 		break_off(lane, lane->staged_offset, false);
 	lane->reference = lane->staged_reference;
 	append(lane, (struct pp_bytes){ bytes.data + old, bytes.size - old });
+	pp_pt_lane_keep(lane);
 	pp_buf_free(&lane->staged);
 }
 

@@ -7,11 +7,12 @@
 struct pp_pt_segment {
 	struct pp_pt_segment *next; /* in its lane */
 	struct pp_pt_stretch stretch;
-	uint64_t start_tsc; /* never less than that of the one before */
-	uint64_t end_tsc;   /* UINT64_MAX if unknown */
-	uint64_t number;    /* in the order of their making */
-	struct pp_buf bytes;
-	bool spooled; /* the bytes are on disk, at `place` */
+	uint64_t start_tsc;  /* never less than that of the one before */
+	uint64_t end_tsc;    /* UINT64_MAX if unknown */
+	uint64_t number;     /* in the order of their making */
+	struct pp_buf bytes; /* empty if stretch.bytes are borrowed */
+	bool kept;           /* the store counts it */
+	bool spooled;        /* the bytes are on disk, at `place` */
 	uint64_t place;
 	struct pp_pt_trail *trail; /* once it is decoded */
 };
@@ -32,7 +33,8 @@ struct pp_pt_lane {
 	struct pp_thread owner;
 	uint32_t cpu;
 	struct pp_pt_segment *first, *last;
-	uint64_t reached_tsc; /* no segment to come starts earlier */
+	struct pp_pt_segment *unkept; /* the first that pp_pt_lane_keep() has not seen */
+	uint64_t reached_tsc;         /* no segment to come starts earlier */
 
 	struct pp_buf open; /* the segment being filled */
 	uint64_t open_offset, reference;
@@ -43,8 +45,14 @@ struct pp_pt_lane {
 
 void pp_pt_lane_free(struct pp_pt_lane *lane);
 
-/* A `snapshot` is whatever the buffer held at some moment, so its offset says nothing. */
+/*
+ * A `snapshot` is whatever the buffer held at some moment, so its offset says nothing. Segments
+ * borrow the chunk's bytes until pp_pt_lane_keep().
+ */
 void pp_pt_lane_add(struct pp_pt_lane *lane, const struct pp_trace_chunk *chunk, bool snapshot);
+
+/* Copies the bytes of the new segments that are not yet decoded. */
+void pp_pt_lane_keep(struct pp_pt_lane *lane);
 
 /* No more is to come. */
 void pp_pt_lane_close(struct pp_pt_lane *lane);

@@ -1,8 +1,9 @@
 #include "pt/sums.h"
 
 struct sum {
-	uint64_t order[5];
-	struct pp_map_entry entry;
+	uint64_t order[4];
+	struct pp_path path;
+	const struct pp_map_entry *entry;
 };
 
 void pp_pt_sums_free(struct pp_pt_sums *sums)
@@ -69,31 +70,36 @@ void pp_pt_sums_merge(struct pp_pt_sums *sums, struct pp_pt_sums *from)
 	pp_pt_sums_free(from);
 }
 
-static struct sum sum_of(const struct pp_defs *defs, struct pp_map_entry entry, enum pp_col column)
+static struct sum sum_of(const struct pp_defs *defs, const struct pp_map_entry *entry,
+			 enum pp_col column)
 {
-	const struct pp_thread thread = pp_thread(defs, (pp_id)(entry.key >> 32));
-	const struct pp_insn alone = { (pp_id)entry.subkey };
-	const struct pp_path path = column == PP_COL_PATH ? pp_path(defs, (pp_id)entry.subkey)
-							  : (struct pp_path){ &alone, 1 };
-	uint64_t hash = pp_hash_bytes(pp_blob(defs, thread.comm));
+	const struct pp_thread thread = pp_thread(defs, (pp_id)(entry->key >> 32));
+	const pp_id id = (pp_id)entry->subkey;
+	const struct pp_path path =
+		column == PP_COL_PATH ? pp_path(defs, id) : (struct pp_path){ 0 };
 
-	/* A path's start, and which of its branches are taken, tell the rest. */
-	for (size_t i = 0; i < path.length; i++)
-		hash = 3 * hash + 1 + path.insns[i].flags;
-	return (struct sum){ { (uint64_t)(uint32_t)thread.tid << 32 | (uint32_t)entry.key,
-			       pp_location(defs, path.insns[0].location).address, hash,
-			       entry.subkey >> 32, entry.value },
+	return (struct sum){ { (uint64_t)(uint32_t)thread.tid << 32 | (uint32_t)entry->key,
+			       pp_location(defs, path.length ? path.insns[0].location : id).address,
+			       pp_hash_bytes(pp_blob(defs, thread.comm)),
+			       entry->subkey >> 32 << 32 | path.length },
+			     path,
 			     entry };
 }
 
+/* A path's start, and which of its branches are taken, tell the rest of it. */
 static int compare_sums(const void *left, const void *right)
 {
 	const struct sum *a = left, *b = right;
-	size_t i = 0;
 
-	while (i + 1 < PP_COUNT(a->order) && a->order[i] == b->order[i])
-		i++;
-	return PP_COMPARE(a->order[i], b->order[i]);
+	for (size_t i = 0; i < PP_COUNT(a->order); i++)
+		if (a->order[i] != b->order[i])
+			return PP_COMPARE(a->order[i], b->order[i]);
+	if (a->entry->value != b->entry->value)
+		return PP_COMPARE(a->entry->value, b->entry->value);
+	for (size_t i = 0; i < a->path.length; i++)
+		if (a->path.insns[i].flags != b->path.insns[i].flags)
+			return PP_COMPARE(a->path.insns[i].flags, b->path.insns[i].flags);
+	return 0;
 }
 
 void pp_pt_sums_send(struct pp_pt_sums *sums, const struct pp_trace_host *host, pp_id event,
@@ -106,11 +112,11 @@ void pp_pt_sums_send(struct pp_pt_sums *sums, const struct pp_trace_host *host, 
 	struct pp_batch batch;
 
 	for (size_t i = 0; i < count; i++)
-		sorted[i] = sum_of(host->defs, sums->counts.entries.items[i], column);
+		sorted[i] = sum_of(host->defs, &sums->counts.entries.items[i], column);
 	pp_sort(sorted, count, sizeof(*sorted), compare_sums);
 	pp_batch_init(&batch, PP_TABLE_RECORDS);
 	for (size_t i = 0; i < count; i++) {
-		const struct pp_map_entry entry = sorted[i].entry;
+		const struct pp_map_entry entry = *sorted[i].entry;
 
 		pp_batch_add_row(&batch);
 		pp_batch_set(&batch, PP_COL_EVENT, event);

@@ -259,7 +259,8 @@ static int give_trace(struct pp_replay *replay, struct pp_item *item, struct pp_
 		.bytes.size = size,
 	};
 
-	if (pp_held_take(&replay->held, pp_trace_chunk_reserve(&replay->trace, &chunk), error) < 0) {
+	if (pp_held_take(&replay->held, pp_trace_chunk_reserve(&replay->trace, &chunk), error) <
+	    0) {
 		pp_batch_clear(&replay->trace);
 		return -1;
 	}

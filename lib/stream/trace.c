@@ -23,7 +23,8 @@ uint8_t *pp_trace_chunk_reserve(struct pp_batch *batch, const struct pp_trace_ch
 		pp_batch_set(batch, PP_COL_FLAGS, FLAG_CONTINUED);
 	pp_batch_set(batch, PP_COL_OFFSET, chunk->offset);
 	pp_batch_set(batch, PP_COL_REFERENCE, chunk->reference);
-	return pp_set_span(batch, pp_batch_col(batch, PP_COL_BYTES), batch->rows - 1, chunk->bytes.size);
+	return pp_set_span(batch, pp_batch_col(batch, PP_COL_BYTES), batch->rows - 1,
+			   chunk->bytes.size);
 }
 
 void pp_trace_chunk_append(struct pp_batch *batch, const struct pp_trace_chunk *chunk)

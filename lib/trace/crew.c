@@ -2,9 +2,14 @@
 
 #include "base/alloc.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
+
+/* To sleep and be woken takes longer than most waits here, so a thread first yields this often. */
+enum {
+	PATIENCE = 1000
+};
 
 struct member {
 	struct pp_crew *crew;
@@ -16,7 +21,8 @@ struct pp_crew {
 	pthread_cond_t posted, finished;
 	pp_crew_job *work;
 	void *context;
-	size_t jobs, taken, done;
+	size_t jobs, taken;
+	atomic_size_t round, done; /* changed under the lock */
 	bool dismissed;
 	size_t size, started;
 	struct member *members; /* the first is the caller */
@@ -39,6 +45,7 @@ void pp_crew_destroy(struct pp_crew *crew)
 {
 	pthread_mutex_lock(&crew->lock);
 	crew->dismissed = true;
+	crew->round++;
 	pthread_cond_broadcast(&crew->posted);
 	pthread_mutex_unlock(&crew->lock);
 	for (size_t i = 1; i < crew->started; i++)
@@ -47,7 +54,29 @@ void pp_crew_destroy(struct pp_crew *crew)
 	free(crew);
 }
 
-/* Called with the lock held. */
+void pp_crew_lock(pthread_mutex_t *lock)
+{
+	for (size_t i = 0; i < PATIENCE; i++) {
+		if (pthread_mutex_trylock(lock) == 0)
+			return;
+		sched_yield();
+	}
+	pthread_mutex_lock(lock);
+}
+
+/* These two are called with the lock held. */
+
+static void await(struct pp_crew *crew, const atomic_size_t *value, size_t least,
+		  pthread_cond_t *changed)
+{
+	pthread_mutex_unlock(&crew->lock);
+	for (size_t i = 0; i < PATIENCE && *value < least; i++)
+		sched_yield();
+	pp_crew_lock(&crew->lock);
+	while (*value < least)
+		pthread_cond_wait(changed, &crew->lock);
+}
+
 static void take_jobs(struct pp_crew *crew, size_t member)
 {
 	while (crew->taken < crew->jobs) {
@@ -55,7 +84,7 @@ static void take_jobs(struct pp_crew *crew, size_t member)
 
 		pthread_mutex_unlock(&crew->lock);
 		crew->work(crew->context, member, job);
-		pthread_mutex_lock(&crew->lock);
+		pp_crew_lock(&crew->lock);
 		if (++crew->done == crew->jobs)
 			pthread_cond_signal(&crew->finished);
 	}
@@ -71,7 +100,7 @@ static void *serve(void *argument)
 		take_jobs(crew, (size_t)(member - crew->members));
 		if (crew->dismissed)
 			break;
-		pthread_cond_wait(&crew->posted, &crew->lock);
+		await(crew, &crew->round, crew->round + 1, &crew->posted);
 	}
 	pthread_mutex_unlock(&crew->lock);
 	return NULL;
@@ -105,11 +134,12 @@ void pp_crew_run(struct pp_crew *crew, size_t jobs, pp_crew_job *work, void *con
 	crew->context = context;
 	crew->jobs = jobs;
 	crew->taken = crew->done = 0;
-	if (jobs > 1)
+	if (jobs > 1) {
+		crew->round++;
 		pthread_cond_broadcast(&crew->posted);
+	}
 	take_jobs(crew, 0);
-	while (crew->done < jobs)
-		pthread_cond_wait(&crew->finished, &crew->lock);
+	await(crew, &crew->done, jobs, &crew->finished);
 	pthread_mutex_unlock(&crew->lock);
 }
 
