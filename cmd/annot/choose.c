@@ -9,7 +9,7 @@ enum {
 
 struct chooser {
 	struct report *report;
-	const struct pp_profile *profile;
+	const struct pp_code_profile *profile;
 	struct pp_lister *lister;
 	const struct choice *choice;
 	struct pp_notes *notes;
@@ -23,7 +23,7 @@ void messages_free(struct messages *messages)
 	PP_VEC_FREE(&messages->list);
 }
 
-static bool is_in_chosen_dso(const struct chooser *chooser, const struct pp_function *function)
+static bool is_in_chosen_dso(const struct chooser *chooser, const struct pp_hot_function *function)
 {
 	const struct pp_defs *defs = &chooser->profile->defs;
 	const struct pp_module module = pp_location_module(defs, function->start);
@@ -36,7 +36,7 @@ static bool is_in_chosen_dso(const struct chooser *chooser, const struct pp_func
 	return !dsos->list.count;
 }
 
-static int list(const struct chooser *chooser, const struct pp_function *function,
+static int list(const struct chooser *chooser, const struct pp_hot_function *function,
 		struct pp_error *error)
 {
 	struct pp_listing listing;
@@ -60,7 +60,7 @@ static int list(const struct chooser *chooser, const struct pp_function *functio
 }
 
 /* Loosely, f is also called f<int>, and so are its clones, such as f.cold. */
-static bool is_called(const struct pp_defs *defs, const struct pp_function *function,
+static bool is_called(const struct pp_defs *defs, const struct pp_hot_function *function,
 		      const char *typed, bool loosely)
 {
 	const char *name = pp_string(defs, function->symbol.name);
@@ -100,7 +100,7 @@ static bool is_near(const char *typed, const char *name)
 
 static void fail_unknown(const struct chooser *chooser, const char *typed)
 {
-	const struct pp_profile *profile = chooser->profile;
+	const struct pp_code_profile *profile = chooser->profile;
 	struct pp_pool offered = { 0 };
 	struct pp_buf text = { 0 };
 
@@ -126,12 +126,12 @@ static void fail_unknown(const struct chooser *chooser, const char *typed)
 
 static bool list_named(const struct chooser *chooser, const char *typed, bool loosely)
 {
-	const struct pp_profile *profile = chooser->profile;
+	const struct pp_code_profile *profile = chooser->profile;
 	struct pp_error error;
 	bool found = false;
 
 	for (size_t i = 0; i < profile->functions.count; i++) {
-		const struct pp_function *function = &profile->functions.items[i];
+		const struct pp_hot_function *function = &profile->functions.items[i];
 
 		if (!is_called(&profile->defs, function, typed, loosely) ||
 		    !is_in_chosen_dso(chooser, function))
@@ -144,7 +144,7 @@ static bool list_named(const struct chooser *chooser, const char *typed, bool lo
 	return found;
 }
 
-static bool is_hot_enough(const struct chooser *chooser, const struct pp_function *function)
+static bool is_hot_enough(const struct chooser *chooser, const struct pp_hot_function *function)
 {
 	for (size_t event = 0; event < chooser->profile->events.count; event++)
 		if (function->costs[event].samples &&
@@ -158,7 +158,7 @@ static bool is_hot_enough(const struct chooser *chooser, const struct pp_functio
 /* A function that cannot be listed gives its place to the next, and the note names the hottest. */
 static void list_hottest(const struct chooser *chooser)
 {
-	const struct pp_profile *profile = chooser->profile;
+	const struct pp_code_profile *profile = chooser->profile;
 	const uint64_t top = chooser->choice->top ? chooser->choice->top : UINT64_MAX;
 	struct messages messages = { 0 };
 	struct pp_pool reasons = { 0 };
@@ -166,7 +166,7 @@ static void list_hottest(const struct chooser *chooser)
 
 	for (size_t i = 0; i < profile->functions.count && chooser->report->listings.count < top;
 	     i++) {
-		const struct pp_function *function = &profile->functions.items[i];
+		const struct pp_hot_function *function = &profile->functions.items[i];
 
 		if (!is_in_chosen_dso(chooser, function) || !is_hot_enough(chooser, function) ||
 		    list(chooser, function, &error) == 0)

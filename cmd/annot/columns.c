@@ -32,7 +32,7 @@ void columns_init(struct columns *columns, const struct pen *pen, const struct p
 {
 	static const char *const measures[] = { "Percent", "Samples", "Period" };
 	const struct report *report = pen->report;
-	const struct pp_profile *profile = report->profile;
+	const struct pp_code_profile *profile = report->profile;
 	uint64_t most = 0;
 
 	*columns = (struct columns){ pen, listing };

@@ -131,7 +131,7 @@ static void add_strip(const struct pen *pen, const struct pp_listing *listing)
 
 static void add_index(struct pp_buf *out, const struct report *report)
 {
-	const struct pp_profile *profile = report->profile;
+	const struct pp_code_profile *profile = report->profile;
 
 	pp_buf_text(out, "<table>\n<tr>");
 	for (size_t event = 0; event < profile->events.count; event++)

@@ -348,7 +348,7 @@ void lay_out_listing(const struct pen *pen, const struct pp_listing *listing)
 
 void lay_out_title(const struct pen *pen, const struct pp_listing *listing)
 {
-	const struct pp_profile *profile = pen->report->profile;
+	const struct pp_code_profile *profile = pen->report->profile;
 	const struct pp_module module = listing->module;
 	struct layout layout = { pen, pen->report, listing };
 
@@ -363,7 +363,7 @@ void lay_out_title(const struct pen *pen, const struct pp_listing *listing)
 		draw(&layout, STYLE_FAINT, ", build-id %s", pp_buf_c_string(&layout.raw));
 	end_line(&layout);
 	for (size_t i = 0; i < profile->events.count; i++) {
-		const struct pp_profile_event *event = &profile->events.items[i];
+		const struct pp_code_profile_event *event = &profile->events.items[i];
 		const struct pp_cost *cost = &listing->function->costs[i];
 
 		pen->begin_line(pen, (struct anchor){ 0 }, 0);

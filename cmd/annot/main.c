@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 static void read_profile(struct pp_input *input, const struct settings *settings,
-			 struct pp_profile *profile)
+			 struct pp_code_profile *profile)
 {
 	const struct pp_symbolize_options *symbolize = &settings->lister.symbolize;
 	const struct pp_profiler_options options = {
@@ -49,7 +49,7 @@ static enum pp_exit write_report(const struct settings *settings, int fd)
 	return pp_write_output(settings->output, fd, &text);
 }
 
-static enum pp_exit annotate(struct settings *settings, const struct pp_profile *profile,
+static enum pp_exit annotate(struct settings *settings, const struct pp_code_profile *profile,
 			     struct pp_input *input, int fd)
 {
 	struct pp_lister *lister = pp_lister_create(profile, &settings->lister);
@@ -109,15 +109,15 @@ static bool has_loss(const struct pp_notes *notes)
 
 int main(int argc, char **argv)
 {
-	struct pp_kcore kcore = { 0 };
-	struct pp_profile profile;
+	struct pp_saved_kcore kcore = { 0 };
+	struct pp_code_profile profile;
 	struct settings settings;
 	struct pp_input input;
 	struct pp_error error;
 
 	settings_parse(&settings, argc, argv);
 	if (settings.kcore) {
-		if (pp_kcore_open(&kcore, settings.kcore, &error) < 0)
+		if (pp_saved_kcore_open(&kcore, settings.kcore, &error) < 0)
 			pp_die(PP_EXIT_FAILED, "%s", error.text);
 		settings.lister.kcore = &kcore;
 		if (!settings.lister.symbolize.kallsyms)
@@ -139,9 +139,9 @@ int main(int argc, char **argv)
 		status = input.status;
 	if (status == PP_EXIT_OK && settings.strict && has_loss(&input.notes))
 		status = PP_EXIT_GATE;
-	pp_profile_free(&profile);
+	pp_code_profile_free(&profile);
 	pp_input_close(&input);
-	pp_kcore_close(&kcore);
+	pp_saved_kcore_close(&kcore);
 	settings_free(&settings);
 	return (int)status;
 }

@@ -25,7 +25,7 @@ enum measure {
 };
 
 struct report {
-	const struct pp_profile *profile;
+	const struct pp_code_profile *profile;
 	PP_VEC(struct pp_listing) listings;
 	struct pp_sources *sources;
 	const struct pp_notes *notes;

@@ -75,7 +75,7 @@ static void read_all(struct run *run)
 	while (pp_input_next(&run->input, &item)) {
 		if (item.type == PP_ITEM_HEADER)
 			take_header(run, item.meta);
-		if (item.type == PP_ITEM_ROWS && pp_batch_is(item.batch, PP_TABLE_RECORDS))
+		if (pp_item_has_rows(&item, PP_TABLE_RECORDS))
 			take_records(run, item.batch);
 		if (!run->settings.contention)
 			pp_profile_put(run->profile, &item);

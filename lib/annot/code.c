@@ -6,7 +6,7 @@
 
 #include <unistd.h>
 
-int pp_kcore_open(struct pp_kcore *kcore, const char *path, struct pp_error *error)
+int pp_saved_kcore_open(struct pp_saved_kcore *kcore, const char *path, struct pp_error *error)
 {
 	static const char *const places[] = { "/kcore_dir/kcore", "/kcore", "" };
 	char *found = NULL;
@@ -32,7 +32,7 @@ int pp_kcore_open(struct pp_kcore *kcore, const char *path, struct pp_error *err
 	return 0;
 }
 
-void pp_kcore_close(struct pp_kcore *kcore)
+void pp_saved_kcore_close(struct pp_saved_kcore *kcore)
 {
 	pp_elf_close(kcore->file);
 	free(kcore->kallsyms);
@@ -65,7 +65,7 @@ static int from_file(const struct pp_elf *file, uint64_t address, uint64_t size,
 /* kcore has run-time addresses, so it must be from the recorded boot. */
 static int check_kcore(const struct pp_code_finder *finder, struct pp_error *error)
 {
-	const struct pp_kcore *kcore = finder->kcore;
+	const struct pp_saved_kcore *kcore = finder->kcore;
 
 	for (pp_id id = 1; kcore->kallsyms && id < pp_defs_end(finder->defs, PP_MAPPING); id++) {
 		const struct pp_mapping mapping = pp_mapping(finder->defs, id);

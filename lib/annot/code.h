@@ -6,20 +6,21 @@
 
 /* What `perf record --kcore` saves: the file kcore, with the kallsyms of the same boot beside it.
  */
-struct pp_kcore {
+struct pp_saved_kcore {
 	struct pp_elf *file;
 	char *kallsyms; /* NULL if there is none */
 };
 
 /* `path` is the file, its directory, or the directory that holds kcore_dir. */
-PP_CHECKED int pp_kcore_open(struct pp_kcore *kcore, const char *path, struct pp_error *error);
-void pp_kcore_close(struct pp_kcore *kcore);
+PP_CHECKED int pp_saved_kcore_open(struct pp_saved_kcore *kcore, const char *path,
+				   struct pp_error *error);
+void pp_saved_kcore_close(struct pp_saved_kcore *kcore);
 
 struct pp_code_finder {
 	struct pp_defs *defs;
 	struct pp_symbolizer *symbolizer;
-	const struct pp_kcore *kcore; /* or NULL */
-	const char *arch;             /* of the recording, for modules that do not say */
+	const struct pp_saved_kcore *kcore; /* or NULL */
+	const char *arch;                   /* of the recording, for modules that do not say */
 	const char *symfs;
 };
 

@@ -12,12 +12,12 @@ pp_col_set pp_profiler_columns(void)
 	       PP_COL_BIT(PP_COL_BRANCH_FROM) | PP_COL_BIT(PP_COL_BRANCH_TO);
 }
 
-struct pp_profiler *pp_profiler_create(struct pp_profile *profile, const struct pp_defs *defs,
+struct pp_profiler *pp_profiler_create(struct pp_code_profile *profile, const struct pp_defs *defs,
 				       const struct pp_profiler_options *options)
 {
 	struct pp_profiler *profiler = pp_alloc(1, sizeof(*profiler));
 
-	*profile = (struct pp_profile){ 0 };
+	*profile = (struct pp_code_profile){ 0 };
 	pp_defs_init(&profile->defs);
 	profiler->profile = profile;
 	profiler->defs = defs;
@@ -65,7 +65,7 @@ static struct pp_event_view view_of(struct pp_profiler *profiler, pp_id id)
 	if (PP_LIKELY(view->known))
 		return *view;
 
-	struct pp_profile *profile = profiler->profile;
+	struct pp_code_profile *profile = profiler->profile;
 	const struct pp_event event = pp_event(profiler->defs, id);
 	const pp_id kept = pp_add_string(
 		&profile->defs, event.name ? pp_string(profiler->defs, event.name) : PP_UNKNOWN);
@@ -79,8 +79,8 @@ static struct pp_event_view view_of(struct pp_profiler *profiler, pp_id id)
 		view->index++;
 	if (view->wanted && view->index == profile->events.count) {
 		PP_VEC_PUSH(&profile->events,
-			    (struct pp_profile_event){ name, event.order,
-						       event.flags & PP_EVENT_EXACT });
+			    (struct pp_code_profile_event){ name, event.order,
+							    event.flags & PP_EVENT_EXACT });
 		PP_VEC_EXTEND(&profiler->sums, profile->events.count);
 	}
 	return *view;

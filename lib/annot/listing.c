@@ -6,14 +6,14 @@
 #include <inttypes.h>
 
 struct pp_lister {
-	const struct pp_profile *profile;
+	const struct pp_code_profile *profile;
 	struct pp_defs defs;
 	struct pp_importer importer;
 	struct pp_code_finder finder;
 	struct pp_disassembler *disassembler;
 };
 
-struct pp_lister *pp_lister_create(const struct pp_profile *profile,
+struct pp_lister *pp_lister_create(const struct pp_code_profile *profile,
 				   const struct pp_lister_options *options)
 {
 	struct pp_lister *lister = pp_alloc(1, sizeof(*lister));
@@ -74,11 +74,11 @@ static struct pp_listed_insn *insn_at(const struct pp_listing *listing, uint64_t
 /* Returns the number of samples that lie inside an instruction, not at its start. */
 static uint64_t add_costs(struct pp_listing *listing)
 {
-	const struct pp_function *function = listing->function;
+	const struct pp_hot_function *function = listing->function;
 	uint64_t misplaced = 0;
 
 	for (size_t i = 0; i < function->sites.count; i++) {
-		const struct pp_site *site = &function->sites.items[i];
+		const struct pp_cost_site *site = &function->sites.items[i];
 		struct pp_listed_insn *listed = insn_at(listing, site->offset);
 
 		pp_cost_add(&listed->tally.costs[site->event], &site->cost);
@@ -224,7 +224,7 @@ static void add_names(struct pp_lister *lister, struct pp_listing *listing,
 	free(locations);
 }
 
-int pp_list_function(struct pp_lister *lister, const struct pp_function *function,
+int pp_list_function(struct pp_lister *lister, const struct pp_hot_function *function,
 		     struct pp_listing *listing, struct pp_notes *notes, struct pp_error *error)
 {
 	const size_t events = lister->profile->events.count;

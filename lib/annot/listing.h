@@ -29,7 +29,7 @@ struct pp_listed_line {
 
 /* Ids are those of `defs`, which belongs to the lister. */
 struct pp_listing {
-	const struct pp_function *function;
+	const struct pp_hot_function *function;
 	const struct pp_defs *defs;
 	struct pp_module module;
 	struct pp_code code;
@@ -47,16 +47,16 @@ void pp_listing_sum_lines(struct pp_listing *listing, size_t events);
 struct pp_lister_options {
 	struct pp_symbolize_options symbolize;
 	struct pp_disasm_options disasm;
-	const struct pp_kcore *kcore;
+	const struct pp_saved_kcore *kcore;
 };
 
 struct pp_lister;
 
 /* Listings last no longer than the lister, nor it than the profile. */
-struct pp_lister *pp_lister_create(const struct pp_profile *profile,
+struct pp_lister *pp_lister_create(const struct pp_code_profile *profile,
 				   const struct pp_lister_options *options);
 void pp_lister_destroy(struct pp_lister *lister);
 
-PP_CHECKED int pp_list_function(struct pp_lister *lister, const struct pp_function *function,
+PP_CHECKED int pp_list_function(struct pp_lister *lister, const struct pp_hot_function *function,
 				struct pp_listing *listing, struct pp_notes *notes,
 				struct pp_error *error);

@@ -2,7 +2,7 @@
 #include "annot/profiler.h"
 
 struct grouping {
-	struct pp_profile *profile;
+	struct pp_code_profile *profile;
 	struct pp_map files;     /* build-id, name -> the first module with them */
 	struct pp_map functions; /* module and kind of offset, symbol -> 1 + index */
 };
@@ -37,9 +37,9 @@ static pp_id symbol_at(struct pp_defs *defs, struct pp_location location)
 }
 
 /* The function, which moves at the next call, or NULL; and the location's offset in it. */
-static struct pp_function *function_at(struct grouping *grouping, uint64_t id, uint64_t *offset)
+static struct pp_hot_function *function_at(struct grouping *grouping, uint64_t id, uint64_t *offset)
 {
-	struct pp_profile *profile = grouping->profile;
+	struct pp_code_profile *profile = grouping->profile;
 	struct pp_location location = pp_location(&profile->defs, (pp_id)id);
 	const struct pp_mapping mapping = pp_mapping(&profile->defs, location.mapping);
 	const pp_id symbol_id = symbol_at(&profile->defs, location);
@@ -55,7 +55,7 @@ static struct pp_function *function_at(struct grouping *grouping, uint64_t id, u
 	if (!*place) {
 		location.address -= *offset;
 		PP_VEC_PUSH(&profile->functions,
-			    (struct pp_function){
+			    (struct pp_hot_function){
 				    symbol, location,
 				    pp_alloc(profile->events.count, sizeof(struct pp_cost)) });
 		*place = profile->functions.count;
@@ -67,7 +67,7 @@ static void add_steps(struct grouping *grouping, const struct pp_profiler *profi
 {
 	for (size_t id = 1; id < profiler->steps.count; id++) {
 		struct pp_run run = profiler->steps.items[id];
-		struct pp_function *function =
+		struct pp_hot_function *function =
 			run.count ? function_at(grouping, id, &run.first) : NULL;
 
 		run.last = run.first;
@@ -86,7 +86,7 @@ static void add_blocks(struct grouping *grouping, const struct pp_profiler *prof
 		const struct pp_location first = pp_location(defs, (pp_id)block.key);
 		const struct pp_location last = pp_location(defs, (pp_id)block.subkey);
 		struct pp_run run = { .count = block.value, .taken = block.value };
-		struct pp_function *function = function_at(grouping, block.key, &run.first);
+		struct pp_hot_function *function = function_at(grouping, block.key, &run.first);
 
 		if (!function || first.mapping != last.mapping ||
 		    last.address - first.address >= function->symbol.size - run.first)
@@ -99,8 +99,8 @@ static void add_blocks(struct grouping *grouping, const struct pp_profiler *prof
 
 static int compare_heat(const void *a, const void *b, void *context)
 {
-	const struct pp_function *first = a, *second = b;
-	const struct pp_profile *profile = context;
+	const struct pp_hot_function *first = a, *second = b;
+	const struct pp_code_profile *profile = context;
 
 	for (size_t event = 0; event < profile->events.count; event++)
 		if (first->costs[event].period != second->costs[event].period)
@@ -113,10 +113,10 @@ static int compare_heat(const void *a, const void *b, void *context)
 }
 
 /* Puts the events in the recording's order, and returns each one's new index. */
-static size_t *order_events(struct pp_profile *profile)
+static size_t *order_events(struct pp_code_profile *profile)
 {
 	const size_t count = profile->events.count;
-	struct pp_profile_event *old = profile->events.items;
+	struct pp_code_profile_event *old = profile->events.items;
 	size_t *rank = pp_alloc(count, sizeof(*rank));
 
 	profile->events.items = pp_alloc(profile->events.capacity, sizeof(*old));
@@ -130,7 +130,7 @@ static size_t *order_events(struct pp_profile *profile)
 	return rank;
 }
 
-static void name_functions(struct pp_profile *profile, struct pp_symbolize_options options,
+static void name_functions(struct pp_code_profile *profile, struct pp_symbolize_options options,
 			   struct pp_notes *notes)
 {
 	options.no_lines = true;
@@ -144,16 +144,16 @@ static void name_functions(struct pp_profile *profile, struct pp_symbolize_optio
 
 void pp_profiler_group(struct pp_profiler *profiler, struct pp_notes *notes)
 {
-	struct pp_profile *profile = profiler->profile;
+	struct pp_code_profile *profile = profiler->profile;
 	struct grouping grouping = { profile };
 	size_t *rank = order_events(profile);
 
 	name_functions(profile, *profiler->options.symbolize, notes);
 	for (size_t i = 0; i < profiler->sites.entries.count; i++) {
 		const struct pp_map_entry entry = profiler->sites.entries.items[i];
-		struct pp_site site = { 0, rank[entry.subkey],
-					profiler->costs.items[entry.value - 1] };
-		struct pp_function *function = function_at(&grouping, entry.key, &site.offset);
+		struct pp_cost_site site = { 0, rank[entry.subkey],
+					     profiler->costs.items[entry.value - 1] };
+		struct pp_hot_function *function = function_at(&grouping, entry.key, &site.offset);
 
 		if (function) {
 			PP_VEC_PUSH(&function->sites, site);
@@ -166,13 +166,13 @@ void pp_profiler_group(struct pp_profiler *profiler, struct pp_notes *notes)
 		add_blocks(&grouping, profiler);
 	if (profile->functions.count)
 		qsort_r(profile->functions.items, profile->functions.count,
-			sizeof(struct pp_function), compare_heat, profile);
+			sizeof(struct pp_hot_function), compare_heat, profile);
 	pp_map_free(&grouping.files);
 	pp_map_free(&grouping.functions);
 	free(rank);
 }
 
-void pp_profile_free(struct pp_profile *profile)
+void pp_code_profile_free(struct pp_code_profile *profile)
 {
 	for (size_t i = 0; i < profile->functions.count; i++) {
 		free(profile->functions.items[i].costs);

@@ -17,7 +17,7 @@ static inline void pp_cost_add(struct pp_cost *to, const struct pp_cost *cost)
 	to->timed += cost->timed;
 }
 
-struct pp_profile_event {
+struct pp_code_profile_event {
 	const char *name;
 	uint32_t order;
 	bool exact;
@@ -25,7 +25,7 @@ struct pp_profile_event {
 };
 
 /* Offsets are from the start of the function. */
-struct pp_site {
+struct pp_cost_site {
 	uint64_t offset;
 	size_t event;
 	struct pp_cost cost;
@@ -36,11 +36,11 @@ struct pp_run {
 	uint64_t first, last, count, taken;
 };
 
-struct pp_function {
+struct pp_hot_function {
 	struct pp_symbol symbol;
 	struct pp_location start; /* in one of the processes that ran it */
 	struct pp_cost *costs;    /* by event */
-	PP_VEC(struct pp_site) sites;
+	PP_VEC(struct pp_cost_site) sites;
 	PP_VEC(struct pp_run) runs;
 };
 
@@ -50,15 +50,15 @@ enum pp_flow {
 	PP_FLOW_EXACT,
 };
 
-struct pp_profile {
+struct pp_code_profile {
 	struct pp_defs defs;
 	struct pp_meta meta; /* of the first stream */
-	PP_VEC(struct pp_profile_event) events;
-	PP_VEC(struct pp_function) functions; /* hottest first */
+	PP_VEC(struct pp_code_profile_event) events;
+	PP_VEC(struct pp_hot_function) functions; /* hottest first */
 	enum pp_flow flow;
 };
 
-void pp_profile_free(struct pp_profile *profile);
+void pp_code_profile_free(struct pp_code_profile *profile);
 
 /* The columns that are used. */
 pp_col_set pp_profiler_columns(void);
@@ -73,7 +73,7 @@ struct pp_profiler_options {
 struct pp_profiler;
 
 /* Fills `profile`, which must not move, from rows whose ids are those of `defs`. */
-struct pp_profiler *pp_profiler_create(struct pp_profile *profile, const struct pp_defs *defs,
+struct pp_profiler *pp_profiler_create(struct pp_code_profile *profile, const struct pp_defs *defs,
 				       const struct pp_profiler_options *options);
 
 void pp_profiler_begin(struct pp_profiler *profiler, const struct pp_meta *meta);

@@ -18,7 +18,7 @@ struct pp_event_view {
 };
 
 struct pp_profiler {
-	struct pp_profile *profile;
+	struct pp_code_profile *profile;
 	const struct pp_defs *defs;
 	struct pp_profiler_options options;
 	struct pp_importer importer;

@@ -207,7 +207,7 @@ static void read_item(struct pp_reader *reader, struct pp_item *item)
 	*item = (struct pp_item){ .type = PP_ITEM_END };
 	if (reader->decoder)
 		reader->decoder->next(reader->decoder, item);
-	if (item->type != PP_ITEM_ROWS || !pp_batch_is(item->batch, PP_TABLE_HISTORY))
+	if (!pp_item_has_rows(item, PP_TABLE_HISTORY))
 		return;
 	reader->history_rows += item->batch->rows;
 	reader->refused = has_too_much_history(reader);
@@ -265,10 +265,9 @@ bool pp_reader_next(struct pp_reader *reader, struct pp_item *item)
 	} else {
 		read_item(reader, item);
 	}
-	reader->after_trace =
-		item->type == PP_ITEM_ROWS && pp_batch_is(item->batch, PP_TABLE_TRACE);
+	reader->after_trace = pp_item_has_rows(item, PP_TABLE_TRACE);
 	reader->has_postponed = false;
-	reader->drop_defs = item->type == PP_ITEM_RESET || item->type == PP_ITEM_END;
+	reader->drop_defs = pp_item_ends_ids(item);
 	if (item->type == PP_ITEM_RESET)
 		item->carry = &reader->carry;
 	if (item->type == PP_ITEM_END)
