@@ -43,7 +43,7 @@ $(BUILD)/have-packages:
 	@$(PKG_CONFIG) --exists --print-errors --short-errors $(PACKAGES) || \
 		{ echo "Libraries are missing. On Debian or Ubuntu, run: make deps all" >&2; exit 1; }
 	@$(CC) $(PP_CPPFLAGS) $(CPPFLAGS) -E scripts/check-libraries.h >/dev/null || \
-		{ echo "Debian 12 and Ubuntu 24.04 have these libraries. There, run: make deps all" >&2; exit 1; }
+		{ echo "A library is missing or too old. On Debian or Ubuntu, run: make deps all" >&2; exit 1; }
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/obj/%.o: %.c | $(BUILD)/have-packages

@@ -2,18 +2,19 @@
 
 DIST_DIR ?= $(BUILD)
 DEB_MAINTAINER ?= The perfpipe authors
-SOURCE_TREE := .ci .clang-format .clang-tidy .gitignore GNUmakefile LICENSE Makefile README.md \
-	cmd deps docs formats lib man mk scripts tests
+
+# In a checkout, files that git does not know stay out.
+list_sources = { test -e .git && git ls-files -z; } || \
+	find . \( -path './build*' -o -name .git \) -prune -o ! -type d -printf '%P\0'
 
 .PHONY: dist deb
 
-# In a checkout, files that git does not know stay out.
+dist: TARBALL = $(DIST_DIR)/perfpipe-$(VERSION).tar.gz
 dist:
 	@mkdir -p '$(DIST_DIR)'
-	@$(if $(wildcard .git),git ls-files -z,find $(SOURCE_TREE) ! -type d -print0) >'$(DIST_DIR)/dist-files'
-	@LC_ALL=C sort -z '$(DIST_DIR)/dist-files' | tar -c -I 'gzip -9n' -f '$(DIST_DIR)/perfpipe-$(VERSION).tar.gz' \
-		--owner=0 --group=0 --numeric-owner --mode=a+rX,go-w --transform='s,^,perfpipe-$(VERSION)/,S' --null -T -
-	@rm '$(DIST_DIR)/dist-files' && echo '$(DIST_DIR)/perfpipe-$(VERSION).tar.gz'
+	@{ $(list_sources); } | LC_ALL=C sort -z | tar -c -I 'gzip -9n' -f '$(TARBALL)' --owner=0 --group=0 \
+		--numeric-owner --mode=a+rX,go-w --transform='s,^,perfpipe-$(VERSION)/,S' --null -T -
+	@echo '$(TARBALL)'
 
 deb: all
 	@root=$$(mktemp -d) && trap 'rm -rf "$$root"' EXIT && mkdir -p '$(DIST_DIR)' && \

@@ -40,7 +40,8 @@ runs_from() {
 
 @test "the package depends on each library that it needs, and runs" {
 	need_program dpkg-shlibdeps
-	DPKG_DEB_COMPRESSOR_TYPE=none project_make deb DIST_DIR="$PWD"
+	DPKG_DEB_COMPRESSOR_TYPE=none project_make deb DIST_DIR="$PWD" 2>stderr
+	equal "$(grep dpkg stderr)" ""
 	dpkg-deb -R perfpipe_*.deb root
 	(cd root && md5sum --quiet -c DEBIAN/md5sums)
 	equal "$(dpkg-deb -c perfpipe_*.deb | awk '{ print $2 }' | sort -u)" root/root
@@ -116,12 +117,12 @@ runs_from() {
 
 @test "an allocator that gives NULL for zero bytes changes no result" {
 	[[ -z ${SANITIZE:-} ]] || return 0 # the sanitizers have an allocator of their own
-	cc -shared -fPIC -o shim.so "$TESTS/programs/null-for-zero.c"
+	cc -D_GNU_SOURCE -shared -fPIC -o shim.so "$TESTS/programs/null-for-zero.c"
 	LD_PRELOAD=$PWD/shim.so python3 -c 'import ctypes; assert ctypes.CDLL(None).malloc(0) == 0'
 	python3 -m big_profile 200 50
 	python3 -c 'from auxtrace import *
 PerfData().save("nothing.data"); ptt_recording(b"").save("ptt.data"); spe_recording(1, NEOVERSE_N1, rounds=1, count=0).save("spe.data")'
-	printf '%s\n' '{}' '{"comm":"","ip":"0x0","dso":"","sym":"","stack":[],"branch_from":[],"raw":""}' >hollow
+	printf '%s\n' '{"comm":"","ip":"0x0","dso":"","sym":"","stack":[],"branch_from":[],"raw":""}' '{}' >hollow
 	rec-filter --limit 0 perf.data >no-rows
 	results() {
 		for input in ./*.data hollow no-rows "$ROOT"/formats/examples/released/*.pp; do
