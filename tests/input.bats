@@ -42,6 +42,7 @@ write_clean() {
 		jq -sc 'map(select(.event))'
 		{ jq -s . | sed 's/$/\r/; 1s/^/\xef\xbb\xbf/'; }
 	END
+	equal "$(printf '{}\n{"pid":7}\n' | rec-cat -F pid | tail -1)" 7
 	equal "$(jq -s . clean clean | total_samples)" 4
 	equal "$({ printf '%20s\n' '' && sleep 0.1 && cat clean; } | table)" "$expected"
 }
@@ -98,7 +99,7 @@ write_clean() {
 }
 
 @test "a stage that is missing or out of order gets a hint" {
-	need_program qemu-x86_64
+	need_soft_pt
 	pcap-record -e soft_pt//u -o trace -- true
 	while IFS=: read -r pipeline hint; do
 		contains "$(eval "<trace $pipeline" 2>&1 | tr -d '\0')" "$hint"

@@ -54,7 +54,8 @@ bool pp_is_ndjson(struct pp_bytes start)
 {
 	if (take(&start, '[') && pp_json_is_blank(start))
 		return true;
-	return take(&start, '{') && (pp_json_is_blank(start) || take(&start, '"'));
+	return take(&start, '{') &&
+	       (pp_json_is_blank(start) || take(&start, '"') || take(&start, '}'));
 }
 
 static void damage(struct json_decoder *decoder, const char *problem)
