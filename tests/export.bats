@@ -137,6 +137,7 @@ a "b" 8, lane 3|0|lock|5000|2000'
 }
 
 @test "perf decodes a soft_pt trace" {
+	need_soft_pt
 	need_perf
 	program stackvm
 	pcap-record -e soft_pt//u -o trace -- ./stackvm 5

@@ -31,7 +31,7 @@ $(cat)" "$@" 3>&-
 
 need_emulator() {
 	[[ $(uname -m) == x86_64 ]] || skip "soft_pt is for x86-64"
-	need_program qemu-x86_64
+	need_soft_pt
 }
 
 # Stages before the victim see a closed pipe, and stages after it a cut stream.

@@ -6,7 +6,7 @@ load common
 load support/manual
 
 server() {
-	need_program qemu-x86_64
+	need_soft_pt
 	need_sampling
 	program server
 }
@@ -49,7 +49,7 @@ server() {
 }
 
 @test "recipe: fail CI on a regression" {
-	need_program qemu-x86_64
+	need_soft_pt
 	mkdir old new
 	cc -O1 -DBENCH "$TESTS/programs/server.c" -o old/bench
 	cc -O1 -DBENCH -DBUCKETS=55000 "$TESTS/programs/server.c" -o new/bench

@@ -85,7 +85,7 @@ counts() { echo "$(grep -ac "$OLD" "$1") $(grep -ac "$NEW" "$1")"; }
 }
 
 @test "the address after a call that never returns is no cause for a warning" {
-	need_program qemu-x86_64
+	need_soft_pt
 	echo 'void exit(int); void leave(void) { exit(0); } void after(void) {} int main(void) { leave(); }' >leave.c
 	cc -O0 -falign-functions=64 -static leave.c -o leave
 	pcap-record -e soft_pt//u -- ./leave | pt-decode | symbolize | histo --sort sym >table
