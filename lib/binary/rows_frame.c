@@ -37,6 +37,22 @@ static void encode_presence(struct pp_rows_scratch *scratch, const struct pp_col
 	scratch->body.size += (rows + 7) / 8;
 }
 
+/* Copies the values that are there, and returns how many. Some columns have one in thousands. */
+static size_t gather(uint64_t *values, const struct pp_column *column, size_t rows)
+{
+	size_t count = 0;
+
+	for (size_t first = 0; first < rows; first += 8) {
+		if (!pp_load_le64(column->present + first))
+			continue;
+		for (size_t row = first; row < PP_MIN(first + 8, rows); row++) {
+			values[count] = column->values[row];
+			count += column->present[row];
+		}
+	}
+	return count;
+}
+
 /* Returns whether any value is displaced. */
 PP_VECTORIZED static bool split_displaced(uint64_t *restrict ids, uint64_t *restrict displacements,
 					  const uint64_t *restrict values, size_t count)
@@ -57,12 +73,8 @@ static uint8_t encode_numbers(struct pp_rows_scratch *scratch, const struct pp_c
 	uint64_t *present = PP_VEC_RESERVE(&scratch->numbers, 3 * rows);
 	uint64_t *ids = present + rows, *displacements = ids + rows;
 	const uint64_t *values = sparse ? present : column->values;
-	size_t count = sparse ? 0 : column->row_mask ? rows : 1;
+	const size_t count = sparse ? gather(present, column, rows) : column->row_mask ? rows : 1;
 
-	for (size_t row = 0; sparse && row < rows; row++) {
-		present[count] = column->values[row];
-		count += column->present[row];
-	}
 	if (column->col != PP_COL_ADDR || !split_displaced(ids, displacements, values, count)) {
 		pp_sequence_encode(&scratch->body, values, count);
 		return 0;

@@ -51,32 +51,36 @@ PP_VECTORIZED static uint8_t *put_plain(uint8_t *restrict out, const uint64_t *r
 	return out + width * count;
 }
 
-static size_t run_length(const uint64_t *values, size_t count)
+/* A bit for each of up to 64 values that differs from the one before it. */
+static inline uint64_t changes(const uint64_t *values, size_t count)
 {
-	enum {
-		STRIDE = 16
-	};
-	size_t length = 1;
+	uint64_t bits = 0;
 
-	while (length + STRIDE <= count && values[length + STRIDE - 1] == values[0] &&
-	       !memcmp(values + length - 1, values + length, STRIDE * sizeof(*values)))
-		length += STRIDE;
-	while (length < count && values[length] == values[0])
-		length++;
-	return length;
+	for (uint64_t i = 0; i < count; i++)
+		bits |= (uint64_t)(values[i] != (values - 1)[i]) << i;
+	return bits;
 }
 
-static uint8_t *put_runs(uint8_t *out, const uint64_t *values, size_t count)
+static inline uint8_t *put_run(uint8_t *out, const uint64_t *values, size_t first, size_t end)
 {
-	uint64_t previous = 0;
+	return pp_store_varint(pp_store_varint(out, end - first),
+			       pp_zigzag(values[first] - (first ? values[first - 1] : 0)));
+}
 
-	for (size_t i = 0, length; i < count; i += length) {
-		length = run_length(values + i, count - i);
-		out = pp_store_varint(pp_store_varint(out, length),
-				      pp_zigzag(values[i] - previous));
-		previous = values[i];
+PP_VECTORIZED static uint8_t *put_runs(uint8_t *out, const uint64_t *values, size_t count)
+{
+	size_t first = 0;
+
+	for (size_t at = 1; at < count; at += 64) {
+		for (uint64_t bits = changes(values + at, PP_MIN(count - at, 64)); bits;
+		     bits &= bits - 1) {
+			const size_t end = at + (size_t)__builtin_ctzll(bits);
+
+			out = put_run(out, values, first, end);
+			first = end;
+		}
 	}
-	return out;
+	return put_run(out, values, first, count);
 }
 
 static uint8_t *put_varints(uint8_t *out, const uint64_t *values, size_t count, bool delta)
