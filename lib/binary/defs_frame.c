@@ -46,7 +46,7 @@ static void encode_members(struct pp_buf *out, const struct pp_defs *defs, enum 
 	out->size = (size_t)(end - out->data);
 }
 
-/* Not through the schema, which is slow: a memory profile has a location for every sample. */
+/* Not through the schema, which is slow: a memory profile may have a location for every sample. */
 static void encode_location(struct pp_buf *out, const struct pp_defs *defs, pp_id id)
 {
 	const struct pp_location location = pp_location(defs, id);
@@ -58,6 +58,19 @@ static void encode_location(struct pp_buf *out, const struct pp_defs *defs, pp_i
 	at = pp_store_varint(at, location.frame);
 	for (*count = LOCATION_MEMBERS; *count && !at[-1]; --*count)
 		at--;
+	out->size = (size_t)(at - out->data);
+}
+
+/* Likewise: a large profile has millions. */
+static inline void encode_stack(struct pp_buf *out, const struct pp_defs *defs, pp_id id)
+{
+	const struct pp_stack stack = pp_stack(defs, id);
+	uint8_t *count = pp_buf_room(out, 1 + 2 * PP_VARINT_MAX);
+	uint8_t *at = pp_store_varint(count + 1, stack.location);
+
+	*count = stack.caller ? 2 : 1;
+	if (stack.caller)
+		at = pp_store_varint(at, id - stack.caller);
 	out->size = (size_t)(at - out->data);
 }
 
@@ -92,6 +105,8 @@ pp_id pp_defs_frame_encode(struct pp_buf *out, const struct pp_defs *defs, enum 
 			encode_path(out, pp_path(defs, id));
 		else if (kind == PP_LOCATION)
 			encode_location(out, defs, id);
+		else if (kind == PP_STACK)
+			encode_stack(out, defs, id);
 		else
 			encode_members(out, defs, kind, id);
 	}

@@ -1,16 +1,50 @@
 #include "history/locator.h"
 
+enum {
+	FIRST_SLOTS = 1 << 10,
+	SPARSE_SLOTS = 1 << 14,
+	SLOTS_MAX = 1 << 19,
+};
+
+static struct pp_location_cache empty_cache(size_t slots)
+{
+	return (struct pp_location_cache){ pp_alloc(slots, sizeof(struct pp_known_location)),
+					   slots - 1,
+					   .shift = (unsigned int)__builtin_clzll(slots - 1) };
+}
+
 void pp_locator_init(struct pp_locator *locator, struct pp_history *history, struct pp_defs *defs,
 		     enum pp_address_source source)
 {
-	*locator = (struct pp_locator){ history, defs, source,
-					pp_alloc(PP_CODE_CACHE_SIZE, sizeof(*locator->code)) };
+	*locator = (struct pp_locator){ history, defs, source, .code = empty_cache(FIRST_SLOTS),
+					empty_cache(FIRST_SLOTS) };
 }
 
 void pp_locator_deinit(struct pp_locator *locator)
 {
-	free(locator->code);
+	free(locator->code.slots);
+	free(locator->returns.slots);
+	pp_map_free(&locator->views);
 	pp_map_free(&locator->region_locations);
+}
+
+static uint32_t view_of(struct pp_locator *locator, int32_t pid, uint64_t layout)
+{
+	uint64_t *view = pp_map_at(&locator->views, layout, (uint32_t)pid);
+
+	if (!*view)
+		*view = locator->views.entries.count;
+	return (uint32_t)*view;
+}
+
+struct pp_place pp_locator_place(struct pp_locator *locator, int32_t pid, uint64_t time)
+{
+	const uint64_t own = pp_history_layout(locator->history, pid, time);
+	const uint64_t kernel = pp_history_layout(locator->history, PP_KERNEL_PID, time);
+
+	/* Layouts are numbered from one counter, so each later change gives a larger maximum. */
+	return (struct pp_place){ pid, time, view_of(locator, pid, PP_MAX(own, kernel)),
+				  view_of(locator, PP_KERNEL_PID, kernel) };
 }
 
 void pp_locator_refresh(struct pp_locator *locator)
@@ -30,8 +64,8 @@ static pp_id either_mapping(struct pp_locator *locator, const struct pp_place *p
 					       place->time, same);
 }
 
-pp_id pp_locate_anew(struct pp_locator *locator, const struct pp_place *place,
-		     struct pp_location location)
+static pp_id define_code(struct pp_locator *locator, const struct pp_place *place,
+			 struct pp_location location)
 {
 	if (locator->source == PP_SAMPLED)
 		return pp_history_locate(locator->history, place->pid, place->time, location);
@@ -42,6 +76,38 @@ pp_id pp_locate_anew(struct pp_locator *locator, const struct pp_place *place,
 		location.mapping = pp_history_mapping(locator->history, PP_KERNEL_PID,
 						      location.address, place->time);
 	return pp_append_location(locator->defs, location);
+}
+
+static void make_room(struct pp_location_cache *cache)
+{
+	const struct pp_location_cache old = *cache;
+	const bool full = old.mask + 1 == SLOTS_MAX;
+
+	*cache = empty_cache(full ? SLOTS_MAX : 2 * (old.mask + 1));
+	for (size_t i = 0; !full && i <= old.mask; i++)
+		if (old.slots[i].context)
+			*pp_location_slot(cache, old.slots[i].address, old.slots[i].context) =
+				old.slots[i];
+	cache->count = full ? 0 : old.count;
+	free(old.slots);
+}
+
+pp_id pp_locate_anew(struct pp_locator *locator, const struct pp_place *place, uint64_t address,
+		     enum pp_cpumode cpumode, enum pp_role role)
+{
+	struct pp_location_cache *cache =
+		role == PP_ROLE_RETURN ? &locator->returns : &locator->code;
+	const struct pp_known_location known = {
+		address, pp_location_context(place, cpumode, role),
+		define_code(locator, place, (struct pp_location){ address, 0, cpumode, role })
+	};
+
+	/* A small one is kept sparser, since collisions then cost more than the memory does. */
+	if (cache->count > cache->mask / (cache->mask < SPARSE_SLOTS ? 8 : 2))
+		make_room(cache);
+	*pp_location_slot(cache, address, known.context) = known;
+	cache->count++;
+	return known.location;
 }
 
 static enum pp_module_kind kind_of(const struct pp_defs *defs, pp_id mapping)
@@ -67,7 +133,7 @@ static bool may_have_names(struct pp_locator *locator, const struct pp_place *pl
  * So an address has one form, and rows that are combined by it meet.
  */
 static uint64_t locate_in_region(struct pp_locator *locator, struct pp_location location,
-				 uint64_t context, struct pp_range same)
+				 uint32_t context, struct pp_range same)
 {
 	const uint64_t address = location.address;
 
@@ -83,8 +149,9 @@ static uint64_t locate_in_region(struct pp_locator *locator, struct pp_location 
 	if (!*id)
 		*id = pp_append_location(locator->defs, location);
 	*pp_region_slot(locator, address) =
-		(struct pp_known_region){ same.first, same.last - same.first + 1, context,
-					  pp_displace(*id, same.first - location.address) };
+		(struct pp_known_region){ same.first, same.last - same.first + 1,
+					  pp_displace(*id, same.first - location.address),
+					  context };
 	return pp_displace(*id, address - location.address);
 }
 
@@ -97,9 +164,10 @@ uint64_t pp_locate_data_anew(struct pp_locator *locator, const struct pp_place *
 	if (!place)
 		return locate_in_region(locator, location, 0, same);
 
-	const uint64_t context = pp_location_context(place, cpumode, PP_ROLE_DATA);
+	const uint32_t context = pp_location_context(place, cpumode, PP_ROLE_DATA);
 	struct pp_known_location *known =
-		&locator->data[pp_locator_slot(address, context) % PP_DATA_CACHE_SIZE];
+		&locator->data[(pp_location_hash(address, context) >> 55) %
+			       PP_COUNT(locator->data)];
 
 	if (known->address == address && known->context == context)
 		return known->location;

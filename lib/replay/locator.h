@@ -2,7 +2,7 @@
  * Inside the replay: addresses to locations, and call chains to stacks.
  *
  * In a large profile this is all cache misses. So a sample's look-ups are only begun when its row
- * is made, and finished some samples later, when their memory has arrived.
+ * is made, and finished for a group of samples, when their memory has arrived.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 
 /* Whose addresses these are. */
 struct pp_address_context {
-	struct pp_place place;
+	const struct pp_place *place;
 	bool big_endian;
 };
 
@@ -24,6 +24,15 @@ void pp_sample_locator_destroy(struct pp_sample_locator *locator);
 /* Call when the definitions are dropped. */
 void pp_sample_locator_forget(struct pp_sample_locator *locator);
 
+struct pp_sample_owner {
+	pp_id thread;
+	struct pp_place place;
+};
+
+/* As the history has it now. It lasts until the next call. */
+const struct pp_sample_owner *pp_sample_owner(struct pp_sample_locator *locator, int32_t pid,
+					      int32_t tid);
+
 /* For the other addresses in a sample. */
 struct pp_locator *pp_sample_addresses(struct pp_sample_locator *locator);
 
@@ -31,5 +40,5 @@ struct pp_locator *pp_sample_addresses(struct pp_sample_locator *locator);
 void pp_locate_sample(struct pp_sample_locator *locator, const struct pp_address_context *context,
 		      const uint64_t *ip, const struct pp_bytes *chain, uint32_t cpumode);
 
-/* Finishes those rows. Call before the mappings change, and before the batch is read. */
+/* Finishes those rows. Call before the history changes, and before the batch is read. */
 void pp_sample_locator_settle(struct pp_sample_locator *locator);

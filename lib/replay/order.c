@@ -7,6 +7,7 @@
 enum {
 	BLOCK_SIZE = 256 << 10,
 	WINDOW_SIZE = 128 << 10,
+	PREFETCH_DISTANCE = 1 << 10,
 };
 
 /* How an entry is stored, in memory and on disk. Its bytes follow, padded to 8. */
@@ -167,6 +168,8 @@ static int pop_from(struct pp_order *order, struct heap *heap, struct pp_error *
 	else if (refill(order, run, error) < 0)
 		return -1;
 	if (run->at < run->end) {
+		__builtin_prefetch(run->block->bytes.data +
+				   PP_MIN(run->at + PREFETCH_DISTANCE, run->end));
 		run->time = first_of(run)->time;
 	} else {
 		if (run->spilled && !--order->spilled_runs)

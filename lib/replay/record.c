@@ -158,12 +158,14 @@ static struct pp_bytes take_user_stack(struct pp_cursor *in)
 	return stack;
 }
 
-bool pp_sample_parse(struct pp_cursor body, const struct pp_attr *attr, struct pp_sample *sample)
+bool pp_sample_parse(const struct pp_cursor *body, const struct pp_attr *attr,
+		     struct pp_sample *sample)
 {
 	const uint64_t type = attr->sample_type;
-	struct pp_cursor *in = &body;
+	struct pp_cursor rest = { body->at, body->end, body->big_endian, body->overrun },
+			 *in = &rest;
 	const uint64_t identifier = take_if(in, type & PERF_SAMPLE_IDENTIFIER);
-	const struct pp_bytes none = { body.at, 0 };
+	const struct pp_bytes none = { rest.at, 0 };
 
 	sample->absent_fields = 0;
 	sample->ip = take_if(in, type & PERF_SAMPLE_IP);
@@ -179,7 +181,8 @@ bool pp_sample_parse(struct pp_cursor body, const struct pp_attr *attr, struct p
 	sample->branches = type & PERF_SAMPLE_BRANCH_STACK
 				   ? take_branches(in, attr->branch_sample_type)
 				   : none;
-	sample->user_regs = sample->intr_regs = (struct pp_sample_regs){ 0, none };
+	sample->user_regs = (struct pp_sample_regs){ 0, none };
+	sample->intr_regs = (struct pp_sample_regs){ 0, none };
 	if (type & PERF_SAMPLE_REGS_USER)
 		sample->user_regs = take_regs(in, attr->regs_user);
 	sample->user_stack = type & PERF_SAMPLE_STACK_USER ? take_user_stack(in) : none;

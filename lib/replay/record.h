@@ -61,5 +61,5 @@ uint64_t pp_record_time(const struct pp_record *record, const struct pp_attr *at
 struct pp_sample_id pp_record_take_trailer(struct pp_record *record, const struct pp_attr *attr);
 
 /* False if the record is too short for what the attr says it holds. */
-PP_CHECKED bool pp_sample_parse(struct pp_cursor body, const struct pp_attr *attr,
+PP_CHECKED bool pp_sample_parse(const struct pp_cursor *body, const struct pp_attr *attr,
 				struct pp_sample *sample);

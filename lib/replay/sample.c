@@ -4,6 +4,7 @@
 /* What is needed to find the locations of one sample's addresses. */
 struct sample_context {
 	struct pp_translator *translator;
+	pp_id thread;
 	struct pp_address_context addresses;
 };
 
@@ -17,7 +18,7 @@ static uint64_t word_at(const struct sample_context *context, struct pp_bytes wo
 static pp_id locate(const struct sample_context *context, uint64_t address, uint32_t cpumode)
 {
 	return pp_locate(pp_sample_addresses(context->translator->locator),
-			 &context->addresses.place, address, cpumode, PP_ROLE_CODE);
+			 context->addresses.place, address, cpumode, PP_ROLE_CODE);
 }
 
 /* A branch record does not say which side of the kernel's boundary each end is on. */
@@ -61,8 +62,8 @@ static void add_branches(const struct sample_context *context, struct pp_batch *
 }
 
 /* `abi` is the first of three columns: abi, mask and regs. */
-static void add_regs(const struct sample_context *context, struct pp_batch *batch, enum pp_col abi,
-		     struct pp_sample_regs regs, uint64_t mask)
+static inline void add_regs(const struct sample_context *context, struct pp_batch *batch,
+			    enum pp_col abi, struct pp_sample_regs regs, uint64_t mask)
 {
 	if (!regs.abi)
 		return;
@@ -81,7 +82,7 @@ static void add_memory_fields(const struct sample_context *context, struct pp_ba
 	if (type & PERF_SAMPLE_ADDR)
 		pp_batch_set(batch, PP_COL_ADDR,
 			     pp_locate_data(pp_sample_addresses(context->translator->locator),
-					    &context->addresses.place, sample->addr, cpumode));
+					    context->addresses.place, sample->addr, cpumode));
 	if (type & PERF_SAMPLE_WEIGHT)
 		pp_batch_set(batch, PP_COL_WEIGHT, sample->weight);
 	if (type & PERF_SAMPLE_WEIGHT_STRUCT) {
@@ -126,9 +127,7 @@ static void add_row(const struct sample_context *context, const struct pp_perf_e
 	pp_batch_add_row(batch);
 	pp_batch_set(batch, PP_COL_EVENT,
 		     counted->id ? counted->id : pp_perf_event_define(counted, defs));
-	pp_batch_set(
-		batch, PP_COL_THREAD,
-		pp_history_thread(translator->history, sample->who.pid, sample->who.tid, PP_NOW));
+	pp_batch_set(batch, PP_COL_THREAD, context->thread);
 	if (type & PERF_SAMPLE_CPU)
 		pp_batch_set(batch, PP_COL_CPU, sample->who.cpu);
 	if (type & PERF_SAMPLE_TIME)
@@ -199,7 +198,7 @@ bool pp_translate_sample(struct pp_translator *translator, struct pp_perf_event 
 	if (event->tracepoint && wants(translator, PP_COL_UNLISTED) &&
 	    !pp_tracepoint_bind(event->tracepoint, &translator->records))
 		return false;
-	if (!pp_sample_parse(record->body, &event->attr, &sample)) {
+	if (!pp_sample_parse(&record->body, &event->attr, &sample)) {
 		translator->totals.malformed++;
 		return true;
 	}
@@ -208,11 +207,12 @@ bool pp_translate_sample(struct pp_translator *translator, struct pp_perf_event 
 	    !translator->config.accept(translator->config.screen, event, &sample))
 		return true;
 
-	const uint64_t layout = pp_history_layout(translator->history, sample.who.pid, PP_NOW);
+	const struct pp_sample_owner *owner =
+		pp_sample_owner(translator->locator, sample.who.pid, sample.who.tid);
 	const struct sample_context context = {
 		.translator = translator,
-		.addresses.place =
-			pp_place_from(sample.who.pid, PP_NOW, layout, translator->kernel_layout),
+		.thread = owner->thread,
+		.addresses.place = &owner->place,
 		.addresses.big_endian = record->body.big_endian,
 	};
 

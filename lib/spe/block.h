@@ -24,7 +24,7 @@ static inline bool pp_spe_block_has(const struct pp_spe_block *block, size_t ind
 static inline uint64_t pp_spe_block_get(const struct pp_spe_block *block, size_t index,
 					enum pp_spe_part part)
 {
-	return block->values[part][index] & (0 - (uint64_t)pp_spe_block_has(block, index, part));
+	return block->values[part][index] & (0 - (uint64_t)(block->parts[index] >> part & 1));
 }
 
 /* The block must not be full. */

@@ -71,25 +71,38 @@ static void data_locations(struct pp_spe_rows *rows, struct job job)
 	}
 }
 
+static inline struct pp_spe_access access_of(const struct pp_spe_block *block, size_t row,
+					     enum pp_spe_design design)
+{
+	return (struct pp_spe_access){
+		.design = design,
+		.store = block->values[PP_SPE_MEMORY_OPERATION][row] & 1,
+		.has_source = block->parts[row] >> PP_SPE_DATA_SOURCE & 1,
+		.source = pp_spe_block_get(block, row, PP_SPE_DATA_SOURCE),
+		.events = pp_spe_block_get(block, row, PP_SPE_EVENT_BITS),
+	};
+}
+
+PP_VECTORIZED static void access_keys(uint32_t *restrict keys,
+				      const struct pp_spe_block *restrict block,
+				      enum pp_spe_design design)
+{
+	for (size_t row = 0; row < block->count; row++)
+		keys[row] = pp_spe_access_key(access_of(block, row, design));
+}
+
 static void data_sources(struct pp_spe_rows *rows, struct job job)
 {
-	const struct pp_spe_block *block = rows->block;
-	const enum pp_spe_design design = rows->design;
-
+	access_keys(rows->keys, rows->block, rows->design);
 	FOR_EACH_ROW (row, job) {
-		const struct pp_spe_access access = {
-			.design = design,
-			.store = pp_bit(job.payloads[row], 0),
-			.has_source = pp_spe_block_has(block, row, PP_SPE_DATA_SOURCE),
-			.source = pp_spe_block_get(block, row, PP_SPE_DATA_SOURCE),
-			.events = pp_spe_block_get(block, row, PP_SPE_EVENT_BITS),
-		};
-		const uint32_t key = pp_spe_access_key(access);
+		const uint32_t key = rows->keys[row];
 		struct pp_spe_known_source *known =
 			&rows->sources[(key * 0x9e3779b1 >> 22) % PP_COUNT(rows->sources)];
 
 		if (PP_UNLIKELY(known->key != key))
-			*known = (struct pp_spe_known_source){ key, pp_spe_data_source(access) };
+			*known = (struct pp_spe_known_source){
+				key, pp_spe_data_source(access_of(rows->block, row, rows->design))
+			};
 		job.values[row] = known->data_source;
 	}
 }

@@ -24,7 +24,8 @@ struct pp_spe_rows {
 	const struct pp_spe_block *block;
 	uint32_t in_any, in_all; /* parts */
 	struct pp_place places[PP_SPE_BLOCK];
-	size_t place_mask; /* 0 if places[0] serves every record, else all ones */
+	uint32_t keys[PP_SPE_BLOCK]; /* pp_spe_access_key() */
+	size_t place_mask;           /* 0 if places[0] serves every record, else all ones */
 
 	uint16_t every_row[PP_SPE_BLOCK]; /* 0, 1, 2 ... */
 	pp_id operation_names[PP_SPE_BRANCH + 1][256];

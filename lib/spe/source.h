@@ -18,8 +18,8 @@ uint64_t pp_spe_midr(struct pp_bytes params, uint32_t cpu);
 /* What a record tells of its load or store. */
 struct pp_spe_access {
 	enum pp_spe_design design;
-	bool store, has_source;
-	uint64_t source, events; /* the payloads, or 0 */
+	uint32_t store, has_source; /* 0 or 1 */
+	uint64_t source, events;    /* the payloads, or 0 */
 };
 
 uint64_t pp_spe_data_source(struct pp_spe_access access);
@@ -33,5 +33,5 @@ static inline uint32_t pp_spe_access_key(struct pp_spe_access access)
 {
 	return (uint32_t)(access.events & ((2u << PP_SPE_REMOTE_ACCESS) - 1)) << 10 |
 	       (uint32_t)PP_MIN(access.source, PP_SPE_SOURCES_KNOWN) << 5 | access.design << 3 |
-	       (uint32_t)access.has_source << 2 | (uint32_t)access.store << 1 | 1;
+	       access.has_source << 2 | access.store << 1 | 1;
 }

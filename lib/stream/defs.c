@@ -48,6 +48,19 @@ pp_id pp_defs_append(struct pp_defs *defs, enum pp_kind kind, const void *def)
 	return defs->tables[kind].end++;
 }
 
+pp_id pp_append_stacks(struct pp_defs *defs, pp_id caller, const pp_id *locations, size_t count)
+{
+	struct pp_def_table *table = &defs->tables[PP_STACK];
+	struct pp_stack *stacks = (void *)pp_buf_room(&table->items, count * sizeof(*stacks));
+
+	for (size_t i = 0; i < count; i++) {
+		stacks[i] = (struct pp_stack){ caller, locations[i] };
+		caller = table->end++;
+	}
+	table->items.size += count * sizeof(*stacks);
+	return caller;
+}
+
 /* Compares the first `compared` bytes. Inlined, so that the common sizes are constants. */
 static inline __attribute__((always_inline)) pp_id
 intern(struct pp_def_table *table, const void *def, size_t size, size_t compared)

@@ -261,6 +261,9 @@ static inline pp_id pp_append_location(struct pp_defs *defs, struct pp_location 
 	return defs->tables[PP_LOCATION].end++;
 }
 
+/* Appends a frame for each location, each called by the one before. Returns the last. */
+pp_id pp_append_stacks(struct pp_defs *defs, pp_id caller, const pp_id *locations, size_t count);
+
 /*
  * A value of the records' column `addr` is a displaced location: an id in the low half, and in the
  * high half a number of bytes to add to its address. So all of a heap needs only one definition.

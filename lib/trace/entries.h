@@ -119,6 +119,5 @@ static inline struct pp_place pp_entry_place(struct pp_entry_decoder *decoder, p
 {
 	const int32_t pid = thread ? pp_thread(decoder->host->defs, thread).pid : PP_KERNEL_PID;
 
-	return pp_place_from(pid, time, pp_history_layout(decoder->host->history, pid, time),
-			     pp_history_layout(decoder->host->history, PP_KERNEL_PID, time));
+	return pp_locator_place(&decoder->locator, pid, time);
 }

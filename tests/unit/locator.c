@@ -34,9 +34,7 @@ static bool locates_rightly(struct pp_locator *locator, int32_t pid, uint64_t ti
 			    uint64_t address)
 {
 	struct pp_history *history = locator->history;
-	const struct pp_place place =
-		pp_place_from(pid, time, pp_history_layout(history, pid, time),
-			      pp_history_layout(history, PP_KERNEL_PID, time));
+	const struct pp_place place = pp_locator_place(locator, pid, time);
 	const uint64_t value = pp_locate_data(locator, &place, address, PP_CPUMODE_USER);
 	const struct pp_location found = pp_location_at(locator->defs, value);
 	const pp_id own = pp_history_mapping(history, pid, address, time);
