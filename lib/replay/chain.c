@@ -2,6 +2,11 @@
 
 #include <linux/perf_event.h>
 
+static inline bool is_marker(uint64_t entry)
+{
+	return entry >= (uint64_t)PERF_CONTEXT_MAX;
+}
+
 static uint32_t marker_cpumode(uint64_t marker)
 {
 	switch (marker) {
@@ -38,8 +43,7 @@ size_t pp_chain_callers(const struct pp_raw_chain *given, struct pp_locator *loc
 	size_t count = 0;
 
 	for (size_t end = chain.entries.size / 8, start; end > 0; end = start ? start - 1 : 0) {
-		for (start = end;
-		     start > 0 && entry_at(&chain, start - 1) < (uint64_t)PERF_CONTEXT_MAX;)
+		for (start = end; start > 0 && !is_marker(entry_at(&chain, start - 1));)
 			start--;
 
 		const uint32_t cpumode =
@@ -88,13 +92,20 @@ static inline void add_block(struct sum *sum, const uint8_t *entries, size_t cou
 			    keys[count]);
 }
 
+/* Whether its first two entries say no more than the sample does. */
+static inline bool begins_with_own_frame(const struct pp_raw_chain *chain)
+{
+	return is_marker(entry_at(chain, 0)) &&
+	       marker_cpumode(entry_at(chain, 0)) == chain->cpumode &&
+	       entry_at(chain, 1) == chain->ip && !is_marker(chain->ip);
+}
+
 /* Every sample needs this. It is UMAC's NH: one product for two entries, and none waits for
  * another. */
 struct pp_digest pp_chain_digest(const struct pp_raw_chain *chain, const struct pp_chain_keys *keys)
 {
 	const size_t count = chain->entries.size / 8;
-	const bool own_frame = count >= 2 && marker_cpumode(entry_at(chain, 0)) == chain->cpumode &&
-			       entry_at(chain, 1) == chain->ip;
+	const bool own_frame = count >= 2 && begins_with_own_frame(chain);
 	struct sum sum = { 0 };
 
 	add_product(&sum, chain->place.view + keys->words[0],
