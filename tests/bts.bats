@@ -75,7 +75,45 @@ bts_recording('$PWD/program', [raw[:2400], raw[1200:4800], raw[4800:], raw[4800:
 
 @test "options that BTS cannot honour are pointed out" {
 	generate
-	pt-decode --time 1,2 --stacks perf.data 2>stderr >/dev/null
+	pt-decode --time 1,2 --itrace=bl perf.data 2>stderr >/dev/null
 	contains "$(cat stderr)" "--time leaves none out"
-	contains "$(cat stderr)" "call stacks and branch stacks are not made from Intel BTS"
+	contains "$(cat stderr)" "l, G and L do not apply to Intel BTS"
+}
+
+@test "stacks and calls are those of an Intel PT trace of the same run" {
+	need_ptref
+	program=$PTREF/sort/symfs/opt/ptref/sort
+	pt=(--elf "$program" "$(ptref sort trace.pt)")
+	# Without the kernel, BTS has nothing for an interrupt, and only the way back from a system call.
+	pt-decode --itrace=b --stacks "${pt[@]}" | rec-cat -F ip,addr,stack >branches
+	build "pairs = ([int(word, 16) for word in line.split()[:2]] for line in open('branches'))
+open('raw', 'wb').write(bts_entries(pair for number, pair in enumerate(pairs) if all(pair) or not number))"
+	pt-decode --raw bts --elf "$program" --stacks raw | rec-cat -F ip,addr,stack | tail -n +2 | cmp - <(awk '$1 != "0" && $2 != "0"' branches)
+	between "$(cut -d' ' -f3 branches | sort -u | wc -l)" 50 1e6
+	pt-decode --calls "${pt[@]}" | rec-cat -F ip,stack,insn_cnt,flags | grep -v 'tr end' >expected
+	between "$(wc -l <expected)" 100 1e6
+	pt-decode --raw bts --elf "$program" --calls raw | rec-cat -F ip,stack,insn_cnt,flags | grep -v 'tr end' | diff - expected
+}
+
+@test "the kernel's branches need its code; interrupts and missing entries show in the stack" {
+	python3 - <<-'END'
+		from auxtrace import bts_entries
+		from pttrace import assemble
+		u = assemble("program", "a: call f; a1: jmp a; f: nop; f1: jz f2; f2: ret")
+		k = assemble("vmlinux", "irq: call work; i1: iretq; work: ret", 0xFFFFFFFF81000000)
+		pairs = "a f", "f1 irq", "irq work", "work i1", "i1 f1", "f2 a1", "f2 a1"
+		open("raw", "wb").write(bts_entries([(u | k)[label] for label in pair.split()] for pair in pairs))
+	END
+	for option in --vmlinux --kcore; do
+		pt-decode --raw bts --elf program $option vmlinux --itrace=bg raw | rec-cat -F flags,stack | xargs -L1 >ours.txt
+		diff ours.txt - <<-'END'
+			call -
+			hw int 401005
+			call 401008;401005
+			return ffffffff81000005;401008;401005
+			iret 401008;401005
+			return 401005
+			return [truncated]
+		END
+	done
 }

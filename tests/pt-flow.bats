@@ -214,3 +214,40 @@ open("damaged", "wb").write(data)' "$seed"
 	contains "$(cat stderr)" "give it with --kcore"
 	fails_with 1 "--kcore expected: not the ELF image" pt-decode --kcore expected perf.data
 }
+
+@test "a file that holds a wrapped ring is read from its oldest bytes to its newest" {
+	need_program pt-random
+	pt-random 4 300000 dlit
+	scenario <<-'END'
+		data = open("trace", "rb").read()
+		def save(name, data, size):
+		    head = len(data) % size
+		    open(name, "wb").write(data[len(data) - head:] + data[-size:len(data) - head])
+		for number, share in enumerate((0.3, 0.41, 0.6, 0.7)):
+		    save(f"ring{number}", data, int(len(data) * share))
+		save("running", data[:data.rindex(PSB) + 70], len(data) * 6 // 10)
+	END
+	for file in ring?; do
+		flow --elf program "$file" >ours
+		equal "$(cat stderr)" ""
+		between "$(wc -l <ours)" 60000 250000
+		tail -n "$(wc -l <ours)" ran | cmp - ours
+	done
+	flow --elf program running >ours
+	contains "$(cat stderr)" "bytes of a wrapped ring were left out"
+	between "$(wc -l <ours)" 100000 250000
+	python3 -c 'assert open("ours").read() in open("ran").read()'
+}
+
+@test "instructions of FRED, APX and AVX10.2 have the lengths that binutils 2.46 gives them" {
+	scenario <<-'END'
+		code = {"clac": "0f01ca", "mov_r16": "d5588b448908", "imul_r17": "d5d8afc8", "push2": "62f46418fff5", "add_ndd": "62f4fc1881c078563412",
+		        "ctest16": "62f40504f7c03412", "vminmaxps": "62f37d485205000000000f", "erets": "f20f01ca", "eretu": "f30f01ca",
+		        "jmp_r16": "d510ffe0", "jmpabs": "d500a10000000000000000"}
+		s = assemble("program", "; ".join(f"{name}: .byte {str(list(bytes.fromhex(text)))[1:-1]}" for name, text in code.items()) + "; hlt")
+		open("trace", "wb").write(psb(1000) + mode() + pge(s["clac"]) + tip(s["eretu"]) + tip(s["jmp_r16"]) + tip(s["jmpabs"]) + pgd())
+		expect(s[name] for name in code)
+	END
+	flow --elf program trace | diff - expected
+	equal "$(cat stderr)" ""
+}

@@ -142,6 +142,62 @@ branch_stacks() {
 	equal "$(branch_stacks --itrace=L4)" "$(theirs L4 brstack | sed -E 's,/-/[^ ]*,,g')"
 }
 
+@test "G and L leave out the interrupt that took the sample" {
+	need_perf
+	python3 - <<-'END'
+		from pttrace import *
+		s = assemble("program", "a: call b; a1: nop; b: nop; b1: syscall")
+		def save(name, r, interrupt):
+		    r.start(7, "program")
+		    r.sample(7, s["b1"], 5000, event=r.event(type=0))
+		    r.trace(psb(1000) + mode() + pge(s["a"]) + fup(s["b1"]) + interrupt + pgd())
+		    r.save(name)
+		save("perf.data", Recording(), pgd() + tsc(9000) + pge(s["b1"]))
+		r, k = kernel("call log; iretq; log: jz l1; l1: ret; __switch_to:")
+		save("kernel.data", r, tip(k["_text"]) + tnt("T") + tsc(9000) + tnt("T") + tip(s["b1"]))
+	END
+	equal "$(theirs G ip | xargs)" 1005
+	equal "$(ours G ip,stack)" "401007 401005"
+	equal "$(branch_stacks --itrace=L4)" "$(theirs L4 brstack | sed -E 's,/-/[^ ]*,,g')"
+	mv kernel.data perf.data
+	equal "$(ours G ip,stack --vmlinux vmlinux)" "401007 401005"
+	equal "$(branch_stacks --itrace=L4 --vmlinux vmlinux)" "$(theirs L4 brstack --vmlinux vmlinux | sed -E 's,/-/[^ ]*,,g')"
+}
+
+@test "w: the same operands from emulated PTWRITEs, also across interrupts and PSBs" {
+	need_perf
+	python3 - <<-'END'
+		from pttrace import *
+		s = assemble("program", """a: call emulate; jmp a
+		                           emulate: jmp 1f; ud2; .ascii "perf,ptwrite  "; 1: mov %rdi, %rax; bits: """ + "shl %rax; jc 1f; 1: " * 64 + "ret")
+		def operand(value, between=b""):
+		    bits = [tnt(f"{value:064b}"[at:at + 4]) for at in range(0, 64, 4)]
+		    return b"".join(bits[:5]) + between + b"".join(bits[5:]) + tip(s["a"])
+		middle = s["bits"] + 20 * 5
+		for name, last in ("perf.data", psb(2000, middle)), ("interrupted.data", fup(middle) + pgd() + pge(middle)):
+		    r = Recording()
+		    r.start(7, "program")
+		    r.trace(psb(1000) + mode() + pge(s["a"]) + operand(0x1234567890ABCDEF) + operand(2**64 - 2, last))
+		    r.save(name)
+	END
+	theirs w synth,ip | sed -E 's/.*payload: 0x(\w+) (.* )?/\1 /' >perf.txt
+	equal "$(cut -d' ' -f1 perf.txt | xargs)" "1234567890abcdef fffffffffffffffe"
+	ours w payload,ip | diff - perf.txt
+	equal "$(ours bw event | grep -vc ptwrite)" "$(ours b event | wc -l)"
+	mv interrupted.data perf.data
+	ours w payload,ip --calls | grep -v '^-' | diff - perf.txt
+}
+
+@test "d+e lists only the packets before each error" {
+	recording 4 200000 ot
+	pt-decode --itrace=ed+e perf.data 2>log | rec-cat -F offset 2>/dev/null >offsets
+	between "$(wc -l <offsets)" 10 1e9
+	grep -B1 '^# error' log | awk '/OVF/ { print $2 }' | diff - <(xargs printf '%08x:\n' <offsets)
+	between "$(wc -l <log)" 100 $((256 * $(wc -l <offsets)))
+	fails_with 2 "letters 'aeo'" pt-decode --itrace=d+x
+	fails_with 2 "letters 'ol'" pt-decode --itrace=e-
+}
+
 @test "q and qq: the same addresses without walking the code" {
 	need_perf
 	recording 6 300000 t

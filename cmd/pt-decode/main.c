@@ -1,5 +1,6 @@
 /* pt-decode: turn hardware trace bytes into records. */
 #include "decoders.h"
+#include "pt/ring.h"
 #include "session.h"
 #include "trace/crew.h"
 #include "trace/image.h"
@@ -91,6 +92,8 @@ int main(int argc, char **argv)
 	};
 	const struct pp_operands files = pp_parse_options(&command, argc, argv);
 	const struct pp_read_options read = { .bare_pt = true,
+					      .find_ring =
+						      settings.trace.dump ? NULL : pp_pt_find_ring,
 					      .reset_after = 8 << 20,
 					      .raw = raw < 0 ? NULL : decoder_types[raw].type };
 	char *saved_kcore = find_saved_kcore(files);
@@ -99,6 +102,10 @@ int main(int argc, char **argv)
 	if (!settings.trace.kcore)
 		settings.trace.kcore = saved_kcore;
 	settle(&settings, threads);
+	if (settings.trace.itrace.log_to_stdout && !settings.trace.dump &&
+	    (!output.path || !strcmp(output.path, "-")))
+		pp_usage_error(
+			"--itrace=d+o takes stdout for the packets; send the records elsewhere with -o FILE");
 	if (settings.trace.dump)
 		output.format = PP_OUTPUT_TEXT;
 	pp_filter_open(&filter, files, &read, &output);

@@ -2,7 +2,8 @@
 
 #include "base/bits.h"
 #include "base/cursor.h"
-#include "pt/insn.h"
+#include "bts/stacks.h"
+#include "pt/synth.h"
 #include "trace/branch_flags.h"
 #include "trace/counter.h"
 #include "trace/entries.h"
@@ -19,9 +20,12 @@ struct bts_decoder {
 	struct pp_entry_decoder entries;
 	pp_id event;
 	struct pp_counter_clock clock;
+	struct pp_trace_decoder frame; /* what the entries' frame does, which this adds to */
+	struct pp_image *image;
+	struct pp_bts_stacks stacks;
 	struct known {
 		pp_id location;
-		uint32_t flags; /* of the instruction there; 0 if it cannot be read */
+		struct pp_x86_insn insn;
 	} known[KNOWN_SLOTS];
 };
 
@@ -47,61 +51,73 @@ static void begin(struct pp_entry_decoder *entries, pp_id trace_event)
 
 	if (trace_event)
 		take_params(decoder, pp_blob(defs, pp_event(defs, trace_event).params));
+	pp_image_forget(decoder->image);
 	memset(decoder->known, 0, sizeof(decoder->known));
 	decoder->event =
 		pp_add_event(defs, (struct pp_event){ .name = pp_add_string(defs, "branches"),
 						      .flags = PP_EVENT_EXACT });
-	pp_entry_check_itrace(entries, !itrace->selects || itrace->branches,
+	pp_entry_check_itrace(entries,
+			      !itrace->selects || itrace->branches || entries->host->options->calls,
 			      "its letters are b, c and r");
 }
 
-/* The flags of the instruction at a location, or 0 with a note. */
-static uint32_t read_flags(const struct pp_trace_host *host, struct pp_location location)
-{
-	const struct pp_mapping mapping = pp_mapping(host->defs, location.mapping);
-	const struct pp_binary *binary =
-		location.mapping ? pp_binaries_find(host->binaries, host->defs, mapping.module)
-				 : NULL;
-	uint64_t offset = pp_location_offset(host->defs, location);
-
-	if (!binary || !binary->file) {
-		pp_notes_addf(
-			host->notes, PP_LEVEL_WARNING, "no-code", 0,
-			"without their code, some branches cannot be told from calls and returns: %s",
-			binary ? binary->problem
-			       : "nothing is mapped there; give the binary with --elf FILE[:BASE]");
-		return 0;
-	}
-	if ((mapping.flags & PP_MAPPING_VADDR || location.cpumode == PP_CPUMODE_KERNEL) &&
-	    !pp_elf_offset(binary->file,
-			   mapping.flags & PP_MAPPING_VADDR ? offset : location.address, &offset))
-		return 0;
-
-	struct pp_cursor in = pp_cursor_over(binary->file->bytes, false);
-
-	pp_take(&in, offset);
-
-	const struct pp_x86_insn insn =
-		pp_x86_decode(pp_take(&in, pp_cursor_left(&in)), location.address,
-			      binary->file->header.e_machine == EM_386 ? 32 : 64);
-
-	return insn.size ? pp_branch_flags_of(insn.kind) : 0;
-}
-
-static uint32_t classify(struct bts_decoder *decoder, pp_id source, uint64_t from, uint64_t to)
+/* Its size is 0, with a note, if it cannot be read. */
+static struct pp_x86_insn insn_at(struct bts_decoder *decoder, pp_id source)
 {
 	const struct pp_trace_host *host = decoder->entries.host;
 	struct known *known = &decoder->known[source % KNOWN_SLOTS];
 
+	if (known->location == source)
+		return known->insn;
+
+	struct pp_location location = pp_location(host->defs, source);
+
+	if (!location.mapping)
+		location.mapping = pp_image_mapping(decoder->image, PP_KERNEL_PID, PP_NOW,
+						    location.address, false);
+
+	const char *problem =
+		location.mapping
+			? pp_image_problem(decoder->image, location.mapping)
+			: "nothing is mapped there; give the binary with --elf FILE[:BASE]";
+
+	if (problem)
+		pp_notes_addf(
+			host->notes, PP_LEVEL_WARNING, "no-code", 0,
+			"without their code, some branches cannot be told from calls and returns: %s",
+			problem);
+	*known = (struct known){ source, pp_bts_read_insn(decoder->image, location) };
+	return known->insn;
+}
+
+static uint32_t classify(struct pp_x86_insn insn, uint64_t from, uint64_t to)
+{
 	if (!from || !to)
 		return PP_BRANCH | (from ? PP_BRANCH_TRACE_END : PP_BRANCH_TRACE_BEGIN);
-	if (known->location != source)
-		*known =
-			(struct known){ source, read_flags(host, pp_location(host->defs, source)) };
-	if (known->flags && !(from >> 63) && to >> 63 &&
-	    known->flags != pp_branch_flags_of(PP_INSN_SYSCALL))
+	if (insn.size && !(from >> 63) && to >> 63 && insn.kind != PP_INSN_SYSCALL)
 		return PP_BRANCH | PP_BRANCH_CALL | PP_BRANCH_ASYNC | PP_BRANCH_INTERRUPT;
-	return known->flags | PP_BRANCH;
+	return pp_branch_flags_of(insn.kind);
+}
+
+/* Returns whether it was wanted. */
+static bool add_branch(struct bts_decoder *decoder, const struct pp_bts_branch *branch)
+{
+	struct pp_entry_decoder *entries = &decoder->entries;
+	const struct pp_trace_options *options = entries->host->options;
+
+	if (((options->itrace.selects || options->calls) &&
+	     !pp_itrace_wants_branch(&options->itrace, branch->flags)) ||
+	    !pp_entry_add_row(entries, decoder->event))
+		return false;
+	if (branch->thread)
+		pp_batch_set(&entries->batch, PP_COL_THREAD, branch->thread);
+	if (branch->cpu != PP_NO_CPU)
+		pp_batch_set(&entries->batch, PP_COL_CPU, branch->cpu);
+	pp_batch_set(&entries->batch, PP_COL_IP, branch->from);
+	pp_batch_set(&entries->batch, PP_COL_ADDR, branch->to);
+	pp_batch_set(&entries->batch, PP_COL_FLAGS,
+		     branch->flags | (options->mispred_all ? PP_BRANCH_MISS : 0));
+	return true;
 }
 
 static pp_id locate(struct bts_decoder *decoder, const struct pp_place *place, uint64_t address)
@@ -131,20 +147,18 @@ static size_t decode(struct pp_entry_decoder *entries, struct pp_entry_source *s
 		if (!from && !to)
 			continue;
 
-		const pp_id ip = locate(decoder, &place, from);
-		const uint32_t flags = classify(decoder, ip, from, to);
+		struct pp_bts_branch branch = { thread, .cpu = source->cpu };
 
-		if ((options->itrace.selects && !pp_itrace_wants_branch(&options->itrace, flags)) ||
-		    !pp_entry_add_row(entries, decoder->event))
-			continue;
-		if (thread)
-			pp_batch_set(&entries->batch, PP_COL_THREAD, thread);
-		if (source->cpu != PP_NO_CPU)
-			pp_batch_set(&entries->batch, PP_COL_CPU, source->cpu);
-		pp_batch_set(&entries->batch, PP_COL_IP, ip);
-		pp_batch_set(&entries->batch, PP_COL_ADDR, locate(decoder, &place, to));
-		pp_batch_set(&entries->batch, PP_COL_FLAGS,
-			     flags | (options->mispred_all ? PP_BRANCH_MISS : 0));
+		branch.from = locate(decoder, &place, from);
+		branch.to = locate(decoder, &place, to);
+		if (from)
+			branch.insn = insn_at(decoder, branch.from);
+		branch.flags = classify(branch.insn, from, to);
+
+		const bool has_row = add_branch(decoder, &branch);
+
+		if (options->stacks || options->calls || options->itrace.callchain)
+			pp_bts_stacks_follow(&decoder->stacks, &branch, has_row);
 	}
 	return at;
 }
@@ -167,10 +181,48 @@ static size_t dump(struct pp_entry_decoder *entries, struct pp_entry_source *sou
 	return at;
 }
 
+static void settle(struct pp_trace_decoder *base, bool last)
+{
+	struct bts_decoder *decoder = (struct bts_decoder *)base;
+
+	decoder->frame.settle(base, last);
+	if (last) {
+		pp_bts_stacks_finish(&decoder->stacks);
+		pp_entry_send(&decoder->entries);
+	}
+}
+
+static void carry(struct pp_trace_decoder *base, struct pp_importer *importer)
+{
+	pp_bts_stacks_carry(&((struct bts_decoder *)base)->stacks, importer);
+}
+
+static void destroy(struct pp_trace_decoder *base)
+{
+	struct bts_decoder *decoder = (struct bts_decoder *)base;
+
+	pp_bts_stacks_deinit(&decoder->stacks);
+	pp_image_destroy(decoder->image);
+	decoder->frame.destroy(base);
+}
+
 struct pp_trace_decoder *pp_bts_decoder_create(const struct pp_trace_host *host)
 {
-	static const struct pp_entry_format format = { "Intel BTS", sizeof(struct bts_decoder),
-						       decode, dump, begin };
+	static const struct pp_entry_format format = { "Intel BTS",
+						       sizeof(struct bts_decoder),
+						       decode,
+						       dump,
+						       begin,
+						       &pp_pt_instructions_column,
+						       .makes_stacks = true };
+	struct pp_trace_decoder *base = pp_entry_decoder_create(host, &format);
+	struct bts_decoder *decoder = (struct bts_decoder *)base;
 
-	return pp_entry_decoder_create(host, &format);
+	decoder->frame = *base;
+	base->settle = settle;
+	base->carry = carry;
+	base->destroy = destroy;
+	decoder->image = pp_image_create(host);
+	pp_bts_stacks_init(&decoder->stacks, &decoder->entries, decoder->image);
+	return base;
 }

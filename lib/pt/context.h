@@ -8,11 +8,19 @@ struct pp_pt_branch {
 	uint32_t info; /* PP_BRANCH_INFO_* */
 };
 
+/* How far a thread has got through an emulated PTWRITE (emulated.h). */
+struct pp_pt_emulation {
+	uint64_t start, next; /* addresses; `next` is 0 outside one */
+	uint64_t operand;
+	unsigned int bit_count;
+};
+
 struct pp_pt_context {
 	struct pp_shadow shadow;
 	size_t depth_before_transaction;
 	struct pp_pt_branch *branches; /* a ring */
 	uint64_t branch_count, branches_sampled;
+	struct pp_pt_emulation emulation;
 };
 
 struct pp_pt_contexts {
@@ -34,6 +42,14 @@ static inline void pp_pt_context_add_branch(const struct pp_pt_contexts *context
 					    struct pp_pt_branch branch)
 {
 	context->branches[context->branch_count++ & (contexts->ring_size - 1)] = branch;
+}
+
+/* The PP_BRANCH_* of the record of a call. */
+static inline uint32_t pp_call_flags(const struct pp_shadow_frame *frame, bool whole)
+{
+	return PP_BRANCH | (frame->type == PP_FRAME_JUMPED_TO ? 0 : PP_BRANCH_CALL) |
+	       (frame->type == PP_FRAME_INTERRUPTED ? PP_BRANCH_INTERRUPT : 0) |
+	       (whole ? 0 : PP_BRANCH_TRACE_END);
 }
 
 /* These fill in the batch's last row. The depth of a call chain counts the row's own location. */

@@ -175,7 +175,7 @@ static void add_chunk(struct pt_decoder *decoder, const struct pp_trace_chunk *c
 	const struct pp_thread owner = chunk->thread ? pp_thread(decoder->host->defs, chunk->thread)
 						     : (struct pp_thread){ -1, -1 };
 
-	if (options->dump || options->itrace.log)
+	if (options->dump || (options->itrace.log && !options->itrace.log_at_errors))
 		pp_pt_dump_chunk(&decoder->dump, decoder->host, chunk);
 	if (options->dump)
 		return;

@@ -1,10 +1,12 @@
 #include "pt/dump.h"
 
+#include "base/escape.h"
 #include "pt/packet.h"
 
 enum {
 	PADDED_SIZE = 8, /* padding is listed with the packet before it, up to this size */
 	TEXT_SIZE = 1 << 16,
+	ERROR_CONTEXT_SIZE = 256, /* bytes that are listed before an error */
 };
 
 static const char *const names[] = {
@@ -164,6 +166,17 @@ void pp_pt_dump_finish(struct pp_pt_dump *dump, const struct pp_trace_host *host
 	*dump = (struct pp_pt_dump){ 0 };
 }
 
+/* The offsets in the lines that follow count from `offset`. */
+static void add_heading(struct pp_buf *out, uint32_t cpu, int32_t tid, uint64_t offset)
+{
+	pp_buf_text(out, "# Intel PT");
+	if (cpu != PP_NO_CPU)
+		pp_buf_printf(out, ", cpu %u", cpu);
+	if (tid != -1)
+		pp_buf_printf(out, ", tid %d", tid);
+	pp_buf_printf(out, ", offset 0x%jx\n", (uintmax_t)offset);
+}
+
 void pp_pt_dump_chunk(struct pp_pt_dump *dump, const struct pp_trace_host *host,
 		      const struct pp_trace_chunk *chunk)
 {
@@ -171,14 +184,48 @@ void pp_pt_dump_chunk(struct pp_pt_dump *dump, const struct pp_trace_host *host,
 		return;
 	if (!chunk->continued) {
 		pp_pt_dump_finish(dump, host);
-		pp_buf_text(&dump->text, "# Intel PT");
-		if (chunk->cpu != PP_NO_CPU)
-			pp_buf_printf(&dump->text, ", cpu %u", chunk->cpu);
-		if (chunk->thread)
-			pp_buf_printf(&dump->text, ", tid %d",
-				      pp_thread(host->defs, chunk->thread).tid);
-		pp_buf_printf(&dump->text, ", offset 0x%jx\n", (uintmax_t)chunk->offset);
+		add_heading(&dump->text, chunk->cpu,
+			    chunk->thread ? pp_thread(host->defs, chunk->thread).tid : -1,
+			    chunk->offset);
 	}
 	pp_buf_bytes(&dump->pending, chunk->bytes);
 	list(dump, host, PP_PT_PACKET_MAX);
+}
+
+/* The first packet that begins at or after `start`, by way of the last PSB before it. */
+static struct pp_pt_reader reader_at(struct pp_bytes bytes, const uint8_t *start)
+{
+	const uint8_t *end = bytes.data + bytes.size;
+	struct pp_pt_reader reader = { pp_pt_find_psb(bytes.data, end), end };
+	struct pp_pt_packet packet;
+
+	for (const uint8_t *psb = reader.at; psb && psb <= start;
+	     psb = pp_pt_find_psb(psb + PP_PT_PACKET_MAX, end))
+		reader.at = psb;
+	while (reader.at && reader.at < start && pp_pt_read(&reader, &packet))
+		continue;
+	return reader;
+}
+
+void pp_pt_dump_error(const struct pp_trace_host *host, const struct pp_pt_stretch *stretch,
+		      const struct pp_pt_event *error)
+{
+	const size_t at = error->offset - stretch->offset;
+	const uint8_t *bytes = stretch->bytes.data;
+	struct pp_pt_reader reader =
+		reader_at(stretch->bytes, bytes + at - PP_MIN(at, ERROR_CONTEXT_SIZE));
+	struct pp_pt_packet packet;
+	struct pp_buf text = { 0 };
+
+	add_heading(&text, stretch->cpu, stretch->owner.tid, 0);
+	for (const uint8_t *start = reader.at;
+	     start && start <= bytes + at && pp_pt_read(&reader, &packet); start = reader.at)
+		add_line(&text, stretch->offset + (uint64_t)(start - bytes),
+			 (struct pp_bytes){ start, packet.size }, &packet);
+	pp_buf_printf(&text, "# error at 0x%jx: ", (uintmax_t)error->offset);
+	pp_escape_text(&text,
+		       (struct pp_bytes){ (const uint8_t *)error->reason, strlen(error->reason) });
+	pp_buf_byte(&text, '\n');
+	host->print(host->context, &text);
+	pp_buf_free(&text);
 }

@@ -1,7 +1,7 @@
 /* Lists packets, in the words of perf report -D. */
 #pragma once
 
-#include "trace/decoder.h"
+#include "pt/flow.h"
 
 /* All zero has seen nothing. */
 struct pp_pt_dump {
@@ -13,6 +13,10 @@ struct pp_pt_dump {
 
 void pp_pt_dump_chunk(struct pp_pt_dump *dump, const struct pp_trace_host *host,
 		      const struct pp_trace_chunk *chunk);
+
+/* For --itrace=d+e: lists the packets that led to an error. */
+void pp_pt_dump_error(const struct pp_trace_host *host, const struct pp_pt_stretch *stretch,
+		      const struct pp_pt_event *error);
 
 /* Lists what is pending, and leaves `dump` empty. */
 void pp_pt_dump_finish(struct pp_pt_dump *dump, const struct pp_trace_host *host);

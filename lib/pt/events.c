@@ -138,8 +138,8 @@ static bool is_wanted(const struct pp_itrace *itrace, enum pp_pt_event_type type
 	return type == PP_PT_ON_PTWRITE && itrace->ptwrites;
 }
 
-static void add_notice(struct pp_pt_output *output, struct pp_pt_track *track,
-		       const struct pp_pt_event *event)
+void pp_pt_add_notice(struct pp_pt_output *output, struct pp_pt_track *track,
+		      const struct pp_pt_event *event)
 {
 	if (!is_wanted(output->itrace, event->type) || pp_pt_skips(output))
 		return;
@@ -184,6 +184,7 @@ void pp_pt_output_event(struct pp_pt_output *output, struct pp_pt_track *track,
 		on_async(output, track, event);
 		break;
 	case PP_PT_ON_ERROR:
+		track->context->emulation.next = 0;
 		add_error(output, track, event);
 		break;
 	case PP_PT_ON_BEGIN:
@@ -205,10 +206,10 @@ void pp_pt_output_event(struct pp_pt_output *output, struct pp_pt_track *track,
 		break;
 	case PP_PT_ON_CBR:
 		if (event->payload != track->ratio)
-			add_notice(output, track, event);
+			pp_pt_add_notice(output, track, event);
 		track->ratio = event->payload;
 		break;
 	default:
-		add_notice(output, track, event);
+		pp_pt_add_notice(output, track, event);
 	}
 }

@@ -1,6 +1,7 @@
 #include "pt/merge.h"
 
 #include "pt/clock.h"
+#include "pt/dump.h"
 
 /* Whether an event is next, rather than a row. Every trail that has rows ends with an event. */
 static bool at_event(const struct pp_pt_buffer *buffer, const struct pp_pt_trail *trail)
@@ -86,10 +87,13 @@ static void take_rows(struct pp_pt_merge *merge, struct pp_pt_buffer *buffer,
 static void take_event(struct pp_pt_merge *merge, struct pp_pt_buffer *buffer,
 		       const struct pp_pt_event *event)
 {
-	if (event->tsc >= merge->mill->first_tsc && event->tsc < merge->mill->end_tsc)
-		pp_pt_output_event(merge->output, &buffer->track, event);
-	else
+	if (event->tsc < merge->mill->first_tsc || event->tsc >= merge->mill->end_tsc) {
 		pp_pt_output_pass(merge->output, &buffer->track, event);
+		return;
+	}
+	if (event->type == PP_PT_ON_ERROR && merge->output->itrace->log_at_errors)
+		pp_pt_dump_error(merge->output->host, &buffer->lane.first->stretch, event);
+	pp_pt_output_event(merge->output, &buffer->track, event);
 }
 
 /* The TSC of a segment's PSB may be a little behind what cycles had made of the time before it. */

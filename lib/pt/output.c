@@ -1,5 +1,6 @@
 #include "pt/output.h"
 
+#include "pt/emulated.h"
 #include "pt/synth.h"
 
 /* A bit of perf_event_attr's flags: the event's samples go into the trace. */
@@ -10,6 +11,10 @@ enum {
 
 enum {
 	ROWS_AT_A_TIME = 1024
+};
+
+enum {
+	LATE_BRANCHES = 1024 /* that the kernel may take before it logs a sample */
 };
 
 static const char *const record_names[PP_PT_RECORD_TYPES] = {
@@ -79,10 +84,7 @@ static void add_call(void *context, const struct pp_shadow *shadow,
 	if (frame->time)
 		pp_batch_set(batch, PP_COL_DURATION,
 			     PP_MAX(shadow->time, frame->time) - frame->time);
-	pp_batch_set(batch, PP_COL_FLAGS,
-		     PP_BRANCH | (frame->type == PP_FRAME_JUMPED_TO ? 0 : PP_BRANCH_CALL) |
-			     (frame->type == PP_FRAME_INTERRUPTED ? PP_BRANCH_INTERRUPT : 0) |
-			     (whole ? 0 : PP_BRANCH_TRACE_END));
+	pp_batch_set(batch, PP_COL_FLAGS, pp_call_flags(frame, whole));
 	pp_pt_record_set(&output->records, &pp_pt_instructions_column,
 			 shadow->instructions - frame->instructions);
 }
@@ -110,12 +112,16 @@ void pp_pt_output_init(struct pp_pt_output *output, const struct pp_trace_host *
 {
 	const struct pp_trace_options *options = host->options;
 	const struct pp_itrace *itrace = &options->itrace;
-	const uint32_t branches = PP_MAX(itrace->branch_stack, itrace->add_branch_stack);
+	const uint32_t late = params->user_only ? 1 : LATE_BRANCHES;
+	const uint32_t branches =
+		PP_MAX(itrace->branch_stack,
+		       itrace->add_branch_stack + (itrace->add_branch_stack ? late : 0));
 
 	*output = (struct pp_pt_output){
 		host,
 		itrace,
 		params,
+		.image = image,
 		.clock = itrace->timeless     ? (struct pp_pt_params){ 0 }
 			 : itrace->trace_time ? (struct pp_pt_params){ .time_mult = 1 }
 					      : *params,
@@ -138,6 +144,7 @@ static void forget_ids(struct pp_pt_output *output)
 	output->nowhere = 0;
 	PP_VEC_FREE(&output->outlines);
 	PP_VEC_FREE(&output->taken);
+	PP_VEC_FREE(&output->emulating);
 }
 
 void pp_pt_output_deinit(struct pp_pt_output *output)
@@ -301,12 +308,28 @@ static void synthesize(struct pp_pt_output *output, struct pp_pt_track *track,
 	}
 }
 
-void pp_pt_output_rows(struct pp_pt_output *output, struct pp_pt_track *track,
-		       struct pp_pt_span span, struct pp_pt_sequel sequel)
+static void add_rows(struct pp_pt_output *output, struct pp_pt_track *track, struct pp_pt_span span,
+		     struct pp_pt_sequel sequel)
 {
 	if (output->flow)
 		add_flow(output, track, span, sequel);
 	else if (output->period || output->itrace->branches || output->stacks ||
 		 output->contexts.ring_size)
 		synthesize(output, track, span, sequel);
+}
+
+void pp_pt_output_rows(struct pp_pt_output *output, struct pp_pt_track *track,
+		       struct pp_pt_span span, struct pp_pt_sequel sequel)
+{
+	for (size_t end;
+	     output->itrace->ptwrites && (end = pp_pt_follow_emulation(output, track, span));) {
+		add_rows(output, track,
+			 (struct pp_pt_span){ span.paths, span.first, end, span.tick },
+			 sequel_before(output, span, end, sequel));
+		pp_pt_span_advance(&span, end - 1 - span.first);
+		pp_pt_add_emulated(output, track, span);
+		pp_pt_span_advance(&span, 1);
+	}
+	if (span.first < span.end)
+		add_rows(output, track, span, sequel);
 }

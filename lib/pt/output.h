@@ -68,6 +68,7 @@ struct pp_pt_output {
 	const struct pp_trace_host *host;
 	const struct pp_itrace *itrace;
 	const struct pp_pt_params *params;
+	struct pp_image *image;
 	struct pp_pt_params clock; /* for the times in records */
 	enum pp_pt_detail detail;
 	bool flow, stacks; /* the exact flow is wanted; call stacks are kept */
@@ -81,6 +82,7 @@ struct pp_pt_output {
 	size_t execs_seen;
 	PP_VEC(struct pp_pt_outline) outlines; /* by path */
 	PP_VEC(struct pp_pt_taken) taken;
+	PP_VEC(uint8_t) emulating; /* by path: what emulated.c has found */
 };
 
 /* `output` must not move afterwards. */
@@ -104,6 +106,10 @@ void pp_pt_output_carry(struct pp_pt_output *output, struct pp_importer *carry);
 /* For the parts of the output. */
 
 pp_id pp_pt_define_event(struct pp_pt_output *output, enum pp_pt_record_type type);
+
+/* The record of a PTWRITE, power or event-trace packet, if that is wanted. */
+void pp_pt_add_notice(struct pp_pt_output *output, struct pp_pt_track *track,
+		      const struct pp_pt_event *event);
 
 struct pp_pt_outline pp_pt_make_outline(struct pp_pt_output *output, pp_id path);
 

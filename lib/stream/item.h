@@ -35,6 +35,12 @@ struct pp_item {
 };
 
 /* All zero asks for everything. */
+/* A file that holds a wrapped ring: its bytes are [start, size) and then [0, end). */
+struct pp_trace_ring {
+	uint64_t start, size, end;
+	uint64_t doubtful; /* how many from `end` on may be either the newest or stale */
+};
+
 struct pp_read_options {
 	pp_col_set unwanted; /* columns of the records table that may be left out, to save time */
 	bool no_callers;     /* stack definitions may be left out too: nothing will be written */
@@ -44,6 +50,8 @@ struct pp_read_options {
 	const bool *parse_rows; /* but not while this, if given, is true */
 	bool bare_pt;           /* recognise bare Intel PT bytes */
 	const char *raw;        /* the input is bare bytes of this type of trace */
+	/* If set, it is asked about a regular file of bare Intel PT. */
+	bool (*find_ring)(int fd, struct pp_trace_ring *ring);
 	/* For a tool that defines much as it decodes: after trace rows, a reset comes if the
 	 * definitions have grown by this many bytes. */
 	size_t reset_after;

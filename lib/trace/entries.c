@@ -31,9 +31,14 @@ static void note_ignored_options(const struct pp_entry_decoder *decoder)
 {
 	const struct pp_trace_options *options = decoder->host->options;
 	const struct pp_itrace *itrace = &options->itrace;
+	const bool beside =
+		itrace->branch_stack || itrace->add_callchain || itrace->add_branch_stack;
 
-	if (options->stacks || options->calls || itrace->callchain || itrace->branch_stack ||
-	    itrace->add_callchain || itrace->add_branch_stack)
+	if (decoder->format->makes_stacks && beside)
+		pp_notes_addf(decoder->host->notes, PP_LEVEL_WARNING, "ignored-option", 0,
+			      "the letters l, G and L do not apply to %s", decoder->format->title);
+	else if (!decoder->format->makes_stacks &&
+		 (options->stacks || options->calls || itrace->callchain || beside))
 		pp_notes_addf(decoder->host->notes, PP_LEVEL_WARNING, "ignored-option", 0,
 			      "calls, call stacks and branch stacks are not made from %s",
 			      decoder->format->title);

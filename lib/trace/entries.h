@@ -36,6 +36,7 @@ struct pp_entry_format {
 	void (*begin)(struct pp_entry_decoder *decoder, pp_id trace_event);
 	const struct pp_column_spec *columns; /* its unlisted ones */
 	bool timed;                           /* its records have times, and it applies --time */
+	bool makes_stacks;                    /* it applies --stacks, --calls and g */
 };
 
 enum {

@@ -72,13 +72,18 @@ static int take_depth(struct parser *parser, uint32_t *depth, uint64_t value)
 	return 0;
 }
 
-/* Flags such as -o+l. `minus` gets a bit for each letter after a minus sign. */
-static int take_flags(struct parser *parser, uint32_t *minus)
+/* Flags such as -o+l. Each of `letters` sets its place in `flags` to whether it follows `sign`. */
+static int take_flags(struct parser *parser, const char *letters, bool *const *flags, char sign)
 {
-	for (; *parser->at == '+' || *parser->at == '-'; parser->at += 2) {
-		if (parser->at[1] < 'a' || parser->at[1] > 'z')
-			return pp_fail(parser->error, "a letter must follow '%c'", *parser->at);
-		*minus |= (uint32_t)(*parser->at == '-') << (parser->at[1] - 'a');
+	for (parser->at += strspn(parser->at, " "); *parser->at == '+' || *parser->at == '-';
+	     parser->at += strspn(parser->at, " ")) {
+		const char *found = parser->at[1] ? strchr(letters, parser->at[1]) : NULL;
+
+		if (!found)
+			return pp_fail(parser->error, "one of the letters '%s' must follow '%c'",
+				       letters, *parser->at);
+		*flags[found - letters] = *parser->at == sign;
+		parser->at += 2;
 	}
 	return 0;
 }
@@ -101,7 +106,6 @@ static int take_letter(struct parser *parser, struct pp_itrace *itrace)
 {
 	const char letter = *parser->at++;
 	bool *kind = kind_of_record(itrace, letter);
-	uint32_t minus = 0;
 
 	if (kind)
 		*kind = itrace->selects = true;
@@ -110,14 +114,14 @@ static int take_letter(struct parser *parser, struct pp_itrace *itrace)
 	case 'y':
 		return take_period(parser, itrace);
 	case 'e':
-		if (take_flags(parser, &minus) < 0)
-			return -1;
-		itrace->hide_overflows = minus >> ('o' - 'a') & 1;
-		itrace->hide_lost = minus >> ('l' - 'a') & 1;
-		return 0;
+		return take_flags(parser, "ol",
+				  (bool *[]){ &itrace->hide_overflows, &itrace->hide_lost }, '-');
 	case 'd':
 		itrace->log = true;
-		return take_flags(parser, &minus);
+		return take_flags(parser, "aeo",
+				  (bool *[]){ &itrace->log_history, &itrace->log_at_errors,
+					      &itrace->log_to_stdout },
+				  '+');
 	case 'g':
 		return take_depth(parser, &itrace->callchain, DEFAULT_CALLCHAIN);
 	case 'G':

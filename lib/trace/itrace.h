@@ -42,9 +42,10 @@ struct pp_itrace {
 	uint64_t skip;                  /* s */
 	unsigned int quick;             /* how many q */
 	bool log;                       /* d */
-	bool approximate_ipc;           /* A */
-	bool timeless;                  /* Z */
-	bool trace_time;                /* T */
+	bool log_history, log_at_errors, log_to_stdout; /* d+a, d+e, d+o */
+	bool approximate_ipc;                           /* A */
+	bool timeless;                                  /* Z */
+	bool trace_time;                                /* T */
 };
 
 /* NULL or "" gives perf's default: every kind of record, with a period of 100 us. */
