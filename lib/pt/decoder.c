@@ -10,6 +10,15 @@
 
 #include <sys/mman.h>
 
+/*
+ * Bytes wait until there are enough for threads to share, but not for long, as the input may be
+ * live. The number of threads has no say, so that it cannot change the output.
+ */
+enum {
+	BACKLOG_SIZE = 512 << 10,
+	BACKLOG_WATERMARKS = 8,
+};
+
 struct pt_decoder {
 	struct pp_trace_decoder base;
 	const struct pp_trace_host *host;
@@ -17,6 +26,7 @@ struct pt_decoder {
 	bool prepared; /* for the recording's parameters; what follows is then in use */
 	bool started;  /* on the first segment */
 	bool has_aux_samples;
+	size_t backlog_size, backlog_watermarks;
 
 	struct pp_map places; /* buffer number or tid, and which it is -> 1 + index in `buffers` */
 	PP_VEC(struct pp_pt_buffer *) buffers;
@@ -163,6 +173,7 @@ static void drain(struct pt_decoder *decoder, uint64_t tsc)
 
 static void drain_what_is_safe(struct pt_decoder *decoder)
 {
+	decoder->backlog_size = decoder->backlog_watermarks = 0;
 	if (decoder->merge.by_time)
 		drain(decoder, horizon(decoder));
 	else if (decoder->buffers.count)
@@ -197,7 +208,8 @@ static void add_chunk(struct pt_decoder *decoder, const struct pp_trace_chunk *c
 
 	pp_pt_lane_add(&buffer->lane, chunk, sampled || decoder->params.snapshots);
 	pp_pt_merge_offer(&decoder->merge, buffer);
-	if (pp_pt_mill_collect(&decoder->mill))
+	decoder->backlog_size += chunk->bytes.size;
+	if (decoder->backlog_size >= BACKLOG_SIZE)
 		drain_what_is_safe(decoder);
 	pp_pt_lane_keep(&buffer->lane);
 }
@@ -253,7 +265,9 @@ static uint64_t catch_up(struct pp_trace_decoder *base)
 
 	if (!decoder->buffers.count)
 		return 0;
-	drain_what_is_safe(decoder);
+	/* Without times, the mappings of the present are all there is to go by. */
+	if (++decoder->backlog_watermarks >= BACKLOG_WATERMARKS || !decoder->params.time_mult)
+		drain_what_is_safe(decoder);
 	pp_pt_records_flush(&decoder->output.records);
 	if (options->calls || options->itrace.trace_time)
 		return 0;

@@ -2,14 +2,13 @@
 
 enum {
 	POSITIONS_KEPT = 1 << (PP_PT_POSITION_BITS - 2), /* the rest is room for one round */
-	ROUND_MAX = 256,
-	ROUND_SHARE = 8, /* segments for each thread, so that few wait for the last */
+	ROUND_SIZE = 160, /* segments: a whole piece of trace, so that few wait for the last */
 };
 
 void pp_pt_mill_init(struct pp_pt_mill *mill, const struct pp_trace_host *host,
 		     const struct pp_pt_params *params)
 {
-	const size_t threads = PP_MIN(host->options->threads, ROUND_MAX);
+	const size_t threads = PP_MIN(host->options->threads, ROUND_SIZE);
 
 	mill->code.host = host;
 	mill->code.params = params;
@@ -20,7 +19,7 @@ void pp_pt_mill_init(struct pp_pt_mill *mill, const struct pp_trace_host *host,
 	mill->crew = pp_crew_create(threads);
 	mill->workers = pp_alloc(threads, sizeof(struct pp_pt_worker *));
 	mill->worker_count = threads;
-	mill->round_size = threads == 1 ? 1 : PP_MIN(4 * ROUND_SHARE * threads, ROUND_MAX);
+	mill->round_size = threads == 1 ? 1 : ROUND_SIZE;
 	for (size_t i = 0; i < threads; i++)
 		mill->workers[i] =
 			pp_alloc(1, sizeof(struct pp_pt_worker) + 64); /* a cache line apart */
@@ -64,7 +63,7 @@ void pp_pt_mill_deinit(struct pp_pt_mill *mill)
 	pp_image_destroy(mill->code.image);
 }
 
-bool pp_pt_mill_collect(struct pp_pt_mill *mill)
+void pp_pt_mill_collect(struct pp_pt_mill *mill)
 {
 	for (size_t i = 0; i < mill->store.fresh.count; i++) {
 		struct pp_pt_segment *segment = mill->store.fresh.items[i];
@@ -73,7 +72,6 @@ bool pp_pt_mill_collect(struct pp_pt_mill *mill)
 								      segment->number, segment });
 	}
 	mill->store.fresh.count = 0;
-	return mill->waiting.entries.count >= (mill->round_size + 3) / 4;
 }
 
 /* Adds up the rows of the worker's trail, and leaves in `errors` what must still be reported. */

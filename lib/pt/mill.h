@@ -34,8 +34,8 @@ void pp_pt_mill_init(struct pp_pt_mill *mill, const struct pp_trace_host *host,
 		     const struct pp_pt_params *params);
 void pp_pt_mill_deinit(struct pp_pt_mill *mill);
 
-/* Takes in the lanes' new segments. Returns whether enough wait to be worth a round. */
-bool pp_pt_mill_collect(struct pp_pt_mill *mill);
+/* Takes in the lanes' new segments. */
+void pp_pt_mill_collect(struct pp_pt_mill *mill);
 
 /* Gives a collected segment its trail, and others with it. */
 void pp_pt_mill_decode(struct pp_pt_mill *mill, const struct pp_pt_segment *segment);

@@ -133,7 +133,8 @@ void pp_crew_run(struct pp_crew *crew, size_t jobs, pp_crew_job *work, void *con
 	crew->work = work;
 	crew->context = context;
 	crew->jobs = jobs;
-	crew->taken = crew->done = 0;
+	crew->taken = 0;
+	crew->done = 0;
 	if (jobs > 1) {
 		crew->round++;
 		pthread_cond_broadcast(&crew->posted);
