@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Killed stages, Ctrl-C, readers that stall or leave, and full disks.
+# Killed stages, Ctrl-C, readers that stall or leave, full disks, and no end of processes.
 # shellcheck disable=SC2016,SC2154
 
 load common
@@ -274,4 +274,34 @@ d.save("unsorted", "pipe")'
 		equal "$? $(ls left)" "1 "
 		contains "$(head -1 stderr)" "No space left on device; set TMPDIR"
 	done
+}
+
+@test "memory does not follow the processes that have ended" {
+	ln -s "$FILES/big" .
+	metered() { command time -f %M -a -o peaks "$@"; }
+	python3 -m endless processes 30000 | metered pt-decode | tee decoded | metered symbolize | histo --sort comm,sym --format csv >table
+	contains "$(tail -1 table)" ,30000,30000,100
+	contains "$(tail -1 table)" ,server,f0
+	metered rec-spans decoded 2>/dev/null | metered symbolize 2>/dev/null | histo --sort comm,sym --format csv 2>/dev/null | cmp - table
+	# Their mappings alone would take 240 MB.
+	[[ -n ${SANITIZE:-} ]] || between "$(sort -n peaks | tail -1)" 1 150000
+}
+
+@test "symbolize closes programs that no longer run, and opens them again if they do" {
+	scenarios "$(nm "$FILES/restless" | awk '$3 == "work" { print $1 }')" <<-'END'
+		@for_each()
+		def programs():
+		    pipeline = Pipeline("symbolize | rec-cat -F sym -o names", stdin=PIPE)
+		    for n in range(1501):
+		        path = os.path.abspath(f"program{n % 1500}")
+		        if n < 1500:
+		            os.symlink(f"{FILES}/restless", path)
+		        pipeline.input.write(f'{{"dso":"{path}","ip":"{int(sys.argv[1], 16) + n // 1500:#x}"}}\n'.encode())
+		        if n % 100 == 0:
+		            pipeline.input.write(b'{"perfpipe":"watermark","time":1}\n')
+		    until(lambda: text_of("names").count("\n") == 1501, "the names")
+		    assert 0 < text_of(f"/proc/{pipeline.stages[0].pid}/maps").count("/restless") < 1500  # two for each that is open
+		    pipeline.input.close()
+		    assert pipeline.finish() == [0, 0] and set(text_of("names").split()) == {"work"}
+	END
 }

@@ -8,11 +8,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-/* Forgetting takes time in proportion to the whole history, so it waits for this many changes. */
-enum {
-	FORGET_AFTER = 1 << 16
-};
-
 struct session {
 	struct pp_filter *filter;
 	const struct settings *settings;
@@ -22,7 +17,6 @@ struct session {
 	uint64_t skip;
 	struct pp_sideband sideband;
 	struct progress progress;
-	size_t changes; /* since the past was last forgotten */
 	pp_id events_seen;
 };
 
@@ -162,7 +156,6 @@ static void apply_history(struct session *session, const struct pp_batch *batch)
 		pp_sideband_note(&session->sideband, host->history, host->defs, &change);
 		pp_history_apply(host->history, &change);
 	}
-	session->changes += batch->rows;
 }
 
 /* Returns how far the records have got, when the input has got to `time`. */
@@ -178,10 +171,9 @@ static uint64_t catch_up(struct session *session, uint64_t time)
 			time = PP_MIN(time, reached);
 		}
 	}
-	if (time && session->changes >= FORGET_AFTER) {
+	if (time && pp_history_has_grown(session->host.history)) {
 		pp_history_forget(session->host.history, time);
 		pp_sideband_forget(&session->sideband, time);
-		session->changes = 0;
 	}
 	return time;
 }

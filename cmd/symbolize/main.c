@@ -47,6 +47,16 @@ static bool needs_rows(const struct session *session)
 	       (session->unwinder && pp_unwinder_needs_rows(session->unwinder));
 }
 
+/* On a machine that builds and runs programs, there is no end of them. */
+static void close_idle_binaries(struct session *session)
+{
+	if (!pp_binaries_are_many(pp_symbolizer_binaries(session->symbolizer)))
+		return;
+	if (session->unwinder)
+		pp_unwinder_release_binaries(session->unwinder);
+	pp_symbolizer_close_idle(session->symbolizer);
+}
+
 static void process(struct session *session, struct pp_item *item)
 {
 	const bool records =
@@ -76,6 +86,7 @@ static void process(struct session *session, struct pp_item *item)
 	pp_filter_put(&session->filter, item);
 	if (item->type == PP_ITEM_RESET || item->type == PP_ITEM_END)
 		pp_symbolizer_forget(session->symbolizer);
+	close_idle_binaries(session);
 }
 
 int main(int argc, char **argv)

@@ -1,6 +1,6 @@
 /*
  * A hash table from a pair of integers to an integer. All zero is empty. The entries lie in
- * `entries` in the order of their insertion; there is no removal.
+ * `entries` in the order of their insertion; removal is in bulk only.
  */
 #pragma once
 
@@ -17,6 +17,11 @@ struct pp_map {
 };
 
 void pp_map_free(struct pp_map *map);
+
+/* Drops the entries that `wanted` refuses. It may look at the map, which is whole until the end. */
+void pp_map_keep(struct pp_map *map,
+		 bool (*wanted)(const void *context, const struct pp_map_entry *entry),
+		 const void *context);
 
 /* The value's place, or NULL. It moves at the next insertion. */
 static inline uint64_t *pp_map_find(const struct pp_map *map, uint64_t key, uint64_t subkey)

@@ -4,7 +4,12 @@
 enum {
 	THREAD_IS_IN,
 	PROCESS_IS_IN,
-	BIRTHS
+	BIRTHS,
+	ENDED, /* when */
+};
+
+enum {
+	TASKS_BEFORE_SWEEP = 1024
 };
 
 void pp_screen_free(struct pp_screen *screen)
@@ -34,11 +39,37 @@ void pp_screen_admit_at_exec(struct pp_screen *screen, int pid)
 	set_fact(screen, pid, PROCESS_IS_IN, true);
 }
 
+/* Both maps have the number in the low half of their keys. */
+static bool may_run(const void *context, const struct pp_map_entry *entry)
+{
+	const struct pp_screen *screen = context;
+	const uint64_t ended = fact(screen, (int32_t)entry->key, ENDED);
+
+	return !ended || ended + PP_LINGER_NS > screen->now;
+}
+
+static void drop_the_dead(struct pp_screen *screen, const struct pp_change *change, int32_t tid)
+{
+	if (change->type == PP_CHANGE_FORK || change->type == PP_CHANGE_EXEC)
+		set_fact(screen, tid, ENDED, 0);
+	if (change->type != PP_CHANGE_EXIT)
+		return;
+	screen->now = change->time;
+	set_fact(screen, tid, ENDED, change->time);
+	if (screen->tasks.entries.count < 2 * screen->kept + TASKS_BEFORE_SWEEP)
+		return;
+	pp_map_keep(&screen->sources, may_run, screen);
+	pp_map_keep(&screen->tasks, may_run, screen);
+	screen->kept = screen->tasks.entries.count;
+}
+
 void pp_screen_observe(void *context, const struct pp_change *change)
 {
 	struct pp_screen *screen = context;
 	const struct pp_thread thread = pp_thread(screen->defs, change->thread);
 
+	if (screen->duplicates || screen->by_tree)
+		drop_the_dead(screen, change, thread.tid);
 	if (screen->duplicates && change->type == PP_CHANGE_FORK)
 		set_fact(screen, thread.tid, BIRTHS, fact(screen, thread.tid, BIRTHS) + 1);
 	if (!screen->by_tree)

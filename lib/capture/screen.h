@@ -13,6 +13,8 @@ struct pp_screen {
 	bool inherits;
 	bool duplicates; /* a thread may have both an inherited event and its own */
 	struct pp_map tasks, sources;
+	size_t kept; /* entries of `tasks`, when the dead were last dropped */
+	uint64_t now;
 };
 
 void pp_screen_free(struct pp_screen *screen);

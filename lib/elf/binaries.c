@@ -10,7 +10,8 @@
 #define DELETED " (deleted)"
 
 enum {
-	PROCESSES_TRIED = 8
+	PROCESSES_TRIED = 8,
+	MANY = 256,
 };
 
 struct entry {
@@ -20,13 +21,15 @@ struct entry {
 	struct pp_buf build_id;
 	struct pp_elf *debug, *dwz;
 	bool debug_sought;
+	bool wanted, of_kernel;
 };
 
 struct pp_binaries {
 	struct pp_search_options options;
 	struct pp_origin origin;
 	struct pp_pool identities;
-	PP_VEC(struct entry *) found; /* by id in `identities`, less 1 */
+	PP_VEC(struct entry *) found; /* by id in `identities`, less 1; NULL if closed */
+	size_t found_before;          /* when the idle ones were last closed */
 	struct pp_buf key;
 };
 
@@ -47,26 +50,57 @@ struct pp_binaries *pp_binaries_create(const struct pp_search_options *options)
 	return binaries;
 }
 
+static void destroy_entry(struct entry *entry)
+{
+	if (!entry)
+		return;
+	pp_elf_close(entry->binary.file);
+	pp_elf_close(entry->debug);
+	pp_elf_close(entry->dwz);
+	pp_buf_free(&entry->build_id);
+	free(entry->binary.problem);
+	free(entry->path);
+	free(entry->root);
+	free(entry);
+}
+
 void pp_binaries_destroy(struct pp_binaries *binaries)
 {
 	if (!binaries)
 		return;
-	for (size_t i = 0; i < binaries->found.count; i++) {
-		struct entry *entry = binaries->found.items[i];
-
-		pp_elf_close(entry->binary.file);
-		pp_elf_close(entry->debug);
-		pp_elf_close(entry->dwz);
-		pp_buf_free(&entry->build_id);
-		free(entry->binary.problem);
-		free(entry->path);
-		free(entry->root);
-		free(entry);
-	}
+	for (size_t i = 0; i < binaries->found.count; i++)
+		destroy_entry(binaries->found.items[i]);
 	PP_VEC_FREE(&binaries->found);
 	pp_pool_free(&binaries->identities);
 	pp_buf_free(&binaries->key);
 	free(binaries);
+}
+
+bool pp_binaries_are_many(const struct pp_binaries *binaries)
+{
+	return binaries->found.count - binaries->found_before >= MANY;
+}
+
+bool pp_binary_is_idle(const struct pp_binary *binary)
+{
+	const struct entry *entry = (const struct entry *)binary;
+
+	return !entry->wanted && !entry->of_kernel;
+}
+
+void pp_binaries_close_idle(struct pp_binaries *binaries)
+{
+	for (size_t i = 0; i < binaries->found.count; i++) {
+		struct entry **entry = &binaries->found.items[i];
+
+		if (*entry && pp_binary_is_idle(&(*entry)->binary)) {
+			destroy_entry(*entry);
+			*entry = NULL;
+		} else if (*entry) {
+			(*entry)->wanted = false;
+		}
+	}
+	binaries->found_before = binaries->found.count;
 }
 
 void pp_binaries_set_origin(struct pp_binaries *binaries, struct pp_origin origin)
@@ -300,12 +334,15 @@ static bool begin_quest(struct quest *quest, struct pp_binaries *binaries,
 	pp_buf_byte(key, kernel);
 
 	const size_t index = pp_pool_intern(&binaries->identities, pp_buf_view(key)) - 1;
-	const bool fresh = index == binaries->found.count;
+	struct entry **entry = &PP_VEC_EXTEND(&binaries->found, index + 1)[index];
+	const bool fresh = !*entry;
 
 	*quest = (struct quest){ binaries, defs, id, module };
 	if (fresh)
-		PP_VEC_PUSH(&binaries->found, create_entry(quest, index));
-	quest->entry = binaries->found.items[index];
+		*entry = create_entry(quest, index);
+	quest->entry = *entry;
+	quest->entry->wanted = true;
+	quest->entry->of_kernel = kernel;
 	return fresh;
 }
 

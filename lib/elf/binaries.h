@@ -25,7 +25,7 @@ void pp_binaries_destroy(struct pp_binaries *binaries);
 /* Applies to the modules that are asked for from now on. */
 void pp_binaries_set_origin(struct pp_binaries *binaries, struct pp_origin origin);
 
-/* Never NULL. Each module is looked for once; the result outlives resets. */
+/* Never NULL. Each module is looked for once; the result lasts until pp_binaries_close_idle(). */
 const struct pp_binary *pp_binaries_find(struct pp_binaries *binaries, const struct pp_defs *defs,
 					 pp_id module);
 
@@ -47,3 +47,12 @@ const struct pp_elf *pp_binaries_dwz_file(struct pp_binaries *binaries,
 const struct pp_binary *pp_binaries_find_kernel(struct pp_binaries *binaries,
 						const struct pp_defs *defs, pp_id module,
 						const char *release, const char *path);
+
+/* Whether so many have been found since the idle ones were last closed that it is time again. */
+bool pp_binaries_are_many(const struct pp_binaries *binaries);
+
+/* Whether it has not been asked for since then. The kernel's are never idle. */
+bool pp_binary_is_idle(const struct pp_binary *binary);
+
+/* Frees those. One that is asked for again is looked for again, and has the index that it had. */
+void pp_binaries_close_idle(struct pp_binaries *binaries);

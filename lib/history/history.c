@@ -4,8 +4,10 @@
 #include "history/space.h"
 #include "history/timeline.h"
 
-/* A thread runs on in the kernel, and can be sampled, for a while after its exit is announced. */
-#define LINGER_NS UINT64_C(2000000000)
+enum {
+	GROWTH_MIN = 1 << 14, /* in regions and moments: about 1 MB */
+	BURIALS_MIN = 100,
+};
 
 enum subject_type {
 	THREAD,
@@ -19,9 +21,10 @@ struct subject {
 	uint32_t number;
 	/* Its thread definition; for a process, its layout; for a CPU, the running thread. */
 	struct pp_timeline timeline;
-	uint64_t exited;  /* a thread: when, or 0 */
-	uint64_t began;   /* a process: when, or 0 */
-	bool has_threads; /* a process: scratch for pp_history_forget() */
+	uint64_t exited; /* a thread: when, or 0 */
+	uint64_t began;  /* a process: when, or 0 */
+	bool announced;  /* a thread: else it was made up */
+	bool gone;       /* scratch, while forgetting */
 	struct pp_space space;
 };
 
@@ -29,6 +32,9 @@ struct pp_history {
 	struct pp_defs *defs;
 	bool keep_past;
 	uint64_t last_layout;
+	uint64_t latest;    /* the time of any change */
+	size_t kept, added; /* by the last forgetting, and since; in regions and moments */
+	size_t burials;     /* processes forgotten since the last reset */
 	PP_VEC(struct subject *) subjects;
 	struct pp_map places; /* type, number -> index + 1 */
 	struct subject *recent[CPU + 1];
@@ -75,6 +81,7 @@ static struct subject *subject_of(struct pp_history *history, enum subject_type 
 		*subject = (struct subject){ .type = type, .number = number };
 		PP_VEC_PUSH(&history->subjects, subject);
 		*place = history->subjects.count;
+		history->added++;
 	}
 	return history->recent[type] = history->subjects.items[*place - 1];
 }
@@ -111,6 +118,7 @@ static void inherit(struct pp_history *history, int32_t pid, int32_t parent_pid,
 		region.since = time;
 		PP_VEC_PUSH(&child->live, region);
 	}
+	history->added += parent->live.count;
 }
 
 static void name_thread(struct pp_history *history, const struct pp_change *change, int32_t tid)
@@ -119,6 +127,7 @@ static void name_thread(struct pp_history *history, const struct pp_change *chan
 
 	pp_timeline_set(&thread->timeline, change->time, change->thread, history->keep_past);
 	thread->exited = 0;
+	thread->announced = true;
 }
 
 static void run_on_cpu(struct pp_history *history, const struct pp_change *change, pp_id thread)
@@ -134,6 +143,8 @@ void pp_history_apply(struct pp_history *history, const struct pp_change *change
 	const struct pp_thread other = pp_thread(history->defs, change->other);
 	const struct pp_mapping mapping = pp_mapping(history->defs, change->mapping);
 
+	history->latest = PP_MAX(history->latest, change->time);
+	history->added++;
 	switch (change->type) {
 	case PP_CHANGE_MAP:
 	case PP_CHANGE_UNMAP:
@@ -180,55 +191,124 @@ void pp_history_apply_batch(struct pp_history *history, const struct pp_batch *b
 	}
 }
 
-static bool is_gone(const struct subject *subject, uint64_t time)
+/* When a thread ended, or 0. An exec ends the process's other threads, and may not say so. */
+static uint64_t end_of(struct pp_history *history, const struct subject *thread)
 {
-	if (subject->type == THREAD)
-		return subject->exited && time > LINGER_NS && subject->exited < time - LINGER_NS;
-	return subject->type == PROCESS && !subject->has_threads &&
-	       subject->number != (uint32_t)PP_KERNEL_PID;
+	if (thread->exited || !thread->announced)
+		return thread->exited;
+
+	const struct pp_moment last =
+		thread->timeline.moments.items[thread->timeline.moments.count - 1];
+	const struct pp_thread who = pp_thread(history->defs, (pp_id)last.value);
+	const uint64_t began = process_of(history, who.pid)->began;
+
+	return who.tid != who.pid && began > last.since ? began : 0;
 }
 
-static void mark_processes_with_threads(struct pp_history *history, uint64_t time)
+/* A bystander of a system-wide event: its exit will not be told, and it can be made up again. */
+static bool is_stranger(struct pp_history *history, const struct subject *thread)
 {
-	for (size_t i = 0; i < history->subjects.count; i++)
-		history->subjects.items[i]->has_threads = false;
-	for (size_t i = 0; i < history->subjects.count; i++) {
-		const struct subject *thread = history->subjects.items[i];
+	const pp_id id = (pp_id)pp_timeline_at(&thread->timeline, PP_NOW);
 
-		if (thread->type != THREAD || is_gone(thread, time))
+	return !thread->announced && !history->keep_past &&
+	       !process_of(history, pp_thread(history->defs, id).pid)->space.live.count;
+}
+
+/* A process goes with the last of its threads. */
+static void mark_the_gone(struct pp_history *history, uint64_t time)
+{
+	for (size_t i = 0; i < history->subjects.count; i++) {
+		struct subject *subject = history->subjects.items[i];
+
+		subject->gone =
+			subject->type == PROCESS && subject->number != (uint32_t)PP_KERNEL_PID;
+	}
+	for (size_t i = 0; i < history->subjects.count; i++) {
+		struct subject *thread = history->subjects.items[i];
+
+		if (thread->type != THREAD)
 			continue;
-		for (size_t k = 0; k < thread->timeline.moments.count; k++) {
+
+		const uint64_t end = end_of(history, thread);
+
+		thread->gone = end ? time > PP_LINGER_NS && end < time - PP_LINGER_NS
+				   : is_stranger(history, thread);
+		for (size_t k = 0; !thread->gone && k < thread->timeline.moments.count; k++) {
 			const pp_id id = (pp_id)thread->timeline.moments.items[k].value;
 
-			process_of(history, pp_thread(history->defs, id).pid)->has_threads = true;
+			process_of(history, pp_thread(history->defs, id).pid)->gone = false;
 		}
 	}
+}
+
+static void forget(struct pp_history *history, uint64_t past, uint64_t dead)
+{
+	size_t count = 0;
+
+	mark_the_gone(history, dead);
+	pp_map_free(&history->places);
+	memset(history->recent, 0, sizeof(history->recent));
+	history->kept = history->added = 0;
+	for (size_t i = 0; i < history->subjects.count; i++) {
+		struct subject *subject = history->subjects.items[i];
+
+		if (subject->gone) {
+			history->burials += subject->type == PROCESS;
+			destroy_subject(subject);
+			continue;
+		}
+		pp_timeline_forget(&subject->timeline, past);
+		pp_space_forget(&subject->space, past);
+		history->kept += subject->timeline.moments.count + subject->space.live.count +
+				 subject->space.past.count;
+		history->subjects.items[count++] = subject;
+		*pp_map_at(&history->places, subject->type, subject->number) = count;
+	}
+	history->subjects.count = count;
 }
 
 void pp_history_forget(struct pp_history *history, uint64_t time)
 {
-	size_t kept = 0;
+	forget(history, time, time);
+}
 
-	mark_processes_with_threads(history, time);
-	pp_map_free(&history->places);
-	memset(history->recent, 0, sizeof(history->recent));
-	for (size_t i = 0; i < history->subjects.count; i++) {
-		struct subject *subject = history->subjects.items[i];
+void pp_history_forget_for_spans(struct pp_history *history, uint64_t time)
+{
+	forget(history, time, history->latest);
+}
 
-		if (is_gone(subject, time)) {
-			destroy_subject(subject);
-			continue;
-		}
-		pp_timeline_forget(&subject->timeline, time);
-		pp_space_forget(&subject->space, time);
-		history->subjects.items[kept++] = subject;
-		*pp_map_at(&history->places, subject->type, subject->number) = kept;
-	}
-	history->subjects.count = kept;
+bool pp_history_has_grown(const struct pp_history *history)
+{
+	return history->added >= PP_MAX(history->kept, (size_t)GROWTH_MIN);
+}
+
+static bool is_forgotten(const struct pp_history *history, int32_t pid)
+{
+	return pid > 0 && !pp_map_get(&history->places, PROCESS, (uint32_t)pid);
+}
+
+bool pp_history_defs_are_stale(const struct pp_history *history)
+{
+	const struct pp_defs *defs = history->defs;
+	const pp_id threads = pp_defs_end(defs, PP_THREAD),
+		    mappings = pp_defs_end(defs, PP_MAPPING),
+		    locations = pp_defs_end(defs, PP_LOCATION);
+	size_t stale = 0;
+
+	if (history->burials < BURIALS_MIN)
+		return false;
+	for (pp_id id = 1; id < threads; id++)
+		stale += is_forgotten(history, pp_thread(defs, id).pid);
+	for (pp_id id = 1; id < mappings; id++)
+		stale += is_forgotten(history, pp_mapping(defs, id).pid);
+	for (pp_id id = 1; id < locations; id++)
+		stale += is_forgotten(history, pp_mapping(defs, pp_location(defs, id).mapping).pid);
+	return 2 * stale > (size_t)threads + mappings + locations;
 }
 
 void pp_history_carry(struct pp_history *history, struct pp_importer *carry)
 {
+	history->burials = 0;
 	for (size_t i = 0; i < history->subjects.count; i++) {
 		struct subject *subject = history->subjects.items[i];
 		struct pp_moment *moments = subject->timeline.moments.items;

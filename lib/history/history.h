@@ -14,6 +14,9 @@
 #define PP_NOW UINT64_MAX
 #define PP_NO_CPU UINT32_MAX
 
+/* A thread runs on in the kernel, and can be sampled, for a while after its exit is announced. */
+#define PP_LINGER_NS UINT64_C(2000000000)
+
 enum pp_change_type {
 	PP_CHANGE_UNKNOWN,
 	PP_CHANGE_MAP,
@@ -61,6 +64,16 @@ void pp_history_apply_batch(struct pp_history *history, const struct pp_batch *b
 /* Drops what no question about `time` or later needs. Takes time in proportion to all that is held.
  */
 void pp_history_forget(struct pp_history *history, uint64_t time);
+
+/* The same where only the living ask: a wait may have begun long ago, but ends before its thread.
+ */
+void pp_history_forget_for_spans(struct pp_history *history, uint64_t time);
+
+/* Whether enough has been added since the last forgetting to pay for another. */
+bool pp_history_has_grown(const struct pp_history *history);
+
+/* Whether most definitions are of processes now forgotten. Takes time in proportion to them all. */
+bool pp_history_defs_are_stale(const struct pp_history *history);
 
 /* At a reset: moves every id to the new definitions. Ask nothing more until they are current. */
 void pp_history_carry(struct pp_history *history, struct pp_importer *carry);

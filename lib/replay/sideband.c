@@ -197,6 +197,8 @@ void pp_translate_sideband(struct pp_translator *translator, const struct pp_per
 	if (!change.thread)
 		change.thread = current_thread(translator, who.pid, who.tid);
 	pp_history_apply(translator->history, &change);
+	if (pp_history_has_grown(translator->history))
+		pp_history_forget(translator->history, change.time);
 	if (translator->config.observe)
 		translator->config.observe(translator->config.screen, &change);
 	if (change.mapping)

@@ -125,19 +125,26 @@ int pp_pairer_add_records(struct pp_pairer *pairer, const struct pp_batch *batch
 	return pp_failed(&pairer->mistake) ? pp_fail(error, "%s", pairer->mistake.text) : 0;
 }
 
+static void forget_history(struct pp_pairer *pairer)
+{
+	pp_history_forget_for_spans(pairer->history,
+				    PP_MIN(pp_pending_earliest(&pairer->pending), pairer->latest));
+}
+
 uint64_t pp_pairer_flush(struct pp_pairer *pairer, uint64_t time)
 {
 	const uint64_t earliest = pp_pending_earliest(&pairer->pending);
 
 	catch_up(pairer, UINT64_MAX);
 	pairer->send(pairer->context, &pairer->out);
+	if (pp_history_has_grown(pairer->history))
+		forget_history(pairer);
 	return PP_MIN(time, earliest);
 }
 
 void pp_pairer_carry(struct pp_pairer *pairer, struct pp_importer *carry)
 {
-	pp_history_forget(pairer->history,
-			  PP_MIN(pp_pending_earliest(&pairer->pending), pairer->latest));
+	forget_history(pairer);
 	pp_history_carry(pairer->history, carry);
 	pp_pending_carry(&pairer->pending, carry, &pairer->span);
 	pairer->mappings_seen = 0;

@@ -15,13 +15,33 @@ enum {
 	ALTERNATIVES_MAX = 3
 };
 
-void pp_jit_process_destroy(struct pp_jit_process *process)
+static void destroy_process(struct pp_jit_process *process)
 {
 	pp_jit_table_free(&process->dump);
 	pp_jit_table_free(&process->map);
 	free(process->dump_path);
 	free(process->map_path);
 	free(process);
+}
+
+void pp_forget_jit_processes(struct pp_symbolizer *symbolizer, bool all)
+{
+	size_t kept = 0;
+
+	pp_map_free(&symbolizer->jit_places);
+	for (size_t i = 0; i < symbolizer->jit.count; i++) {
+		struct pp_jit_process *process = symbolizer->jit.items[i];
+
+		if (all || !process->wanted) {
+			destroy_process(process);
+			continue;
+		}
+		process->wanted = false;
+		symbolizer->jit.items[kept++] = process;
+		*pp_map_at(&symbolizer->jit_places, (uint32_t)process->pid, 0) = kept;
+	}
+	symbolizer->jit.count = kept;
+	symbolizer->any_jitdump &= kept > 0;
 }
 
 static struct pp_jit_process *process_of(struct pp_symbolizer *symbolizer, int32_t pid)
@@ -33,6 +53,7 @@ static struct pp_jit_process *process_of(struct pp_symbolizer *symbolizer, int32
 		*place = symbolizer->jit.count;
 		symbolizer->jit.items[*place - 1]->pid = pid;
 	}
+	symbolizer->jit.items[*place - 1]->wanted = true;
 	return symbolizer->jit.items[*place - 1];
 }
 

@@ -44,6 +44,7 @@ struct pp_jit_process {
 	struct pp_jit_table dump, map;
 	uint64_t stale_map; /* if not 0, the mtime of an earlier process's map */
 	bool refused;       /* an earlier process's file was found */
+	bool wanted;        /* since the last reset */
 	uint64_t refreshed; /* the round in which the files were last read */
 };
 
@@ -117,4 +118,5 @@ void pp_kallsyms_destroy(struct pp_kallsyms *kallsyms);
 void pp_notice_jit_files(struct pp_symbolizer *symbolizer);
 pp_id pp_name_in_jit(struct pp_symbolizer *symbolizer, pp_id location);
 void pp_name_by_time(struct pp_symbolizer *symbolizer, struct pp_batch *records);
-void pp_jit_process_destroy(struct pp_jit_process *process);
+/* Drops all processes, or only those that nothing has mentioned since the last call. */
+void pp_forget_jit_processes(struct pp_symbolizer *symbolizer, bool all);

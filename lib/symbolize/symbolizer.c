@@ -28,36 +28,49 @@ struct pp_symbolizer *pp_symbolizer_create(struct pp_defs *defs,
 	return symbolizer;
 }
 
+/* Empties the caches that point into binaries and their tables. */
+static void forget_pointers(struct pp_symbolizer *symbolizer)
+{
+	PP_VEC_FREE(&symbolizer->module_binaries);
+	pp_map_free(&symbolizer->strings);
+	pp_map_free(&symbolizer->symbols);
+}
+
 void pp_symbolizer_forget(struct pp_symbolizer *symbolizer)
 {
 	symbolizer->named = symbolizer->mappings_seen = 0;
 	symbolizer->unknown_frame = symbolizer->nameless_data = 0;
 	symbolizer->kernel = (struct pp_kernel){ 0 };
-	PP_VEC_FREE(&symbolizer->module_binaries);
+	forget_pointers(symbolizer);
+	pp_forget_jit_processes(symbolizer, false);
 	PP_VEC_FREE(&symbolizer->timed_stacks);
-	pp_map_free(&symbolizer->strings);
-	pp_map_free(&symbolizer->symbols);
 	pp_map_free(&symbolizer->bss);
 	pp_map_free(&symbolizer->timed);
 }
 
-static void forget_processes(struct pp_symbolizer *symbolizer)
+void pp_symbolizer_close_idle(struct pp_symbolizer *symbolizer)
 {
-	for (size_t i = 0; i < symbolizer->jit.count; i++)
-		pp_jit_process_destroy(symbolizer->jit.items[i]);
-	PP_VEC_FREE(&symbolizer->jit);
-	pp_map_free(&symbolizer->jit_places);
-	symbolizer->any_jitdump = false;
+	forget_pointers(symbolizer);
+	for (size_t i = 0; i < symbolizer->objects.count; i++) {
+		struct pp_object **object = &symbolizer->objects.items[i];
+
+		if (*object && pp_binary_is_idle((*object)->binary)) {
+			pp_object_destroy(*object);
+			*object = NULL;
+		}
+	}
+	pp_binaries_close_idle(symbolizer->binaries);
 }
 
 void pp_symbolizer_destroy(struct pp_symbolizer *symbolizer)
 {
 	pp_symbolizer_forget(symbolizer);
-	forget_processes(symbolizer);
+	pp_forget_jit_processes(symbolizer, true);
 	for (size_t i = 0; i < symbolizer->objects.count; i++)
 		pp_object_destroy(symbolizer->objects.items[i]);
 	for (size_t i = 0; i < symbolizer->kallsyms.count; i++)
 		pp_kallsyms_destroy(symbolizer->kallsyms.items[i]);
+	PP_VEC_FREE(&symbolizer->jit);
 	PP_VEC_FREE(&symbolizer->objects);
 	PP_VEC_FREE(&symbolizer->kallsyms);
 	PP_VEC_FREE(&symbolizer->chain.frames);
@@ -71,7 +84,7 @@ void pp_symbolizer_begin(struct pp_symbolizer *symbolizer, const struct pp_meta 
 			 uint64_t written)
 {
 	pp_symbolizer_forget(symbolizer);
-	forget_processes(symbolizer);
+	pp_forget_jit_processes(symbolizer, true);
 	free(symbolizer->release);
 	symbolizer->release = pp_strdup(pp_meta_get(meta, PP_META_KERNEL));
 	pp_binaries_set_origin(

@@ -50,3 +50,6 @@ const struct pp_binary *pp_symbolizer_binary(struct pp_symbolizer *symbolizer,
 					     struct pp_location location, uint64_t *vaddr);
 
 struct pp_binaries *pp_symbolizer_binaries(struct pp_symbolizer *symbolizer);
+
+/* pp_binaries_close_idle() for its binaries, with what it has read from them. */
+void pp_symbolizer_close_idle(struct pp_symbolizer *symbolizer);

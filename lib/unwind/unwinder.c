@@ -7,9 +7,9 @@
 
 #include <sys/mman.h>
 
-/* A wait is reported when it ends, with the time at which it began. */
-#define HISTORY_KEPT_NS (UINT64_C(600) * 1000000000)
-#define FORGET_EVERY_NS (UINT64_C(10) * 1000000000)
+/* How far rows may lie behind a watermark. BPF reports a wait when it ends, with its start. */
+#define LATE_SAMPLE_NS UINT64_C(1000000000)
+#define LATE_SPAN_NS (UINT64_C(600) * 1000000000)
 
 enum {
 	DEPTH_MAX = 8192,
@@ -50,10 +50,12 @@ struct place {
 
 struct pp_unwinder {
 	struct pp_defs *defs;
+	struct pp_binaries *binaries;
 	struct pp_rules *rules;
 	struct pp_history *history;
 	char *arch;
-	uint64_t forgotten;
+	bool has_spans;
+	uint64_t watermark;
 	uint64_t endings[ENDINGS], unsupported, guesses;
 	PP_VEC(pp_id) frames; /* of one row, the innermost first */
 
@@ -75,6 +77,7 @@ struct pp_unwinder *pp_unwinder_create(struct pp_defs *defs, struct pp_binaries 
 	struct pp_unwinder *unwinder = pp_alloc(1, sizeof(*unwinder));
 
 	unwinder->defs = defs;
+	unwinder->binaries = binaries;
 	unwinder->rules = pp_rules_create(binaries);
 	unwinder->history = pp_history_create(defs, true);
 	unwinder->arch = pp_strdup("");
@@ -86,6 +89,13 @@ static void forget_places(struct pp_unwinder *unwinder)
 	pp_map_free(&unwinder->place_indices);
 	PP_VEC_FREE(&unwinder->places);
 	unwinder->truncated = 0;
+}
+
+void pp_unwinder_release_binaries(struct pp_unwinder *unwinder)
+{
+	forget_places(unwinder);
+	pp_rules_destroy(unwinder->rules);
+	unwinder->rules = pp_rules_create(unwinder->binaries);
 }
 
 void pp_unwinder_destroy(struct pp_unwinder *unwinder)
@@ -382,7 +392,8 @@ static void begin(struct pp_unwinder *unwinder, const struct pp_meta *meta)
 	forget_places(unwinder);
 	pp_history_destroy(unwinder->history);
 	unwinder->history = pp_history_create(unwinder->defs, true);
-	unwinder->forgotten = 0;
+	unwinder->watermark = 0;
+	unwinder->has_spans = *pp_meta_get(meta, PP_META_SPANS);
 	free(unwinder->arch);
 	unwinder->arch = pp_strdup(pp_meta_get(meta, PP_META_ARCH));
 }
@@ -399,6 +410,16 @@ static void remember(struct pp_unwinder *unwinder, const struct pp_batch *batch)
 	}
 }
 
+static void forget_history(struct pp_unwinder *unwinder)
+{
+	const uint64_t time = unwinder->watermark;
+
+	if (unwinder->has_spans)
+		pp_history_forget_for_spans(unwinder->history, time - PP_MIN(time, LATE_SPAN_NS));
+	else
+		pp_history_forget(unwinder->history, time - PP_MIN(time, LATE_SAMPLE_NS));
+}
+
 void pp_unwinder_feed(struct pp_unwinder *unwinder, struct pp_item *item, struct pp_notes *notes)
 {
 	if (item->type == PP_ITEM_HEADER) {
@@ -408,11 +429,12 @@ void pp_unwinder_feed(struct pp_unwinder *unwinder, struct pp_item *item, struct
 	} else if (pp_item_has_rows(item, PP_TABLE_RECORDS)) {
 		unwind_rows(unwinder, item->batch);
 		report(unwinder, notes);
-	} else if (item->type == PP_ITEM_WATERMARK &&
-		   item->time > unwinder->forgotten + HISTORY_KEPT_NS + FORGET_EVERY_NS) {
-		unwinder->forgotten = item->time - HISTORY_KEPT_NS;
-		pp_history_forget(unwinder->history, unwinder->forgotten);
+	} else if (item->type == PP_ITEM_WATERMARK) {
+		unwinder->watermark = item->time;
+		if (pp_history_has_grown(unwinder->history))
+			forget_history(unwinder);
 	} else if (item->type == PP_ITEM_RESET) {
+		forget_history(unwinder);
 		forget_places(unwinder);
 		pp_history_carry(unwinder->history, item->carry);
 	}

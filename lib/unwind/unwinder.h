@@ -18,3 +18,6 @@ void pp_unwinder_feed(struct pp_unwinder *unwinder, struct pp_item *item, struct
 
 /* Whether any event defined so far has stacks to be unwound. */
 bool pp_unwinder_needs_rows(const struct pp_unwinder *unwinder);
+
+/* Drops all that it has read from binaries, so that they can be closed. */
+void pp_unwinder_release_binaries(struct pp_unwinder *unwinder);
