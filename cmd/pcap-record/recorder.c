@@ -19,6 +19,7 @@
 
 enum {
 	DEFS_LIMIT = 16 << 20,
+	STALE_DEFS_LIMIT = 2 << 20,
 	READER_NICENESS = -10,
 };
 
@@ -339,6 +340,7 @@ int record(struct plan *plan, const struct recording_options *options)
 		.events = &recorder.events,
 		.meta = &destination->meta,
 		.defs_limit = DEFS_LIMIT,
+		.stale_defs_limit = STALE_DEFS_LIMIT,
 		.identify = pp_machine_identify,
 		.context = &destination->defs,
 		.observe = pp_screen_observe,

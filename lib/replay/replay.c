@@ -26,6 +26,7 @@ struct pp_replay {
 	bool sending;    /* the batches are being given */
 	bool unsurveyed; /* the events must be looked at before the next record */
 	size_t defs_base;
+	unsigned int looks; /* at whether the definitions are stale, since the last reset */
 	uint64_t noted_lost, late;
 
 	struct pp_batch *given; /* to be cleared at the next call */
@@ -217,8 +218,26 @@ static int give_reset(struct pp_replay *replay, struct pp_item *item)
 	for (size_t i = 0; i < events->list.count; i++)
 		events->list.items[i]->id = 0;
 	replay->unsurveyed = true;
+	replay->looks = 0;
 	*item = (struct pp_item){ .type = PP_ITEM_RESET, .carry = translator->config.carry };
 	return 1;
+}
+
+/* It looks for stale definitions each time that they have doubled. */
+static bool is_due_for_reset(struct pp_replay *replay)
+{
+	const struct pp_replay_config *config = &replay->translator.config;
+	struct pp_history *history = replay->translator.history;
+
+	if (pp_defs_have_outgrown(config->defs, replay->defs_base, config->defs_limit))
+		return true;
+	if (!config->stale_defs_limit ||
+	    !pp_defs_have_outgrown(config->defs, replay->defs_base,
+				   config->stale_defs_limit << replay->looks))
+		return false;
+	replay->looks++;
+	pp_history_forget(history, PP_MIN(replay->limit, replay->watermark));
+	return pp_history_defs_are_stale(history);
 }
 
 /* History goes first: whoever reads a row has seen all that led up to it. */
@@ -231,8 +250,7 @@ static int give_rows(struct pp_replay *replay, struct pp_item *item)
 	if (translator->records.rows)
 		return give_batch(replay, &translator->records, item);
 	replay->sending = false;
-	if (!replay->unsurveyed && pp_defs_have_outgrown(translator->config.defs, replay->defs_base,
-							 translator->config.defs_limit))
+	if (!replay->unsurveyed && is_due_for_reset(replay))
 		return give_reset(replay, item);
 	return 0;
 }

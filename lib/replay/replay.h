@@ -21,6 +21,8 @@ struct pp_replay_config {
 	const struct pp_meta *meta;    /* for the architecture */
 	pp_col_set unwanted;
 	size_t defs_limit; /* a reset comes when the definitions have grown by this many bytes */
+	size_t stale_defs_limit; /* if not 0: or by this many, mostly of processes that have ended
+				  */
 	/* Optional: adds what the caller knows of a module that is about to be mapped, such as its
 	 * build-id. */
 	void (*identify)(void *context, struct pp_module *module, const struct pp_mapping *mapping);
