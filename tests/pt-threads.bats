@@ -15,3 +15,22 @@ load common
 			"$(pt-decode "${options[@]}" --threads 1 perf.data 2>/dev/null | rec-cat | cksum)"
 	done
 }
+
+@test "the flow is right whatever the sizes of the chunks, and the stream the same for any threads" {
+	need_program pt-random
+	pt-random 2 1000000 dlxmi
+	python3 -c 'import random, pttrace as pt
+random.seed(1)
+trace, at = open("trace", "rb").read(), 0
+recording = pt.Recording(pt.TSC | pt.MTC)
+recording.start(7, "program")
+for size in [8, 32760, 8, 40, 70000] + [8 * random.randrange(1, 900) for _ in range(20)] + [len(trace)]:
+    recording.trace(trace[at:at + size], at)
+    recording.record(68, b"")
+    at += size
+assert at - len(trace) < len(trace) - 100000
+recording.save("perf.data")'
+	pt-decode --threads 2 perf.data | rec-cat -F ip | cmp - libipt
+	equal "$(pt-decode --itrace=i100i --ndjson --threads 4 perf.data | cksum)" \
+		"$(pt-decode --itrace=i100i --ndjson --threads 1 perf.data | cksum)"
+}
