@@ -76,17 +76,19 @@ static inline void encode_stack(struct pp_buf *out, const struct pp_defs *defs, 
 
 static void encode_path(struct pp_buf *out, struct pp_path path)
 {
+	uint8_t *at = pp_buf_room(out, PP_VARINT_MAX + path.length * (1 + 2 * PP_VARINT_MAX));
 	uint64_t previous = 0;
 
-	pp_buf_varint(out, path.length);
+	at = pp_store_varint(at, path.length);
 	for (size_t i = 0; i < path.length; i++) {
 		const struct pp_insn insn = path.insns[i];
 
-		pp_buf_varint(out, pp_zigzag(insn.location - previous));
-		pp_buf_byte(out, insn.size);
-		pp_buf_varint(out, (uint64_t)insn.flags << 6 | insn.kind);
+		at = pp_store_varint(at, pp_zigzag(insn.location - previous));
+		*at++ = insn.size;
+		at = pp_store_varint(at, (uint64_t)insn.flags << 6 | insn.kind);
 		previous = insn.location;
 	}
+	out->size = (size_t)(at - out->data);
 }
 
 pp_id pp_defs_frame_encode(struct pp_buf *out, const struct pp_defs *defs, enum pp_kind kind,
@@ -223,6 +225,26 @@ static pp_id add_to_pool(const struct decoder *decoder, struct pp_pool *pool, st
 	return decoder->renumbered ? pp_pool_intern(pool, bytes) : pp_pool_append(pool, bytes);
 }
 
+struct wire_insn {
+	uint64_t step;
+	uint8_t size;
+	uint64_t detail;
+};
+
+static inline struct wire_insn take_insn(struct pp_cursor *in)
+{
+	struct wire_insn insn;
+
+	if (PP_LIKELY(pp_cursor_left(in) >= 3 && (in->at[0] | in->at[2]) < 0x80)) {
+		in->at += 3;
+		return (struct wire_insn){ in->at[-3], in->at[-2], in->at[-1] };
+	}
+	insn.step = pp_take_varint(in);
+	insn.size = pp_take_u8(in);
+	insn.detail = pp_take_varint(in);
+	return insn;
+}
+
 static pp_id decode_path(struct decoder *decoder)
 {
 	const uint64_t length = pp_take_varint(decoder->in);
@@ -232,19 +254,18 @@ static pp_id decode_path(struct decoder *decoder)
 		decoder->problem = "has no instructions, or too many";
 		return 0;
 	}
-	PP_VEC_RESERVE(&decoder->insns, length);
+
+	struct pp_insn *insns = PP_VEC_RESERVE(&decoder->insns, length);
+	struct pp_cursor in = *decoder->in;
+
 	for (size_t i = 0; i < length; i++) {
-		struct pp_insn *insn = &decoder->insns.items[i];
+		const struct wire_insn insn = take_insn(&in);
 
-		location += pp_unzigzag(pp_take_varint(decoder->in));
-		insn->location = resolve(decoder, PP_LOCATION, location);
-		insn->size = pp_take_u8(decoder->in);
-
-		const uint64_t detail = pp_take_varint(decoder->in);
-
-		insn->kind = detail & 63;
-		insn->flags = (uint16_t)(detail >> 6);
+		location += pp_unzigzag(insn.step);
+		insns[i] = (struct pp_insn){ .location = resolve(decoder, PP_LOCATION, location), .size = insn.size,
+					     .kind = insn.detail & 63, .flags = (uint16_t)(insn.detail >> 6) };
 	}
+	*decoder->in = in;
 	return add_to_pool(decoder, &decoder->defs->paths,
 			   pp_path_bytes((struct pp_path){ decoder->insns.items, length }));
 }

@@ -102,15 +102,10 @@ static inline struct pp_known_location *pp_location_slot(const struct pp_locatio
 }
 
 /* Inlined by force: GCC takes a function that only prefetches for one without effect. */
-static inline __attribute__((always_inline)) void pp_prefetch_code(const struct pp_locator *locator,
-								   const struct pp_place *place,
-								   uint64_t address,
-								   enum pp_cpumode cpumode)
+static inline __attribute__((always_inline)) void
+pp_prefetch_location(const struct pp_location_cache *cache, uint64_t address, uint32_t context)
 {
-	const uint64_t hash =
-		pp_location_hash(address, pp_location_context(place, cpumode, PP_ROLE_CODE));
-
-	__builtin_prefetch(&locator->code.slots[hash >> locator->code.shift]);
+	__builtin_prefetch(&cache->slots[pp_location_hash(address, context) >> cache->shift]);
 }
 
 static inline struct pp_known_region *pp_region_slot(struct pp_locator *locator, uint64_t address)

@@ -60,6 +60,14 @@ size_t pp_chain_callers(const struct pp_raw_chain *given, struct pp_locator *loc
 	return count;
 }
 
+void pp_chain_prefetch(const struct pp_raw_chain *chain, const struct pp_locator *locator)
+{
+	const uint32_t context = pp_location_context(&chain->place, chain->cpumode, PP_ROLE_RETURN);
+
+	for (size_t i = 2; i < chain->entries.size / 8; i++)
+		pp_prefetch_location(&locator->returns, entry_at(chain, i), context);
+}
+
 void pp_chain_keys_init(struct pp_chain_keys *keys)
 {
 	for (size_t i = 0; i < PP_COUNT(keys->words); i++)

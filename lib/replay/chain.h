@@ -27,6 +27,9 @@ void pp_chain_keys_init(struct pp_chain_keys *keys);
 struct pp_digest pp_chain_digest(const struct pp_raw_chain *chain,
 				 const struct pp_chain_keys *keys);
 
+/* Starts to fetch what pp_chain_callers() needs for the frames in the sample's own mode. */
+void pp_chain_prefetch(const struct pp_raw_chain *chain, const struct pp_locator *locator);
+
 /* Gives the callers, root first, and returns how many: no more than there are entries. */
 size_t pp_chain_callers(const struct pp_raw_chain *chain, struct pp_locator *locator,
 			pp_id *callers);

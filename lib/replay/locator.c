@@ -103,8 +103,11 @@ static void define_stacks(struct pp_sample_locator *locator, struct sample *cons
 	pp_id *callers = PP_VEC_RESERVE(&locator->callers, locator->entries.size / 8);
 	struct pp_digest *digests = PP_VEC_RESERVE(&locator->digests, locator->entries.size / 8);
 
-	for (size_t i = 0, used = 0; i < count; used += wanted[i++].count) {
+	for (size_t i = 0; i < count; i++)
 		samples[i]->chain.entries.data = entries + 8 * samples[i]->first_entry;
+	for (size_t i = 0, used = 0; i < count; used += wanted[i++].count) {
+		if (i + 1 < count)
+			pp_chain_prefetch(&samples[i + 1]->chain, &locator->addresses);
 		wanted[i] = (struct pp_wanted_stack){
 			callers + used, digests + used,
 			pp_chain_callers(&samples[i]->chain, &locator->addresses, callers + used)
@@ -170,7 +173,7 @@ void pp_locate_sample(struct pp_sample_locator *locator, const struct pp_address
 	sample->chain.place = *context->place;
 	sample->chain.ip = ip ? *ip : 0;
 	sample->chain.cpumode = cpumode;
-	pp_prefetch_code(&locator->addresses, context->place, sample->chain.ip, cpumode);
+	pp_prefetch_location(&locator->addresses.code, sample->chain.ip, pp_location_context(context->place, cpumode, PP_ROLE_CODE));
 	if (!chain)
 		return;
 	sample->chain.entries = *chain;
