@@ -262,8 +262,10 @@ static pp_id decode_path(struct decoder *decoder)
 		const struct wire_insn insn = take_insn(&in);
 
 		location += pp_unzigzag(insn.step);
-		insns[i] = (struct pp_insn){ .location = resolve(decoder, PP_LOCATION, location), .size = insn.size,
-					     .kind = insn.detail & 63, .flags = (uint16_t)(insn.detail >> 6) };
+		insns[i] = (struct pp_insn){ .location = resolve(decoder, PP_LOCATION, location),
+					     .size = insn.size,
+					     .kind = insn.detail & 63,
+					     .flags = (uint16_t)(insn.detail >> 6) };
 	}
 	*decoder->in = in;
 	return add_to_pool(decoder, &decoder->defs->paths,

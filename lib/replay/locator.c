@@ -173,7 +173,8 @@ void pp_locate_sample(struct pp_sample_locator *locator, const struct pp_address
 	sample->chain.place = *context->place;
 	sample->chain.ip = ip ? *ip : 0;
 	sample->chain.cpumode = cpumode;
-	pp_prefetch_location(&locator->addresses.code, sample->chain.ip, pp_location_context(context->place, cpumode, PP_ROLE_CODE));
+	pp_prefetch_location(&locator->addresses.code, sample->chain.ip,
+			     pp_location_context(context->place, cpumode, PP_ROLE_CODE));
 	if (!chain)
 		return;
 	sample->chain.entries = *chain;

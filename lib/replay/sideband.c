@@ -201,9 +201,6 @@ void pp_translate_sideband(struct pp_translator *translator, const struct pp_per
 		pp_history_forget(translator->history, change.time);
 	if (translator->config.observe)
 		translator->config.observe(translator->config.screen, &change);
-	if (change.mapping)
-		translator->kernel_layout =
-			pp_history_layout(translator->history, PP_KERNEL_PID, PP_NOW);
 	if (translator->share_history)
 		pp_change_append(&translator->changes, translator->config.defs, &change);
 }

@@ -20,7 +20,6 @@ struct pp_translator {
 	struct pp_pool cgroup_paths;
 
 	struct pp_sample_locator *locator;
-	uint64_t kernel_layout;
 	uint64_t latest; /* the time of any record pushed */
 	struct pp_stale_check stale;
 };
