@@ -188,6 +188,68 @@ branch_stacks() {
 	ours w payload,ip --calls | grep -v '^-' | diff - perf.txt
 }
 
+@test "d lists the packets of perf's log; +a adds its events, and +o takes stdout" {
+	need_perf
+	recording 8 3000 xwit
+	perf script --itrace=bd+o+a -F ip >perf.log
+	pt-decode --itrace=bd+o+a -o records perf.data >ours.log
+	for log in perf ours; do
+		sed -nE 's/^[. ]+[0-9a-f]{8}: [0-9a-f ]+ ([A-Z][A-Z].*)/\1/p' $log.log >$log.txt
+	done
+	agree perf.txt ours.txt
+	equal "$(grep -oE 'PERF_RECORD_\w+' perf.log | xargs)" "PERF_RECORD_COMM PERF_RECORD_MMAP PERF_RECORD_ITRACE_START"
+	equal "$(grep '^# [a-z]' ours.log | xargs)" "# exec, time 1, cpu 0, tid 7 # map, time 1, cpu 0, tid 7, 401000-1401000 $PWD/program # trace-start, time 1, cpu 0, tid 7"
+	equal "$(total_samples <records)" "$(ours b ip | wc -l)"
+	fails_with 2 "with -o FILE" pt-decode --itrace=bd+o perf.data
+}
+
+@test "T gives the TSC from which perf makes its times" {
+	need_perf
+	need_program pt-random
+	pt-random 9 3000 it
+	python3 -c 'from pttrace import *; wrap("trace", "program", mult=1 << 29).save("perf.data")'
+	theirs b time | tr -d .: >perf.txt
+	pt-decode --itrace=bT --ndjson perf.data | jq -r 'select(.event == "branches") | .time / 4 | floor' >ours.txt
+	agree perf.txt ours.txt
+}
+
+@test "y has the cycles that perf gives with instructions, at the same places" {
+	need_perf
+	recording 7 20000 c cyc
+	theirs i1i ip,ipc | sed -nE 's,^(\w+) .*/(.*)\),\1 \2,p' >perf.txt
+	ours y1i ip,period >ours.txt
+	agree perf.txt ours.txt
+}
+
+@test "I: branches show where the interrupt flag is off and where it changes" {
+	need_perf
+	python3 - <<-'END'
+		from pttrace import *
+		s = assemble("program", "a: nop; a1: cli; a2: jmp *%rax; a3: sti; a4: nop; handler: nop; h1: iretq; z: syscall")
+		r = Recording(TSC | EVENT_TRACE)
+		r.start(7, "program")
+		on = mode(interrupts=True)
+		r.trace(psb(1000) + on + pge(s["a"]) + mode() + fup(s["a1"]) + tip(s["a3"]) + on + fup(s["a3"]) + cfe(1, 32) + fup(s["a4"]) + mode() +
+		        tip(s["handler"]) + cfe(2, 0, True) + fup(s["h1"]) + on + tip(s["z"]) + pgd())
+		r.save("perf.data")
+	END
+	# perf takes the flag to have been off before the trace.
+	equal "$(ours b flags,ip,addr | tail -n +2)" "$(theirs b flags,ip,addr | tail -n +2)"
+	equal "$(ours I event,ip | sort)" "$(theirs I event,ip | tail -n +2 | tr -d : | sort)"
+}
+
+@test "a real trace has perf's threads and modes, with the samples beside it in their places" {
+	need_corpus
+	need_perf
+	cp "$CORPUS/perf-data/intel_pt-4.14.data" perf.data
+	theirs iq tid,ip >perf.txt 2>/dev/null
+	ours iq tid,ip >ours.txt
+	agree perf.txt ours.txt
+	theirs bq tid,addr,ip 2>/dev/null | awk '{ print $1, ($2 == "0" ? $3 : $2) ~ /^fffff/ ? "kernel" : "user" }' >perf.txt
+	ours bq tid,cpumode >ours.txt
+	agree perf.txt ours.txt
+}
+
 @test "d+e lists only the packets before each error" {
 	recording 4 200000 ot
 	pt-decode --itrace=ed+e perf.data 2>log | rec-cat -F offset 2>/dev/null >offsets

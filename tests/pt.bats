@@ -138,3 +138,49 @@ for line in lines:
 	fails_with 1 "put pt-decode earlier" histo "$(ptref sort perf.data)"
 	fails_with 1 "decode it first" histo "$(ptref sort trace.pt)"
 }
+
+@test "bytes without a PSB, and options without a trace, are pointed out" {
+	head -c 3000 /dev/zero | tr '\0' '\4' | pt-decode --raw pt -o out 2>stderr
+	contains "$(cat stderr)" "no PSB packet to start from"
+	fails_with 0 "no undecoded trace, so --calls had no effect" pt-decode --calls -o again out
+	equal "$(pt-decode -o again out 2>&1 | grep -c 'no effect')" 0
+}
+
+@test "a binary that was replaced after the recording is not walked; the vDSO is this kernel's" {
+	python3 - <<-'END'
+		from pttrace import *
+		s = assemble("program", "a: syscall")
+		r = Recording()
+		r.features[4] = r.pack("I", len(r.text(os.uname().release))) + r.text(os.uname().release)
+		r.start(7, "program")
+		r.sideband(10, r.pack("iiQQQIIQQII", 7, 7, s["a"], 0x1000, 0x1000, 0, 0, os.stat("program").st_ino, 0, 5, 2) + r.text(os.path.abspath("program")), 7, 1, 2)
+		r.mmap(7, 1 << 46, 0x2000, "[vdso]", 1)
+		r.trace(psb(1000) + mode() + pge(s["a"]) + pgd() + pge(1 << 46) + fup(2 + (1 << 46)) + pgd())
+		r.save("perf.data")
+	END
+	# As code, an ELF image begins with a conditional jump.
+	pt-decode --itrace=e perf.data 2>/dev/null | rec-cat -F reason >reasons 2>/dev/null
+	contains "$(cat reasons)" "do not fit the code"
+	touch -d '1 hour ago' perf.data
+	pt-decode perf.data >/dev/null 2>stderr
+	contains "$(cat stderr)" "$PWD/program"
+}
+
+@test "long work shows its progress on a terminal, and erases it" {
+	need_ptref
+	python3 - "$(ptref sort trace.pt)" "$PTREF/sort/symfs/opt/ptref/sort" <<-'END'
+		import re, sys
+		from terminal import Terminal
+		trace = open(sys.argv[1], "rb").read()
+		screen = Terminal(["pt-decode", "--raw", "pt", "--counts", "--elf", sys.argv[2], "-o", "counts"])
+		for copies in range(1, 600):
+		    screen.process.stdin.write(trace)
+		    screen.read(0.05)
+		    if b"decoded" in screen.output:
+		        break
+		assert screen.finish() == 0
+		shown = [float(size) for size in re.findall(rb"pt-decode: ([0-9.]+) MB of trace decoded", screen.output)]
+		assert shown and shown == sorted(shown) and 0 < shown[-1] <= copies * len(trace) / 1e6 + 0.1, screen.output
+		assert screen.output.endswith(b"\r\x1b[K"), screen.output
+	END
+}

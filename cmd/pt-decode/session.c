@@ -1,7 +1,9 @@
 #include "session.h"
 
+#include "base/escape.h"
 #include "base/file.h"
 #include "decoders.h"
+#include "elf/host.h"
 #include "progress.h"
 #include "trace/preload.h"
 
@@ -18,6 +20,7 @@ struct session {
 	struct pp_sideband sideband;
 	struct progress progress;
 	pp_id events_seen;
+	bool any_trace;
 };
 
 static void send_rows(void *session, struct pp_batch *batch)
@@ -30,9 +33,11 @@ static void print_text(void *context, struct pp_buf *text)
 	struct session *session = context;
 	struct pp_filter *filter = session->filter;
 	const bool dump = session->settings->trace.dump;
+	const int log =
+		session->settings->trace.itrace.log_to_stdout ? STDOUT_FILENO : STDERR_FILENO;
 
 	if (!filter->write_failure &&
-	    pp_write_all(dump ? filter->fd : STDERR_FILENO, pp_buf_view(text)) < 0 && dump)
+	    pp_write_all(dump ? filter->fd : log, pp_buf_view(text)) < 0 && dump)
 		filter->write_failure = errno;
 	text->size = 0;
 }
@@ -53,6 +58,10 @@ static void begin_stream(struct session *session, struct pp_meta *meta)
 	session->host.meta = meta;
 	session->host.history = pp_history_create(session->host.defs, true);
 	session->events_seen = 0;
+	pp_binaries_set_origin(
+		session->host.binaries,
+		(struct pp_origin){ pp_host_kernel_is(pp_meta_get(meta, PP_META_KERNEL)),
+				    pp_input_time_written(&session->filter->input) });
 	for (size_t i = 0; i < elves->list.count; i++)
 		if (pp_preload_elf(session->host.history, session->host.defs, elves->list.items[i],
 				   &error) < 0)
@@ -97,6 +106,7 @@ static void decode_rows(struct session *session, struct pp_batch *batch)
 	uint32_t others[PP_BATCH_ROWS];
 	size_t count = 0;
 
+	session->any_trace = true;
 	for (uint32_t row = 0; row < batch->rows; row++) {
 		const struct pp_trace_chunk chunk = pp_trace_chunk_at(batch, row);
 		struct pp_trace_decoder *decoder = decoder_for(session, chunk.event);
@@ -140,10 +150,32 @@ static void notice_events(struct session *session)
 
 static void offer_samples(struct session *session, struct pp_batch *batch)
 {
+	session->any_trace |= batch->col[PP_COL_AUX] != NULL;
 	notice_events(session);
 	for (size_t i = 0; i < PP_COUNT(session->decoders); i++)
 		if (session->decoders[i] && session->decoders[i]->take_samples)
 			session->decoders[i]->take_samples(session->decoders[i], batch);
+}
+
+static void log_change(struct session *session, const struct pp_change *change)
+{
+	const struct pp_defs *defs = session->host.defs;
+	const struct pp_mapping mapping = pp_mapping(defs, change->mapping);
+	struct pp_buf text = { 0 };
+
+	pp_buf_printf(&text, "# %s, time %ju", pp_change_name(change->type),
+		      (uintmax_t)change->time);
+	if (change->cpu != PP_NO_CPU)
+		pp_buf_printf(&text, ", cpu %u", change->cpu);
+	pp_buf_printf(&text, ", tid %d", pp_thread(defs, change->thread).tid);
+	if (change->mapping) {
+		pp_buf_printf(&text, ", %jx-%jx ", (uintmax_t)mapping.start,
+			      (uintmax_t)mapping.end);
+		pp_escape_text(&text, pp_blob(defs, pp_module(defs, mapping.module).path));
+	}
+	pp_buf_byte(&text, '\n');
+	print_text(session, &text);
+	pp_buf_free(&text);
 }
 
 static void apply_history(struct session *session, const struct pp_batch *batch)
@@ -153,6 +185,8 @@ static void apply_history(struct session *session, const struct pp_batch *batch)
 	for (size_t row = 0; row < batch->rows; row++) {
 		const struct pp_change change = pp_change_at(batch, host->defs, row);
 
+		if (host->options->itrace.log_history)
+			log_change(session, &change);
 		pp_sideband_note(&session->sideband, host->history, host->defs, &change);
 		pp_history_apply(host->history, &change);
 	}
@@ -217,6 +251,17 @@ static void handle(struct session *session, struct pp_item *item)
 	}
 }
 
+/* An option that is of use only with a trace, or NULL. */
+static const char *trace_option(const struct pp_trace_options *options)
+{
+	return options->dump             ? "--dump"
+	       : options->calls          ? "--calls"
+	       : options->stacks         ? "--stacks"
+	       : options->counts         ? "--counts"
+	       : options->itrace.selects ? "--itrace"
+					 : NULL;
+}
+
 void decode_all(struct pp_filter *filter, const struct settings *settings)
 {
 	struct session session = { .filter = filter,
@@ -243,6 +288,10 @@ void decode_all(struct pp_filter *filter, const struct settings *settings)
 		if (!settings->trace.dump)
 			pp_filter_put(filter, &item);
 	}
+	if (!session.any_trace && trace_option(&settings->trace) && !filter->input.status &&
+	    !filter->write_failure)
+		pp_say("warning: the input holds no undecoded trace, so %s had no effect",
+		       trace_option(&settings->trace));
 	if (session.skip && !filter->input.status && !filter->write_failure)
 		pp_say("note: --skip %ju is more than the %ju events in the trace",
 		       (uintmax_t)settings->skip, (uintmax_t)(settings->skip - session.skip));

@@ -4,7 +4,6 @@
 #include "unwind/unwinder.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 struct session {
@@ -19,18 +18,6 @@ static void check_readable(const char *option, const char *path)
 {
 	if (path && access(path, R_OK) < 0)
 		pp_die(PP_EXIT_FAILED, "--%s %s: %s", option, path, strerror(errno));
-}
-
-/* When the file being read was last written, in nanoseconds; 0 for a pipe. */
-static uint64_t time_written(const struct pp_input *input)
-{
-	const char *path = input->files.count ? input->files.names[input->opened - 1] : "-";
-	struct stat status;
-
-	if ((strcmp(path, "-") ? stat(path, &status) : fstat(STDIN_FILENO, &status)) < 0 ||
-	    !S_ISREG(status.st_mode))
-		return 0;
-	return (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
 }
 
 /* Decoded traces have too many rows to parse for nothing. In samples, JIT code may turn up at any
@@ -64,7 +51,7 @@ static void process(struct session *session, struct pp_item *item)
 
 	if (item->type == PP_ITEM_HEADER) {
 		pp_symbolizer_begin(session->symbolizer, item->meta,
-				    time_written(&session->filter.input));
+				    pp_input_time_written(&session->filter.input));
 		session->parse_rows = true;
 	}
 	if (records && session->no_stacks) {

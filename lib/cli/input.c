@@ -6,6 +6,7 @@
 #include "stream/trace.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 void pp_input_open(struct pp_input *input, struct pp_operands files,
@@ -139,4 +140,15 @@ void pp_input_check_decoded(struct pp_input *input)
 		       input->name, type);
 		input->status = PP_EXIT_FAILED;
 	}
+}
+
+uint64_t pp_input_time_written(const struct pp_input *input)
+{
+	const char *path = input->files.count ? input->files.names[input->opened - 1] : "-";
+	struct stat status;
+
+	if ((strcmp(path, "-") ? stat(path, &status) : fstat(STDIN_FILENO, &status)) < 0 ||
+	    !S_ISREG(status.st_mode))
+		return 0;
+	return (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
 }

@@ -40,6 +40,9 @@ PP_CHECKED bool pp_input_next(struct pp_input *input, struct pp_item *item);
 /* Prints those of `notes` that the tool before does not. */
 void pp_input_say_notes(const struct pp_input *input, const struct pp_notes *notes);
 
+/* When the file being read was last written, in nanoseconds; 0 for a pipe. */
+uint64_t pp_input_time_written(const struct pp_input *input);
+
 /*
  * For the last tool of a pipeline, at the end: adds a note if trace bytes went by undecoded, and
  * fails if pt-decode was left out and there was nothing else to show.

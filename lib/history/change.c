@@ -20,6 +20,11 @@ static const char *const names[] = {
 	[PP_CHANGE_TRACE_COUNTER] = "trace-counter",
 };
 
+const char *pp_change_name(enum pp_change_type type)
+{
+	return names[type] ? names[type] : "unknown";
+}
+
 void pp_change_append(struct pp_batch *batch, struct pp_defs *defs, const struct pp_change *change)
 {
 	pp_batch_add_row(batch);

@@ -49,6 +49,9 @@ struct pp_change {
 	struct pp_bytes old_bytes, new_bytes; /* TEXT_POKE */
 };
 
+/* As in the column `change`. */
+const char *pp_change_name(enum pp_change_type type);
+
 void pp_change_append(struct pp_batch *batch, struct pp_defs *defs, const struct pp_change *change);
 struct pp_change pp_change_at(const struct pp_batch *batch, const struct pp_defs *defs, size_t row);
 

@@ -254,7 +254,8 @@ static void take_samples(struct pp_trace_decoder *base, struct pp_batch *batch)
 			prepare(decoder, id);
 	if (decoder->prepared && batch->col[PP_COL_AUX])
 		take_aux_samples(decoder, batch);
-	if (decoder->merge.by_time && (itrace->add_callchain || itrace->add_branch_stack))
+	if (decoder->merge.by_time &&
+	    (itrace->selects || itrace->add_callchain || itrace->add_branch_stack))
 		pp_pt_samples_hold(&decoder->samples, batch);
 }
 

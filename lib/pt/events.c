@@ -92,7 +92,9 @@ static void add_transaction(struct pp_pt_output *output, struct pp_pt_track *tra
 
 static uint32_t async_flags(const struct pp_pt_event *event)
 {
-	const uint32_t flags = event->flags;
+	/* A branch tells how the interrupt flag was before it. */
+	const uint32_t flags =
+		event->flags ^ (event->flags & PP_BRANCH_INTR_TOGGLE ? PP_BRANCH_INTR_DISABLE : 0);
 
 	if (flags & PP_BRANCH_TX_ABORT || !event->ip)
 		return flags | PP_BRANCH | (flags & PP_BRANCH_TX_ABORT ? 0 : PP_BRANCH_ASYNC);

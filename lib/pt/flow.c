@@ -115,7 +115,11 @@ void pp_pt_follow(struct pp_pt_cache *cache, const struct pp_pt_stretch *stretch
 		continue;
 	pp_pt_forget_packets(&flow);
 	flow.walker.packet = flow.end;
-	if (stretch->lost)
+	/* A recording's snapshot may well be too short to hold one. */
+	if (flow.searched == start && cache->code->params->bare)
+		pp_pt_lose_flow(&flow.walker, PP_PT_UNDECODABLE,
+				"no PSB packet to start from; is this Intel PT?");
+	else if (stretch->lost)
 		pp_pt_lose_flow(&flow.walker, PP_PT_LOST, "trace bytes were lost");
 	else
 		pp_pt_add_event(&flow.walker, stretch->size < stretch->bytes.size ? PP_PT_ON_PAUSE

@@ -32,23 +32,23 @@ void pp_pt_merge_offer(struct pp_pt_merge *merge, struct pp_pt_buffer *buffer)
 static struct pp_pt_sequel sequel_at(const struct pp_defs *defs, const struct pp_pt_trail *trail,
 				     size_t event, size_t row)
 {
-	pp_id at = 0;
+	struct pp_pt_sequel sequel = { 0 };
 
-	for (; event < trail->events.count && trail->events.items[event].row == row; event++) {
+	for (;
+	     !sequel.breaks && event < trail->events.count && trail->events.items[event].row == row;
+	     event++) {
 		const struct pp_pt_event *next = &trail->events.items[event];
 
-		if (next->type <= PP_PT_ON_CUT)
-			return (struct pp_pt_sequel){ at ? at : next->at,
-						      next->type == PP_PT_ON_END, true };
-		if (next->type == PP_PT_ON_BEGIN)
-			return (struct pp_pt_sequel){ at, .breaks = true };
-		at = at ? at : next->at;
+		if (!sequel.to && next->type != PP_PT_ON_BEGIN)
+			sequel.to = next->at;
+		sequel.ends = next->type == PP_PT_ON_END;
+		sequel.breaks = next->type <= PP_PT_ON_CUT || next->type == PP_PT_ON_BEGIN;
+		sequel.toggles |=
+			next->type == PP_PT_ON_IFLAG && next->flags & PP_BRANCH_INTR_TOGGLE;
 	}
-	return (struct pp_pt_sequel){
-		at || row == trail->rows.count
-			? at
-			: pp_path(defs, trail->rows.items[row]).insns[0].location
-	};
+	if (!sequel.to && !sequel.breaks && row < trail->rows.count)
+		sequel.to = pp_path(defs, trail->rows.items[row]).insns[0].location;
+	return sequel;
 }
 
 /* Where the rows before `tsc` end; it takes at least one. */

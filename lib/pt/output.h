@@ -45,9 +45,10 @@ struct pp_pt_track {
 
 /* Where the last of some rows led. */
 struct pp_pt_sequel {
-	pp_id to;    /* 0 if unknown */
-	bool ends;   /* its last branch turned tracing off */
-	bool breaks; /* the next row does not begin there */
+	pp_id to;     /* 0 if unknown */
+	bool ends;    /* its last branch turned tracing off */
+	bool breaks;  /* the next row does not begin there */
+	bool toggles; /* that branch changed the interrupt flag */
 };
 
 struct pp_pt_taken {

@@ -70,6 +70,7 @@ struct pp_pt_params pp_pt_params_of(const struct pp_trace_host *host, pp_id even
 	const bool timed = word(words, HAS_TIME_ZERO) && (uint32_t)word(words, TIME_MULT);
 	const uint64_t began = host->sideband->first_time;
 	struct pp_pt_params params = {
+		.bare = !words.size,
 		.time_shift = word(words, TIME_SHIFT) & 63,
 		.time_mult = timed ? (uint32_t)word(words, TIME_MULT) : 0,
 		.time_zero = timed ? word(words, TIME_ZERO) : 0,

@@ -7,8 +7,8 @@ enum {
 	PP_PT_FILTERS_MAX = 8
 };
 
-/* All zero for bare bytes. */
 struct pp_pt_params {
+	bool bare; /* there is no recording, and all the rest is zero */
 	uint64_t time_shift, time_mult, time_zero; /* from the TSC to perf's clock */
 	uint64_t tsc_numerator, tsc_denominator; /* TSC ticks for each tick of the crystal clock */
 	uint64_t nominal_ratio; /* the core:bus ratio at which a cycle is a TSC tick */

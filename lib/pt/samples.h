@@ -1,4 +1,4 @@
-/* --itrace=G and L: samples that wait for the trace to reach them, and then get its context. */
+/* With --itrace, samples wait for the trace to reach them; G and L then give them its context. */
 #pragma once
 
 #include "pt/output.h"

@@ -59,18 +59,32 @@ void pp_pt_synth_context(struct pp_pt_output *output, struct pp_pt_track *track,
 	context->branches_sampled = context->branch_count;
 }
 
+static bool knows_cycles(const struct pp_pt_output *output, const struct pp_pt_track *track)
+{
+	return track->cycles_exact || output->itrace->approximate_ipc;
+}
+
 static void add_ipc(struct pp_pt_output *output, const struct pp_pt_track *track,
 		    struct pp_pt_totals *since)
 {
 	const uint64_t cycles = track->totals.cycles - since->cycles;
 	const uint64_t instructions = track->totals.instructions - since->instructions;
 
-	if (!cycles || !(track->cycles_exact || output->itrace->approximate_ipc))
+	if (!cycles || !knows_cycles(output, track))
 		return;
 	pp_pt_record_set(&output->records, &pp_pt_instructions_column, instructions);
 	pp_pt_record_set(&output->records, &cycles_column, cycles);
 	pp_pt_record_set(&output->records, &ipc_column, instructions * 100 / cycles);
 	*since = track->totals;
+}
+
+/* As in perf, the branch from nowhere has the cpumode of its target. */
+static pp_id start_of(struct pp_pt_output *output, pp_id to)
+{
+	struct pp_defs *defs = output->host->defs;
+
+	return pp_add_location(defs,
+			       (struct pp_location){ .cpumode = pp_location(defs, to).cpumode });
 }
 
 static inline void add_branch(struct pp_pt_output *output, struct pp_pt_track *track, pp_id from,
@@ -93,8 +107,8 @@ static inline void add_branch(struct pp_pt_output *output, struct pp_pt_track *t
 	    pp_pt_skips(output))
 		return;
 
-	struct pp_batch *batch = pp_pt_add_record(output, track, PP_PT_BRANCHES,
-						  from ? from : pp_pt_nowhere(output));
+	struct pp_batch *batch =
+		pp_pt_add_record(output, track, PP_PT_BRANCHES, from ? from : start_of(output, to));
 
 	pp_batch_set(batch, PP_COL_ADDR, to ? to : pp_pt_nowhere(output));
 	pp_batch_set(batch, PP_COL_FLAGS, flags | (missed ? PP_BRANCH_MISS : 0));
@@ -112,7 +126,8 @@ void pp_pt_synth_branch(struct pp_pt_output *output, struct pp_pt_track *track, 
 
 static void add_sample(struct pp_pt_output *output, struct pp_pt_track *track, pp_id ip)
 {
-	const uint64_t cycles = track->totals.cycles - track->sampled.cycles;
+	const uint64_t cycles =
+		knows_cycles(output, track) ? track->totals.cycles - track->sampled.cycles : 0;
 
 	if (output->itrace->instructions && !pp_pt_skips(output)) {
 		pp_batch_set(pp_pt_add_record(output, track, PP_PT_INSTRUCTIONS, ip), PP_COL_PERIOD,
@@ -125,7 +140,8 @@ static void add_sample(struct pp_pt_output *output, struct pp_pt_track *track, p
 			     cycles);
 		pp_pt_synth_context(output, track, !output->itrace->instructions);
 	}
-	track->sampled = track->totals;
+	track->sampled.instructions = track->totals.instructions;
+	track->sampled.cycles += cycles;
 }
 
 /* Between two readings of the clock, an instruction is taken to last one tick. */
@@ -211,8 +227,11 @@ static inline void take_row(struct pp_pt_output *output, struct pp_pt_track *tra
 
 		advance(output, track, row, outline.first_packet, &done, branch.index + 1u);
 		if (branch.to || sequel.to || ends)
-			add_branch(output, track, branch.from, branch.to ? branch.to : sequel.to,
-				   branch.flags | track->flags | (ends ? PP_BRANCH_TRACE_END : 0));
+			add_branch(
+				output, track, branch.from, branch.to ? branch.to : sequel.to,
+				branch.flags | track->flags |
+					(!branch.to && sequel.toggles ? PP_BRANCH_INTR_TOGGLE : 0) |
+					(ends ? PP_BRANCH_TRACE_END : 0));
 	}
 	advance(output, track, row, outline.first_packet, &done, outline.length);
 	if (output->stacks)

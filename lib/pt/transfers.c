@@ -99,14 +99,21 @@ static void on_fup(struct pp_pt_flow *flow, uint64_t address)
 	flow->aborting &= torn;
 }
 
+static bool toggles_interrupts(const struct pp_pt_flow *flow)
+{
+	return (flow->walker.flags ^ flow->next_flags) & PP_BRANCH_INTR_DISABLE;
+}
+
 /* The TIP or TIP.PGD of an interrupt, an exception, an abort or a VM exit. */
 static void tear(struct pp_pt_flow *flow, const uint64_t *target, bool ends)
 {
 	struct pp_pt_walker *walker = &flow->walker;
 	const bool exits_vm = walker->mode.guest && !flow->next_mode.guest;
 	const bool was_lost = !walker->position && flow->detail == PP_PT_EVERY_INSTRUCTION;
+	const bool toggles = toggles_interrupts(flow);
 
 	pp_pt_change_mode(flow);
+	pp_pt_give_notices(flow, flow->torn_from);
 	if (was_lost && target && !ends) {
 		pp_pt_begin(flow, PP_PT_ON_BEGIN, *target);
 	} else if (!was_lost) {
@@ -117,6 +124,7 @@ static void tear(struct pp_pt_flow *flow, const uint64_t *target, bool ends)
 		event->ip = to;
 		event->flags |= (flow->aborting ? PP_BRANCH_TX_ABORT : 0) |
 				(exits_vm ? PP_BRANCH_VMEXIT : 0) |
+				(toggles ? PP_BRANCH_INTR_TOGGLE : 0) |
 				(ends ? PP_BRANCH_TRACE_END : 0);
 		if (target && !ends && walker->position)
 			set_position(flow, *target);
@@ -138,9 +146,16 @@ static void on_tip(struct pp_pt_flow *flow, uint64_t address)
 			pp_pt_begin(flow, PP_PT_ON_BEGIN, address);
 			return;
 		}
+
+		const pp_id branch = pp_pt_at(walker->code, walker->position)->location;
+		const bool toggles = toggles_interrupts(flow) && flow->notice_count;
+
 		pp_pt_change_mode(flow);
 		set_position(flow, address);
-		pp_pt_give_notices(flow, 0);
+		pp_pt_give_notices(flow, toggles ? branch : 0);
+		if (toggles)
+			walker->trail->events.items[walker->trail->events.count - 1].flags |=
+				PP_BRANCH_INTR_TOGGLE;
 		pp_pt_run_bits(walker, walker->deferred);
 	} else {
 		pp_pt_change_mode(flow);
