@@ -19,9 +19,10 @@ lint-shell:
 lint-man:
 	@mandoc -Tlint -Wwarning man/*.[17]
 
-# tsort fails if the parts of lib/ include each other in a cycle.
+# tsort fails if the parts of lib/ include each other in a cycle; grep, if two types have one name.
 lint-layers:
 	@grep -oE '^#include "[a-z_]+/' lib/*/*.[ch] | sed -E 's|lib/([^/]+)/.*"(.*)/|\1 \2|' | sort -u | tsort >/dev/null
+	@! grep -hoE '^(struct|enum|union) pp_\w+ \{' lib/*/*.h | cut -d' ' -f2 | sort | uniq -d | grep .
 
 $(LINT)/%.strict: %.c
 	@mkdir -p $(@D)

@@ -114,6 +114,9 @@ check_every_kind() {
 	equal "$(probe-find ./probed -V parse_inlined | grep -c 'inlined at work')" 2
 	fails_with 1 "did you mean parse_line?" probe-find ./probed -L parse_lin
 	fails_with 1 "$TESTS/common.bash" probe-find "$TESTS/common.bash"
+	mkdir -p bin decoy/installed
+	cp probed bin/installed
+	equal "$(PATH=$PWD/decoy:$PWD/bin:$PATH probe-find installed -F parse_line)" parse_line
 }
 
 @test "a probe that cannot be placed says why" {

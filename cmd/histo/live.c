@@ -1,5 +1,6 @@
 #include "live.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "cli/message.h"
 
@@ -7,8 +8,6 @@
 #include <pthread.h>
 #include <signal.h>
 #include <time.h>
-
-#define SECOND UINT64_C(1000000000)
 
 enum {
 	HEADING_LINES = 5,
@@ -30,22 +29,15 @@ struct live {
 	uint64_t last_change_of_place;
 };
 
-static uint64_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
-}
-
 static void age(struct live *live)
 {
-	if (!live->younger || now() - live->last_change_of_place < live->settings->window / 2)
+	if (!live->younger ||
+	    pp_clock_now(CLOCK_MONOTONIC) - live->last_change_of_place < live->settings->window / 2)
 		return;
 	pp_profile_destroy(live->shown);
 	live->shown = live->younger;
 	live->younger = pp_profile_create(live->defs, &live->settings->profile);
-	live->last_change_of_place = now();
+	live->last_change_of_place = pp_clock_now(CLOCK_MONOTONIC);
 }
 
 /* One line, since a whole machine brings enough notes to fill the screen. A loss comes first. */
@@ -97,8 +89,8 @@ static void compose(struct live *live, struct pp_buf *out)
 /* Returns false when told to stop. */
 static bool rest(struct live *live)
 {
-	const uint64_t until = now() + live->settings->delay;
-	const struct timespec deadline = { (time_t)(until / SECOND), (long)(until % SECOND) };
+	const uint64_t until = pp_clock_now(CLOCK_MONOTONIC) + live->settings->delay;
+	const struct timespec deadline = { (time_t)(until / PP_SECOND), (long)(until % PP_SECOND) };
 
 	while (!live->stopping &&
 	       pthread_cond_timedwait(&live->wake, &live->lock, &deadline) != ETIMEDOUT)
@@ -137,7 +129,7 @@ struct live *live_start(const struct settings *settings, const struct pp_defs *d
 		.fd = fd,
 		.shown = pp_profile_create(defs, &settings->profile),
 		.younger = settings->window ? pp_profile_create(defs, &settings->profile) : NULL,
-		.last_change_of_place = now(),
+		.last_change_of_place = pp_clock_now(CLOCK_MONOTONIC),
 	};
 	pthread_mutex_init(&live->lock, NULL);
 	pthread_condattr_init(&attributes);

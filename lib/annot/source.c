@@ -1,5 +1,6 @@
 #include "annot/source.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/parse.h"
 #include "base/stored.h"
@@ -90,7 +91,7 @@ static void load(struct pp_sources *sources, struct pp_source_file *file, const 
 
 	file->found = find_moved(&sources->search, path, &file->text);
 	if (!file->found && (file->found = try_path(pp_strdup(path), &file->text, &status)) &&
-	    built && status.st_mtime > (time_t)(built / 1000000000) + 1)
+	    built && status.st_mtime > (time_t)(built / PP_SECOND) + 1)
 		pp_notes_addf(
 			sources->notes, PP_LEVEL_WARNING, "changed-source", 0,
 			"%s is newer than its binary, so the lines shown may be the wrong ones",

@@ -288,7 +288,7 @@ const struct pp_line_row *pp_lines_find(struct pp_lines *lines, uint64_t address
 		pp_ranges_sort(&lines->sequences);
 	}
 
-	const struct pp_range *sequence = pp_ranges_lowest(&lines->sequences, address);
+	const struct pp_range_entry *sequence = pp_ranges_lowest(&lines->sequences, address);
 
 	if (!sequence)
 		return NULL;

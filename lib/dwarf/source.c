@@ -207,7 +207,7 @@ static void collect_functions(const struct pp_dwarf *dwarf, struct unit *unit, D
 static struct function *find_function(const struct pp_dwarf *dwarf, struct unit *unit,
 				      uint64_t vaddr)
 {
-	const struct pp_range *range;
+	const struct pp_range_entry *range;
 
 	while (!(range = pp_ranges_highest(&unit->ranges, vaddr)) && unit->depth != EVERYWHERE) {
 		drop_functions(unit);
@@ -271,7 +271,7 @@ static size_t innermost_scope(const struct pp_dwarf *dwarf, struct function *fun
 		pp_ranges_sort(&function->ranges);
 	}
 
-	const struct pp_range *range = pp_ranges_highest(&function->ranges, vaddr);
+	const struct pp_range_entry *range = pp_ranges_highest(&function->ranges, vaddr);
 
 	return range ? range->value : 0;
 }
@@ -280,7 +280,7 @@ void pp_dwarf_find(struct pp_dwarf *dwarf, uint64_t vaddr, struct pp_source_chai
 {
 	vaddr += dwarf->main.bias;
 
-	const struct pp_range *range = pp_ranges_lowest(&dwarf->ranges, vaddr);
+	const struct pp_range_entry *range = pp_ranges_lowest(&dwarf->ranges, vaddr);
 
 	chain->frames.count = 0;
 	chain->missing = PP_MISSING_NOTHING;

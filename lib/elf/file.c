@@ -1,5 +1,6 @@
 #include "elf/file.h"
 
+#include "base/clock.h"
 #include "base/cursor.h"
 #include "base/file.h"
 #include "base/stored.h"
@@ -103,8 +104,7 @@ struct pp_elf *pp_elf_open(const char *path, struct pp_error *error)
 	if (fstat(fd, &status) == 0) {
 		file->inode = status.st_ino;
 		file->generation = generation_of(fd);
-		file->mtime = (uint64_t)status.st_mtim.tv_sec * 1000000000 +
-			      (uint64_t)status.st_mtim.tv_nsec;
+		file->mtime = pp_nanoseconds(status.st_mtim);
 	}
 	elf_version(EV_CURRENT);
 	file->elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);

@@ -1,5 +1,6 @@
 #include "softpt/files.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "elf/file.h"
 #include "softpt/channel.h"
@@ -54,8 +55,7 @@ const struct pp_soft_file *pp_soft_files_find(struct pp_soft_files *files, const
 	if (path[0] != '/' || stat(path, &status) < 0 || status.st_ino != inode)
 		return NULL;
 
-	const uint64_t mtime =
-		(uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+	const uint64_t mtime = pp_nanoseconds(status.st_mtim);
 
 	for (size_t i = 0; i < files->list.count; i++) {
 		const struct pp_soft_file *file = files->list.items[i];

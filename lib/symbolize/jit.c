@@ -198,7 +198,7 @@ static size_t list_names(const struct pp_jit_table *table, uint64_t address, str
 	const char *names[ALTERNATIVES_MAX];
 	size_t count = 0;
 
-	for (const struct pp_range *range = NULL;
+	for (const struct pp_range_entry *range = NULL;
 	     (range = pp_ranges_next(&table->ranges, address, range));) {
 		const char *name = table->code.items[range->value].name;
 		size_t at = 0;

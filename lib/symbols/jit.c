@@ -175,7 +175,7 @@ const struct pp_jit_code *pp_jit_find(const struct pp_jit_table *table, uint64_t
 {
 	const struct pp_jit_code *best = NULL;
 
-	for (const struct pp_range *range = NULL;
+	for (const struct pp_range_entry *range = NULL;
 	     (range = pp_ranges_next(&table->ranges, address, range));) {
 		const struct pp_jit_code *code = &table->code.items[range->value];
 

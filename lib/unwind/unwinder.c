@@ -1,5 +1,6 @@
 #include "unwind/unwinder.h"
 
+#include "base/clock.h"
 #include "base/map.h"
 #include "history/history.h"
 #include "replay/attr.h"
@@ -9,7 +10,7 @@
 
 /* How far rows may lie behind a watermark. BPF reports a wait when it ends, with its start. */
 #define LATE_SAMPLE_NS UINT64_C(1000000000)
-#define LATE_SPAN_NS (UINT64_C(600) * 1000000000)
+#define LATE_SPAN_NS (600 * PP_SECOND)
 
 enum {
 	DEPTH_MAX = 8192,
