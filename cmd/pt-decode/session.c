@@ -19,6 +19,7 @@ struct session {
 	uint64_t skip;
 	struct pp_sideband sideband;
 	struct progress progress;
+	bool interrupted; /* a decoder was told to leave the rest */
 	pp_id events_seen;
 	bool any_trace;
 };
@@ -47,7 +48,8 @@ static bool report_progress(void *context, size_t size)
 	struct session *session = context;
 
 	progress_add(&session->progress, size);
-	return !session->filter->write_failure;
+	session->interrupted = pp_reader_is_interrupted(session->filter->input.reader);
+	return !session->filter->write_failure && !session->interrupted;
 }
 
 static void begin_stream(struct session *session, struct pp_meta *meta)
@@ -244,6 +246,8 @@ static void handle(struct session *session, struct pp_item *item)
 		break;
 	case PP_ITEM_END:
 		settle(session, true);
+		if (session->interrupted && !item->failure)
+			pp_filter_fail(session->filter, "interrupted");
 		drop_stream(session);
 		break;
 	default:

@@ -202,6 +202,20 @@ static bool has_too_much_history(const struct pp_reader *reader)
 	return (reader->history_rows - HISTORY_ROWS) / HISTORY_ROWS_PER_BYTE > size;
 }
 
+bool pp_reader_is_interrupted(const struct pp_reader *reader)
+{
+	return reader->source.regular && reader->options.interrupt && *reader->options.interrupt;
+}
+
+/* The source would not notice: a perf.data's trace is fetched long after the source has passed it.
+ */
+static void end_interrupted(struct pp_reader *reader, struct pp_item *item)
+{
+	*item = (struct pp_item){ .type = PP_ITEM_END };
+	reader->refused = true;
+	pp_report_damage(&reader->context, "interrupted");
+}
+
 static void read_item(struct pp_reader *reader, struct pp_item *item)
 {
 	*item = (struct pp_item){ .type = PP_ITEM_END };
@@ -259,6 +273,8 @@ bool pp_reader_next(struct pp_reader *reader, struct pp_item *item)
 	}
 	if (reader->has_postponed) {
 		*item = reader->postponed;
+	} else if (reader->after_trace && pp_reader_is_interrupted(reader)) {
+		end_interrupted(reader, item);
 	} else if (is_due_for_reset(reader)) {
 		reader->decoder->carry(reader->decoder, &reader->carry);
 		*item = (struct pp_item){ .type = PP_ITEM_RESET };
