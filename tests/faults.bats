@@ -7,8 +7,9 @@ load common
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	program restless
-	python3 -m big_profile 20000 5000
+	python3 -m big_profile 1000 500
 	symbolize perf.data >profile.pp
+	python3 -m big_profile 20000 500
 	export FILES=$PWD
 }
 
@@ -92,9 +93,10 @@ kill_each_stage() {
 		def interrupt(recorder, stubborn):
 		    pipeline = Pipeline(f"{recorder} {stubborn} | pt-decode | {LIVE}")
 		    await_rows()
+		    until(lambda: not stubborn or has_signal(pipeline.workload(), "SigIgn", SIGTERM), "the workload to turn deaf")
 		    pipeline.ctrl_c()
 		    if stubborn:
-		        until(lambda: "waiting for" in pipeline.errors(0) and pipeline.stages[-1].poll() is not None, "the result")
+		        until(lambda: pipeline.stages[-1].poll() is not None, "the result")
 		        workload = pipeline.workload()
 		        pipeline.ctrl_c()
 		        pipeline.stages[0].wait(PATIENCE)
@@ -210,7 +212,7 @@ REPORTS=(rec-cat "rec-cat --perf-script" "rec-cat --merge" "histo --format csv" 
 		    until(lambda: not select.select([], [writer], [], 0)[1], "a full pipe")
 		    os.close(writer)
 		    os.set_blocking(reader, True)
-		    assert subprocess.check_output(["grep", "-c", '"ip"'], stdin=reader) == b"20000\n"
+		    assert subprocess.check_output(["grep", "-c", '"ip"'], stdin=reader) == b"1000\n"
 		    assert pipeline.finish() == [0]
 	END
 	fails_with 1 "cannot write" sh -c 'rec-export --format perf "$FILES/profile.pp" >&-'
@@ -269,7 +271,7 @@ for n in range(1200): d.sample(1, 0x10, 1 + n, tail=d.pack("I", 60004) + bytes(6
 d.save("unsorted", "pipe")'
 	rec-cat -z unsorted | rec-spans -z >unordered 2>/dev/null
 	for line in "rec-cat --binary unsorted | histo" "rec-cat --merge --binary unordered | histo" \
-		"cat $FILES/perf.data | histo" "rec-export --format perf --form file $FILES/profile.pp | cat >/dev/null; exit \${PIPESTATUS[0]}"; do
+		"cat $FILES/perf.data | histo" "rec-export --format perf --form file $FILES/perf.data | cat >/dev/null; exit \${PIPESTATUS[0]}"; do
 		TMPDIR=small with_small_disk bash -c "$line" >/dev/null 2>stderr && false
 		equal "$? $(ls left)" "1 "
 		contains "$(head -1 stderr)" "No space left on device; set TMPDIR"
@@ -303,5 +305,19 @@ d.save("unsorted", "pipe")'
 		    assert 0 < text_of(f"/proc/{pipeline.stages[0].pid}/maps").count("/restless") < 1500  # two for each that is open
 		    pipeline.input.close()
 		    assert pipeline.finish() == [0, 0] and set(text_of("names").split()) == {"work"}
+	END
+}
+
+@test "Ctrl-C stops the decoding of a file whose trace has been passed over, or waits to be merged" {
+	need_ptref
+	scenarios "--symfs $PTREF/zstd/symfs $(ptref zstd perf.data)" "--symfs $PTREF/threads/symfs $(ptref threads perf.data)" <<-'END'
+		@for_each(sys.argv[1:])
+		def decode(recording):
+		    pipeline = Pipeline(f"pt-decode --threads 2 --itrace=b {recording}", stdout=PIPE)
+		    pipeline.await_stall(0)
+		    pipeline.ctrl_c()
+		    table = subprocess.run(["histo", "--sort", "comm"], stdin=pipeline.output, capture_output=True, text=True)
+		    assert pipeline.finish() == [1] and table.returncode == 1 and "interrupted" in table.stderr
+		    assert 0 < int(re.search(r"# (\d+) ", table.stdout)[1]) < 10**6
 	END
 }

@@ -13,6 +13,7 @@
 
 enum {
 	DEFS_LIMIT = 64 << 20,
+	STALE_DEFS_LIMIT = 4 << 20,
 	TRACING_DATA_MAX = 64 << 20,
 };
 
@@ -411,6 +412,7 @@ struct pp_decoder *pp_perf_decoder_create(struct pp_decode_context *context, con
 		.unwanted = context->options->unwanted,
 		.defs_limit =
 			context->options->reset_after ? context->options->reset_after : DEFS_LIMIT,
+		.stale_defs_limit = STALE_DEFS_LIMIT,
 		.identify = identify,
 		.context = decoder,
 	});

@@ -1,6 +1,7 @@
 /*
  * churn SECONDS: starts short processes without pause, on about a tenth of a CPU. Each runs this
- * program anew, and works in a thread and in code that it generates.
+ * program anew, and works in a thread. A few also work in code that they generate; only a few, as
+ * each of those is a module, and so a row of any report.
  */
 #include <pthread.h>
 #include <stdlib.h>
@@ -14,6 +15,7 @@
 enum {
 	ROUNDS = 200000,
 	SHARE_OF_CPU = 10,
+	ONE_JIT_IN = 16,
 };
 
 static void *work(void *unused)
@@ -46,7 +48,8 @@ int main(int argc, char **argv)
 	struct rusage usage;
 
 	if (argc < 2) {
-		work_in_generated_code();
+		if (getpid() % ONE_JIT_IN == 0)
+			work_in_generated_code();
 		return pthread_create(&thread, NULL, work, NULL) || pthread_join(thread, NULL);
 	}
 	for (const time_t end = time(NULL) + strtol(argv[1], NULL, 10); time(NULL) < end;) {
