@@ -46,8 +46,7 @@ static void close_idle_binaries(struct session *session)
 
 static void process(struct session *session, struct pp_item *item)
 {
-	const bool records =
-		item->type == PP_ITEM_ROWS && pp_batch_is(item->batch, PP_TABLE_RECORDS);
+	const bool records = pp_item_has_rows(item, PP_TABLE_RECORDS);
 
 	if (item->type == PP_ITEM_HEADER) {
 		pp_symbolizer_begin(session->symbolizer, item->meta,
@@ -71,7 +70,7 @@ static void process(struct session *session, struct pp_item *item)
 		pp_filter_put_notes(&session->filter, &session->name_notes);
 	}
 	pp_filter_put(&session->filter, item);
-	if (item->type == PP_ITEM_RESET || item->type == PP_ITEM_END)
+	if (pp_item_ends_ids(item))
 		pp_symbolizer_forget(session->symbolizer);
 	close_idle_binaries(session);
 }
