@@ -103,9 +103,17 @@ static void lose_trace(void)
 	stopped = 1;
 }
 
+/* The trace stands still until the snapshot is taken, however often the recorder polls. */
+static int awaits_snapshot(void)
+{
+	sigset_t pending;
+
+	return sigpending(&pending) == 0 && sigismember(&pending, SIGUSR2);
+}
+
 int poll(struct pollfd *waits, nfds_t count, int timeout)
 {
-	if (!trace || finished)
+	if (!trace || finished || awaits_snapshot())
 		return REAL(poll)(waits, count, timeout);
 	for (int i = 0; i < PIECE && !stopped &&
 			(overwrites || written - control->aux_tail < control->aux_size);
