@@ -84,6 +84,15 @@ static uint8_t encode_numbers(struct pp_rows_scratch *scratch, const struct pp_c
 	return COLUMN_DISPLACED;
 }
 
+static void encode_compact(struct pp_rows_scratch *scratch, const struct pp_compact *compact,
+			   size_t rows)
+{
+	if (pp_sequence_encode_compact(&scratch->body, compact, rows))
+		return;
+	pp_compact_expand(compact, PP_VEC_RESERVE(&scratch->numbers, rows), rows);
+	pp_sequence_encode(&scratch->body, scratch->numbers.items, rows);
+}
+
 static void encode_spans(struct pp_rows_scratch *scratch, const struct pp_column *column,
 			 size_t rows)
 {
@@ -125,6 +134,8 @@ static void encode_column(struct pp_buf *out, const struct pp_column *column, si
 		encode_presence(scratch, column, rows);
 	if (pp_column_spec_is_variable(spec))
 		encode_spans(scratch, column, rows);
+	else if (pp_is_compact(&column->compact))
+		encode_compact(scratch, &column->compact, rows);
 	else
 		flags |= encode_numbers(scratch, column, rows, sparse);
 

@@ -5,6 +5,7 @@ enum {
 	DICTIONARY_TRIED = 64, /* a writer gives up at this many values, to give up soon */
 	DICTIONARY_ROWS_MIN = 256,
 	DICTIONARY_SLOT_BITS = 10,
+	RUN_LENGTH_MIN = 4, /* on average, for runs to be worth keeping */
 };
 
 struct survey {
@@ -175,6 +176,49 @@ void pp_sequence_encode(struct pp_buf *out, const uint64_t *values, size_t count
 	else
 		at = put_varints(at, values, count, encoding == PP_ENCODING_DELTA);
 	out->size = (size_t)(at - out->data);
+}
+
+PP_VECTORIZED static uint8_t *put_narrow(uint8_t *restrict out, const uint32_t *restrict values,
+					 size_t count)
+{
+	uint32_t bits = 0;
+
+	for (size_t i = 0; i < count; i++)
+		bits |= values[i];
+
+	const size_t width = bits >> 16 ? 4 : 2;
+
+	*out++ = PP_ENCODING_PLAIN;
+	*out++ = (uint8_t)width;
+	for (size_t i = 0; width == 2 && i < count; i++)
+		pp_store_le16(out + 2 * i, (uint16_t)values[i]);
+	for (size_t i = 0; width == 4 && i < count; i++)
+		pp_store_le32(out + 4 * i, values[i]);
+	return out + width * count;
+}
+
+static uint8_t *put_given_runs(uint8_t *out, const struct pp_value_run *runs, size_t count)
+{
+	struct pp_value_run before = { 0 };
+
+	*out++ = PP_ENCODING_RUNS;
+	for (size_t i = 0; i < count; before = runs[i++])
+		out = pp_store_varint(pp_store_varint(out, runs[i].end - before.end),
+				      pp_zigzag(runs[i].value - before.value));
+	return out;
+}
+
+bool pp_sequence_encode_compact(struct pp_buf *out, const struct pp_compact *compact, size_t count)
+{
+	if (compact->run_count > count / RUN_LENGTH_MIN)
+		return false;
+
+	uint8_t *at = pp_buf_room(out, 2 + count * PP_VARINT_MAX);
+
+	at = compact->narrow ? put_narrow(at, compact->narrow, count)
+			     : put_given_runs(at, compact->runs, compact->run_count);
+	out->size = (size_t)(at - out->data);
+	return true;
 }
 
 PP_VECTORIZED static void widen(uint64_t *restrict values, const uint8_t *restrict in, size_t count,

@@ -3,6 +3,7 @@
 
 #include "base/buf.h"
 #include "base/cursor.h"
+#include "stream/compact.h"
 
 /* The numbers are part of the format. */
 enum pp_encoding {
@@ -16,6 +17,10 @@ enum pp_encoding {
 
 /* Nothing is written for, or read for, a sequence of no values. */
 void pp_sequence_encode(struct pp_buf *out, const uint64_t *values, size_t count);
+
+/* False, with nothing written, if the values would do better expanded. */
+PP_CHECKED bool pp_sequence_encode_compact(struct pp_buf *out, const struct pp_compact *compact,
+					   size_t count);
 
 /* Whether the next sequence is one value repeated. If so, it may be decoded with a count of 1. */
 static inline bool pp_sequence_is_constant(const struct pp_cursor *in)

@@ -78,8 +78,8 @@ static void add_call(void *context, const struct pp_shadow *shadow,
 
 	if (pp_pt_skips(output))
 		return;
-	pp_pt_record(&output->records, pp_pt_origin_of(output, &track, PP_PT_CALLS), PP_COL_IP,
-		     frame->entry, frame->time);
+	pp_pt_record(&output->records, pp_pt_origin_of(output, &track, PP_PT_CALLS), frame->entry,
+		     frame->time);
 	pp_batch_set(batch, PP_COL_STACK, frame->stack);
 	if (frame->time)
 		pp_batch_set(batch, PP_COL_DURATION,
@@ -177,12 +177,13 @@ void pp_pt_output_settle(struct pp_pt_output *output, bool last)
 			walked ? PP_COL_PATH : PP_COL_IP);
 }
 
-/* Adds one row of the flow, less as much of it as is still to be skipped. */
+/* Adds the span's first row to the flow, less as much of it as is still to be skipped. */
 static void add_flow_row(struct pp_pt_output *output, struct pp_pt_track *track,
-			 const struct pp_pt_row *row, pp_id to)
+			 struct pp_pt_span span, pp_id to)
 {
+	const pp_id path = span.paths[span.first];
 	uint64_t *skip = output->host->skip;
-	const uint64_t length = pp_path(output->host->defs, row->path).length,
+	const uint64_t length = pp_path(output->host->defs, path).length,
 		       first = PP_MIN(*skip, length);
 	const pp_id stack = pp_shadow_stack(&track->context->shadow);
 
@@ -190,11 +191,11 @@ static void add_flow_row(struct pp_pt_output *output, struct pp_pt_track *track,
 	if (first == length)
 		return;
 	if (output->host->options->counts && !first) {
-		pp_pt_sums_add(&output->sums, track->thread, track->cpu, stack, &row->path, 1);
+		pp_pt_sums_add(&output->sums, track->thread, track->cpu, stack, &path, 1);
 		return;
 	}
-	pp_pt_record(&output->records, pp_pt_origin_of(output, track, PP_PT_FLOW), PP_COL_PATH,
-		     row->path, pp_pt_time(&output->clock, row->tsc));
+	pp_pt_record_paths(&output->records, pp_pt_origin_of(output, track, PP_PT_FLOW),
+			   &output->clock, &span, 1, NULL);
 	if (first)
 		pp_batch_set(&output->records.batch, PP_COL_FIRST, first);
 	if (to)
@@ -276,7 +277,7 @@ static void add_flow(struct pp_pt_output *output, struct pp_pt_track *track, str
 		const struct pp_pt_sequel next =
 			sequel_before(output, span, span.first + 1, sequel);
 
-		add_flow_row(output, track, &row, next.breaks ? next.to : 0);
+		add_flow_row(output, track, span, next.breaks ? next.to : 0);
 		if (output->stacks)
 			pp_pt_follow_stack(output, track, &row, next.to);
 		pp_pt_span_advance(&span, 1);

@@ -150,7 +150,7 @@ static inline struct pp_batch *pp_pt_add_record(struct pp_pt_output *output,
 						const struct pp_pt_track *track,
 						enum pp_pt_record_type type, pp_id ip)
 {
-	pp_pt_record(&output->records, pp_pt_origin_of(output, track, type), PP_COL_IP, ip,
+	pp_pt_record(&output->records, pp_pt_origin_of(output, track, type), ip,
 		     pp_pt_time(&output->clock, track->tsc));
 	return &output->records.batch;
 }

@@ -120,7 +120,7 @@ static void add_sample(struct pp_pt_output *output, struct pp_pt_track *track,
 	if (pp_pt_skips(output))
 		return;
 	pp_pt_record(&output->records, (struct pp_pt_origin){ event, track->thread, track->cpu },
-		     PP_COL_IP, record->event->ip ? record->event->ip : pp_pt_nowhere(output),
+		     record->event->ip ? record->event->ip : pp_pt_nowhere(output),
 		     pp_pt_time(&output->clock, tsc ? tsc : track->tsc));
 	if (attr.period && !(attr.flags & PP_ATTR_FREQ))
 		pp_batch_set(batch, PP_COL_PERIOD, attr.period);

@@ -10,6 +10,8 @@ void pp_pt_records_deinit(struct pp_pt_records *records)
 {
 	pp_batch_deinit(&records->batch);
 	PP_VEC_FREE(&records->runs);
+	PP_VEC_FREE(&records->paths);
+	PP_VEC_FREE(&records->path_times);
 }
 
 static uint64_t member(const struct pp_pt_run *run, enum pp_col col)
@@ -44,17 +46,34 @@ static void fill_from_runs(struct pp_pt_records *records, enum pp_col col, uint6
 	}
 }
 
+/* Returns whether the rows have times. */
+static bool lend_paths(struct pp_pt_records *records)
+{
+	const struct pp_value_run *times = records->path_times.items;
+	const size_t count = records->path_times.count;
+
+	records->batch.col[PP_COL_PATH]->compact.narrow = records->paths.items;
+	records->batch.col[PP_COL_TIME]->compact =
+		(struct pp_compact){ .runs = times, .run_count = count };
+	return times[0].value || times[count - 1].value;
+}
+
 void pp_pt_records_flush(struct pp_pt_records *records)
 {
 	struct pp_batch *batch = &records->batch;
 
 	if (!batch->rows)
 		return;
+
+	const bool timed = records->column == PP_COL_PATH
+				   ? lend_paths(records)
+				   : records->times[0] || records->times[batch->rows - 1];
+
+	if (!timed)
+		pp_batch_drop_column(batch, batch->col[PP_COL_TIME]);
 	fill_from_runs(records, PP_COL_EVENT, 0);
 	fill_from_runs(records, PP_COL_THREAD, 0);
 	fill_from_runs(records, PP_COL_CPU, PP_NO_CPU);
-	if (!records->times[0] && !records->times[batch->rows - 1])
-		pp_batch_drop_column(batch, batch->col[PP_COL_TIME]);
 	records->runs.count = 0;
 	records->host->send(records->host->context, batch);
 }
@@ -68,7 +87,7 @@ void pp_pt_records_prepare(struct pp_pt_records *records, struct pp_pt_origin or
 		pp_pt_records_flush(records);
 	if (!batch->rows) {
 		pp_batch_clear(batch);
-		records->runs.count = 0;
+		records->runs.count = records->path_times.count = 0;
 		records->column = column;
 		records->times = pp_batch_fill(batch, PP_COL_TIME);
 		records->places = pp_batch_fill(batch, column);
@@ -76,28 +95,24 @@ void pp_pt_records_prepare(struct pp_pt_records *records, struct pp_pt_origin or
 	PP_VEC_PUSH(&records->runs, (struct pp_pt_run){ batch->rows, origin });
 }
 
-PP_VECTORIZED static void copy_rows(uint64_t *restrict paths, uint64_t *restrict times,
-				    struct pp_pt_span *restrict span, size_t count,
-				    const struct pp_pt_params *restrict clock)
+static void copy_rows(struct pp_pt_records *records, struct pp_pt_span *span, size_t count,
+		      const struct pp_pt_params *clock)
 {
+	const size_t first = records->batch.rows, end = span->first + count;
+	struct pp_value_run *runs = PP_VEC_RESERVE(&records->path_times, PP_BATCH_ROWS);
+	struct pp_value_run *run = runs + records->path_times.count;
 	const struct pp_pt_tick *tick = span->tick;
-	const size_t first = span->first;
 
-	for (size_t i = 0; i < count; i++)
-		paths[i] = span->paths[first + i];
-	for (size_t i = 0; i < count; tick++) {
-		const uint64_t time = pp_pt_time(clock, tick->tsc);
-		const size_t end = PP_MIN(tick[1].row - first, count);
-
-		/* Where cycles are counted, most ticks have a row or two. */
-		if (end - i <= 4 && i + 4 <= count)
-			times[i] = times[i + 1] = times[i + 2] = times[i + 3] = time;
-		else
-			for (; i < end; i++)
-				times[i] = time;
-		i = end;
-		span->tick = tick;
+	memcpy(PP_VEC_RESERVE(&records->paths, PP_BATCH_ROWS) + first, span->paths + span->first,
+	       count * sizeof(pp_id));
+	for (; tick[1].row < end; tick++) {
+		*run = (struct pp_value_run){ pp_pt_time(clock, tick->tsc),
+					      first + tick[1].row - span->first };
+		run += tick[1].row > tick->row;
 	}
+	*run++ = (struct pp_value_run){ pp_pt_time(clock, tick->tsc), first + count };
+	records->path_times.count = (size_t)(run - runs);
+	span->tick = tick;
 	pp_pt_span_advance(span, count);
 }
 
@@ -112,8 +127,7 @@ void pp_pt_record_paths(struct pp_pt_records *records, struct pp_pt_origin origi
 
 		const size_t size = PP_MIN(count, PP_BATCH_ROWS - batch->rows);
 
-		copy_rows(records->places + batch->rows, records->times + batch->rows, span, size,
-			  clock);
+		copy_rows(records, span, size, clock);
 		batch->rows += size;
 		if (stacks) {
 			struct pp_column *column = pp_batch_col(batch, PP_COL_STACK);

@@ -19,8 +19,10 @@ struct pp_pt_run {
 struct pp_pt_records {
 	const struct pp_trace_host *host;
 	struct pp_batch batch;
-	enum pp_col column; /* that says where: ip or path */
-	uint64_t *places, *times;
+	enum pp_col column;       /* that says where: ip or path */
+	uint64_t *places, *times; /* of rows with an ip */
+	PP_VEC(pp_id) paths;
+	PP_VEC(struct pp_value_run) path_times;
 	PP_VEC(struct pp_pt_run) runs;
 };
 
@@ -34,14 +36,14 @@ void pp_pt_records_prepare(struct pp_pt_records *records, struct pp_pt_origin or
 
 /* Adds a row, whose other columns are then set with pp_batch_set(). A time of 0 is unknown. */
 static inline void pp_pt_record(struct pp_pt_records *records, struct pp_pt_origin origin,
-				enum pp_col column, pp_id place, uint64_t time)
+				pp_id place, uint64_t time)
 {
 	struct pp_batch *batch = &records->batch;
 
-	if (PP_UNLIKELY(!batch->rows || pp_batch_is_full(batch) || column != records->column ||
+	if (PP_UNLIKELY(!batch->rows || pp_batch_is_full(batch) || records->column != PP_COL_IP ||
 			memcmp(&origin, &records->runs.items[records->runs.count - 1].origin,
 			       sizeof(origin)) != 0))
-		pp_pt_records_prepare(records, origin, column);
+		pp_pt_records_prepare(records, origin, PP_COL_IP);
 	records->places[batch->rows] = place;
 	records->times[batch->rows++] = time;
 }

@@ -38,6 +38,7 @@ static void retire(struct pp_batch *batch, struct pp_column *column)
 		erase_rows(column, 0, batch->rows);
 	if (column->col != PP_COL_UNLISTED)
 		batch->col[column->col] = NULL;
+	column->compact = (struct pp_compact){ 0 };
 	column->heap.size = 0;
 }
 
@@ -244,6 +245,17 @@ void pp_batch_fill_constant(struct pp_batch *batch, enum pp_col col, uint64_t va
 {
 	pp_batch_fill(batch, col)[0] = value;
 	batch->col[col]->row_mask = 0;
+}
+
+void pp_batch_expand(struct pp_batch *batch)
+{
+	for (size_t i = 0; i < batch->column_count; i++) {
+		struct pp_column *column = batch->columns.items[i];
+
+		if (pp_is_compact(&column->compact))
+			pp_compact_expand(&column->compact, column->values, batch->rows);
+		column->compact = (struct pp_compact){ 0 };
+	}
 }
 
 void pp_batch_drop_column(struct pp_batch *batch, struct pp_column *column)

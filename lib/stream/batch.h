@@ -8,6 +8,7 @@
 #pragma once
 
 #include "stream/columns.h"
+#include "stream/compact.h"
 
 /* Limits of the format. */
 enum {
@@ -29,6 +30,7 @@ struct pp_column {
 	uint64_t *values; /* for a list or bytes: offset << 32 | size, in bytes of the heap */
 	uint8_t *present;
 	struct pp_buf heap;
+	struct pp_compact compact; /* may stand for `values` in a column filled as a whole */
 };
 
 struct pp_batch {
@@ -194,6 +196,9 @@ static inline uint64_t *pp_batch_fill(struct pp_batch *batch, enum pp_col col)
 void pp_batch_fill_constant(struct pp_batch *batch, enum pp_col col, uint64_t value);
 
 /* Changing a whole batch */
+
+/* Makes ordinary columns of any that are compact. */
+void pp_batch_expand(struct pp_batch *batch);
 
 /* Does nothing if `column` is NULL. */
 void pp_batch_drop_column(struct pp_batch *batch, struct pp_column *column);

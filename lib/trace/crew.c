@@ -8,7 +8,7 @@
 
 /* To sleep and be woken takes longer than most waits here, so a thread first yields this often. */
 enum {
-	PATIENCE = 1000
+	PATIENCE = 400
 };
 
 struct member {

@@ -38,6 +38,8 @@ int pp_writer_put(struct pp_writer *writer, const struct pp_item *item)
 {
 	if (writer->sink.failure || (item->type == PP_ITEM_ROWS && !item->batch->rows))
 		return writer->sink.failure;
+	if (item->type == PP_ITEM_ROWS && writer->format != PP_OUTPUT_BINARY)
+		pp_batch_expand(item->batch);
 	if (writer->format == PP_OUTPUT_BINARY)
 		pp_binary_encode(&writer->binary, &writer->sink.buf, writer->defs, item);
 	else if (writer->format == PP_OUTPUT_NDJSON)
