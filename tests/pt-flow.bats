@@ -111,11 +111,12 @@ open("damaged", "wb").write(data)' "$seed"
 		cuts = [*range(0, len(data), 1003), len(data)]
 		save("padded", zip(cuts, cuts[1:]))
 		save("overlapping", [(max(0, end - 9001), end) for end in (*range(5003, len(data), 5003), len(data), len(data))], snapshots=True)
+		save("short", [(0, 10000), (10100, 10110), (5000, len(data))], snapshots=True)
 		save("apart", [(0, 10000), (20001, len(data))], snapshots=True)
 		save("missing", [(0, 10000), (20001, len(data))])
 		save("lost", [(0, len(data))])
 	END
-	for file in padded overlapping; do
+	for file in padded overlapping short; do
 		flow $file | cmp - ran
 		equal "$(cat stderr)" ""
 	done

@@ -188,3 +188,39 @@ virtual_machine() {
 	equal "$(ours b insn_cnt,cyc_cnt perf.data | grep -v - | tr ' ' / | xargs)" "$(theirs b ip,ipc | grep -oE '[0-9]+/[0-9]+' | xargs)"
 	equal "$(ours y1i period perf.data | xargs)" "4 8 2"
 }
+
+@test "address filters, of several files or that stop the trace, end it where perf does" {
+	need_perf
+	scenario <<-'END'
+		s = assemble("program", "a: call out; a1: jz a2; a2: call *%rax; a3: nop; a4: ret; a5: jmp out; .org 0x100; out: nop; ret")
+		here = os.path.abspath("program")
+		exits = (pge(s["a"]) + pgd(s["out"]) + pge(s["a1"]) + tnt("N") + pgd(s["out"]) + pge(s["a3"]) + pgd(s["out"]) + pge(s["a5"]) + pgd() +
+		         pge(s["a3"]) + fup(s["a4"]) + pgd(s["out"]) + pge(s["a"]) + pgd())
+		for name, filters, end in (("one", f"filter 0x1000/0x80@{here}", b""), ("two", f"filter 0x1100/0x80@/bin/true,filter 0x1000/0x80@{here}", b""),
+		                           ("stop", f"tracestop 0x1100/0x80@{here}", STOP)):
+		    r = Recording(filters=filters)
+		    r.start(7, "program")
+		    r.trace(psb(1000) + mode() + exits + end)
+		    r.save(name)
+	END
+	for file in one two stop; do
+		theirs b flags,ip,addr -i $file >perf.txt
+		equal "$(wc -l <perf.txt)" 12
+		ours b flags,ip,addr $file | diff - perf.txt
+	done
+}
+
+@test "a CPU's trace without time cannot tell threads apart, and says so" {
+	scenario <<-'END'
+		s = assemble("program", "a: syscall")
+		for count in 1, 2:
+		    r = Recording(0)
+		    for pid in range(7, 7 + count):
+		        r.start(pid, "program")
+		    r.trace(PSB + PSBEND + mode() + pge(s["a"]) + pgd())
+		    r.save(str(count))
+	END
+	equal "$(ours i1i tid,ip 1) $(cat stderr)" "7 401000 "
+	ours i1i tid 2
+	contains "$(cat stderr)" "record with --per-thread"
+}

@@ -103,10 +103,8 @@ static uint32_t intern_position(struct pp_pt_code *code, struct pp_pt_position w
 		const struct pp_location location = { wanted.address, wanted.mapping,
 						      cpumode_of(wanted.address,
 								 wanted.mode.guest) };
-		const struct pp_mapping mapping = pp_mapping(code->host->defs, wanted.mapping);
 
-		wanted.place =
-			wanted.address + (wanted.address >> 63 ? 0 : mapping.pgoff - mapping.start);
+		wanted.filtered = !pp_pt_passes_filters(code->params, code->host->defs, location);
 		wanted.location = pp_defs_append(code->host->defs, PP_LOCATION, &location);
 		*place = add_position(code, wanted);
 	}

@@ -38,10 +38,10 @@ typedef uint32_t pp_pt_link;
 
 struct pp_pt_position {
 	uint64_t address;
-	uint64_t place; /* as address filters give it */
 	pp_id mapping, location;
 	uint32_t pokes;
 	struct pp_pt_mode mode;
+	bool filtered; /* out, by the address filters */
 	bool unplaced; /* a return address whose mapping is to be found when the flow gets there */
 	/* The rest is filled in later, under the lock. */
 	atomic_bool decoded; /* the next three are valid */

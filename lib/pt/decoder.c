@@ -96,6 +96,21 @@ static const char *why_no_code(struct pt_decoder *decoder)
 	return first ? first : "give the traced binary with --elf FILE[:BASE]";
 }
 
+/* Only the time can tell which of a CPU's threads a stretch of its trace belongs to. */
+static void check_threads(const struct pt_decoder *decoder)
+{
+	const struct pp_map *sources = &decoder->host->sideband->sources;
+	size_t threads = 0;
+
+	for (size_t i = 0; i < sources->entries.count; i++)
+		threads += sources->entries.items[i].key > UINT32_MAX;
+	if (threads > 1 && decoder->params.timeless && decoder->buffers.count &&
+	    decoder->buffers.items[0]->lane.cpu != PP_NO_CPU)
+		pp_notes_addf(
+			decoder->host->notes, PP_LEVEL_LOSS, "no-time", 0,
+			"the trace has no time, so records may have the wrong one of a CPU's threads; record with --per-thread");
+}
+
 /* With no code at all, the addresses that packets give are all that can be told of the flow. */
 static void choose_detail(struct pt_decoder *decoder)
 {
@@ -293,6 +308,7 @@ static void settle(struct pp_trace_decoder *base, bool last)
 		pp_pt_merge_offer(&decoder->merge, decoder->buffers.items[i]);
 	}
 	if (last) {
+		check_threads(decoder);
 		pp_pt_dump_finish(&decoder->dump, decoder->host);
 		drain(decoder, UINT64_MAX);
 	}

@@ -226,6 +226,11 @@ static void unstage(struct pp_pt_lane *lane)
 		tail.size ? memmem(bytes.data, bytes.size, tail.data, tail.size) : NULL;
 	const size_t old = found ? (size_t)(found - bytes.data) + tail.size : 0;
 
+	/* It cannot be decoded, and the next snapshot may overlap the one before it. */
+	if (!found && !pp_pt_find_psb(bytes.data, bytes.data + bytes.size)) {
+		pp_buf_free(&lane->staged);
+		return;
+	}
 	if (found)
 		lane->open.size = unpadded_size(&lane->open);
 	else

@@ -1,11 +1,16 @@
 #include "pt/params.h"
 
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/parse.h"
+
 /* The words of perf's AUXTRACE_INFO record for intel_pt. */
 enum {
 	TIME_SHIFT = 1,
 	TIME_MULT = 2,
 	TIME_ZERO = 3,
 	HAS_TIME_ZERO = 4,
+	TSC_BIT = 5,
 	NORETCOMP_BIT = 6,
 	SNAPSHOT_MODE = 8,
 	MTC_FREQUENCY_BITS = 11,
@@ -40,10 +45,32 @@ static uint64_t word(struct pp_bytes words, size_t index)
 	return words.size / 8 > index ? pp_load_le64(words.data + 8 * index) : 0;
 }
 
-/* "filter 0x1130/0x2a@/bin/ls,stop 0x1200/0x1@/bin/ls" */
+static uint64_t hash_of_file(const char *path)
+{
+	const char *name = pp_basename(path);
+
+	return pp_hash_bytes((struct pp_bytes){ (const uint8_t *)name, strlen(name) });
+}
+
+/* "filter 0x1130/0x2a@/bin/ls" or "tracestop 0xffffffff81000000 / 0x10" */
+static bool parse_filter(char *text, struct pp_pt_filter *filter)
+{
+	char *at = text + strspn(text, " ");
+
+	*filter = (struct pp_pt_filter){ .stops = pp_starts_with(at, "tracestop ") };
+	if (!filter->stops && !pp_starts_with(at, "filter "))
+		return false;
+	filter->start = strtoull(strchr(at, ' '), &at, 0);
+	filter->size = strtoull(at + strspn(at, " /"), &at, 0);
+	at += strspn(at, " @");
+	filter->file = *at ? hash_of_file(at) : 0;
+	return true;
+}
+
 static void read_filters(struct pp_pt_params *params, struct pp_bytes words)
 {
 	const size_t start = FILTER_TEXT * sizeof(uint64_t);
+	bool one_file = true;
 
 	if (words.size <= start)
 		return;
@@ -51,14 +78,38 @@ static void read_filters(struct pp_pt_params *params, struct pp_bytes words)
 	char *text = pp_strndup((const char *)words.data + start,
 				PP_MIN(words.size - start, word(words, FILTER_LENGTH)));
 
-	for (char *at = text;
-	     params->filter_count < PP_PT_FILTERS_MAX && (at = strstr(at, "filter "));) {
-		params->filters[params->filter_count].start =
-			strtoull(at + strlen("filter "), &at, 0);
-		at += strspn(at, " /");
-		params->filters[params->filter_count++].size = strtoull(at, &at, 0);
-	}
+	for (char *rest = text; rest && params->filter_count < PP_PT_FILTERS_MAX;)
+		params->filter_count +=
+			parse_filter(strsep(&rest, ","), &params->filters[params->filter_count]);
 	free(text);
+	/* The name may be that of a link, so it is relied on only where it must be. */
+	for (size_t i = 1; i < params->filter_count; i++)
+		one_file &= params->filters[i].file == params->filters[0].file;
+	for (size_t i = 0; one_file && i < params->filter_count; i++)
+		params->filters[i].file = 0;
+}
+
+bool pp_pt_passes_filters(const struct pp_pt_params *params, const struct pp_defs *defs,
+			  struct pp_location location)
+{
+	bool confined = false, inside = false;
+
+	for (size_t i = 0; i < params->filter_count; i++) {
+		const struct pp_pt_filter *filter = &params->filters[i];
+		const uint64_t place = location.address >> 63 ? location.address
+							      : pp_location_offset(defs, location);
+		const bool hit =
+			place - filter->start < filter->size &&
+			(!filter->file ||
+			 filter->file == hash_of_file(pp_string(
+						 defs, pp_location_module(defs, location).path)));
+
+		if (hit && filter->stops)
+			return false;
+		confined |= !filter->stops;
+		inside |= hit;
+	}
+	return inside || !confined;
 }
 
 struct pp_pt_params pp_pt_params_of(const struct pp_trace_host *host, pp_id event)
@@ -82,6 +133,7 @@ struct pp_pt_params pp_pt_params_of(const struct pp_trace_host *host, pp_id even
 		.no_branches = config >> CONFIG_NO_TNT & 1 || (config >> CONFIG_PASS_THROUGH & 1 &&
 							       !(config >> CONFIG_BRANCH & 1)),
 		.user_only = word(attr, ATTR_FLAGS) & EXCLUDE_KERNEL,
+		.timeless = !timed || !(config & word(words, TSC_BIT)),
 		.snapshots = word(words, SNAPSHOT_MODE),
 		.event_trace = config >> CONFIG_EVENT_TRACE & 1,
 	};

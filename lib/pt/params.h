@@ -7,6 +7,13 @@ enum {
 	PP_PT_FILTERS_MAX = 8
 };
 
+/* An address filter: file offsets, or addresses in the kernel. */
+struct pp_pt_filter {
+	uint64_t start, size;
+	uint64_t file; /* a hash of its base name; 0 if the filters need not be told apart by it */
+	bool stops;    /* tracing ends there, in place of being confined to it */
+};
+
 struct pp_pt_params {
 	bool bare; /* there is no recording, and all the rest is zero */
 	uint64_t time_shift, time_mult, time_zero; /* from the TSC to perf's clock */
@@ -15,15 +22,15 @@ struct pp_pt_params {
 	uint64_t earliest_tsc;  /* the recording has none before it */
 	unsigned int mtc_shift;
 	bool no_return_compression, no_branches;
-	bool user_only, snapshots, event_trace;
-	/* Address filters: file offsets, or addresses in the kernel. */
-	struct {
-		uint64_t start, size;
-	} filters[PP_PT_FILTERS_MAX];
+	bool user_only, timeless, snapshots, event_trace;
+	struct pp_pt_filter filters[PP_PT_FILTERS_MAX];
 	size_t filter_count;
 };
 
 struct pp_pt_params pp_pt_params_of(const struct pp_trace_host *host, pp_id event);
+
+bool pp_pt_passes_filters(const struct pp_pt_params *params, const struct pp_defs *defs,
+			  struct pp_location location);
 
 /* A guest's TSC packets have its own offset, unless that is 0 or perf inject has taken it out. */
 static inline bool pp_pt_is_host_tsc(const struct pp_pt_params *params, uint64_t reference,

@@ -23,21 +23,12 @@ static bool take_bit(uint8_t *bits)
 	return bit;
 }
 
-static bool passes_filters(const struct pp_pt_code *code, const struct pp_pt_position *position)
-{
-	for (size_t i = 0; i < code->params->filter_count; i++)
-		if (position->place - code->params->filters[i].start <
-		    code->params->filters[i].size)
-			return true;
-	return false;
-}
-
 static bool stops_after(const struct walk *walk, struct pp_insn insn)
 {
 	const struct pp_pt_position *next = pp_pt_at(walk->code, walk->step.next);
 
 	if (walk->stop == PP_PT_STOP_FILTER)
-		return insn.flags & PP_INSN_TAKEN && !passes_filters(walk->code, next);
+		return insn.flags & PP_INSN_TAKEN && next->filtered;
 	return walk->stop == PP_PT_STOP_PTWRITE ? insn.kind == PP_INSN_PTWRITE
 						: next->address == walk->address;
 }
