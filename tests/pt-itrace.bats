@@ -245,6 +245,7 @@ branch_stacks() {
 	theirs iq tid,ip >perf.txt 2>/dev/null
 	ours iq tid,ip >ours.txt
 	agree perf.txt ours.txt
+	cmp <(pt-decode --dump --itrace=b perf.data) <(pt-decode --dump perf.data)
 	theirs bq tid,addr,ip 2>/dev/null | awk '{ print $1, ($2 == "0" ? $3 : $2) ~ /^fffff/ ? "kernel" : "user" }' >perf.txt
 	ours bq tid,cpumode >ours.txt
 	agree perf.txt ours.txt

@@ -269,7 +269,7 @@ static void take_samples(struct pp_trace_decoder *base, struct pp_batch *batch)
 			prepare(decoder, id);
 	if (decoder->prepared && batch->col[PP_COL_AUX])
 		take_aux_samples(decoder, batch);
-	if (decoder->merge.by_time &&
+	if (decoder->merge.by_time && !decoder->host->options->dump &&
 	    (itrace->selects || itrace->add_callchain || itrace->add_branch_stack))
 		pp_pt_samples_hold(&decoder->samples, batch);
 }
