@@ -128,7 +128,9 @@ struct pp_pt_params pp_pt_params_of(const struct pp_trace_host *host, pp_id even
 		.tsc_numerator = word(words, TSC_NUMERATOR),
 		.tsc_denominator = word(words, TSC_DENOMINATOR),
 		.nominal_ratio = word(words, NOMINAL_RATIO) & 0xff,
-		.mtc_shift = mtc_bits ? (config & mtc_bits) >> __builtin_ctzll(mtc_bits) & 15 : 0,
+		.mtc_shift =
+			mtc_bits ? (uint8_t)((config & mtc_bits) >> __builtin_ctzll(mtc_bits)) & 15u
+				 : 0,
 		.no_return_compression = config & word(words, NORETCOMP_BIT),
 		.no_branches = config >> CONFIG_NO_TNT & 1 || (config >> CONFIG_PASS_THROUGH & 1 &&
 							       !(config >> CONFIG_BRANCH & 1)),
