@@ -224,3 +224,31 @@ virtual_machine() {
 	ours i1i tid 2
 	contains "$(cat stderr)" "record with --per-thread"
 }
+
+@test "a CPU's threads cannot be told apart without switches, and a note says so" {
+	scenario <<-'END'
+		s = assemble("program", "a: nop; syscall")
+		for name, switches in ("with", True), ("without", False):
+		    r = Recording(switches=switches)
+		    r.start(7, "program")
+		    r.start(8, "program", time=2)
+		    r.trace(psb(100) + mode() + pge(s["a"]) + pgd())
+		    r.save(name)
+	END
+	pt-decode with | histo --strict --sort tid >/dev/null
+	run -3 bash -c 'pt-decode without | histo --strict --sort tid'
+	[[ $output == *"the recording has no context switches"* ]]
+}
+
+@test "the FUP of a TRIG packet, with or without a count, is no interrupt" {
+	scenario <<-'END'
+		s = assemble("program", "a: nop; b: jmp *%rax; c: nop; d: jmp *%rax; e: syscall")
+		r = Recording()
+		r.start(7, "program")
+		r.trace(psb(100, s["a"]) + b"\xd9\x80\x01" + fup(s["b"]) + tip(s["c"]) + b"\xd9\xc0\x01\x02\x00" + fup(s["d"]) + tip(s["e"]) + pgd())
+		r.save("perf.data")
+		expect(s[name] for name in "abcde")
+	END
+	pt-decode perf.data 2>stderr | rec-cat -F ip | diff - expected
+	equal "$(cat stderr)" ""
+}

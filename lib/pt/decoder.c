@@ -7,6 +7,7 @@
 #include "pt/dump.h"
 #include "pt/merge.h"
 #include "pt/samples.h"
+#include "replay/attr.h"
 
 #include <sys/mman.h>
 
@@ -96,7 +97,16 @@ static const char *why_no_code(struct pt_decoder *decoder)
 	return first ? first : "give the traced binary with --elf FILE[:BASE]";
 }
 
-/* Only the time can tell which of a CPU's threads a stretch of its trace belongs to. */
+static bool logs_switches(const struct pp_trace_host *host)
+{
+	for (pp_id id = 1; id < pp_defs_end(host->defs, PP_EVENT); id++)
+		if (pp_attr_parse(pp_blob(host->defs, pp_event(host->defs, id).attr)).flags &
+		    PP_ATTR_CONTEXT_SWITCH)
+			return true;
+	return host->sideband->any_switch;
+}
+
+/* Only times and switches can tell which of a CPU's threads a stretch of its trace belongs to. */
 static void check_threads(const struct pt_decoder *decoder)
 {
 	const struct pp_map *sources = &decoder->host->sideband->sources;
@@ -104,11 +114,17 @@ static void check_threads(const struct pt_decoder *decoder)
 
 	for (size_t i = 0; i < sources->entries.count; i++)
 		threads += sources->entries.items[i].key > UINT32_MAX;
-	if (threads > 1 && decoder->params.timeless && decoder->buffers.count &&
-	    decoder->buffers.items[0]->lane.cpu != PP_NO_CPU)
+	if (threads < 2 || !decoder->buffers.count ||
+	    decoder->buffers.items[0]->lane.cpu == PP_NO_CPU)
+		return;
+	if (decoder->params.timeless)
 		pp_notes_addf(
 			decoder->host->notes, PP_LEVEL_LOSS, "no-time", 0,
 			"the trace has no time, so records may have the wrong one of a CPU's threads; record with --per-thread");
+	else if (!logs_switches(decoder->host))
+		pp_notes_addf(
+			decoder->host->notes, PP_LEVEL_LOSS, "no-switches", 0,
+			"the recording has no context switches, so records may have the wrong one of a CPU's threads; record with --switch-events or --per-thread");
 }
 
 /* With no code at all, the addresses that packets give are all that can be told of the flow. */

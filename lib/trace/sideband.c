@@ -107,6 +107,8 @@ static void note_switch(struct pp_sideband *sideband, const struct pp_change *ch
 {
 	if (change->type == PP_CHANGE_TRACE_START)
 		pp_map_at(&sideband->sources, pp_trace_source(PP_NO_CPU, tid), 0);
+	else
+		sideband->any_switch = true;
 	if (change->cpu >= CPUS_MAX)
 		return;
 	pp_map_at(&sideband->sources, change->cpu, 0);

@@ -37,6 +37,7 @@ struct pp_sideband {
 	PP_VEC(struct pp_trace_loss) losses;
 	struct pp_map counters; /* source, hardware counter -> 1 + index in `counter_events` */
 	PP_VEC(struct pp_timeline) counter_events; /* the value is an event's `order` */
+	bool any_switch;                           /* other than the start of a trace */
 	uint64_t first_time;                       /* of any change that has one */
 	struct pp_map sources; /* each pp_trace_source() that may have been traced */
 };

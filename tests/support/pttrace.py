@@ -96,9 +96,9 @@ def assemble(name, source, address=0x401000):
 class Recording(PerfData):
     """Unless `mult` says otherwise, a TSC tick is a nanosecond."""
 
-    def __init__(self, config=TSC | MTC, kernel=False, snapshots=False, mult=1 << 31, crystal=100, filters="", extra=0):
+    def __init__(self, config=TSC | MTC, kernel=False, snapshots=False, mult=1 << 31, crystal=100, filters="", extra=0, switches=True):
         super().__init__()
-        self.event(PMU, config | POWER | PTWRITE, extra=ADDR | extra, flags=(CONTEXT_SWITCH, EXCLUDE_HV, *(() if kernel else (EXCLUDE_KERNEL,))))
+        self.event(PMU, config | POWER | PTWRITE, extra=ADDR | extra, flags=(*[CONTEXT_SWITCH] * switches, EXCLUDE_HV, *(() if kernel else (EXCLUDE_KERNEL,))))
         text = self.text(filters) if filters else b""
         words = self.words(PMU, 31, mult, 0, 1, TSC, NORETCOMP, 3, snapshots, 1, 1 << 9, 15 << 14, crystal, 1, CYC, 30, len(text))
         self.record(70, self.pack("II", 1, 0) + words + text + self.words(bool(config & EVENT_TRACE)))
