@@ -35,6 +35,7 @@ $(BUILD)/obj/cmd/%.a: $$(call objects,$$(wildcard cmd/$$*/*.c))
 
 FUZZ_TOOLS := $(patsubst %,$(BUILD)/obj/cmd/%.a,$(filter-out pcap-record probe-find,$(TOOLS)))
 FUZZ_WRAPPED := exit write calloc reallocarray free
+$(BUILD)/fuzz/events: FUZZ_WRAPPED += pp_tracefs_open
 
 $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(call objects,$(wildcard tests/fuzz/harness/*.c)) $(FUZZ_TOOLS) $(LIBRARY)
 	@mkdir -p $(@D)

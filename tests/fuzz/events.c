@@ -3,6 +3,16 @@
 
 #include "capture/syntax.h"
 
+#include <fcntl.h>
+
+/* In the place of the machine's, whose thousands of tracepoints are listed for each misspelt one. */
+int __wrap_pp_tracefs_open(struct pp_error *error) /* NOLINT(bugprone-reserved-identifier) */
+{
+	const int root = open("tracefs", O_PATH);
+
+	return root < 0 ? pp_fail(error, "no tracefs") : root;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *text = fuzz_text(data, size);

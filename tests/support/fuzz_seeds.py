@@ -205,7 +205,7 @@ def jitdump(order):
 
 
 def sysfs():
-    """A PMU for events to name."""
+    """PMUs and a tracepoint for events to name."""
     files = {"type": "4", "cpus": "0-1", "format/event": "config:0-7,32-35", "format/umask": "config:8-15", "format/ldlat": "config1:0-15",
              "format/edge": "config:18", "events/mem-loads": "event=0xcd,umask=0x1,ldlat=3", "events/slots": "event=?,umask=4"}
     for pmu in ("cpu", "uncore_imc_0"):
@@ -213,6 +213,9 @@ def sysfs():
             path = Path("sysfs/bus/event_source/devices", pmu, name)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text + "\n")
+    os.makedirs("tracefs/events/sched/sched_switch", exist_ok=True)
+    for name, text in {"id": "5\n", "format": "name: sched_switch\nID: 5\n"}.items():
+        Path("tracefs/events/sched/sched_switch", name).write_text(text)
 
 
 def texts():
