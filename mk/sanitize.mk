@@ -10,10 +10,15 @@ FUZZ_SECONDS ?= 600
 
 .PHONY: test-sanitize test-threads fuzz fuzzers
 
+ifdef CHECK_LEAKS
+$(PROGRAMS): $(call objects,tests/support/early-exit.c)
+$(PROGRAMS): private EXTRA_LIBS += -Wl,--wrap=exit
+endif
+
 # Status 99 is no tool's own, so a report cannot pass for an expected failure.
 test-sanitize:
 	@ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
-		$(MAKE) -f Makefile BUILD=$(BUILD)-asan CFLAGS='-O1 -g1' SANITIZE='$(MEMORY_CHECKS)' test
+		$(MAKE) -f Makefile BUILD=$(BUILD)-asan CFLAGS='-O1 -g1' SANITIZE='$(MEMORY_CHECKS)' CHECK_LEAKS=1 test
 
 test-threads:
 	@TSAN_OPTIONS=exitcode=99:halt_on_error=1 \
