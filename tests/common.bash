@@ -15,6 +15,7 @@ setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	export HOME=$BATS_TEST_TMPDIR XDG_CONFIG_HOME=$BATS_TEST_TMPDIR/.config
 	set -o pipefail
+	exec </dev/null # beside other suites it would be a pipe, which perf reads in place of perf.data
 }
 
 # Skips the test for want of something that CI must have.
