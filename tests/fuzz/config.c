@@ -7,8 +7,9 @@ enum {
 	SIZE_LIMIT = 1024
 };
 
-/* The table of settings outlives main(), so it must not grow in a run whose memory is taken back. */
-int LLVMFuzzerInitialize(int *argc, char ***argv)
+/* The table of settings outlives main(), so it must not grow in a run whose memory is taken back.
+ */
+int LLVMFuzzerInitialize(int *argc __attribute__((unused)), char ***argv __attribute__((unused)))
 {
 	const int output = dup(STDOUT_FILENO);
 	struct pp_buf text = { 0 };

@@ -5,7 +5,8 @@
 
 #include <fcntl.h>
 
-/* In the place of the machine's, whose thousands of tracepoints are listed for each misspelt one. */
+/* In the place of the machine's, whose thousands of tracepoints are listed for each misspelt one.
+ */
 int __wrap_pp_tracefs_open(struct pp_error *error) /* NOLINT(bugprone-reserved-identifier) */
 {
 	const int root = open("tracefs", O_PATH);
