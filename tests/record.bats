@@ -172,6 +172,16 @@ WRITER=(dd if=/dev/zero of=/dev/null bs=1 status=none)
 	equal "$(cat got)" $!
 }
 
+@test "recording the whole system's data mappings does not feed on its own" {
+	need_root
+	echo text >mapped
+	pcap-record -a -d --switch-events -e cpu-clock -F 10 -o out -- python3 -c "import mmap, time
+file = open('mapped')
+mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+time.sleep(0.7)"
+	equal "$(rec-cat --ndjson out | grep '"change":"map"' | grep -c "$PWD/mapped")" 1
+}
+
 @test "-a, -C and -G choose among all tasks" {
 	need_root
 	program spawn

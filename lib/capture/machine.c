@@ -57,10 +57,11 @@ int pp_machine_push_kernel(const struct pp_announcer *announcer)
 	return result;
 }
 
+/* To map the file would make one more mapping to identify, where the whole system is recorded. */
 static void identify_file(struct pp_defs *defs, struct pp_module *module)
 {
 	struct pp_error ignored;
-	struct pp_elf *file = pp_elf_open(pp_string(defs, module->path), &ignored);
+	struct pp_elf *file = pp_elf_peek(pp_string(defs, module->path), &ignored);
 
 	if (file && (!module->inode || file->inode == module->inode)) {
 		module->build_id = pp_add_blob(defs, file->build_id);

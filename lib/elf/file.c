@@ -39,12 +39,15 @@ bool pp_build_id_matches(struct pp_bytes recorded, struct pp_bytes actual)
 
 static void offer_notes(struct pp_elf *file, uint64_t offset, uint64_t size)
 {
-	struct pp_cursor in = pp_cursor_over(file->bytes, false);
+	const Elf_Data *notes =
+		file->build_id.size
+			? NULL
+			: elf_getdata_rawchunk(file->elf, (int64_t)offset, size, ELF_T_BYTE);
 
-	pp_take(&in, offset);
-	if (!file->build_id.size)
+	if (notes)
 		file->build_id =
-			pp_build_id_in_notes(pp_take(&in, size), pp_elf_is_big_endian(file));
+			pp_build_id_in_notes((struct pp_bytes){ notes->d_buf, notes->d_size },
+					     pp_elf_is_big_endian(file));
 }
 
 static void read_layout(struct pp_elf *file)
@@ -66,11 +69,13 @@ static void read_layout(struct pp_elf *file)
 	}
 }
 
-static struct pp_elf *finish_opening(struct pp_elf *file, const char *path, struct pp_error *error)
+static struct pp_elf *finish_opening(struct pp_elf *file, const char *path, bool whole,
+				     struct pp_error *error)
 {
 	file->path = pp_strdup(path);
 	if (!file->elf || !gelf_getehdr(file->elf, &file->header) ||
-	    !(file->bytes.data = (const uint8_t *)elf_rawfile(file->elf, &file->bytes.size))) {
+	    (whole &&
+	     !(file->bytes.data = (const uint8_t *)elf_rawfile(file->elf, &file->bytes.size)))) {
 		pp_error_set(error, "not an ELF file");
 		pp_elf_close(file);
 		return NULL;
@@ -87,7 +92,7 @@ static uint32_t generation_of(int fd)
 	return ioctl(fd, FS_IOC_GETVERSION, generation) == 0 ? generation[0] : 0;
 }
 
-struct pp_elf *pp_elf_open(const char *path, struct pp_error *error)
+static struct pp_elf *open_file(const char *path, bool whole, struct pp_error *error)
 {
 	const bool special = pp_is_special_file(path);
 	const int fd = special ? -1 : pp_open_regular(path);
@@ -107,10 +112,24 @@ struct pp_elf *pp_elf_open(const char *path, struct pp_error *error)
 		file->mtime = pp_nanoseconds(status.st_mtim);
 	}
 	elf_version(EV_CURRENT);
-	file->elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
-	elf_cntl(file->elf, ELF_C_FDREAD);
+	file->elf = elf_begin(fd, whole ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ, NULL);
+	if (whole)
+		elf_cntl(file->elf, ELF_C_FDREAD);
+	file = finish_opening(file, path, whole, error);
+	if (file)
+		elf_cntl(file->elf, ELF_C_FDDONE);
 	close(fd);
-	return finish_opening(file, path, error);
+	return file;
+}
+
+struct pp_elf *pp_elf_open(const char *path, struct pp_error *error)
+{
+	return open_file(path, true, error);
+}
+
+struct pp_elf *pp_elf_peek(const char *path, struct pp_error *error)
+{
+	return open_file(path, false, error);
 }
 
 struct pp_elf *pp_elf_open_image(const char *name, struct pp_bytes image, struct pp_error *error)
@@ -120,7 +139,7 @@ struct pp_elf *pp_elf_open_image(const char *name, struct pp_bytes image, struct
 	file->image = memcpy(pp_alloc(image.size, 1), image.data, image.size);
 	elf_version(EV_CURRENT);
 	file->elf = elf_memory((char *)file->image, image.size);
-	return finish_opening(file, name, error);
+	return finish_opening(file, name, true, error);
 }
 
 void pp_elf_close(struct pp_elf *file)

@@ -26,7 +26,11 @@ struct pp_elf {
 /* NULL, with the reason but not the path in `error`, unless it is a regular file and ELF. */
 struct pp_elf *pp_elf_open(const char *path, struct pp_error *error);
 
-/* The same for a copy of bytes in memory. */
+/* The same, but it maps nothing: all members but `bytes` are valid, and nothing more can be read.
+ */
+struct pp_elf *pp_elf_peek(const char *path, struct pp_error *error);
+
+/* As pp_elf_open(), for a copy of bytes in memory. */
 struct pp_elf *pp_elf_open_image(const char *name, struct pp_bytes image, struct pp_error *error);
 
 void pp_elf_close(struct pp_elf *file);
