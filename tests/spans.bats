@@ -177,7 +177,7 @@ check_route() {
 	pcap-record --lock --bpf -a -o out 3>&- &
 	recorder=$!
 	for _ in $(seq 100); do [[ -s out ]] && break || sleep 0.1; done
-	programs=$(cat /proc/$recorder/fdinfo/* | awk '$1 == "prog_id:" { print $2 }' | sort -u)
+	programs=$({ cat /proc/$recorder/fdinfo/* 2>/dev/null || true; } | awk '$1 == "prog_id:" { print $2 }' | sort -u)
 	kill -9 $recorder
 	wait $recorder || true
 	[[ -n $programs ]]
