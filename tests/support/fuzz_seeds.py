@@ -126,6 +126,17 @@ def scheduler():
                    for n, (event, fields) in enumerate(rows)).encode()
 
 
+def embedded():
+    """Modules that carry their code: an ELF image, and bare instructions of several architectures."""
+    images = [("vdso", "x86_64", Path("image").read_bytes().hex(), 0xB0), ("code", "x86_64", "d9c1db2c24e8f6ffffffc3", 0),
+              ("code", "aarch64", "01000094ffffff54c0035fd6", 0), ("code", "armv7l", "feffffeb1eff2fe1", 0),
+              ("code", "mips", "0c00000000000000", 0), ("code", "ppc64le", "050000482000804e", 0), ("code", "s390x", "a7f4000207fe", 0)]
+    for kind, arch, image, offset in images:
+        mapping = {"module": {"name": "m", "kind": kind, "arch": arch, "image": image}, "start": "0x1000", "end": "0x2000", "prot": 5}
+        frame = {"frame": {"symbol": {"name": "f", "size": len(image) // 2}}} if kind == "code" else {}
+        yield json.dumps({"event": "cycles", "pid": 7, "ip": hex(0x1000 + offset + 0x40 * bool(offset)), "mapping": mapping, **frame}).encode() + b"\n"
+
+
 def shortened(data):
     """The pipe form of a perf.data file, with two records of each type, and its features if they are small."""
     attr_size, attrs_at, attrs_size, start, size = struct.unpack_from("<5Q", data, 16)
@@ -177,6 +188,11 @@ def recordings(shared):
     streams += [data.file() for data in built]
     seed("stream", *(run("rec-cat", "--binary", input=data) for data in streams), *streams[:len(list(ROOT.glob("formats/examples/*/*")))])
     seed("ndjson", *(text for data in streams if len(text := run("rec-cat", "--ndjson", input=data)) < 8192))
+    # The size chooses the command, so these come in enough sizes to meet them all.
+    for data in (*embedded(), tracepoint().pipe()):
+        binary = run("rec-cat", "--binary", input=data)
+        seed("stream", *(binary + b"\n" * n for n in range(96)))
+    seed("ndjson", *embedded())
     names = literals("lib/stream/*.[ch]", "lib/ndjson/*.[ch]", "lib/spans/*.[ch]", "lib/fields/*.c")
     dictionary("stream", [bytes([len(name)]) + name.encode() for name in names])
     dictionary("ndjson", names | {f'"{name}":1,' for name in names})
@@ -238,6 +254,8 @@ def program():
         subprocess.check_call(["ld", "-e", "main", "--build-id", "-o", "symfs/app", "app.o"])
         subprocess.check_call(["objcopy", "--dump-section", ".debug_line=lines.bin", "symfs/app", "app.o"])
         seed("lines", Path("lines.bin").read_bytes())
+    subprocess.check_call(["as", "--gdwarf-5", "-o", "app.o", ROOT / "tests/fuzz/app.s"])
+    subprocess.check_call(["ld", "-e", "main", "-n", "--eh-frame-hdr", "-o", "image", "app.o"])
     Path("symfs/samples").write_bytes((ROOT / "formats/examples/released/0.1.0.pp").read_bytes())
 
 
