@@ -38,7 +38,7 @@ d.access(source(levels=2, number=8)); d.access(source(levels=1, number=15)); d.a
 	data=$CORPUS/perf-data/weight_struct.data
 	perf report -i "$data" --mem-mode --stdio -t '|' -s local_weight,mem,dso,symbol_daddr,snoop,tlb,locked >perf.txt 2>/dev/null
 	# perf 6.1 names a level twice if both encodings give it.
-	grep '%' perf.txt | cut -d'|' -f1-8 | sed -E 's/ *\| */|/g; s/^ *| *$//g; s/\[.\] 0x0*/0x/; s/%//; s/\|([^ |]+) or \1 /|\1 /' | sort >expected
+	grep '^[^#].*%' perf.txt | cut -d'|' -f1-8 | sed -E 's/ *\| */|/g; s/^ *| *$//g; s/\[.\] 0x0*/0x/; s/%//; s/\|([^ |]+) or \1 /|\1 /' | sort >expected
 	equal "$(wc -l <expected)" 14
 	symbolize "$data" | histo --mem-mode --format ndjson |
 		jq -r '[.percent, .weight, .mem, .dso, .symbol_daddr, .snoop, .tlb, .locked] | join("|")' |

@@ -1,4 +1,5 @@
 """Readers of stacks, for comparing ours with perf's."""
+import itertools
 import json
 import subprocess
 import sys
@@ -22,7 +23,8 @@ def perfs(path):
 
 def main(path):
     theirs = dict(perfs(path))
-    samples = list(ours(path))
+    # One stall in the kernel repeats one user stack many times, and is one case.
+    samples = [next(same) for _, same in itertools.groupby(ours(path), lambda sample: sample[1])]
     # Before main begins and after it returns, no stack can reach it.
     in_main = [i for i, (_, _, names) in enumerate(samples) if "main" in names]
     samples = samples[in_main[0] : in_main[-1] + 1]
@@ -30,7 +32,10 @@ def main(path):
     for time, offsets, _ in samples:
         other = theirs[int(time)]
         # perf prints return addresses one byte back.
-        agreeing += len(other) == len(offsets) and all(a - b in (0, 1) for a, b in zip(offsets, other))
+        if len(other) == len(offsets) and all(a - b in (0, 1) for a, b in zip(offsets, other)):
+            agreeing += 1
+        else:
+            print("ours", *map(hex, offsets), "perf's", *map(hex, other), file=sys.stderr)
     print(len(samples), 100 * len(in_main) / len(samples), 100 * agreeing / len(samples))
 
 
