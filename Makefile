@@ -19,11 +19,12 @@ PP_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(SANITIZE)
 PP_LDLIBS = $(PACKAGE_LIBS) $(EXTRA_LIBS) -lm
 EXTRA_LIBS := -lZydis -liberty
 
-TOOLS := $(notdir $(wildcard cmd/*))
+LAYERS := base stream code format trace analyze record cli
+TOOLS := $(patsubst cmd/%/main.c,%,$(wildcard cmd/*/main.c))
 PROGRAMS := $(TOOLS:%=$(BUILD)/bin/%)
-LIB_SOURCES := $(wildcard lib/*/*.c)
+LIB_SOURCES := $(wildcard lib/*.c lib/*/*.c lib/*/*/*.c)
 CMD_SOURCES := $(wildcard cmd/*/*.c)
-LIBRARY := $(BUILD)/libperfpipe.a
+LIBRARY := $(BUILD)/internal.a
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 LINK = $(CC) $(PP_CFLAGS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
 

@@ -20,5 +20,5 @@ cross-%: $(BUILD)-%/have-sysroot
 test-cross: test-programs $(CROSS:%=cross-%)
 	@for cpu in $(CROSS); do \
 		echo "# $$cpu"; \
-		FOREIGN_CPU=$$cpu BUILD='$(abspath $(BUILD))' MAKEFLAGS= SUITES=tests/cross tests/run '$(T)' || exit; \
+		FOREIGN_CPU=$$cpu BUILD='$(abspath $(BUILD))' MAKEFLAGS= SUITES=cross tests/run '$(T)' || exit; \
 	done

@@ -2,4 +2,4 @@
 
 PACKAGES += zlib
 
-$(BUILD)/obj/lib/export/flamegraph.o: lib/export/flamegraph.js
+$(BUILD)/obj/lib/analyze/export/flamegraph.o: lib/analyze/export/flamegraph.js

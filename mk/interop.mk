@@ -4,4 +4,4 @@
 .PHONY: test-interop
 
 test-interop: test-programs
-	@BUILD='$(abspath $(BUILD))' MAKEFLAGS= SUITES=tests/interop tests/run '$(T)'
+	@BUILD='$(abspath $(BUILD))' MAKEFLAGS= SUITES=interop tests/run '$(T)'

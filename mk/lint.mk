@@ -1,8 +1,8 @@
 # `make lint`. A file is checked again only if it, or a header that it includes, has changed.
 
-C_FILES = $(shell find cmd lib tests -name '*.[ch]' -o -name '*.cc')
+C_FILES = $(shell find cmd examples lib tests -name '*.[ch]' -o -name '*.cc')
 SHELL_FILES = .ci/run $(shell grep -rlE '^\#!.*(bash|bats|/sh)$$' scripts tests) $(shell find scripts tests -name '*.bash')
-TIDY_SOURCES = $(LIB_SOURCES) $(CMD_SOURCES) $(wildcard tests/unit/*.c tests/tools/*.c tests/fuzz/*.c tests/programs/*.c)
+TIDY_SOURCES = $(LIB_SOURCES) $(CMD_SOURCES) $(UNIT_SOURCES) $(wildcard examples/*.c tests/tools/*.c tests/fuzz/*.c tests/programs/*.c)
 LINT = $(BUILD)/lint
 
 .PHONY: lint lint-format lint-shell lint-man lint-layers format
@@ -15,14 +15,13 @@ lint-format:
 
 lint-shell:
 	@shellcheck -x $(sort $(SHELL_FILES))
+	@! grep -nE '(^|[|;(])\s*(diff|cmp) ' tests/*/*.bats | grep -v 'cmp -n' | sed 's/$$/: use same, which fails on empty inputs/' | grep .
 
 lint-man:
-	@mandoc -Tlint -Wwarning man/*.[17]
+	@mandoc -Tlint -Wwarning man/*.[137]
 
-# tsort fails if the parts of lib/ include each other in a cycle; grep, if two types have one name.
-lint-layers:
-	@grep -oE '^#include "[a-z_]+/' lib/*/*.[ch] | sed -E 's|lib/([^/]+)/.*"(.*)/|\1 \2|' | sort -u | tsort >/dev/null
-	@! grep -hoE '^(struct|enum|union) pp_\w+ \{' lib/*/*.h | cut -d' ' -f2 | sort | uniq -d | grep .
+lint-layers: $(LIBRARY)
+	@scripts/check-layers $(BUILD)/obj $(LAYERS) public
 
 $(LINT)/%.strict: %.c
 	@mkdir -p $(@D)

@@ -22,7 +22,7 @@ test-sanitize:
 
 test-threads:
 	@TSAN_OPTIONS=exitcode=99:halt_on_error=1 \
-		$(MAKE) -f Makefile BUILD=$(BUILD)-tsan CFLAGS='-O1 -g1' SANITIZE=-fsanitize=thread test T=threads
+		$(MAKE) -f Makefile BUILD=$(BUILD)-tsan CFLAGS='-O1 -g1' SANITIZE=-fsanitize=thread test T=-threads
 
 fuzz: all
 	@$(MAKE) -f Makefile BUILD=$(BUILD)-fuzz CC=clang CFLAGS='-O1 -g' \

@@ -2,7 +2,7 @@
 # It runs inside QEMU, so it is built without sanitizers.
 
 SOFT_PT_PLUGIN := $(BUILD)/lib/perfpipe/soft-pt.so
-SOFT_PT_SOURCES := $(wildcard lib/qemu/*.c) lib/softpt/channel.c lib/softpt/launch.c \
+SOFT_PT_SOURCES := $(wildcard cmd/qemu-plugin/*.c) lib/record/softpt/channel.c lib/record/softpt/launch.c \
 	$(addprefix lib/base/,alloc.c buf.c error.c file.c parse.c)
 
 all: $(SOFT_PT_PLUGIN)

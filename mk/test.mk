@@ -1,13 +1,14 @@
-# Tests: bats suites in tests/, and a program for each file in tests/unit/ and tests/tools/.
-# `make test T=histo` runs only the suites and unit tests whose names contain "histo".
+# Tests: for each layer, a folder of bats suites and of C programs. tests/tools/ has their helpers.
+# `make test T=histo` runs only those whose paths contain "histo"; T=trace/ runs a layer.
 
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+UNIT_SOURCES := $(wildcard $(LAYERS:%=tests/%/*.c))
+UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 TEST_LIBS := $(shell $(CC) -E -include intel-pt.h -x c /dev/null >/dev/null 2>&1 && echo -lipt)
 
 # libipt, an oracle, exists only for x86.
 ifeq ($(TEST_LIBS),)
-WITH_LIBIPT := $(patsubst %.c,$(BUILD)/%,$(shell grep -l '<intel-pt.h>' tests/unit/*.c tests/tools/*.c))
+WITH_LIBIPT := $(patsubst %.c,$(BUILD)/%,$(shell grep -l '<intel-pt.h>' $(UNIT_SOURCES) tests/tools/*.c))
 UNIT_TESTS := $(filter-out $(WITH_LIBIPT),$(UNIT_TESTS))
 TEST_TOOLS := $(filter-out $(WITH_LIBIPT),$(TEST_TOOLS))
 endif
@@ -25,7 +26,7 @@ unit-tests: $(UNIT_TESTS)
 test-programs: all unit-tests $(TEST_TOOLS)
 
 test: test-programs
-	@BUILD='$(abspath $(BUILD))' MAKEFLAGS= tests/run '$(T)'
+	@BUILD='$(abspath $(BUILD))' MAKEFLAGS= SUITES='$(LAYERS)' tests/run '$(T)'
 
 bench: test-programs
 	@BUILD='$(abspath $(BUILD))' MAKEFLAGS= tests/bench/run '$(T)'

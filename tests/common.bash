@@ -2,7 +2,7 @@
 
 bats_require_minimum_version 1.5.0
 
-TESTS=$BATS_TEST_DIRNAME
+TESTS=$(dirname "$BATS_TEST_DIRNAME")
 ROOT=$(dirname "$TESTS")
 SHARED=${PERFPIPE_SHARED:-$ROOT/../shared}
 PTREF=$SHARED/ptref
@@ -23,6 +23,8 @@ missing() {
 	[[ -z ${CI:-} ]] || { echo "CI must not skip: $1" >&2 && return 1; }
 	skip "$1"
 }
+
+tools() { for main in "$ROOT"/cmd/*/main.c; do basename "${main%/*}"; done; }
 
 need_ptref() { [[ -d $PTREF ]] || missing "the reference traces are not in $PTREF"; }
 need_corpus() { [[ -d $CORPUS ]] || missing "the corpus is not in $CORPUS"; }
@@ -67,7 +69,29 @@ program() {
 	cc -O1 -g -fno-omit-frame-pointer -pthread -o "$1" "$TESTS/programs/$1.c" "${@:2}"
 }
 
+# A generated program's Intel PT: ./program, ./trace, ./perf.data, and in ./ran each address that ran.
+own_trace() {
+	need_program pt-random
+	pt-random "${1:-1}" "${2:-100000}" "${3:-i}"
+	python3 -m pttrace trace program
+}
+
+# Like diff, but two empty inputs do not agree: same [DIFF-OPTION...] FILE FILE
+same() {
+	local first second
+	first=$(mktemp -p "$BATS_RUN_TMPDIR") second=$(mktemp -p "$BATS_RUN_TMPDIR")
+	cat "${@: -2:1}" >"$first" && cat "${@: -1}" >"$second" || return
+	[[ -s $first || -s $second ]] || { echo "same: both are empty" >&2 && return 1; }
+	diff -a "${@:1:$#-2}" "$first" "$second" >"$first.diff" || { head -n 30 "$first.diff" | cut -c-400 >&2 && return 1; }
+	rm "$first" "$second" "$first.diff"
+}
+
+empty() {
+	[[ -z $1 ]] || { printf 'got:      %s\nexpected nothing\n' "$1" >&2 && return 1; }
+}
+
 equal() {
+	[[ -n $2 ]] || { echo "equal: the expected value is empty (got: $1)" >&2 && return 1; }
 	[[ $1 == "$2" ]] || { printf 'got:      %s\nexpected: %s\n' "$1" "$2" >&2 && return 1; }
 }
 

@@ -79,8 +79,7 @@ static bool is_called(const struct pp_defs *defs, const struct pp_hot_function *
 	return called;
 }
 
-/* Whether `name` holds the typed word, or it or its unqualified stem is a slip of the finger away.
- */
+/* Whether `name` holds the typed word, or it or its unqualified stem is one typing slip away. */
 static bool is_near(const char *typed, const char *name)
 {
 	char *stem = without_templates(name, "");

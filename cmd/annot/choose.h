@@ -16,7 +16,6 @@ struct messages {
 
 void messages_free(struct messages *messages);
 
-/* Problems go to `failures`, one message each, if they leave the user without what was asked for.
- */
+/* Problems go to `failures`, one message each, if they leave out what was asked for. */
 void list_chosen(struct report *report, struct pp_lister *lister, const struct choice *choice,
 		 struct pp_notes *notes, struct messages *failures);

@@ -30,8 +30,7 @@ struct pen {
 	void (*span)(const struct pen *pen, enum style style, struct pp_bytes text,
 		     struct anchor link);
 	void (*end_line)(const struct pen *pen);
-	/* If these are set, cold lines are drawn between them; the first line says what they are.
-	 */
+	/* If these are set, cold lines are drawn between them; the first line names them. */
 	void (*begin_fold)(const struct pen *pen);
 	void (*end_fold_title)(const struct pen *pen);
 	void (*end_fold)(const struct pen *pen);

@@ -1,10 +1,9 @@
 /* annot: instructions and source lines with their cost. */
 #include "settings.h"
 
-#include "base/file.h"
+#include "analyze/report/terminal.h"
 #include "cli/input.h"
 #include "cli/output.h"
-#include "report/terminal.h"
 
 #include <unistd.h>
 
@@ -19,11 +18,10 @@ static void read_profile(struct pp_input *input, const struct settings *settings
 	struct pp_profiler *profiler = pp_profiler_create(profile, &input->defs, &options);
 	struct pp_item item;
 
+	input->holders[0] = pp_profiler_holder(profiler);
 	while (pp_input_next(input, &item)) {
 		if (item.type == PP_ITEM_HEADER)
 			pp_profiler_begin(profiler, item.meta);
-		else if (pp_item_ends_ids(&item))
-			pp_profiler_settle(profiler);
 		else if (pp_item_has_rows(&item, PP_TABLE_RECORDS))
 			pp_profiler_add(profiler, item.batch);
 	}
@@ -72,7 +70,7 @@ static enum pp_exit annotate(struct settings *settings, const struct pp_code_pro
 	const enum pp_exit written = write_report(settings, fd);
 	const enum pp_exit status = failures.list.count ? PP_EXIT_FAILED : written;
 
-	pp_input_say_notes(input, &input->notes);
+	pp_say_notes(&input->notes);
 	for (size_t i = 0; i < failures.list.count; i++)
 		pp_say("%s", failures.list.items[i]);
 	messages_free(&failures);
@@ -87,7 +85,7 @@ static enum pp_exit annotate(struct settings *settings, const struct pp_code_pro
 
 static enum pp_exit report_no_samples(const struct settings *settings, const struct pp_input *input)
 {
-	pp_input_say_notes(input, &input->notes);
+	pp_say_notes(&input->notes);
 	if (input->status != PP_EXIT_OK)
 		return input->status;
 	if (!input->batches) {
@@ -107,22 +105,30 @@ static bool has_loss(const struct pp_notes *notes)
 	return false;
 }
 
+static void open_kcore(struct pp_lister_options *options, const char *path)
+{
+	struct pp_saved_kcore *kcore = &options->kcore;
+	struct pp_error error;
+
+	if (!(kcore->memory = pp_kcore_open(path, &error)))
+		pp_die(PP_EXIT_FAILED, "%s", error.text);
+	kcore->file = pp_elf_open(kcore->memory->file->path, &error);
+	if (!kcore->file || kcore->file->header.e_type != ET_CORE)
+		pp_die(PP_EXIT_FAILED,
+		       "%s: not a copy of kcore; give a kernel image with --vmlinux", path);
+	if (!options->symbolize.kallsyms)
+		options->symbolize.kallsyms = kcore->memory->kallsyms;
+}
+
 int main(int argc, char **argv)
 {
-	struct pp_saved_kcore kcore = { 0 };
 	struct pp_code_profile profile;
 	struct settings settings;
 	struct pp_input input;
-	struct pp_error error;
 
 	settings_parse(&settings, argc, argv);
-	if (settings.kcore) {
-		if (pp_saved_kcore_open(&kcore, settings.kcore, &error) < 0)
-			pp_die(PP_EXIT_FAILED, "%s", error.text);
-		settings.lister.kcore = &kcore;
-		if (!settings.lister.symbolize.kallsyms)
-			settings.lister.symbolize.kallsyms = kcore.kallsyms;
-	}
+	if (settings.kcore)
+		open_kcore(&settings.lister, settings.kcore);
 	pp_input_open(&input, settings.files,
 		      &(struct pp_read_options){ .unwanted = ~pp_profiler_columns(),
 						 .no_callers = true });
@@ -141,7 +147,8 @@ int main(int argc, char **argv)
 		status = PP_EXIT_GATE;
 	pp_code_profile_free(&profile);
 	pp_input_close(&input);
-	pp_saved_kcore_close(&kcore);
+	pp_kcore_close(settings.lister.kcore.memory);
+	pp_elf_close(settings.lister.kcore.file);
 	settings_free(&settings);
 	return (int)status;
 }

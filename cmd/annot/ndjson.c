@@ -1,7 +1,7 @@
 /* Listings as NDJSON: a row for each instruction, or line, and each event. Nothing is folded. */
 #include "base/escape.h"
-#include "fields/json.h"
 #include "layout.h"
+#include "stream/fields/json.h"
 #include "stream/schema.h"
 
 #include <inttypes.h>

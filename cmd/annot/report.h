@@ -1,8 +1,8 @@
 /* The finished listings, and how to show them. */
 #pragma once
 
-#include "annot/listing.h"
-#include "annot/source.h"
+#include "analyze/annot/listing.h"
+#include "analyze/annot/source.h"
 
 enum view {
 	VIEW_MIXED,

@@ -29,25 +29,16 @@ static int parse_prefix_map(void *target, const char *text, struct pp_error *err
 	return 0;
 }
 
-/* Cuts each string at its commas, but for those in an event such as cpu/a=1,b=2/. */
-static void split_at_commas(struct pp_strings *strings, struct pp_pool *words, bool events)
+static void split_at_commas(struct pp_strings *strings, struct pp_pool *words)
 {
 	struct pp_strings split = { 0 };
 
 	for (size_t i = 0; i < strings->list.count; i++) {
-		const char *start = strings->list.items[i];
-		bool inside = false;
-
-		for (const char *at = start; *start; at++) {
-			inside ^= events && *at == '/';
-			if (*at && (*at != ',' || inside))
-				continue;
-
-			const struct pp_bytes word = { (const uint8_t *)start,
-						       (size_t)(at - start) };
+		for (const char *at = strings->list.items[i]; *at; at += *at == ',') {
+			const struct pp_bytes word = { (const uint8_t *)at, strcspn(at, ",") };
 
 			PP_VEC_PUSH(&split.list, pp_pool_keep(words, word));
-			start = at + (*at != '\0');
+			at += word.size;
 		}
 	}
 	PP_VEC_FREE(&strings->list);
@@ -131,8 +122,7 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 					    { options } };
 
 	sort_operands(settings, pp_parse_options(&command, argc, argv), &inputs);
-	split_at_commas(&settings->choice.dsos, &settings->words, false);
-	split_at_commas(&settings->events, &settings->words, true);
+	split_at_commas(&settings->choice.dsos, &settings->words);
 	settings->lister.disasm.intel = intel;
 	PP_VEC_FREE(&inputs.list);
 }

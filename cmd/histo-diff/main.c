@@ -1,10 +1,9 @@
 /* histo-diff: compare profiles, or fail on a regression. */
 #include "settings.h"
 
-#include "base/file.h"
+#include "analyze/report/heading.h"
 #include "cli/input.h"
 #include "cli/output.h"
-#include "report/heading.h"
 
 struct run {
 	struct settings settings;
@@ -138,8 +137,7 @@ int main(int argc, char **argv)
 	pp_comparison_init(&run.comparison, settings->files.count, &settings->keys);
 	for (size_t i = 0; i < settings->files.count; i++)
 		read_file(&run, &settings->files.items[i]);
-	for (size_t i = 0; i < run.comparison.notes.list.count; i++)
-		pp_notes_add(&run.notes, &run.comparison.notes.list.items[i]);
+	pp_notes_add_all(&run.notes, &run.comparison.notes);
 
 	const enum pp_exit status = write_result(&run, fd);
 

@@ -1,8 +1,8 @@
 #include "settings.h"
 
+#include "analyze/report/arguments.h"
 #include "base/parse.h"
 #include "cli/output.h"
-#include "report/arguments.h"
 
 #define DEFAULT_SORT "dso,sym"
 
@@ -30,7 +30,7 @@ static bool parse_weights(struct pp_difference_options *report, const char *text
 	return valid && report->base_weight && report->new_weight;
 }
 
-static void settle_computation(struct pp_difference_options *report, const char *text)
+static void resolve_computation(struct pp_difference_options *report, const char *text)
 {
 	static const char *const names[] = { "delta-abs", "delta", "ratio" };
 	const int choice = pp_parse_choice(text, names, PP_COUNT(names));
@@ -68,7 +68,8 @@ static void add_files(struct settings *settings, struct pp_strings *names)
 	PP_VEC_FREE(&names->list);
 }
 
-static void settle_gate(struct settings *settings, struct pp_strings *base, struct pp_strings *next)
+static void resolve_gate(struct settings *settings, struct pp_strings *base,
+			 struct pp_strings *next)
 {
 	struct pp_difference_options *report = &settings->report;
 
@@ -84,7 +85,7 @@ static void settle_gate(struct settings *settings, struct pp_strings *base, stru
 		report->percent_limit = DEFAULT_LEAST_JUDGED;
 }
 
-static void settle_files(struct settings *settings, const char *computation)
+static void resolve_files(struct settings *settings, const char *computation)
 {
 	struct pp_difference_options *report = &settings->report;
 
@@ -95,7 +96,7 @@ static void settle_files(struct settings *settings, const char *computation)
 	if (report->order >= settings->files.count)
 		pp_usage_error("--order takes 0 for the baseline, up to %zu for the last file",
 			       settings->files.count - 1);
-	settle_computation(report, computation ? computation : "delta-abs");
+	resolve_computation(report, computation ? computation : "delta-abs");
 }
 
 void settings_parse(struct settings *settings, int argc, char **argv)
@@ -146,9 +147,9 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 		pp_usage_error(
 			"a gate compares absolute costs, and takes neither --compute nor --order");
 	if (settings->gate)
-		settle_gate(settings, &base, &next);
+		resolve_gate(settings, &base, &next);
 	else
-		settle_files(settings, computation);
+		resolve_files(settings, computation);
 	free(words);
 }
 

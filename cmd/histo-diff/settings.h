@@ -1,8 +1,8 @@
 /* histo-diff's command line. */
 #pragma once
 
+#include "analyze/report/difference.h"
 #include "cli/options.h"
-#include "report/difference.h"
 
 struct settings {
 	PP_VEC(char *) files; /* for a gate, the base runs first */

@@ -8,6 +8,8 @@
 #include "cli/output.h"
 
 #include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 struct run {
 	struct settings settings;
@@ -88,16 +90,6 @@ static void read_all(struct run *run)
 		live_stop(live);
 }
 
-static void compose_notes(const struct pp_input *input, struct pp_buf *text,
-			  enum pp_table_format format)
-{
-	struct pp_notes news = { 0 };
-
-	pp_notes_add_except(&news, &input->notes, &input->shown);
-	pp_report_notes(text, &news, input->status != PP_EXIT_OK, format);
-	pp_notes_free(&news);
-}
-
 static void compose(struct run *run, struct pp_buf *text)
 {
 	struct pp_report_options options = run->settings.report;
@@ -109,13 +101,23 @@ static void compose(struct run *run, struct pp_buf *text)
 		options.style = pp_style_of(run->fd);
 	options.fixed = pp_meta_get(&run->meta, PP_META_FIXED);
 	if (pp_format_is_readable(options.format))
-		compose_notes(&run->input, text, options.format);
+		pp_report_notes(text, &run->input.notes, run->input.status != PP_EXIT_OK,
+				options.format);
 	if (run->settings.contention)
 		c2c_write(text, &run->contention, options.format, options.top);
 	else if (!pp_report_write(text, run->profile, &options) && options.function)
 		pp_die(PP_EXIT_FAILED,
 		       "%s: no call chain has a function named '%s'; histo --children lists them",
 		       run->input.name, options.function);
+}
+
+/* Whether someone at a terminal would miss the notes that head a table. */
+static bool hides_notes(int fd)
+{
+	struct stat status;
+
+	return isatty(STDERR_FILENO) && !isatty(fd) && fstat(fd, &status) == 0 &&
+	       !S_ISFIFO(status.st_mode);
 }
 
 /* Returns 0, or the errno of a failed write. */
@@ -126,8 +128,8 @@ static int write_tables(struct run *run)
 
 	if (run->input.batches || run->input.status == PP_EXIT_OK)
 		compose(run, &text);
-	if (!readable || !text.size)
-		pp_input_say_notes(&run->input, &run->input.notes);
+	if (!readable || !text.size || hides_notes(run->fd))
+		pp_say_notes(&run->input.notes);
 
 	const int failure = pp_write_all(run->fd, pp_buf_view(&text)) < 0 ? errno : 0;
 
@@ -143,10 +145,6 @@ int main(int argc, char **argv)
 	settings_parse(&run.settings, argc, argv);
 	open_input(&run);
 	run.input.output_fd = run.fd = pp_open_output(settings->output, settings->files);
-	if (settings->live) /* what earlier tools print gets mixed with the view */
-		run.input.notes_fd = -1;
-	else if (!settings->stream && pp_format_is_readable(settings->report.format))
-		run.input.notes_fd = run.fd;
 	run.profile = pp_profile_create(&run.input.defs, &settings->profile);
 	read_all(&run);
 	check_profile(settings, run.profile, &run.input,
@@ -159,10 +157,8 @@ int main(int argc, char **argv)
 	enum pp_exit status = pp_close_stream(
 		settings->output, run.fd, run.reducer ? PP_OUTPUT_BINARY : PP_OUTPUT_TEXT, failure);
 
-	if (run.reducer) {
-		pp_say_notes(&run.input.local_notes);
+	if (run.reducer)
 		pp_reducer_destroy(run.reducer);
-	}
 	if (!status)
 		status = run.input.status ? run.input.status
 					  : apply_gates(settings, run.profile, &run.input.notes);

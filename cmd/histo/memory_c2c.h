@@ -1,8 +1,8 @@
 /* histo --c2c: the report of contended cache lines. */
 #pragma once
 
-#include "contention/lines.h"
-#include "report/table.h"
+#include "analyze/contention/lines.h"
+#include "analyze/report/table.h"
 #include "stream/notes.h"
 
 #define C2C_COLUMNS                                                                                \

@@ -1,8 +1,8 @@
 #include "request.h"
 
+#include "analyze/report/arguments.h"
 #include "base/parse.h"
 #include "cli/output.h"
-#include "report/arguments.h"
 
 #include <unistd.h>
 

@@ -21,7 +21,7 @@ static void provide_for(struct request *request, struct pp_measure measure)
 		request->stat = "duration";
 }
 
-static void settle_conditions(struct request *request)
+static void resolve_conditions(struct request *request)
 {
 	struct settings *settings = request->settings;
 	struct pp_error error;
@@ -43,7 +43,7 @@ static void settle_conditions(struct request *request)
 	}
 }
 
-static void settle_columns(struct request *request)
+static void resolve_columns(struct request *request)
 {
 	struct settings *settings = request->settings;
 	struct pp_report_options *report = &settings->report;
@@ -62,7 +62,7 @@ static void settle_columns(struct request *request)
 		provide_for(request, report->order.list.items[i]);
 	if (report->percentiles.list.count)
 		provide_for(request, report->percentiles.list.items[0]);
-	settle_conditions(request);
+	resolve_conditions(request);
 	for (size_t i = 0; i < settings->keys.fields.count; i++)
 		pp_selection_add(&settings->required, settings->keys.fields.items[i].field.name);
 	if (settings->keys.fields.count || request->distribution)
@@ -77,7 +77,7 @@ static void settle_columns(struct request *request)
 	pp_selection_add(&settings->required, request->stat);
 }
 
-static void settle_calls(struct request *request)
+static void resolve_calls(struct request *request)
 {
 	struct pp_report_options *report = &request->settings->report;
 	enum pp_label *label = &request->settings->profile.histogram.label;
@@ -108,7 +108,7 @@ static bool names_branch_field(const struct pp_selection *selection)
 		PP_COL_BIT(PP_COL_BRANCH_INFO));
 }
 
-static void settle_view(struct request *request)
+static void resolve_view(struct request *request)
 {
 	struct settings *settings = request->settings;
 	struct pp_profile_options *profile = &settings->profile;
@@ -131,7 +131,7 @@ static void settle_view(struct request *request)
 				 !settings->required.fields.count;
 }
 
-static void settle_output(const struct request *request)
+static void resolve_output(const struct request *request)
 {
 	struct settings *settings = request->settings;
 	struct pp_report_options *report = &settings->report;
@@ -178,10 +178,10 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 
 	struct request request = request_read(settings, argc, argv);
 
-	settle_columns(&request);
-	settle_calls(&request);
-	settle_view(&request);
-	settle_output(&request);
+	resolve_columns(&request);
+	resolve_calls(&request);
+	resolve_view(&request);
+	resolve_output(&request);
 	if (settings->contention)
 		check_contention(settings);
 }

@@ -1,8 +1,8 @@
 /* histo's command line, checked and turned into what the libraries take. */
 #pragma once
 
+#include "analyze/report/condition.h"
 #include "cli/options.h"
-#include "report/condition.h"
 
 struct settings {
 	struct pp_operands files;

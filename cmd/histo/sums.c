@@ -36,9 +36,9 @@ int write_sums(int fd, struct pp_reducer *reducer, struct pp_meta *meta,
 	       const struct pp_input *input, const struct settings *settings)
 {
 	const struct pp_write_options options =
-		pp_output_settle(&(struct pp_output_options){ .format = PP_OUTPUT_BINARY,
-							      .compress = settings->compress },
-				 fd);
+		pp_output_resolve(&(struct pp_output_options){ .format = PP_OUTPUT_BINARY,
+							       .compress = settings->compress },
+				  fd);
 	struct pp_writer *writer = pp_writer_create(fd, pp_reducer_defs(reducer), &options);
 	struct pp_item item = { .type = PP_ITEM_HEADER, .meta = meta };
 
@@ -61,5 +61,7 @@ int write_sums(int fd, struct pp_reducer *reducer, struct pp_meta *meta,
 
 	const int closing = pp_writer_close(writer, NULL);
 
+	if (!pp_defers_notes(fd, &options))
+		pp_say_stream_notes(&input->notes, &input->local_notes);
 	return failure ? failure : closing;
 }

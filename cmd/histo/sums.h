@@ -3,7 +3,7 @@
 
 #include "settings.h"
 
-#include "aggregate/reducer.h"
+#include "analyze/aggregate/reducer.h"
 #include "cli/input.h"
 
 /* Adds the fields that the stream must keep, so that the same options give the same tables. */

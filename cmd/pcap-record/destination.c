@@ -1,8 +1,7 @@
 #include "destination.h"
 
-#include "capture/machine.h"
-#include "capture/spool.h"
-#include "cli/handover.h"
+#include "record/capture/machine.h"
+#include "record/capture/spool.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -33,10 +32,9 @@ void destination_open(struct destination *destination, const struct pp_output_op
 
 	*destination = (struct destination){ .path = path, .is_stdout = is_stdout };
 	destination->fd = is_stdout ? STDOUT_FILENO : open_file(path, &destination->created);
-	destination->format = pp_output_settle(options, destination->fd);
+	destination->format = pp_output_resolve(options, destination->fd);
 	pp_defs_init(&destination->defs);
-	pp_defs_init(&destination->successor);
-	pp_importer_init(&destination->carry, &destination->defs, &destination->successor);
+	pp_reset_init(&destination->reset, &destination->defs);
 	pp_machine_describe(&destination->meta, argv);
 }
 
@@ -44,8 +42,7 @@ void destination_deinit(struct destination *destination)
 {
 	pp_meta_free(&destination->meta);
 	pp_notes_free(&destination->notes);
-	pp_importer_deinit(&destination->carry);
-	pp_defs_deinit(&destination->successor);
+	pp_reset_deinit(&destination->reset);
 	pp_defs_deinit(&destination->defs);
 }
 
@@ -76,7 +73,6 @@ void destination_begin(struct destination *destination)
 {
 	if (!destination->is_stdout)
 		destination->write_failure = empty_file(destination->fd);
-	destination->offered = pp_handover_offer(destination->fd);
 	if (destination->absorbs_stalls && may_stall(destination->fd))
 		destination->spool = pp_spool_create(destination->fd, SPOOL_MEMORY);
 	destination->writer = pp_writer_create(destination->spool ? pp_spool_fd(destination->spool)
@@ -93,7 +89,7 @@ void destination_put(struct destination *destination, const struct pp_item *item
 	if (item->type == PP_ITEM_NOTE)
 		pp_notes_add(&destination->notes, &item->note);
 	if (item->type == PP_ITEM_RESET)
-		pp_importer_hand_over(&destination->carry, &destination->defs);
+		pp_reset_complete(&destination->reset, &destination->defs);
 }
 
 bool destination_takes_more(struct destination *destination)
@@ -120,14 +116,10 @@ bool destination_finish(struct destination *destination, const struct pp_error *
 
 	if (pp_failed(error))
 		pp_say("%s", error->text);
-	if (!failure) {
+	if (!failure && !pp_defers_notes(destination->fd, &destination->format))
 		pp_say_notes(&destination->notes);
+	if (!failure)
 		pp_say("%s, %.3f MB", summary, (double)size / 1e6);
-	}
-	/* All its notes are its own, so whatever the answer, the offer need only last until then.
-	 */
-	if (destination->offered && !failure && (destination->notes.list.count || pp_failed(error)))
-		pp_handover_is_accepted(destination->fd, size);
 	return pp_close_stream(destination->path, destination->fd, destination->format.format,
 			       failure) == PP_EXIT_OK &&
 	       !pp_failed(error);

@@ -5,20 +5,20 @@
 #pragma once
 
 #include "cli/output.h"
+#include "stream/reset.h"
 
 struct destination {
 	struct pp_defs defs;
-	struct pp_importer carry; /* from `defs` to their successor, for reset items */
-	struct pp_meta meta;      /* describes this machine; may be added to until the beginning */
-	bool is_stdout;           /* so the workload's own output must go elsewhere */
+	struct pp_reset reset;
+	struct pp_meta meta; /* describes this machine; may be added to until the beginning */
+	bool is_stdout;      /* so the workload's own output must go elsewhere */
 	bool absorbs_stalls; /* set before the beginning, if the source cannot wait for a reader */
 
 	/* Private. */
 	const char *path;
 	int fd, write_failure;
-	bool created, offered;
+	bool created;
 	struct pp_write_options format;
-	struct pp_defs successor;
 	struct pp_notes notes;
 	struct pp_writer *writer;
 	struct pp_spool *spool;

@@ -1,13 +1,12 @@
 #include "listing.h"
 
 #include "base/escape.h"
-#include "base/file.h"
-#include "capture/generic.h"
-#include "capture/pmu.h"
-#include "capture/refusal.h"
-#include "capture/syntax.h"
-#include "capture/tracefs.h"
 #include "cli/output.h"
+#include "record/capture/refusal.h"
+#include "record/events/generic.h"
+#include "record/events/pmu.h"
+#include "record/events/syntax.h"
+#include "record/events/tracefs.h"
 
 #include <errno.h>
 #include <fnmatch.h>

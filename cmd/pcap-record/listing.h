@@ -1,7 +1,7 @@
 /* What pcap-record prints in place of recording. Each returns the exit status. */
 #pragma once
 
-#include "capture/request.h"
+#include "record/events/request.h"
 
 /* The events whose names contain a glob, or whose kind it names. */
 int list_events(const char *glob);

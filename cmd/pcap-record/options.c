@@ -1,7 +1,7 @@
 #include "options.h"
 
 #include "base/parse.h"
-#include "capture/registers.h"
+#include "stream/registers.h"
 
 #include <ctype.h>
 #include <unistd.h>

@@ -3,10 +3,10 @@
 
 #include "waits.h"
 
-#include "capture/buffers.h"
-#include "capture/sampling.h"
-#include "capture/target.h"
 #include "cli/output.h"
+#include "record/capture/buffers.h"
+#include "record/capture/target.h"
+#include "record/events/sampling.h"
 
 /* An -e, or a --filter for the -e before it. */
 struct event_argument {

@@ -1,7 +1,7 @@
 #include "plan.h"
 
-#include "capture/filter.h"
-#include "capture/syntax.h"
+#include "record/events/filter.h"
+#include "record/events/syntax.h"
 #include "stream/trace.h"
 
 static void die_unless_parsed(int result, const struct pp_error *error)
@@ -69,7 +69,7 @@ static void add_default_event(struct plan *plan)
 	}
 }
 
-static void settle_tracers(struct plan *plan, const struct recording_options *options)
+static void resolve_tracers(struct plan *plan, const struct recording_options *options)
 {
 	bool traced = false;
 
@@ -105,7 +105,7 @@ void plan_make(struct plan *plan, const struct recording_options *options)
 		add_default_event(plan);
 	if (waits_request(&plan->waits, &plan->requests, &sampling, &plan->meta, &error) < 0)
 		pp_die(plan->waits.bpf ? PP_EXIT_USAGE : PP_EXIT_FAILED, "%s", error.text);
-	settle_tracers(plan, options);
+	resolve_tracers(plan, options);
 	if (pp_sampling_apply(&sampling, &plan->requests, &plan->notes, &error) < 0)
 		pp_die(PP_EXIT_USAGE, "%s", error.text);
 }

@@ -3,7 +3,7 @@
 
 #include "options.h"
 
-#include "probe/probes.h"
+#include "record/probe/probes.h"
 
 struct plan {
 	struct pp_requests requests;

@@ -3,10 +3,10 @@
 #include "destination.h"
 #include "supervisor.h"
 
-#include "capture/existing.h"
-#include "capture/kcore.h"
-#include "capture/machine.h"
-#include "capture/session.h"
+#include "record/capture/existing.h"
+#include "record/capture/kcore.h"
+#include "record/capture/machine.h"
+#include "record/capture/session.h"
 
 #include <inttypes.h>
 #include <sys/resource.h>
@@ -34,8 +34,9 @@ struct recorder {
 	int signals; /* a signalfd for the end of the command, and for snapshots */
 	bool timed_out;
 	uint64_t starts_at, ends_at, next_pass;
-	uint64_t settled; /* on the events' clock: the next pass will have seen all up to this time
-			   */
+	uint64_t complete_until; /* on the events' clock: the next pass will have seen all up to
+				  * this time
+				  */
 	uint64_t snapshots, spans;
 	struct pp_error error;
 };
@@ -97,8 +98,9 @@ static int pass(struct recorder *recorder)
 		return -1;
 	if (start < recorder->next_pass)
 		return 0;
-	pp_replay_round(recorder->replay, recorder->settled, true);
-	recorder->settled = has_our_clock(recorder) ? start : pp_replay_latest(recorder->replay);
+	pp_replay_round(recorder->replay, recorder->complete_until, true);
+	recorder->complete_until =
+		has_our_clock(recorder) ? start : pp_replay_latest(recorder->replay);
 	recorder->next_pass = start + PASS_NS;
 	if (write_released(recorder) < 0)
 		return -1;
@@ -333,19 +335,19 @@ int record(struct plan *plan, const struct recording_options *options)
 	for (size_t i = 0; i < plan->meta.entries.count; i++)
 		pp_meta_set(&destination->meta, plan->meta.entries.items[i].key,
 			    plan->meta.entries.items[i].value);
-	recorder.session.screen.defs = &destination->defs;
+	recorder.session.task_filter.defs = &destination->defs;
 	recorder.replay = pp_replay_create(&(struct pp_replay_config){
 		.defs = &destination->defs,
-		.carry = &destination->carry,
+		.carry = &destination->reset.carry,
 		.events = &recorder.events,
 		.meta = &destination->meta,
 		.defs_limit = DEFS_LIMIT,
 		.stale_defs_limit = STALE_DEFS_LIMIT,
 		.identify = pp_machine_identify,
 		.context = &destination->defs,
-		.observe = pp_screen_observe,
-		.accept = pp_screen_accept,
-		.screen = &recorder.session.screen,
+		.observe = pp_task_filter_observe,
+		.accept = pp_task_filter_accept,
+		.task_filter = &recorder.session.task_filter,
 	});
 
 	int status = start(&recorder);

@@ -3,8 +3,8 @@
 #include "destination.h"
 #include "supervisor.h"
 
-#include "softpt/collector.h"
-#include "softpt/emulator.h"
+#include "record/softpt/collector.h"
+#include "record/softpt/emulator.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -111,8 +111,8 @@ static uint64_t capture(struct recorder *recorder)
 	struct destination *destination = &recorder->destination;
 	struct pp_soft_collector *collector = pp_soft_collector_create(
 		recorder->channel,
-		&(struct pp_soft_config){ &recorder->event, &destination->defs, &destination->carry,
-					  put, destination });
+		&(struct pp_soft_config){ &recorder->event, &destination->defs,
+					  &destination->reset.carry, put, destination });
 
 	while (destination_takes_more(destination) && supervisor_goes_on(&recorder->supervisor) &&
 	       pp_soft_collector_pass(collector, &recorder->error) == 0)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "capture/workload.h"
+#include "record/capture/workload.h"
 #include "stream/notes.h"
 
 enum {

@@ -1,12 +1,11 @@
 #include "waits.h"
 
-#include "capture/syntax.h"
-#include "spans/span.h"
+#include "analyze/spans/span.h"
+#include "record/events/syntax.h"
 
 #define EPOCH_NS UINT64_C(500000000)
 
-/* The operations that can sleep, and a few rare ones that the filter syntax cannot tell from them.
- */
+/* The operations that can sleep, and a few rare ones that a filter cannot tell from them. */
 #define FUTEX_FILTER "!(op & 1) || op & 8"
 
 struct tracepoint {

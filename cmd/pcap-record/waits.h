@@ -3,9 +3,9 @@
 
 #include "destination.h"
 
-#include "capture/sampling.h"
-#include "capture/target.h"
-#include "waits/collector.h"
+#include "record/capture/target.h"
+#include "record/events/sampling.h"
+#include "record/waits/collector.h"
 
 /* All zero records no waits. */
 struct waits {
@@ -44,8 +44,7 @@ PP_CHECKED int waits_request(struct waits *waits, struct pp_requests *requests,
 PP_CHECKED int waits_start(struct waits *waits, const struct pp_target *target,
 			   struct pp_error *error);
 
-/* After each round's items, and with `last` after the final ones. Returns the spans that it wrote.
- */
+/* After each round's items, and with `last` after the final ones. Returns the spans written. */
 uint64_t waits_drain(struct waits *waits, struct destination *destination,
 		     struct pp_history *history, uint64_t now, bool last);
 

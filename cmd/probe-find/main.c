@@ -3,9 +3,8 @@
 #include "base/file.h"
 #include "base/parse.h"
 #include "cli/output.h"
-#include "probe/location.h"
-#include "probe/types.h"
-#include "probe/value.h"
+#include "record/probe/location.h"
+#include "record/probe/types.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,10 +1,5 @@
 #include "decoders.h"
 
-#include "bts/decoder.h"
-#include "pt/decoder.h"
-#include "ptt/decoder.h"
-#include "spe/decoder.h"
-
 const struct decoder_type decoder_types[DECODER_TYPE_COUNT] = {
 	{ PP_TRACE_INTEL_PT, pp_pt_decoder_create },
 	{ PP_TRACE_INTEL_BTS, pp_bts_decoder_create },

@@ -1,9 +1,9 @@
 /* pt-decode: turn hardware trace bytes into records. */
+#include "base/thread_pool.h"
 #include "decoders.h"
-#include "pt/ring.h"
 #include "session.h"
-#include "trace/crew.h"
 #include "trace/image.h"
+#include "trace/pt/ring.h"
 
 #include <unistd.h>
 
@@ -29,7 +29,7 @@ static char *find_saved_kcore(struct pp_operands files)
 }
 
 /* Completes the settings, and refuses those that cannot go together. */
-static void settle(struct settings *settings, uint64_t threads)
+static void resolve(struct settings *settings, uint64_t threads)
 {
 	struct pp_trace_options *trace = &settings->trace;
 	const struct pp_itrace *itrace = &trace->itrace;
@@ -101,7 +101,7 @@ int main(int argc, char **argv)
 
 	if (!settings.trace.kcore)
 		settings.trace.kcore = saved_kcore;
-	settle(&settings, threads);
+	resolve(&settings, threads);
 	if (settings.trace.itrace.log_to_stdout && !settings.trace.dump &&
 	    (!output.path || !strcmp(output.path, "-")))
 		pp_usage_error(

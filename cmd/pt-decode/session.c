@@ -2,8 +2,8 @@
 
 #include "base/escape.h"
 #include "base/file.h"
+#include "code/elf/host.h"
 #include "decoders.h"
-#include "elf/host.h"
 #include "progress.h"
 #include "trace/preload.h"
 
@@ -126,11 +126,13 @@ static void decode_rows(struct session *session, struct pp_batch *batch)
 	pp_batch_keep(batch, others, count);
 }
 
-static void settle(struct session *session, bool last)
+static void flush(void *state, bool last)
 {
+	struct session *session = state;
+
 	for (size_t i = 0; i < PP_COUNT(session->decoders); i++)
 		if (session->decoders[i])
-			session->decoders[i]->settle(session->decoders[i], last);
+			session->decoders[i]->flush(session->decoders[i], last);
 	progress_erase(&session->progress);
 	if (session->settings->trace.dump) {
 		pp_say_notes(&session->notes);
@@ -140,7 +142,7 @@ static void settle(struct session *session, bool last)
 }
 
 /* Makes the decoders for the events that are new, since samples may come before any trace. */
-static void notice_events(struct session *session)
+static void scan_events(struct session *session)
 {
 	const struct pp_defs *defs = session->host.defs;
 
@@ -153,7 +155,7 @@ static void notice_events(struct session *session)
 static void offer_samples(struct session *session, struct pp_batch *batch)
 {
 	session->any_trace |= batch->col[PP_COL_AUX] != NULL;
-	notice_events(session);
+	scan_events(session);
 	for (size_t i = 0; i < PP_COUNT(session->decoders); i++)
 		if (session->decoders[i] && session->decoders[i]->take_samples)
 			session->decoders[i]->take_samples(session->decoders[i], batch);
@@ -197,7 +199,7 @@ static void apply_history(struct session *session, const struct pp_batch *batch)
 /* Returns how far the records have got, when the input has got to `time`. */
 static uint64_t catch_up(struct session *session, uint64_t time)
 {
-	notice_events(session);
+	scan_events(session);
 	for (size_t i = 0; i < PP_COUNT(session->decoders); i++) {
 		struct pp_trace_decoder *decoder = session->decoders[i];
 
@@ -214,8 +216,10 @@ static uint64_t catch_up(struct session *session, uint64_t time)
 	return time;
 }
 
-static void carry(struct session *session, struct pp_importer *importer)
+static void carry(void *state, struct pp_importer *importer)
 {
+	struct session *session = state;
+
 	for (size_t i = 0; i < PP_COUNT(session->decoders); i++)
 		if (session->decoders[i] && session->decoders[i]->carry)
 			session->decoders[i]->carry(session->decoders[i], importer);
@@ -240,12 +244,7 @@ static void handle(struct session *session, struct pp_item *item)
 	case PP_ITEM_WATERMARK:
 		item->time = catch_up(session, item->time);
 		break;
-	case PP_ITEM_RESET:
-		settle(session, false);
-		carry(session, item->carry);
-		break;
 	case PP_ITEM_END:
-		settle(session, true);
 		if (session->interrupted && !item->failure)
 			pp_filter_fail(session->filter, "interrupted");
 		drop_stream(session);
@@ -286,6 +285,7 @@ void decode_all(struct pp_filter *filter, const struct settings *settings)
 		.progress = report_progress,
 		.context = &session,
 	};
+	filter->input.holders[0] = (struct pp_id_holder){ &session, flush, carry };
 	filter->trace_used = true;
 	while (pp_filter_next(filter, &item)) {
 		handle(&session, &item);

@@ -1,9 +1,9 @@
 /* rec-cat: print, convert and compress streams. */
 #include "header.h"
 #include "merge.h"
-#include "perf_script.h"
 
 #include "cli/filter.h"
+#include "format/text/perf_script.h"
 
 #include <stdio.h>
 
@@ -20,6 +20,37 @@ static int list_fields(void)
 	if (fclose(stdout) != 0)
 		pp_die(PP_EXIT_FAILED, "cannot write to stdout");
 	return PP_EXIT_OK;
+}
+
+static int print_perf_script(struct pp_operands files, const char *path)
+{
+	struct pp_input input;
+	struct pp_perf_script printer = { .defs = &input.defs };
+	struct pp_item item;
+
+	pp_input_open(&input, files, &(struct pp_read_options){ 0 });
+	pp_sink_init(&printer.sink, pp_open_output(path, files), false);
+	while (!printer.sink.failure && pp_input_next(&input, &item)) {
+		if (pp_item_has_rows(&item, PP_TABLE_RECORDS))
+			pp_perf_script_print(&printer, item.batch);
+		if (item.type == PP_ITEM_WATERMARK)
+			pp_sink_flush(&printer.sink);
+	}
+	pp_sink_finish(&printer.sink);
+	if (printer.unnamed && !printer.named)
+		pp_notes_addf(&input.notes, PP_LEVEL_INFO, "not-symbolized", 0,
+			      "for function names, put symbolize before rec-cat");
+	if (!printer.sink.failure) {
+		pp_input_check_decoded(&input);
+		pp_say_notes(&input.notes);
+	}
+
+	const bool failed =
+		pp_close_output(path, printer.sink.fd, printer.sink.failure) || input.status;
+
+	pp_perf_script_deinit(&printer);
+	pp_input_close(&input);
+	return failed ? PP_EXIT_FAILED : PP_EXIT_OK;
 }
 
 int main(int argc, char **argv)

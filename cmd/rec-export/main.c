@@ -1,7 +1,7 @@
 /* rec-export: hand a stream to other tools. */
+#include "analyze/export/export.h"
 #include "cli/input.h"
 #include "cli/output.h"
-#include "export/export.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -92,7 +92,7 @@ static struct request parse_request(int argc, char **argv)
 	int format = UNSET;
 	const struct pp_option options[] = {
 		{ "format", 0, FORMAT_NAMES, "what to write", PP_OPTION_CHOICE, &format },
-		{ "event", 'e', "NAME", "export only this event", PP_OPTION_TEXT,
+		{ "event", 'e', "NAMES", "export only these events", PP_OPTION_TEXT,
 		  &settings->event },
 		{ "weight", 0, "period|samples|duration", "what a stack weighs (period)",
 		  PP_OPTION_CHOICE, &request.weight },
@@ -181,7 +181,7 @@ static enum pp_exit feed_baseline(struct pp_exporter *exporter, struct pp_export
 		pp_die(PP_EXIT_FAILED, "%s: %s", path, error.text);
 	context->in_baseline = false;
 	pp_input_check_decoded(&input);
-	pp_input_say_notes(&input, &input.notes);
+	pp_say_notes(&input.notes);
 
 	const enum pp_exit status = input.status;
 
@@ -237,7 +237,7 @@ int main(int argc, char **argv)
 
 	export(exporter, &context, &input, request.format->create == pp_export_perf);
 	pp_sink_finish(&out);
-	pp_input_say_notes(&input, &input.notes);
+	pp_say_notes(&input.notes);
 
 	const bool failed =
 		pp_close_output(request.path, out.fd, out.failure) || baseline || input.status;

@@ -1,8 +1,7 @@
 #include "conditions.h"
 
+#include "analyze/select/matcher.h"
 #include "base/parse.h"
-#include "base/window.h"
-#include "expr/expr.h"
 
 #include <inttypes.h>
 
@@ -33,23 +32,6 @@ static size_t name_length(const char *list)
 	return length;
 }
 
-/* As in the other tools, an event may be named without its modifiers, and a module by its path. */
-static void add_other_spelling(struct pp_buf *out, const char *field, struct pp_bytes name)
-{
-	if (!strcmp(field, "dso") && memchr(name.data, '/', name.size)) {
-		pp_buf_text(out, " || dso_path == ");
-		pp_expr_quote(out, name);
-	}
-	if (strcmp(field, "event") != 0)
-		return;
-	pp_buf_text(out, " || event ~ \"^");
-	for (size_t i = 0; i < name.size; i++) {
-		pp_buf_fill(out, '\\', strchr(".[\\()*+?{|^$\"", name.data[i]) != NULL);
-		pp_buf_byte(out, name.data[i]);
-	}
-	pp_buf_text(out, ":[ukhIGHpPSDWeb]+$\"");
-}
-
 int add_names(void *target, const char *list, struct pp_error *error)
 {
 	const struct condition *condition = target;
@@ -64,7 +46,10 @@ int add_names(void *target, const char *list, struct pp_error *error)
 
 		pp_buf_printf(out, "%s == ", condition->field);
 		pp_expr_quote(out, name);
-		add_other_spelling(out, condition->field, name);
+		if (!strcmp(condition->field, "dso") && memchr(list, '/', length)) {
+			pp_buf_text(out, " || dso_path == ");
+			pp_expr_quote(out, name);
+		}
 		pp_buf_text(out, list[length] ? " || " : ")");
 		if (!list[length])
 			return 0;
@@ -102,5 +87,13 @@ int add_window(void *condition, const char *text, struct pp_error *error)
 		return -1;
 	pp_buf_printf(begin(condition), "time >= %" PRIu64 "ns && time <= %" PRIu64 "ns)",
 		      window.start, window.end);
+	return 0;
+}
+
+int add_events(void *conditions, const char *list, struct pp_error *error)
+{
+	if (!*list || *list == ',' || strstr(list, ",,") || list[strlen(list) - 1] == ',')
+		return pp_fail(error, "a name is missing");
+	PP_VEC_PUSH(&((struct pp_conditions *)conditions)->events, list);
 	return 0;
 }

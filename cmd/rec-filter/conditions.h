@@ -14,3 +14,6 @@ int add_expression(void *condition, const char *text, struct pp_error *error);
 int add_names(void *condition, const char *list, struct pp_error *error);    /* a,b */
 int add_numbers(void *condition, const char *list, struct pp_error *error);  /* 1,4-7 */
 int add_window(void *condition, const char *window, struct pp_error *error); /* A,B */
+
+/* This one adds to a struct pp_conditions. */
+int add_events(void *conditions, const char *list, struct pp_error *error);

@@ -1,8 +1,8 @@
 /* rec-filter: keep, skip and thin records. */
 #include "conditions.h"
 
+#include "analyze/select/selector.h"
 #include "cli/filter.h"
-#include "select/selector.h"
 
 #include <unistd.h>
 
@@ -34,15 +34,19 @@ static void take_expression(struct pp_operands *operands, struct condition *cond
 }
 
 /* Tells histo which fields the filter may have left with one value. */
-static void note_fixed(struct pp_meta *meta, const struct pp_expr *expr)
+static void note_fixed(struct pp_meta *meta, const struct pp_conditions *conditions)
 {
+	const struct pp_expr *expr = conditions->expr;
 	struct pp_buf names = { 0 };
 
 	pp_buf_text(&names, pp_meta_get(meta, PP_META_FIXED));
-	for (size_t i = 0; i < pp_expr_test_count(expr); i++)
+	if (conditions->events.count)
+		pp_buf_text(&names, names.size ? ",event" : "event");
+	for (size_t i = 0; expr && i < pp_expr_test_count(expr); i++)
 		pp_buf_printf(&names, "%s%s", names.size ? "," : "",
 			      pp_field_named(pp_expr_test_name(expr, i)).name);
-	pp_meta_set(meta, PP_META_FIXED, pp_buf_c_string(&names));
+	if (names.size)
+		pp_meta_set(meta, PP_META_FIXED, pp_buf_c_string(&names));
 	pp_buf_free(&names);
 }
 
@@ -58,22 +62,21 @@ static void note_omissions(struct pp_filter *filter)
 	pp_filter_put_notes(filter, &notes);
 }
 
-static void run(struct pp_filter *filter, struct pp_selector *selector, const struct pp_expr *expr)
+static void run(struct pp_filter *filter, struct pp_selector *selector,
+		const struct pp_conditions *conditions)
 {
 	struct pp_error error;
 	struct pp_item item;
 
 	while (pp_filter_next(filter, &item)) {
 		if (!pp_item_has_rows(&item, PP_TABLE_RECORDS)) {
-			if (item.type == PP_ITEM_HEADER && expr)
-				note_fixed(item.meta, expr);
+			if (item.type == PP_ITEM_HEADER)
+				note_fixed(item.meta, conditions);
 			if (item.type == PP_ITEM_END && !item.failure &&
 			    pp_matcher_verify(selector->matcher, &error) < 0)
 				pp_filter_fail(filter, error.text);
 			if (item.type == PP_ITEM_END && !item.failure)
 				note_omissions(filter);
-			if (pp_item_ends_ids(&item))
-				pp_matcher_forget(selector->matcher);
 			pp_filter_put(filter, &item);
 		} else if (pp_selector_add(selector, item.batch, &error) < 0) {
 			pp_die(PP_EXIT_USAGE, "%s", error.text);
@@ -95,7 +98,8 @@ int main(int argc, char **argv)
 	const struct pp_option options[] = {
 		{ "expr", 'e', "EXPR", "keep records for which EXPR is true",
 		  ON(NULL, add_expression) },
-		{ "event", 0, "NAMES", "keep these events", ON("event", add_names) },
+		{ "event", 0, "NAMES", "keep these events", PP_OPTION_CALL, &conditions,
+		  .parse = add_events },
 		{ "comm", 0, "NAMES", "keep threads with these names", ON("comm", add_names) },
 		{ "pid", 0, "LIST", "keep these processes", ON("pid", add_numbers) },
 		{ "tid", 0, "LIST", "keep these threads", ON("tid", add_numbers) },
@@ -136,15 +140,17 @@ int main(int argc, char **argv)
 		pp_usage_error("%s", error.text);
 	pp_filter_open(&filter, files, &(struct pp_read_options){ 0 }, &output);
 	pp_selector_init(&selector, &filter.input.defs, &conditions, thinning);
+	filter.input.holders[0] = pp_matcher_holder(selector.matcher);
 	selector.send = send_rows;
 	selector.context = &kept;
-	run(&filter, &selector, expr);
+	run(&filter, &selector, &conditions);
 	/* Scripts expect silence, as from grep. A person has probably mistyped a name. */
-	if (expr && !kept.any_kept && filter.input.batches && !filter.input.status &&
-	    isatty(STDERR_FILENO))
+	if ((expr || conditions.events.count) && !kept.any_kept && filter.input.batches &&
+	    !filter.input.status && isatty(STDERR_FILENO))
 		pp_say("note: no record was kept; histo --sort FIELD lists a field's values");
 	pp_selector_deinit(&selector);
 	pp_expr_free(expr);
+	PP_VEC_FREE(&conditions.events);
 	pp_buf_free(&text);
 	return pp_filter_close(&filter);
 }

@@ -1,6 +1,6 @@
 /* rec-spans: pair begin and end records into records with a duration. */
+#include "analyze/spans/pairer.h"
 #include "cli/filter.h"
-#include "spans/pairer.h"
 
 static void send_rows(void *filter, struct pp_batch *batch)
 {
@@ -20,10 +20,8 @@ static bool handle(struct pp_filter *filter, struct pp_pairer *pairer, struct pp
 	}
 	if (pp_item_has_rows(item, PP_TABLE_HISTORY))
 		pp_pairer_add_history(pairer, item->batch);
-	if (item->type == PP_ITEM_WATERMARK || pp_item_ends_ids(item))
+	if (item->type == PP_ITEM_WATERMARK)
 		item->time = pp_pairer_flush(pairer, item->time);
-	if (item->type == PP_ITEM_RESET)
-		pp_pairer_carry(pairer, item->carry);
 	if (item->type == PP_ITEM_END && (!item->failure || filter->input.batches)) {
 		pp_pairer_finish(pairer, &notes);
 		pp_filter_put_notes(filter, &notes);
@@ -67,6 +65,7 @@ int main(int argc, char **argv)
 		if (item.type == PP_ITEM_HEADER) {
 			pp_pairer_destroy(pairer);
 			pairer = pp_pairer_create(&filter.input.defs, &pairing, send_rows, &filter);
+			filter.input.holders[0] = pp_pairer_holder(pairer);
 			pp_meta_set(item.meta, PP_META_ORDER, PP_ORDER_NONE);
 			pp_meta_set(item.meta, PP_META_SPANS, "rec-spans");
 			if (*pp_meta_get(item.meta, PP_META_NEEDS))

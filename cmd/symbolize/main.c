@@ -1,7 +1,7 @@
 /* symbolize: unwind the stacks in a stream, and name its functions, lines and data. */
 #include "cli/filter.h"
-#include "symbolize/symbolizer.h"
-#include "unwind/unwinder.h"
+#include "code/symbolize/symbolizer.h"
+#include "code/unwind/unwinder.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -70,8 +70,6 @@ static void process(struct session *session, struct pp_item *item)
 		pp_filter_put_notes(&session->filter, &session->name_notes);
 	}
 	pp_filter_put(&session->filter, item);
-	if (pp_item_ends_ids(item))
-		pp_symbolizer_forget(session->symbolizer);
 	close_idle_binaries(session);
 }
 
@@ -124,9 +122,12 @@ int main(int argc, char **argv)
 		pp_say("warning: --symfs %s: %s", settings.search.symfs, strerror(errno));
 	pp_filter_open(&session.filter, files, &read, &output);
 	session.symbolizer = pp_symbolizer_create(defs, &settings);
-	if (!no_unwind && !session.no_stacks)
+	session.filter.input.holders[0] = pp_symbolizer_holder(session.symbolizer);
+	if (!no_unwind && !session.no_stacks) {
 		session.unwinder =
 			pp_unwinder_create(defs, pp_symbolizer_binaries(session.symbolizer));
+		session.filter.input.holders[1] = pp_unwinder_holder(session.unwinder);
+	}
 	while (pp_filter_next(&session.filter, &item))
 		if (item.type != PP_ITEM_NOTE || !pp_is_symbolizer_note(&item.note))
 			process(&session, &item);

@@ -101,3 +101,14 @@ static inline bool pp_bytes_equal(struct pp_bytes a, struct pp_bytes b)
 {
 	return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
 }
+
+/* Bit fields, numbered as hardware manuals number them. */
+static inline uint32_t pp_bits(uint64_t word, unsigned int high, unsigned int low)
+{
+	return (uint32_t)(word >> low & ((UINT64_C(2) << (high - low)) - 1));
+}
+
+static inline bool pp_bit(uint64_t word, unsigned int bit)
+{
+	return word >> bit & 1;
+}

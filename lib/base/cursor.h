@@ -31,7 +31,7 @@ static inline void pp_cursor_fail(struct pp_cursor *cursor)
 }
 
 /* The next `size` bytes, or none. */
-static inline struct pp_bytes pp_take(struct pp_cursor *cursor, uint64_t size)
+static inline struct pp_bytes pp_cursor_bytes(struct pp_cursor *cursor, uint64_t size)
 {
 	if (PP_UNLIKELY(size > pp_cursor_left(cursor))) {
 		pp_cursor_fail(cursor);
@@ -41,51 +41,52 @@ static inline struct pp_bytes pp_take(struct pp_cursor *cursor, uint64_t size)
 	return (struct pp_bytes){ cursor->at - size, (size_t)size };
 }
 
-static inline struct pp_bytes pp_take_array(struct pp_cursor *cursor, uint64_t count, size_t size)
+static inline struct pp_bytes pp_cursor_array(struct pp_cursor *cursor, uint64_t count, size_t size)
 {
 	uint64_t total;
 
-	return pp_take(cursor, __builtin_mul_overflow(count, size, &total) ? UINT64_MAX : total);
+	return pp_cursor_bytes(cursor,
+			       __builtin_mul_overflow(count, size, &total) ? UINT64_MAX : total);
 }
 
 /* A cursor over the next `size` bytes. */
-static inline struct pp_cursor pp_take_cursor(struct pp_cursor *cursor, uint64_t size)
+static inline struct pp_cursor pp_cursor_sub(struct pp_cursor *cursor, uint64_t size)
 {
-	return pp_cursor_over(pp_take(cursor, size), cursor->big_endian);
+	return pp_cursor_over(pp_cursor_bytes(cursor, size), cursor->big_endian);
 }
 
-static inline uint8_t pp_take_u8(struct pp_cursor *cursor)
+static inline uint8_t pp_cursor_u8(struct pp_cursor *cursor)
 {
-	const struct pp_bytes bytes = pp_take(cursor, 1);
+	const struct pp_bytes bytes = pp_cursor_bytes(cursor, 1);
 
 	return bytes.size ? bytes.data[0] : 0;
 }
 
-static inline uint16_t pp_take_u16(struct pp_cursor *cursor)
+static inline uint16_t pp_cursor_u16(struct pp_cursor *cursor)
 {
-	const struct pp_bytes bytes = pp_take(cursor, 2);
+	const struct pp_bytes bytes = pp_cursor_bytes(cursor, 2);
 	const uint16_t value = bytes.size ? pp_load_le16(bytes.data) : 0;
 
 	return cursor->big_endian ? __builtin_bswap16(value) : value;
 }
 
-static inline uint32_t pp_take_u32(struct pp_cursor *cursor)
+static inline uint32_t pp_cursor_u32(struct pp_cursor *cursor)
 {
-	const struct pp_bytes bytes = pp_take(cursor, 4);
+	const struct pp_bytes bytes = pp_cursor_bytes(cursor, 4);
 	const uint32_t value = bytes.size ? pp_load_le32(bytes.data) : 0;
 
 	return cursor->big_endian ? __builtin_bswap32(value) : value;
 }
 
-static inline uint64_t pp_take_u64(struct pp_cursor *cursor)
+static inline uint64_t pp_cursor_u64(struct pp_cursor *cursor)
 {
-	const struct pp_bytes bytes = pp_take(cursor, 8);
+	const struct pp_bytes bytes = pp_cursor_bytes(cursor, 8);
 	const uint64_t value = bytes.size ? pp_load_le64(bytes.data) : 0;
 
 	return cursor->big_endian ? __builtin_bswap64(value) : value;
 }
 
-static inline uint64_t pp_take_varint(struct pp_cursor *cursor)
+static inline uint64_t pp_cursor_varint(struct pp_cursor *cursor)
 {
 	uint64_t value = 0;
 
@@ -101,24 +102,24 @@ static inline uint64_t pp_take_varint(struct pp_cursor *cursor)
 }
 
 /* A varint length, then that many bytes. */
-static inline struct pp_bytes pp_take_counted(struct pp_cursor *cursor)
+static inline struct pp_bytes pp_cursor_counted(struct pp_cursor *cursor)
 {
-	return pp_take(cursor, pp_take_varint(cursor));
+	return pp_cursor_bytes(cursor, pp_cursor_varint(cursor));
 }
 
 /* The text in a NUL-padded field of `size` bytes. It need not end with a NUL. */
-static inline struct pp_bytes pp_take_padded_text(struct pp_cursor *cursor, uint64_t size)
+static inline struct pp_bytes pp_cursor_padded_text(struct pp_cursor *cursor, uint64_t size)
 {
-	struct pp_bytes text = pp_take(cursor, size);
+	struct pp_bytes text = pp_cursor_bytes(cursor, size);
 
 	text.size = strnlen((const char *)text.data, text.size);
 	return text;
 }
 
 /* Text up to a NUL, which is consumed. Never NULL. */
-static inline const char *pp_take_c_string(struct pp_cursor *cursor)
+static inline const char *pp_cursor_c_string(struct pp_cursor *cursor)
 {
 	const char *text = (const char *)cursor->at;
 
-	return pp_take(cursor, strnlen(text, pp_cursor_left(cursor)) + 1).size ? text : "";
+	return pp_cursor_bytes(cursor, strnlen(text, pp_cursor_left(cursor)) + 1).size ? text : "";
 }

@@ -4,8 +4,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 int pp_write_all(int fd, struct pp_bytes bytes)
@@ -140,4 +142,45 @@ const char *pp_basename(const char *path)
 	const char *slash = strrchr(path, '/');
 
 	return slash && slash[1] ? slash + 1 : path;
+}
+
+bool pp_is_special_file(const char *path)
+{
+	struct statfs system;
+	struct stat status;
+
+	if (stat(path, &status) < 0)
+		return false;
+	if (!S_ISREG(status.st_mode))
+		return !S_ISDIR(status.st_mode);
+	return statfs(path, &system) == 0 &&
+	       (system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC ||
+		system.f_type == DEBUGFS_MAGIC || system.f_type == TRACEFS_MAGIC);
+}
+
+char *pp_find_program(const char *name)
+{
+	if (strchr(name, '/'))
+		return pp_strdup(name);
+
+	const char *variable = getenv("PATH");
+	char *directories = pp_strdup(variable ? variable : "/bin:/usr/bin"), *found = NULL;
+	bool executable = false;
+
+	for (char *rest = directories, *directory;
+	     !executable && (directory = strsep(&rest, ":"));) {
+		char *path = pp_format("%s/%s", directory[0] ? directory : ".", name);
+		struct stat status;
+		const bool exists = name[0] && stat(path, &status) == 0;
+
+		executable = exists && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+		if (executable || (exists && !found)) {
+			free(found);
+			found = path;
+		} else {
+			free(path);
+		}
+	}
+	free(directories);
+	return found;
 }

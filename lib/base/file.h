@@ -17,6 +17,9 @@ PP_CHECKED int pp_read_into(int fd, uint8_t *room, size_t size, uint64_t offset)
  */
 PP_CHECKED int pp_open_regular(const char *path);
 
+/* Whether it is a FIFO, a device, a socket, or a file of the kernel's, which may never end. */
+bool pp_is_special_file(const char *path);
+
 /* Appends a whole regular file, such as one in /proc, to `out`. */
 PP_CHECKED int pp_read_file(const char *path, struct pp_buf *out);
 
@@ -30,3 +33,9 @@ PP_CHECKED int pp_open_temporary(struct pp_error *error);
 int pp_fail_temporary(struct pp_error *error);
 
 const char *pp_basename(const char *path);
+
+/*
+ * As a shell does: `name` itself if it has a slash; else the first executable file of that name in
+ * $PATH, else the first of any kind, else NULL. The caller frees.
+ */
+char *pp_find_program(const char *name);

@@ -27,8 +27,8 @@ static inline uint64_t pp_hash_bytes(struct pp_bytes bytes)
 /*
  * Finds nonzero ids by hash. The caller stores the items and compares them:
  *
- *	struct pp_probe probe = pp_index_probe(&index, hash);
- *	while ((id = pp_index_next(&index, &probe)))
+ *	struct pp_index_scan scan = pp_index_scan(&index, hash);
+ *	while ((id = pp_index_next(&index, &scan)))
  *		if (matches(id))
  *			return id;
  *	pp_index_add(&index, hash, new_id);
@@ -40,7 +40,7 @@ struct pp_index {
 	size_t mask, count;
 };
 
-struct pp_probe {
+struct pp_index_scan {
 	uint32_t hash;
 	size_t at;
 };
@@ -48,19 +48,19 @@ struct pp_probe {
 void pp_index_add(struct pp_index *index, uint64_t hash, uint32_t id);
 void pp_index_free(struct pp_index *index);
 
-static inline struct pp_probe pp_index_probe(const struct pp_index *index, uint64_t hash)
+static inline struct pp_index_scan pp_index_scan(const struct pp_index *index, uint64_t hash)
 {
-	return (struct pp_probe){ (uint32_t)hash, (uint32_t)hash & index->mask };
+	return (struct pp_index_scan){ (uint32_t)hash, (uint32_t)hash & index->mask };
 }
 
-/* The next id with the probe's hash, or 0. */
-static inline uint32_t pp_index_next(const struct pp_index *index, struct pp_probe *probe)
+/* The next id with the scan's hash, or 0. */
+static inline uint32_t pp_index_next(const struct pp_index *index, struct pp_index_scan *scan)
 {
-	while (index->slots && index->slots[probe->at].id) {
-		const struct pp_index_slot slot = index->slots[probe->at];
+	while (index->slots && index->slots[scan->at].id) {
+		const struct pp_index_slot slot = index->slots[scan->at];
 
-		probe->at = (probe->at + 1) & index->mask;
-		if (slot.hash == probe->hash)
+		scan->at = (scan->at + 1) & index->mask;
+		if (slot.hash == scan->hash)
 			return slot.id;
 	}
 	return 0;

@@ -26,10 +26,10 @@ void pp_map_keep(struct pp_map *map,
 /* The value's place, or NULL. It moves at the next insertion. */
 static inline uint64_t *pp_map_find(const struct pp_map *map, uint64_t key, uint64_t subkey)
 {
-	struct pp_probe probe =
-		pp_index_probe(&map->index, pp_hash_mix(key * 0x100000001b3, subkey));
+	struct pp_index_scan scan =
+		pp_index_scan(&map->index, pp_hash_mix(key * 0x100000001b3, subkey));
 
-	for (uint32_t id; map->entries.items && (id = pp_index_next(&map->index, &probe));) {
+	for (uint32_t id; map->entries.items && (id = pp_index_next(&map->index, &scan));) {
 		struct pp_map_entry *entry = &map->entries.items[id - 1];
 
 		if (entry->key == key && entry->subkey == subkey)

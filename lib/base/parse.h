@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/error.h"
 
 /* Decimal, or hexadecimal after 0x. */
 PP_CHECKED bool pp_parse_u64(const char *text, uint64_t *value);
@@ -32,3 +33,19 @@ struct pp_suggestion {
 };
 
 void pp_suggestion_offer(struct pp_suggestion *suggestion, const char *candidate);
+
+/* A stretch of perf's clock, with both ends. */
+struct pp_time_window {
+	uint64_t start, end;
+};
+
+#define PP_ALL_TIME ((struct pp_time_window){ 0, UINT64_MAX })
+
+/* "A,B" in seconds; either may be left out. */
+PP_CHECKED int pp_time_window_parse(struct pp_time_window *window, const char *text,
+				    struct pp_error *error);
+
+static inline bool pp_time_window_holds(struct pp_time_window window, uint64_t time)
+{
+	return time >= window.start && time <= window.end;
+}

@@ -56,10 +56,10 @@ uint32_t pp_pool_intern(struct pp_pool *pool, struct pp_bytes bytes)
 		pp_index_add(&pool->index, pp_hash_bytes(pp_pool_get(pool, id)), id);
 
 	const uint64_t hash = pp_hash_bytes(bytes);
-	struct pp_probe probe = pp_index_probe(&pool->index, hash);
+	struct pp_index_scan scan = pp_index_scan(&pool->index, hash);
 	uint32_t id;
 
-	while ((id = pp_index_next(&pool->index, &probe)))
+	while ((id = pp_index_next(&pool->index, &scan)))
 		if (pp_bytes_equal(pp_pool_get(pool, id), bytes))
 			return id;
 	id = pp_pool_append(pool, bytes);

@@ -1,6 +1,5 @@
 #include "cli/advice.h"
 
-#include "base/alloc.h"
 #include "cli/message.h"
 
 #include <fnmatch.h>

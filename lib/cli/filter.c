@@ -1,17 +1,14 @@
 #include "cli/filter.h"
 
-#include "cli/handover.h"
-
 void pp_filter_open(struct pp_filter *filter, struct pp_operands files,
 		    const struct pp_read_options *read, const struct pp_output_options *output)
 {
 	*filter = (struct pp_filter){ .path = output->path };
 	pp_input_open(&filter->input, files, read);
 	filter->input.output_fd = filter->fd = pp_open_output(output->path, files);
-	filter->output = pp_output_settle(output, filter->fd);
+	filter->output = pp_output_resolve(output, filter->fd);
 	filter->input.options.opaque_rows &= filter->output.format == PP_OUTPUT_BINARY;
-	filter->offered = filter->output.format != PP_OUTPUT_TEXT && pp_handover_offer(filter->fd);
-	filter->input.passes_failures = filter->offered;
+	filter->input.defers = pp_defers_notes(filter->fd, &filter->output);
 	filter->writer = pp_writer_create(filter->fd, &filter->input.defs, &filter->output);
 }
 
@@ -56,8 +53,7 @@ void pp_filter_fail(struct pp_filter *filter, const char *problem)
 	filter->input.status = PP_EXIT_FAILED;
 }
 
-/* All the notes, if no later tool will show them; else this tool's own. */
-static void show_notes(struct pp_filter *filter, uint64_t written)
+static void show_notes(struct pp_filter *filter)
 {
 	struct pp_input *input = &filter->input;
 
@@ -67,22 +63,18 @@ static void show_notes(struct pp_filter *filter, uint64_t written)
 		filter->sent = (struct pp_notes){ 0 };
 		if (!filter->trace_used)
 			pp_input_check_decoded(input);
-		pp_input_say_notes(input, &input->notes);
-	} else if (filter->offered && (filter->sent.list.count || input->status) &&
-		   pp_handover_is_accepted(filter->fd, written)) {
-		pp_input_say_notes(input, &filter->sent);
-	} else {
-		pp_say_notes(&input->local_notes);
+		pp_say_notes(&input->notes);
+	} else if (!input->defers) {
+		pp_say_stream_notes(&filter->sent, &input->local_notes);
 	}
 }
 
 int pp_filter_close(struct pp_filter *filter)
 {
-	uint64_t size;
-	const int failure = pp_writer_close(filter->writer, &size);
+	const int failure = pp_writer_close(filter->writer, NULL);
 
 	if (!failure)
-		show_notes(filter, size);
+		show_notes(filter);
 
 	const enum pp_exit written =
 		pp_close_stream(filter->path, filter->fd, filter->output.format, failure);

@@ -23,7 +23,6 @@ struct pp_filter {
 	struct pp_writer *writer;
 	struct pp_error failure;
 	struct pp_notes sent;
-	bool offered; /* see cli/handover.h */
 };
 
 /* `filter` must not move afterwards. Rows are only ever opaque if the output is binary. */

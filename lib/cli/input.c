@@ -1,6 +1,5 @@
 #include "cli/input.h"
 
-#include "cli/handover.h"
 #include "cli/output.h"
 #include "cli/signals.h"
 #include "stream/trace.h"
@@ -14,8 +13,7 @@ void pp_input_open(struct pp_input *input, struct pp_operands files,
 {
 	if (!files.count && isatty(STDIN_FILENO))
 		pp_usage_error("no input: name a recording, or pipe one in");
-	*input =
-		(struct pp_input){ .files = files, .options = *options, .notes_fd = STDERR_FILENO };
+	*input = (struct pp_input){ .files = files, .options = *options };
 	input->options.interrupt = pp_catch_interrupt();
 	pp_defs_init(&input->defs);
 }
@@ -26,8 +24,6 @@ void pp_input_close(struct pp_input *input)
 	pp_defs_deinit(&input->defs);
 	pp_notes_free(&input->notes);
 	pp_notes_free(&input->local_notes);
-	pp_notes_free(&input->shown);
-	pp_notes_free(&input->unconfirmed);
 }
 
 static bool open_next(struct pp_input *input)
@@ -40,8 +36,6 @@ static bool open_next(struct pp_input *input)
 
 	input->opened++;
 	input->name = strcmp(path, "-") ? path : "stdin";
-	input->handed_over =
-		!strcmp(path, "-") && pp_handover_accept(STDIN_FILENO, input->notes_fd);
 	pp_reader_close(input->reader);
 	input->reader = pp_reader_open(path, &input->defs, &input->options);
 	return true;
@@ -55,7 +49,7 @@ static void report_failure(struct pp_input *input, struct pp_item *item)
 		pp_error_set(&input->failure, "%s: %s: %s", pp_tool_name(), input->name,
 			     item->failure);
 		item->failure = input->failure.text;
-	} else if (!input->handed_over || !input->passes_failures) {
+	} else if (!input->defers) {
 		pp_say("%s: incomplete, as an earlier stage failed (%s)", input->name,
 		       item->failure);
 	}
@@ -72,53 +66,29 @@ static void observe_rows(struct pp_input *input, const struct pp_batch *batch)
 	}
 }
 
-static void observe_note(struct pp_input *input, const struct pp_item *item)
-{
-	pp_notes_add(&input->notes, &item->note);
-	if (item->local)
-		pp_notes_add(&input->local_notes, &item->note);
-	else if (input->handed_over)
-		pp_notes_add(&input->unconfirmed, &item->note);
-}
-
-static void observe_end(struct pp_input *input, struct pp_item *item)
-{
-	if (item->failure && item->local) {
-		pp_notes_free(&input->shown); /* a writer that was cut short has shown nothing */
-	} else if (input->handed_over) {
-		pp_notes_free(&input->shown);
-		input->shown = input->unconfirmed;
-		input->unconfirmed = (struct pp_notes){ 0 };
-	}
-	if (item->failure)
-		report_failure(input, item);
-	input->handed_over = false;
-}
-
 bool pp_input_next(struct pp_input *input, struct pp_item *item)
 {
+	if (input->released)
+		pp_holders_forget(input->holders, PP_COUNT(input->holders));
+	input->released = false;
 	while (!input->reader || !pp_reader_next(input->reader, item))
 		if (!open_next(input))
 			return false;
+	input->released = pp_item_ends_ids(item);
+	if (input->released)
+		pp_holders_release(input->holders, PP_COUNT(input->holders), item);
 	if (item->type == PP_ITEM_ROWS)
 		observe_rows(input, item->batch);
 	if (item->type == PP_ITEM_NOTE)
-		observe_note(input, item);
-	if (item->type == PP_ITEM_END)
-		observe_end(input, item);
+		pp_notes_add(&input->notes, &item->note);
+	if (item->type == PP_ITEM_NOTE && item->local)
+		pp_notes_add(&input->local_notes, &item->note);
+	if (item->type == PP_ITEM_END && item->failure)
+		report_failure(input, item);
 	if (item->type == PP_ITEM_WATERMARK && input->output_fd &&
 	    pp_output_is_unread(input->output_fd))
 		raise(SIGPIPE);
 	return true;
-}
-
-void pp_input_say_notes(const struct pp_input *input, const struct pp_notes *notes)
-{
-	struct pp_notes news = { 0 };
-
-	pp_notes_add_except(&news, notes, &input->shown);
-	pp_say_notes(&news);
-	pp_notes_free(&news);
 }
 
 void pp_input_check_decoded(struct pp_input *input)

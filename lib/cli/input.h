@@ -3,19 +3,18 @@
 
 #include "cli/message.h"
 #include "cli/options.h"
-#include "reader/reader.h"
+#include "format/reader.h"
+#include "stream/reset.h"
 
 struct pp_input {
 	struct pp_defs defs;
 	const char *name;            /* of the file being read */
 	struct pp_notes notes;       /* all that have passed */
-	struct pp_notes local_notes; /* those that no earlier tool has shown */
-	struct pp_notes shown;       /* those that the tool before shows at `notes_fd` */
-	int notes_fd;  /* where this tool shows notes: stderr, unless set before reading. With
- -1 it shows them all, whatever the tool before does. */
+	struct pp_notes local_notes; /* those that this tool has found */
 	int output_fd; /* if set: once nobody reads it, an endless input ends the tool as a write
-			  would */
-	bool passes_failures; /* a later tool will say that an earlier stage failed */
+				  would */
+	bool defers; /* see pp_defers_notes(); that goes for the failure of an earlier stage too */
+	struct pp_id_holder holders[2]; /* the tool sets as many as it has */
 	enum pp_exit status;
 	uint64_t batches;            /* of records */
 	char undecoded[PP_NAME_MAX]; /* the type of any trace bytes that have passed */
@@ -25,8 +24,7 @@ struct pp_input {
 	struct pp_read_options options;
 	struct pp_reader *reader;
 	struct pp_error failure;
-	bool handed_over;            /* see cli/handover.h */
-	struct pp_notes unconfirmed; /* `shown`, once the stream has reached its end */
+	bool released; /* the last item ended the ids */
 };
 
 /* `input` must not move afterwards. Ctrl-C is caught from here on. */
@@ -36,9 +34,6 @@ void pp_input_close(struct pp_input *input);
 
 /* An end item that has failed is reported, sets the status, and is reworded for the next tool. */
 PP_CHECKED bool pp_input_next(struct pp_input *input, struct pp_item *item);
-
-/* Prints those of `notes` that the tool before does not. */
-void pp_input_say_notes(const struct pp_input *input, const struct pp_notes *notes);
 
 /* When the file being read was last written, in nanoseconds; 0 for a pipe. */
 uint64_t pp_input_time_written(const struct pp_input *input);

@@ -46,19 +46,32 @@ int pp_open_output(const char *path, struct pp_operands inputs)
 	return fd;
 }
 
-struct pp_write_options pp_output_settle(const struct pp_output_options *options, int fd)
+struct pp_write_options pp_output_resolve(const struct pp_output_options *options, int fd)
 {
-	struct pp_write_options settled = { .compress = options->compress,
-					    .fields = options->fields };
+	struct pp_write_options resolved = { .compress = options->compress,
+					     .fields = options->fields };
 
 	if (options->format != PP_OUTPUT_AUTOMATIC)
-		settled.format = (enum pp_output_format)options->format;
+		resolved.format = (enum pp_output_format)options->format;
 	else if (isatty(fd) && !options->compress)
-		settled.format = PP_OUTPUT_TEXT;
-	if (isatty(fd) && (settled.compress || settled.format == PP_OUTPUT_BINARY))
+		resolved.format = PP_OUTPUT_TEXT;
+	if (isatty(fd) && (resolved.compress || resolved.format == PP_OUTPUT_BINARY))
 		pp_usage_error(
 			"binary data does not belong on a terminal; redirect it, or give -o FILE");
-	return settled;
+	return resolved;
+}
+
+bool pp_defers_notes(int fd, const struct pp_write_options *options)
+{
+	struct stat status;
+
+	return options->format == PP_OUTPUT_BINARY && isatty(STDERR_FILENO) &&
+	       fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+void pp_say_stream_notes(const struct pp_notes *all, const struct pp_notes *own)
+{
+	pp_say_notes(isatty(STDERR_FILENO) ? all : own);
 }
 
 bool pp_output_is_unread(int fd)

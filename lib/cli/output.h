@@ -3,7 +3,7 @@
 
 #include "cli/message.h"
 #include "cli/options.h"
-#include "writer/writer.h"
+#include "format/writer.h"
 
 enum {
 	PP_OUTPUT_AUTOMATIC = -1
@@ -33,8 +33,17 @@ struct pp_output_options {
  * inputs. */
 int pp_open_output(const char *path, struct pp_operands inputs);
 
-/* Settles the format for a descriptor. Exits rather than send binary data to a terminal. */
-struct pp_write_options pp_output_settle(const struct pp_output_options *options, int fd);
+/* Chooses the format for a descriptor. Exits rather than send binary data to a terminal. */
+struct pp_write_options pp_output_resolve(const struct pp_output_options *options, int fd);
+
+/*
+ * Whether a tool that writes this stream leaves its notes to the end of the pipeline: it does when
+ * stderr is a terminal, and the binary stream goes into a pipe.
+ */
+bool pp_defers_notes(int fd, const struct pp_write_options *options);
+
+/* Shows the notes of a stream that it has written: `all` on a terminal, and otherwise its `own`. */
+void pp_say_stream_notes(const struct pp_notes *all, const struct pp_notes *own);
 
 /* Whether it is a pipe whose reader has gone. */
 bool pp_output_is_unread(int fd);

@@ -1,7 +1,7 @@
 /* What each input format gives the reader: one stream, as items. */
 #pragma once
 
-#include "io/source.h"
+#include "base/io/source.h"
 #include "stream/item.h"
 
 /* Owned by the reader, and alive for as long as the decoder. */

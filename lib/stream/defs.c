@@ -72,9 +72,9 @@ intern(struct pp_def_table *table, const void *def, size_t size, size_t compared
 	}
 
 	const uint64_t hash = pp_hash_bytes((struct pp_bytes){ def, size });
-	struct pp_probe probe = pp_index_probe(&table->index, hash);
+	struct pp_index_scan scan = pp_index_scan(&table->index, hash);
 
-	for (pp_id id; (id = pp_index_next(&table->index, &probe));)
+	for (pp_id id; (id = pp_index_next(&table->index, &scan));)
 		if (!memcmp(table->items.data + id * size, def, compared))
 			return id;
 	pp_buf_add(&table->items, def, size);

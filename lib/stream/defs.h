@@ -16,6 +16,8 @@
 
 typedef uint32_t pp_id;
 
+#define PP_UNKNOWN "[unknown]"
+
 /* The numbers in this file's enums are part of the format. A kind refers only to earlier ones. */
 enum pp_kind {
 	PP_NO_KIND = 0,
@@ -212,8 +214,7 @@ void pp_defs_deinit(struct pp_defs *defs);
 /* Roughly the bytes in use. */
 size_t pp_defs_memory(const struct pp_defs *defs);
 
-/* Whether it is time for a reset, given the size after the last. Paths are costly to learn again.
- */
+/* Whether it is time for a reset, given the size after the last. Paths cost more to relearn. */
 bool pp_defs_have_outgrown(const struct pp_defs *defs, size_t base, size_t limit);
 
 /* One more than the highest id of a kind. */

@@ -2,28 +2,10 @@
 
 #include "stream/schema.h"
 
-void pp_importer_init(struct pp_importer *importer, const struct pp_defs *from, struct pp_defs *to)
-{
-	*importer = (struct pp_importer){ .from = from, .to = to };
-}
-
-void pp_importer_deinit(struct pp_importer *importer)
-{
-	pp_importer_forget(importer);
-}
-
 void pp_importer_forget(struct pp_importer *importer)
 {
 	for (size_t i = 0; i < PP_COUNT(importer->copied); i++)
 		PP_VEC_FREE(&importer->copied[i]);
-}
-
-void pp_importer_hand_over(struct pp_importer *importer, struct pp_defs *defs)
-{
-	pp_defs_deinit(defs);
-	*defs = *importer->to;
-	pp_defs_init(importer->to);
-	pp_importer_forget(importer);
 }
 
 static pp_id *copy_of(struct pp_importer *importer, enum pp_kind kind, pp_id id)

@@ -6,21 +6,15 @@
 
 #include "stream/batch.h"
 
+/* Set the first two members, and leave the rest zero. */
 struct pp_importer {
 	const struct pp_defs *from;
 	struct pp_defs *to;
 	PP_VEC(pp_id) copied[PP_KIND_END];
 };
 
-void pp_importer_init(struct pp_importer *importer, const struct pp_defs *from, struct pp_defs *to);
-void pp_importer_deinit(struct pp_importer *importer);
-
-/* Forgets what was copied. Needed when either side has dropped its definitions. */
+/* Forgets what was copied. Needed when either side drops its definitions, and at the end. */
 void pp_importer_forget(struct pp_importer *importer);
-
-/* Completes a reset: `defs`, the source, becomes what was imported, and the target starts afresh.
- */
-void pp_importer_hand_over(struct pp_importer *importer, struct pp_defs *defs);
 
 pp_id pp_import(struct pp_importer *importer, enum pp_kind kind, pp_id id);
 

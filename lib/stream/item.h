@@ -34,19 +34,18 @@ struct pp_item {
 	bool local; /* NOTE, END: this process found the problem; no earlier tool has reported it */
 };
 
-/* All zero asks for everything. */
 /* A file that holds a wrapped ring: its bytes are [start, size) and then [0, end). */
 struct pp_trace_ring {
 	uint64_t start, size, end;
 	uint64_t doubtful; /* how many from `end` on may be either the newest or stale */
 };
 
+/* All zero asks for everything. */
 struct pp_read_options {
 	pp_col_set unwanted; /* columns of the records table that may be left out, to save time */
 	bool no_callers;     /* stack definitions may be left out too: nothing will be written */
-	bool span_callers; /* but not from a stream of spans, which are told apart by their callers
-			    */
-	bool opaque_rows;  /* rows may come as OPAQUE items, if they need no renumbering */
+	bool span_callers;   /* but not from spans, which are told apart by their callers */
+	bool opaque_rows;    /* rows may come as OPAQUE items, if they need no renumbering */
 	const bool *parse_rows; /* but not while this, if given, is true */
 	bool bare_pt;           /* recognise bare Intel PT bytes */
 	const char *raw;        /* the input is bare bytes of this type of trace */

@@ -50,21 +50,10 @@ void pp_notes_addf(struct pp_notes *notes, enum pp_level level, const char *kind
 	pp_notes_add(notes, &(struct pp_note){ kind, message.text, level, count });
 }
 
-void pp_notes_add_except(struct pp_notes *notes, const struct pp_notes *all,
-			 const struct pp_notes *others)
+void pp_notes_add_all(struct pp_notes *notes, const struct pp_notes *more)
 {
-	struct pp_notes both = { 0 };
-
-	for (size_t i = 0; i < others->list.count; i++)
-		pp_notes_add(&both, &others->list.items[i]);
-	for (size_t i = 0; i < all->list.count; i++) {
-		const struct pp_note *note = &all->list.items[i];
-		const size_t at = find_or_add(&both, note);
-
-		if (at >= others->list.count || others->list.items[at].count != note->count)
-			pp_notes_add(notes, note);
-	}
-	pp_notes_free(&both);
+	for (size_t i = 0; i < more->list.count; i++)
+		pp_notes_add(notes, &more->list.items[i]);
 }
 
 const char *pp_level_name(enum pp_level level)

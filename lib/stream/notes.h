@@ -18,8 +18,7 @@ struct pp_note {
 	uint64_t count; /* how many of what the message begins with; 0 if it counts nothing */
 };
 
-/* Notes in the order of their first arrival, with the counts of repeats added. All zero is empty.
- */
+/* Notes in order of first arrival, with the counts of repeats added. All zero is empty. */
 struct pp_notes {
 	PP_VEC(struct pp_note) list;
 	struct pp_pool keys;
@@ -30,9 +29,7 @@ void pp_notes_add(struct pp_notes *notes, const struct pp_note *note);
 void pp_notes_addf(struct pp_notes *notes, enum pp_level level, const char *kind, uint64_t count,
 		   const char *format, ...) PP_PRINTF(5, 6);
 
-/* Adds those of `all` that `others` lack, or have with another count. */
-void pp_notes_add_except(struct pp_notes *notes, const struct pp_notes *all,
-			 const struct pp_notes *others);
+void pp_notes_add_all(struct pp_notes *notes, const struct pp_notes *more);
 
 const char *pp_level_name(enum pp_level level);
 

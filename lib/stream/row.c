@@ -60,19 +60,19 @@ void pp_row_pack(struct pp_row_store *store, struct pp_buf *out, const struct pp
 void pp_row_unpack(const struct pp_row_store *store, struct pp_bytes packed, struct pp_batch *batch)
 {
 	struct pp_cursor in = pp_cursor_over(packed, false);
-	const struct pp_bytes table = pp_pool_get(&store->specs, (uint32_t)pp_take_varint(&in));
+	const struct pp_bytes table = pp_pool_get(&store->specs, (uint32_t)pp_cursor_varint(&in));
 
 	pp_batch_clear(batch);
 	memcpy(batch->table, table.data, table.size + 1);
 	pp_batch_add_row(batch);
 	for (struct pp_column *column;
-	     pp_cursor_left(&in) && (column = open_column(store, batch, pp_take_varint(&in)));) {
+	     pp_cursor_left(&in) && (column = open_column(store, batch, pp_cursor_varint(&in)));) {
 		if (pp_column_spec_is_variable(&column->spec)) {
-			const struct pp_bytes bytes = pp_take_counted(&in);
+			const struct pp_bytes bytes = pp_cursor_counted(&in);
 
 			memcpy(pp_set_span(batch, column, 0, bytes.size), bytes.data, bytes.size);
 		} else {
-			pp_set(column, 0, pp_take_varint(&in));
+			pp_set(column, 0, pp_cursor_varint(&in));
 		}
 	}
 }

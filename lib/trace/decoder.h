@@ -1,9 +1,10 @@
 /* What pt-decode asks of the decoder for each type of trace, and what it gives them. */
 #pragma once
 
-#include "elf/binaries.h"
-#include "history/history.h"
+#include "code/elf/binaries.h"
 #include "stream/branch.h"
+#include "stream/event.h"
+#include "stream/history/history.h"
 #include "stream/meta.h"
 #include "stream/notes.h"
 #include "stream/trace.h"
@@ -21,8 +22,7 @@ struct pp_trace_options {
 	size_t threads;              /* how many may decode at once; at least 1 */
 	const char *vmlinux, *kcore; /* where the kernel's code is, or NULL */
 	const char *guest_vmlinux;   /* and that of a virtual machine's kernel */
-	bool guest_code; /* a guest runs the code of its hypervisor's process, at the same addresses
-			  */
+	bool guest_code;             /* a guest runs its hypervisor's code, at the same addresses */
 };
 
 struct pp_trace_host {
@@ -47,8 +47,8 @@ struct pp_trace_host {
 /* One for each stream and type of trace. It borrows the host. */
 struct pp_trace_decoder {
 	void (*feed)(struct pp_trace_decoder *decoder, const struct pp_trace_chunk *chunk);
-	/* The definitions are about to be dropped: send what is held. At a reset, not `last`. */
-	void (*settle)(struct pp_trace_decoder *decoder, bool last);
+	/* This and `carry` are the steps of struct pp_id_holder. */
+	void (*flush)(struct pp_trace_decoder *decoder, bool last);
 	void (*destroy)(struct pp_trace_decoder *decoder);
 
 	/* The rest may be NULL. */
@@ -57,6 +57,10 @@ struct pp_trace_decoder {
 	void (*take_samples)(struct pp_trace_decoder *decoder, struct pp_batch *batch);
 	/* At a watermark: sends what it can, and returns a time that no later record precedes. */
 	uint64_t (*catch_up)(struct pp_trace_decoder *decoder);
-	/* At a reset, after settling: moves the ids that it keeps to the new definitions. */
 	void (*carry)(struct pp_trace_decoder *decoder, struct pp_importer *carry);
 };
+
+typedef struct pp_trace_decoder *pp_trace_decoder_create(const struct pp_trace_host *host);
+
+pp_trace_decoder_create pp_pt_decoder_create, pp_bts_decoder_create, pp_spe_decoder_create,
+	pp_ptt_decoder_create;

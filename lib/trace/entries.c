@@ -218,7 +218,7 @@ static uint64_t catch_up(struct pp_trace_decoder *base)
 	return 0;
 }
 
-static void settle(struct pp_trace_decoder *base, bool last)
+static void flush(struct pp_trace_decoder *base, bool last)
 {
 	struct pp_entry_decoder *decoder = (struct pp_entry_decoder *)base;
 
@@ -265,7 +265,7 @@ struct pp_trace_decoder *pp_entry_decoder_create(const struct pp_trace_host *hos
 	struct pp_entry_decoder *decoder = pp_alloc(1, format->size);
 
 	decoder->base = (struct pp_trace_decoder){
-		.feed = feed, .settle = settle, .destroy = destroy, .catch_up = catch_up
+		.feed = feed, .flush = flush, .destroy = destroy, .catch_up = catch_up
 	};
 	decoder->host = host;
 	decoder->format = format;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "history/locator.h"
+#include "stream/history/locator.h"
 #include "trace/decoder.h"
 
 /* What is known of one trace buffer. It holds no ids, so that it outlives resets. */
@@ -31,8 +31,7 @@ struct pp_entry_format {
 	const char *title;
 	size_t size; /* of the format's struct, which begins zeroed */
 	pp_entry_taker *decode, *dump;
-	/* Before the first bytes, and the first after each reset: forgets ids, and defines its own.
-	 */
+	/* Before the first bytes, and after each reset: forgets ids, and defines its own. */
 	void (*begin)(struct pp_entry_decoder *decoder, pp_id trace_event);
 	const struct pp_column_spec *columns; /* its unlisted ones */
 	bool timed;                           /* its records have times, and it applies --time */

@@ -1,7 +1,7 @@
 #include "trace/functions.h"
 
 #include "base/cursor.h"
-#include "symbols/table.h"
+#include "code/symbols/table.h"
 
 struct file_functions {
 	struct pp_symbol_table symbols;
@@ -56,13 +56,13 @@ static void find_starts(struct file_functions *found, const struct pp_elf *file)
 	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
 		struct pp_cursor in = pp_cursor_over(file->bytes, false);
 
-		pp_take(&in, segment.p_offset);
+		pp_cursor_bytes(&in, segment.p_offset);
 		if (segment.p_type != PT_GNU_EH_FRAME ||
-		    !pp_bytes_equal(pp_take(&in, sizeof(usual)),
+		    !pp_bytes_equal(pp_cursor_bytes(&in, sizeof(usual)),
 				    (struct pp_bytes){ usual, sizeof(usual) }))
 			continue;
-		pp_take_u32(&in);
-		found->starts = pp_take_array(&in, pp_take_u32(&in), ENTRY_SIZE);
+		pp_cursor_u32(&in);
+		found->starts = pp_cursor_array(&in, pp_cursor_u32(&in), ENTRY_SIZE);
 		found->base = segment.p_vaddr;
 	}
 }

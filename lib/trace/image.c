@@ -1,7 +1,7 @@
 #include "trace/image.h"
 
 #include "base/cursor.h"
-#include "trace/kernel.h"
+#include "code/kernel/code.h"
 
 #include <sys/mman.h>
 
@@ -40,7 +40,12 @@ int pp_image_check_options(const struct pp_trace_options *options, struct pp_err
 	if (check_elf("--vmlinux", options->vmlinux, error) < 0 ||
 	    check_elf("--guestvmlinux", options->guest_vmlinux, error) < 0)
 		return -1;
-	return pp_kcore_check_file(options->kcore, error);
+
+	struct pp_kcore *kcore = options->kcore ? pp_kcore_open(options->kcore, error) : NULL;
+	const int result = options->kcore && !kcore ? -1 : 0;
+
+	pp_kcore_close(kcore);
+	return result;
 }
 
 struct pp_image *pp_image_create(const struct pp_trace_host *host)
@@ -69,8 +74,12 @@ void pp_image_forget(struct pp_image *image)
 
 static const struct pp_kernel_code *kernel_of(struct pp_image *image)
 {
+	const struct pp_trace_host *host = image->host;
+
 	if (!image->kernel)
-		image->kernel = pp_kernel_code_find(image->host);
+		image->kernel = pp_kernel_code_find(host->binaries, host->defs,
+						    pp_meta_get(host->meta, PP_META_KERNEL),
+						    host->options->kcore, host->options->vmlinux);
 	return image->kernel;
 }
 
@@ -78,12 +87,12 @@ bool pp_image_has_kernel(struct pp_image *image)
 {
 	const struct pp_kernel_code *kernel = kernel_of(image);
 
-	return kernel->kcore.segments.count || kernel->vmlinux || kernel->problem || image->guest;
+	return kernel->kcore || kernel->vmlinux || pp_failed(&kernel->problem) || image->guest;
 }
 
 uint64_t pp_image_switch_address(struct pp_image *image)
 {
-	return kernel_of(image)->problem ? 0 : image->kernel->switch_address;
+	return pp_failed(&kernel_of(image)->problem) ? 0 : image->kernel->switch_address;
 }
 
 static pp_id guest_mapping(const struct pp_image *image, uint64_t address)
@@ -125,7 +134,7 @@ static pp_id unannounced_mapping(struct pp_image *image, uint64_t address)
 	uint64_t offset;
 	uint8_t byte;
 
-	if (!pp_kcore_read(&kernel->kcore, address, &byte, 1) &&
+	if (!pp_kcore_read(kernel->kcore, address, &byte, 1) &&
 	    (kernel->recorded || !kernel->vmlinux ||
 	     !pp_elf_offset(kernel->vmlinux, address, &offset)))
 		return 0;
@@ -158,12 +167,12 @@ pp_id pp_image_mapping(struct pp_image *image, int32_t pid, uint64_t time, uint6
 
 static struct origin kernel_origin(const struct pp_kernel_code *kernel, bool proper)
 {
-	struct origin origin = { .in_kcore = kernel->kcore.segments.count,
+	struct origin origin = { .in_kcore = kernel->kcore,
 				 .in_vmlinux = proper && kernel->vmlinux,
 				 .file = proper ? kernel->vmlinux : NULL };
 
-	if (kernel->problem && (proper || !origin.in_kcore))
-		origin.problem = kernel->problem;
+	if (pp_failed(&kernel->problem) && (proper || !origin.in_kcore))
+		origin.problem = kernel->problem.text;
 	else if (!origin.in_kcore && !origin.in_vmlinux)
 		origin.problem =
 			proper ? "the kernel's code is missing; give it with --kcore FILE or --vmlinux FILE"
@@ -216,7 +225,7 @@ const struct pp_elf *pp_image_file(struct pp_image *image, pp_id id, uint64_t ad
 	const struct pp_mapping mapping = pp_mapping(image->host->defs, id);
 	const uint64_t offset = address - mapping.start + mapping.pgoff;
 
-	*vaddr = origin->in_vmlinux ? address - image->kernel->slide : offset;
+	*vaddr = origin->in_vmlinux ? address + image->kernel->shift : offset;
 	if (!origin->file || origin->in_vmlinux || mapping.flags & PP_MAPPING_VADDR)
 		return origin->file;
 	return pp_elf_vaddr(origin->file, offset, vaddr) ? origin->file : NULL;
@@ -232,7 +241,7 @@ size_t pp_image_read(struct pp_image *image, pp_id id, uint64_t address, uint8_t
 	if (origin->problem)
 		return 0;
 	if (origin->in_kcore)
-		return pp_kcore_read(&image->kernel->kcore, address, to, size);
+		return pp_kcore_read(image->kernel->kcore, address, to, size);
 	if (origin->file && (origin->in_vmlinux || mapping.flags & PP_MAPPING_VADDR) &&
 	    !(pp_image_file(image, id, address, &vaddr) &&
 	      pp_elf_offset(origin->file, vaddr, &offset)))
@@ -242,7 +251,7 @@ size_t pp_image_read(struct pp_image *image, pp_id id, uint64_t address, uint8_t
 		origin->file ? origin->file->bytes : pp_blob(image->host->defs, module.image),
 		false);
 
-	pp_take(&in, offset);
+	pp_cursor_bytes(&in, offset);
 	size = PP_MIN(size, pp_cursor_left(&in));
 	memcpy(to, in.at, size);
 	return size;

@@ -12,8 +12,7 @@ void pp_image_destroy(struct pp_image *image);
 /* The definitions are being dropped. */
 void pp_image_forget(struct pp_image *image);
 
-/* The mapping that has the code at an address of a process, or of the `guest` that it runs; or 0.
- */
+/* The mapping with the code at an address of a process, or of the `guest` that it runs; or 0. */
 pp_id pp_image_mapping(struct pp_image *image, int32_t pid, uint64_t time, uint64_t address,
 		       bool guest);
 

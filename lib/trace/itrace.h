@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/window.h"
+#include "base/parse.h"
 
 enum pp_period_unit {
 	PP_PERIOD_NANOSECONDS,

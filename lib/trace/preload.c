@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/parse.h"
-#include "elf/file.h"
+#include "code/elf/file.h"
 
 #include <sys/mman.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "history/history.h"
+#include "stream/history/history.h"
 
 /*
  * Maps the file's executable segments into every process, from the start of time. BASE is where

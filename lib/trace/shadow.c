@@ -74,8 +74,8 @@ static void limit_depth(struct pp_shadow_context *context, struct pp_shadow *sha
 	pp_shadow_gap(context, shadow);
 }
 
-static const struct pp_shadow_memo *recall(struct pp_shadow_context *context, pp_id below,
-					   struct pp_insn call)
+static const struct pp_shadow_memo *find_memo(struct pp_shadow_context *context, pp_id below,
+					      struct pp_insn call)
 {
 	if (!context->memos.count)
 		PP_VEC_EXTEND(&context->memos, PP_SHADOW_MEMO_SLOTS);
@@ -105,7 +105,7 @@ static void enter(struct pp_shadow_context *context, struct pp_shadow *shadow,
 {
 	limit_depth(context, shadow);
 
-	const struct pp_shadow_memo *memo = recall(context, pp_shadow_stack(shadow), call);
+	const struct pp_shadow_memo *memo = find_memo(context, pp_shadow_stack(shadow), call);
 
 	/* A call to the next instruction only reads the IP. */
 	if (call.kind != PP_INSN_CALL ||
@@ -152,8 +152,8 @@ void pp_shadow_resume(struct pp_shadow_context *context, struct pp_shadow *shado
 }
 
 /* longjmp and exceptions land in the middle of a function that has a call outstanding. */
-static bool land_in(struct pp_shadow_context *context, struct pp_shadow *shadow,
-		    struct pp_function function)
+static bool unwind_to_function(struct pp_shadow_context *context, struct pp_shadow *shadow,
+			       struct pp_function function)
 {
 	for (size_t i = shadow->frames.count; function.id && !function.is_entry && i-- > 0;) {
 		const struct pp_shadow_frame *frame = &shadow->frames.items[i];
@@ -191,7 +191,7 @@ static void jump(struct pp_shadow_context *context, struct pp_shadow *shadow, pp
 	if (function.is_entry && context->ended)
 		tail_call(context, shadow, to);
 	else if (indirect)
-		land_in(context, shadow, function);
+		unwind_to_function(context, shadow, function);
 }
 
 /* A call through a PLT stub is one of the function that the stub, or the resolver, jumps to. */
@@ -228,7 +228,8 @@ static bool pass_stub(struct pp_shadow_context *context, struct pp_shadow *shado
 }
 
 /* A return to somewhere that no frame expects. */
-static void stray(struct pp_shadow_context *context, struct pp_shadow *shadow, pp_id from, pp_id to)
+static void unmatched_return(struct pp_shadow_context *context, struct pp_shadow *shadow,
+			     pp_id from, pp_id to)
 {
 	struct pp_shadow_frame *top = top_of(shadow);
 
@@ -248,11 +249,10 @@ static void stray(struct pp_shadow_context *context, struct pp_shadow *shadow, p
 
 	while (depth && shadow->frames.items[depth - 1].type == PP_FRAME_JUMPED_TO)
 		depth--;
-	/* Out of a signal's handler or of the first frame that is known; else onto another stack.
-	 */
+	/* Out of a signal's handler or the first known frame; else onto another stack. */
 	if (!depth || !is_call(&shadow->frames.items[depth - 1]))
 		pp_shadow_unwind(context, shadow, depth, true);
-	else if (!land_in(context, shadow, pp_function_at(context->functions, to)))
+	else if (!unwind_to_function(context, shadow, pp_function_at(context->functions, to)))
 		pp_shadow_gap(context, shadow);
 }
 
@@ -289,7 +289,7 @@ void pp_shadow_run(struct pp_shadow_context *context, struct pp_shadow *shadow, 
 		if (!to)
 			leave(context, shadow);
 		else if (!return_to(context, shadow, to, false))
-			stray(context, shadow, last.location, to);
+			unmatched_return(context, shadow, last.location, to);
 		break;
 	case PP_INSN_SYSRET:
 	case PP_INSN_IRET:

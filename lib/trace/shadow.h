@@ -65,12 +65,12 @@ void pp_shadow_run(struct pp_shadow_context *context, struct pp_shadow *shadow, 
 		   pp_id to);
 
 /* Unless frames' ends are wanted, a path that ends with any other kind need only be counted. */
-static inline bool pp_shadow_heeds(enum pp_insn_kind kind)
+static inline bool pp_shadow_follows(enum pp_insn_kind kind)
 {
 	return kind > PP_INSN_JUMP;
 }
 
-/* The flow was torn away before the instruction at `location`. */
+/* An interrupt came before the instruction at `location`. */
 void pp_shadow_interrupt(struct pp_shadow_context *context, struct pp_shadow *shadow,
 			 pp_id location);
 

@@ -1,5 +1,7 @@
 #include "trace/sideband.h"
 
+#include "base/search.h"
+
 #include <sys/mman.h>
 
 enum {
@@ -28,17 +30,7 @@ void pp_sideband_free(struct pp_sideband *sideband)
 /* How many edges lie at or below the address. */
 static size_t edge_rank(const struct pp_sideband *sideband, uint64_t address)
 {
-	size_t low = 0, high = sideband->edges.count;
-
-	while (low < high) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (sideband->edges.items[middle] <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return pp_rank(sideband->edges.items, sideband->edges.count, sizeof(address), 0, address);
 }
 
 bool pp_sideband_crosses_edge(const struct pp_sideband *sideband, uint64_t from, uint64_t to)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/map.h"
-#include "history/history.h"
-#include "history/timeline.h"
+#include "stream/history/history.h"
+#include "stream/history/timeline.h"
 
 /* Which trace buffer: that of a CPU, or else of a thread. */
 static inline uint64_t pp_trace_source(uint32_t cpu, int32_t tid)
@@ -26,10 +26,9 @@ struct pp_poked_byte {
 
 /* It holds no ids. All zero is empty. */
 struct pp_sideband {
-	struct pp_timeline changes; /* of mappings, names and kernel text */
-	PP_VEC(struct pp_timeline)
-	switches;                 /* by CPU; 1 + the tid that goes out, or 0 for an "in" */
-	struct pp_timeline execs; /* the value is the pid */
+	struct pp_timeline changes;          /* of mappings, names and kernel text */
+	PP_VEC(struct pp_timeline) switches; /* by CPU; 1 + the tid that goes out; 0 for "in" */
+	struct pp_timeline execs;            /* the value is the pid */
 	struct pp_timeline pokes;
 	struct pp_map poked; /* address -> 1 + the index of its last change in `poked_bytes` */
 	PP_VEC(struct pp_poked_byte) poked_bytes;

@@ -2,9 +2,7 @@
 # The tools built for $FOREIGN_CPU, under qemu-user, give the results of this machine's build, which
 # the other suites check against perf, libipt and binutils.
 
-BATS_TEST_DIRNAME=$(dirname "$BATS_TEST_DIRNAME")
-# shellcheck source=tests/common.bash
-source "$BATS_TEST_DIRNAME/common.bash"
+load ../common
 
 FOREIGN=$BUILD-${FOREIGN_CPU:?run this through: make test-cross}
 
@@ -22,30 +20,30 @@ both() {
 	echo "$*"
 	"$@" >native 2>native.err || ours=$?
 	run_foreign "$@" >foreign 2>foreign.err || theirs=$?
-	diff native.err foreign.err
+	same native.err foreign.err
 	equal "status $theirs" "status $ours"
 	[[ -s native ]]
 }
 
 same() {
 	both "$@"
-	diff -a native foreign | head -8 | cut -c-400
+	same native foreign
 }
 
 # The same for a filter: this machine reads both streams, and the other reads this machine's.
 same_stream() {
 	both "$@"
 	rec-cat --ndjson native >native.ndjson || true
-	diff native.ndjson <(rec-cat --ndjson foreign) | head -8 | cut -c-400
-	diff native.ndjson <(run_foreign rec-cat --ndjson native) | head -8 | cut -c-400
+	same native.ndjson <(rec-cat --ndjson foreign)
+	same native.ndjson <(run_foreign rec-cat --ndjson native)
 }
 
 build() { python3 -c "from auxtrace import *; $1"; }
 
 @test "the build is for the other CPU, and passes its unit tests" {
 	[[ $(readelf -h "$FOREIGN/bin/histo" | grep Machine) != "$(readelf -h "$BUILD/bin/histo" | grep Machine)" ]]
-	for source in "$TESTS"/unit/*.c; do
-		grep -q '<intel-pt.h>' "$source" || emulate "$FOREIGN/tests/unit/$(basename "$source" .c)"
+	for source in "$TESTS"/{base,stream,code,format,trace,analyze,record,cli}/*.c; do
+		[[ ! -e $source ]] || grep -q '<intel-pt.h>' "$source" || emulate "$FOREIGN/tests/$(basename "${source%/*}")/$(basename "$source" .c)"
 	done
 }
 
@@ -79,7 +77,7 @@ d.sample(7, 0x1234, 5, period=3, tail=d.words(2, 0x1234, 0x1678)); d.save('perf.
 		equal "$(total_samples <counts)" "$(jq .instructions "$PTREF/$name/truth.json")"
 		symbolize --symfs "$PTREF/$name/symfs" counts | histo -s comm,sym >foreign
 		pt-decode --symfs "$PTREF/$name/symfs" "$(ptref $name perf.data)" | symbolize --symfs "$PTREF/$name/symfs" |
-			histo -s comm,sym | diff - foreign
+			histo -s comm,sym | same - foreign
 	done
 }
 
@@ -98,7 +96,7 @@ d.sample(7, 0x1234, 5, period=3, tail=d.words(2, 0x1234, 0x1678)); d.save('perf.
 	need_program pt-random
 	for features in d dlox dlxmi dloxmiwptc; do
 		pt-random ${#features} 30000 $features
-		run_foreign pt-decode --elf program trace | rec-filter 'event == "instructions"' | rec-cat -F ip | diff - libipt | head
+		run_foreign pt-decode --elf program trace | rec-filter 'event == "instructions"' | rec-cat -F ip | same - libipt
 		same pt-decode --dump trace
 	done
 }

@@ -1,7 +1,7 @@
 /* The syntax of events. */
 #include "fuzz.h"
 
-#include "capture/syntax.h"
+#include "record/events/syntax.h"
 
 #include <fcntl.h>
 

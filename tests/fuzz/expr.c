@@ -1,7 +1,7 @@
 /* Filter expressions. */
 #include "fuzz.h"
 
-#include "expr/expr.h"
+#include "stream/expr/expr.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,7 +1,7 @@
 /* jitdump files and perf maps, read in two parts as they are while they grow. */
 #include "fuzz.h"
 
-#include "symbols/jit.h"
+#include "code/symbols/jit.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

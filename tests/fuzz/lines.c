@@ -1,7 +1,7 @@
 /* A DWARF line table, which is also its own table of strings. */
 #include "fuzz.h"
 
-#include "dwarf/lines.h"
+#include "code/dwarf/lines.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,7 +1,7 @@
 /* The binary stream. Mutations keep the sizes and checksums of frames true. */
 #include "fuzz.h"
 
-#include "binary/frame.h"
+#include "format/binary/frame.h"
 
 static size_t measure(struct pp_bytes rest)
 {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The feedback loops of docs/recipes.md, from a soft_pt trace to a rebuilt program.
 
-load common
+load ../common
 
 CALLS=200 # of the function `run`
 
@@ -28,7 +28,7 @@ entries() { sed -nE "s/^$1[: ](total:)?[0-9]+[: ](head:)?([0-9]+)$/\3/p"; }
 	done
 	build -fprofile-sample-use=profile -Rpass-analysis=sample-profile -o faster 2>remarks
 	grep -E 'remark: Applied [1-9][0-9]* samples from profile' remarks
-	./faster $CALLS | cmp answer -
+	./faster $CALLS | same answer -
 }
 
 @test "create_gcov takes an exact trace" {
@@ -51,7 +51,7 @@ entries() { sed -nE "s/^$1[: ](total:)?[0-9]+[: ](head:)?([0-9]+)$/\3/p"; }
 
 	pt-decode --itrace=i100usle trace | rec-export --format autofdo --elf stackvm >ranges
 	create_gcov --binary stackvm --profiler=text --profile ranges --gcov profile.afdo
-	dump_gcov profile.afdo | diff from-perf -
+	dump_gcov profile.afdo | same from-perf -
 }
 
 @test "BOLT takes an exact trace, and its program still works" {
@@ -63,5 +63,5 @@ entries() { sed -nE "s/^$1[: ](total:)?[0-9]+[: ](head:)?([0-9]+)$/\3/p"; }
 	equal "$(awk '$2 == "main" && $5 ~ /^run/ && $6 == 0 { n += $8 } END { print n }' profile.fdata)" $CALLS
 	llvm-bolt-19 stackvm -data profile.fdata -reorder-blocks=ext-tsp -split-functions -o faster >log
 	grep -E 'basic block reordering modified layout of [1-9]' log
-	./faster $CALLS | cmp answer -
+	./faster $CALLS | same answer -
 }

@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # The commands of docs/recipes.md that need large consumers, as that page has them.
 
-load common
-load support/manual
+load ../common
+load ../support/manual
 
 # Later recipes use the first one's flags.
 feedback() {

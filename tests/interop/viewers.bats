@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Flame graphs in Chromium, and profiles in pprof.
 
-load common
+load ../common
 
 @test "a flame graph zooms, searches and explains in Chromium" {
 	need_program chromium
@@ -59,9 +59,9 @@ load common
 	rec-export --format pprof named >profile
 	go tool pprof -top -nodefraction=0 -unit=ns profile >top
 	histo --sort sym --format ndjson named | jq -r '"\(.sym) \(.period)ns"' | sort >expected
-	awk '$1 ~ /^[0-9]+ns$/ { print $6, $1 }' top | sort | diff expected -
+	awk '$1 ~ /^[0-9]+ns$/ { print $6, $1 }' top | sort | same expected -
 	go tool pprof -top -nodefraction=0 -sample_index=samples profile | awk '$2 ~ /%$/ && $1 ~ /^[0-9]/ { print $6, $4 }' | sort >got
-	jq -r '.children | to_entries[] | "\(.key) \(.value)"' truth.json | sort | diff - got
+	jq -r '.children | to_entries[] | "\(.key) \(.value)"' truth.json | sort | same - got
 }
 
 @test "pprof sees lines, inlines, labels, events, mappings and build-ids" {

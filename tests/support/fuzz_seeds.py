@@ -193,10 +193,10 @@ def recordings(shared):
         binary = run("rec-cat", "--binary", input=data)
         seed("stream", *(binary + b"\n" * n for n in range(96)))
     seed("ndjson", *embedded())
-    names = literals("lib/stream/*.[ch]", "lib/ndjson/*.[ch]", "lib/spans/*.[ch]", "lib/fields/*.c")
+    names = literals("lib/stream/*.[ch]", "lib/format/ndjson/*.[ch]", "lib/analyze/spans/*.[ch]", "lib/stream/fields/*.c", "lib/**/fields.c")
     dictionary("stream", [bytes([len(name)]) + name.encode() for name in names])
     dictionary("ndjson", names | {f'"{name}":1,' for name in names})
-    dictionary("perfdata", literals("lib/perfdata/*.c", "lib/replay/*.c"))
+    dictionary("perfdata", literals("lib/format/perfdata/*.c", "lib/format/replay/*.c"))
 
 
 def bare_traces(shared):
@@ -237,10 +237,10 @@ def sysfs():
 def texts():
     seed("jit", jitdump("<"), jitdump(">"), "1000 20 f\n0x1010 8 LazyCompile:*g a.js:1\r\n")
     seed("expr", 'comm == "a" && !(sym ~ "^b" || time > 1.5ms) && flags & 0x4', "percent >= -5% || dso !~ 'a\\'b' || weight")
-    dictionary("expr", literals("lib/expr/*.c", "lib/base/parse.c"))
+    dictionary("expr", literals("lib/stream/expr/*.c", "lib/base/parse.c"))
     seed("events", "{cycles:upp,cpu-clock/period=9,name=a/}:S,r1a8,mem:0x10/8:w,LLC-load-misses", "cpu/mem-loads,ldlat=30,call-graph=dwarf/P",
          "cpu/slots,event=3,branch_type=any/,imc/event=1/", "probe:/bin/sh:main a=%di,sched:sched_sw*", "soft_pt//u,intel_pt/cyc/")
-    dictionary("events", literals(*(f"lib/capture/{name}.c" for name in ("syntax", "terms", "generic", "sampling"))) | {"cpu/", "umask="})
+    dictionary("events", literals(*(f"lib/record/events/{name}.c" for name in ("syntax", "terms", "generic", "sampling"))) | {"cpu/", "umask="})
     sysfs()
     text = '\ufeff[histo] # a\r\nsort = "dso,sym"\npercent_limit = 0.5%\nchildren\nrec-cat.fields = ip\n[rec-export]\nformat = folded ; b\n'
     seed("config", *(text + "\n" * n for n in range(4)), text.encode("utf-16-le"))

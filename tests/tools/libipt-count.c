@@ -1,6 +1,6 @@
 /* The peer: counts a raw trace's instructions with libipt's block decoder and a section cache. */
 #include "base/file.h"
-#include "elf/file.h"
+#include "code/elf/file.h"
 
 #include <intel-pt.h>
 #include <stdio.h>

@@ -4,7 +4,7 @@
  */
 #include "base/file.h"
 #include "cli/input.h"
-#include "history/history.h"
+#include "stream/history/history.h"
 #include "stream/trace.h"
 
 #include <intel-pt.h>
@@ -93,7 +93,12 @@ int main(void)
 		if (item.type != PP_ITEM_ROWS)
 			continue;
 		if (pp_batch_is(item.batch, PP_TABLE_HISTORY)) {
-			pp_history_apply_batch(memory.history, item.batch);
+			for (size_t row = 0; row < item.batch->rows; row++) {
+				const struct pp_change change =
+					pp_change_at(item.batch, &input.defs, row);
+
+				pp_history_apply(memory.history, &change);
+			}
 			continue;
 		}
 		for (size_t row = 0; row < item.batch->rows; row++) {

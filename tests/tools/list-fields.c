@@ -1,5 +1,5 @@
 /* Prints the name of every field in the table. */
-#include "fields/field.h"
+#include "stream/fields/field.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* Disassembles an ELF file's .text: address, target of a direct branch or "-", and text. */
-#include "disasm/disasm.h"
+#include "code/disasm/disasm.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* pt-add-cycles TRACE: copies it to stdout with a CYC before each packet that may have one. */
-#include "../unit/unit.h"
+#include "../support/unit.h"
 #include "base/file.h"
 
 #include <intel-pt.h>

@@ -6,7 +6,7 @@
  * FEATURES are letters: d deferred TIPs, l long TNTs, o overflows, x transactions, m 32-bit code,
  * i interrupts, w PTWRITE, p power events, t MTC, c CYC, n no return compression.
  */
-#include "../unit/unit.h"
+#include "../support/unit.h"
 
 #include <elf.h>
 #include <intel-pt.h>

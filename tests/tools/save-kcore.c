@@ -1,5 +1,5 @@
 /* save-kcore PROC PREFIX: what pcap-record --kcore does, on a stand-in for /proc. */
-#include "capture/kcore.h"
+#include "record/capture/kcore.h"
 
 #include <stdio.h>
 

@@ -7,8 +7,8 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "binary/frame.h"
-#include "reader/reader.h"
+#include "format/binary/frame.h"
+#include "format/reader.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

@@ -1,0 +1,409 @@
+#include "analyze/aggregate/histogram.h"
+
+#include "analyze/aggregate/recent.h"
+#include "stream/path_sums.h"
+
+struct recent_bucket {
+	uint64_t epoch;
+	uint32_t bucket;
+};
+
+/* The work in progress. A context is a tuple less the keys of the location. */
+struct pp_histogram_work {
+	const struct pp_batch *batch;
+	bool constant_context; /* throughout the batch */
+	pp_key *keys;          /* of the row at hand */
+	uint64_t epoch;        /* changes whenever their context does */
+	PP_VEC(struct recent_bucket) by_place;
+	struct pp_recent recent; /* for plain samples */
+
+	struct pp_field stat;
+	const struct pp_column *stat_column;
+	struct pp_buf scratch;
+
+	/* Executions of whole paths. */
+	struct pp_buckets contexts;
+	uint32_t context;
+	uint64_t context_epoch;
+	struct pp_path_sums executions;
+};
+
+struct pp_histogram *pp_histogram_create(const struct pp_defs *defs, struct pp_values *values,
+					 const struct pp_field *fields, size_t count,
+					 const struct pp_histogram_options *options)
+{
+	struct pp_histogram *histogram = pp_alloc(1, sizeof(*histogram));
+	struct pp_dimension *dimensions = pp_alloc(count, sizeof(*dimensions));
+	struct pp_histogram_work *tally = pp_alloc(1, sizeof(*tally));
+	size_t context_width = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		pp_dimension_init(&dimensions[i], fields[i], defs, values, options->time_quantum);
+		context_width += !dimensions[i].of_ip;
+	}
+	*tally = (struct pp_histogram_work){ .keys = pp_alloc(count, sizeof(pp_key)),
+					     .epoch = 1,
+					     .contexts.width = count };
+	pp_recent_init(&tally->recent, 1 + context_width);
+	if (options->stat)
+		tally->stat = *options->stat;
+	*histogram = (struct pp_histogram){
+		.buckets.width = count,
+		.places = { defs, values, dimensions, count, options->label, options->no_inline },
+		.view = options->view,
+		.tally = tally,
+	};
+	return histogram;
+}
+
+void pp_histogram_destroy(struct pp_histogram *histogram)
+{
+	struct pp_histogram_work *tally = histogram->tally;
+
+	free(tally->keys);
+	PP_VEC_FREE(&tally->by_place);
+	pp_recent_deinit(&tally->recent);
+	pp_buf_free(&tally->scratch);
+	pp_buckets_free(&tally->contexts);
+	pp_path_sums_free(&tally->executions);
+	free(tally);
+	for (size_t i = 0; i < histogram->places.width; i++)
+		pp_dimension_deinit(&histogram->places.dimensions[i]);
+	free(histogram->places.dimensions);
+	pp_places_free(&histogram->places);
+	pp_chains_free(&histogram->chains);
+	pp_buckets_free(&histogram->buckets);
+	free(histogram);
+}
+
+static void set_context(struct pp_histogram *histogram, size_t row, size_t element)
+{
+	struct pp_histogram_work *tally = histogram->tally;
+
+	for (size_t i = 0; i < histogram->places.width; i++) {
+		struct pp_dimension *dimension = &histogram->places.dimensions[i];
+
+		if (dimension->of_ip)
+			continue;
+
+		const pp_key key = pp_dimension_key(dimension, row, element);
+
+		tally->epoch += key != tally->keys[i];
+		tally->keys[i] = key;
+	}
+}
+
+static uint32_t find_bucket(struct pp_histogram *histogram, uint32_t place)
+{
+	struct pp_histogram_work *tally = histogram->tally;
+	const struct pp_steps steps = pp_place_steps(&histogram->places, place);
+
+	if (place >= tally->by_place.count)
+		PP_VEC_EXTEND(&tally->by_place, pp_pool_end(&histogram->places.places));
+	pp_step_apply(&histogram->places, steps.ids[steps.count - 1], tally->keys);
+	tally->by_place.items[place] =
+		(struct recent_bucket){ tally->epoch,
+					pp_buckets_index(&histogram->buckets, tally->keys) };
+	return tally->by_place.items[place].bucket;
+}
+
+/* Adds in the context at hand. Returns the bucket's index. */
+static inline uint32_t add_at(struct pp_histogram *histogram, uint32_t place, pp_id stack,
+			      struct pp_weight weight)
+{
+	const struct pp_histogram_work *tally = histogram->tally;
+	const bool known =
+		place < tally->by_place.count && tally->by_place.items[place].epoch == tally->epoch;
+	const uint32_t bucket =
+		known ? tally->by_place.items[place].bucket : find_bucket(histogram, place);
+
+	pp_weight_add(&histogram->buckets.list.items[bucket].self, weight);
+	if (histogram->places.label && histogram->view != PP_VIEW_HISTORY)
+		pp_chains_add(&histogram->chains, bucket, place, stack, weight);
+	return bucket;
+}
+
+/* `weight` is that of each instruction. */
+static void add_instructions(struct pp_histogram *histogram, struct pp_path path, pp_id stack,
+			     struct pp_weight weight)
+{
+	for (size_t first = 0, end; first < path.length; first = end) {
+		const uint32_t place = pp_place_of(&histogram->places, path.insns[first].location);
+
+		for (end = first + 1; end < path.length; end++)
+			if (pp_place_of(&histogram->places, path.insns[end].location) != place)
+				break;
+		add_at(histogram, place, stack,
+		       (struct pp_weight){ weight.samples * (end - first),
+					   weight.period * (end - first) });
+	}
+}
+
+static void enter_context(struct pp_histogram *histogram)
+{
+	struct pp_histogram_work *tally = histogram->tally;
+
+	if (tally->context_epoch == tally->epoch)
+		return;
+	pp_step_apply(&histogram->places, 0, tally->keys);
+	tally->context = pp_buckets_index(&tally->contexts, tally->keys);
+	tally->context_epoch = tally->epoch;
+}
+
+static void add_path(struct pp_histogram *histogram, size_t row, pp_id stack,
+		     struct pp_weight weight)
+{
+	struct pp_histogram_work *tally = histogram->tally;
+	const struct pp_batch *batch = tally->batch;
+	const uint64_t path = pp_get(batch->col[PP_COL_PATH], row);
+
+	if (weight.period != weight.samples || pp_has(batch->col[PP_COL_FIRST], row) ||
+	    pp_has(batch->col[PP_COL_LENGTH], row)) {
+		add_instructions(histogram, pp_row_path(histogram->places.defs, batch, row), stack,
+				 weight);
+		return;
+	}
+	enter_context(histogram);
+	pp_path_sums_add(&tally->executions, tally->context, stack, (pp_id)path, weight.samples);
+}
+
+static struct pp_value stat_value(struct pp_histogram *histogram, size_t row, size_t element)
+{
+	struct pp_histogram_work *tally = histogram->tally;
+	const struct pp_column *column = tally->stat_column;
+
+	if (element == PP_WHOLE_ROW || !column->spec.list)
+		return pp_field_value(&tally->stat, column, histogram->places.defs, row,
+				      &tally->scratch);
+
+	const struct pp_list list = pp_get_list(column, row);
+
+	if (element >= list.count)
+		return (struct pp_value){ 0 };
+	return pp_field_project(&tally->stat, &column->spec, histogram->places.defs,
+				list.values[element], &tally->scratch);
+}
+
+static void add_stat(struct pp_histogram *histogram, uint32_t bucket, size_t row, size_t element)
+{
+	const struct pp_histogram_work *tally = histogram->tally;
+	const struct pp_value value = stat_value(histogram, row, element);
+	const uint64_t count = pp_row_count(tally->batch, row);
+
+	if (value.type == PP_VALUE_MISSING || !count)
+		return;
+	histogram->stat_type = value.type;
+	if (value.type == PP_VALUE_TEXT)
+		return;
+
+	struct pp_stats *stats = pp_bucket_stats(&histogram->buckets.list.items[bucket]);
+	const long double number = value.type == PP_VALUE_INT ? (long double)(int64_t)value.number
+							      : (long double)value.number;
+
+	if (tally->stat_column->col == PP_COL_DURATION) {
+		const struct pp_durations durations = pp_row_durations(tally->batch, row);
+
+		pp_stats_add(stats, count, number, (long double)durations.min,
+			     (long double)durations.max);
+	} else if (pp_column_is_summed(tally->stat_column)) {
+		pp_stats_add(stats, count, number, number / (long double)count,
+			     number / (long double)count);
+	} else {
+		pp_stats_add(stats, count, number * (long double)count, number, number);
+	}
+}
+
+/* A branch lies where it led, as in perf. */
+static void add_branches(struct pp_histogram *histogram, size_t row)
+{
+	const struct pp_batch *batch = histogram->tally->batch;
+	const struct pp_list to = pp_get_list(batch->col[PP_COL_BRANCH_TO], row);
+	const uint64_t count = pp_row_count(batch, row);
+
+	for (size_t i = 0; i < to.count; i++) {
+		set_context(histogram, row, i);
+
+		const uint32_t bucket =
+			add_at(histogram, pp_place_of(&histogram->places, (pp_id)to.values[i]), 0,
+			       (struct pp_weight){ count, count });
+
+		if (histogram->tally->stat_column)
+			add_stat(histogram, bucket, row, i);
+	}
+}
+
+static inline struct pp_weight weight_of(const struct pp_batch *batch, size_t row,
+					 enum pp_view view)
+{
+	const uint64_t count = pp_row_count(batch, row);
+
+	return (struct pp_weight){ count,
+				   view == PP_VIEW_MEMORY
+					   ? PP_MAX(pp_get(batch->col[PP_COL_WEIGHT], row), count)
+					   : pp_get_or(batch->col[PP_COL_PERIOD], row, count) };
+}
+
+static void add_record(struct pp_histogram *histogram, size_t row)
+{
+	const struct pp_batch *batch = histogram->tally->batch;
+	const pp_id stack = histogram->places.label ? pp_get_id(batch->col[PP_COL_STACK], row) : 0;
+	const struct pp_weight weight = weight_of(batch, row, histogram->view);
+
+	if (pp_get(batch->col[PP_COL_PATH], row)) {
+		add_path(histogram, row, stack, weight);
+		return;
+	}
+
+	const uint32_t bucket = add_at(
+		histogram, pp_place_of(&histogram->places, pp_get_id(batch->col[PP_COL_IP], row)),
+		stack, weight);
+
+	if (histogram->view == PP_VIEW_HISTORY)
+		pp_chains_add_history(&histogram->chains, &histogram->places, bucket, batch, row,
+				      weight);
+	if (pp_has(batch->col[PP_COL_DURATION], row)) {
+		const struct pp_durations durations = pp_row_durations(batch, row);
+
+		pp_durations_merge(&histogram->buckets.list.items[bucket].durations, &durations);
+	}
+	if (histogram->tally->stat_column)
+		add_stat(histogram, bucket, row, PP_WHOLE_ROW);
+}
+
+/* For a row that pp_recent_find() did not know. */
+static uint32_t find_sample_bucket(struct pp_histogram *histogram, size_t row)
+{
+	struct pp_histogram_work *tally = histogram->tally;
+
+	for (size_t i = 0, member = 1; i < histogram->places.width; i++)
+		if (!histogram->places.dimensions[i].of_ip)
+			tally->keys[i] = pp_recent_members(&tally->recent, member++)[row];
+	tally->epoch++;
+
+	const uint32_t bucket = find_bucket(histogram, pp_recent_members(&tally->recent, 0)[row]);
+
+	pp_recent_remember(&tally->recent, row, bucket);
+	return bucket;
+}
+
+/* What add_record() does for plain samples, a column at a time. */
+static void add_samples(struct pp_histogram *histogram, size_t first, size_t count)
+{
+	struct pp_recent *recent = &histogram->tally->recent;
+	const struct pp_batch *batch = histogram->tally->batch;
+	const struct pp_column *ips = batch->col[PP_COL_IP];
+	uint32_t *places = pp_recent_members(recent, 0), buckets[PP_RECENT_ROWS];
+
+	for (size_t i = 0; i < count; i++)
+		places[i] = pp_place_of(&histogram->places, pp_get_id(ips, first + i));
+	for (size_t i = 0, member = 1; i < histogram->places.width; i++)
+		if (!histogram->places.dimensions[i].of_ip)
+			pp_dimension_keys(&histogram->places.dimensions[i], first, count,
+					  pp_recent_members(recent, member++));
+	pp_recent_find(recent, count, buckets);
+	for (size_t i = 0; i < count; i++) {
+		const uint32_t bucket = PP_LIKELY(buckets[i] != PP_NO_BUCKET)
+						? buckets[i]
+						: find_sample_bucket(histogram, i);
+
+		pp_weight_add(&histogram->buckets.list.items[bucket].self,
+			      weight_of(batch, first + i, histogram->view));
+	}
+}
+
+void pp_histogram_bind(struct pp_histogram *histogram, const struct pp_batch *records)
+{
+	struct pp_histogram_work *tally = histogram->tally;
+
+	tally->batch = records;
+	tally->constant_context = true;
+	for (size_t i = 0; i < histogram->places.width; i++) {
+		struct pp_dimension *dimension = &histogram->places.dimensions[i];
+
+		pp_dimension_bind(dimension, records);
+		if (!dimension->of_ip && dimension->column)
+			tally->constant_context &= pp_column_is_constant(dimension->column) &&
+						   dimension->column->complete &&
+						   !dimension->counts;
+	}
+	tally->stat_column = tally->stat.name ? pp_field_column(&tally->stat, records) : NULL;
+	histogram->any_stacks |= records->col[PP_COL_STACK] != NULL;
+}
+
+/* Whether the batch is nothing but whole paths in one context, as most of a decoded trace is. */
+static bool is_plain_flow(const struct pp_histogram *histogram)
+{
+	const struct pp_batch *batch = histogram->tally->batch;
+	const struct pp_column *paths = batch->col[PP_COL_PATH];
+
+	return histogram->tally->constant_context && !pp_column_is_constant(paths) &&
+	       paths->complete && !batch->col[PP_COL_IP] && !batch->col[PP_COL_COUNT] &&
+	       !batch->col[PP_COL_PERIOD] && !batch->col[PP_COL_FIRST] &&
+	       !batch->col[PP_COL_LENGTH] && !(histogram->places.label && batch->col[PP_COL_STACK]);
+}
+
+/* Whether each row only adds its weight to one bucket. */
+static bool is_plain_samples(const struct pp_histogram *histogram)
+{
+	const struct pp_batch *batch = histogram->tally->batch;
+
+	return !histogram->places.label && histogram->view != PP_VIEW_HISTORY &&
+	       !histogram->tally->stat_column && !batch->col[PP_COL_PATH] &&
+	       !batch->col[PP_COL_DURATION];
+}
+
+void pp_histogram_add(struct pp_histogram *histogram, size_t first, size_t end)
+{
+	struct pp_histogram_work *tally = histogram->tally;
+
+	if (histogram->view == PP_VIEW_BRANCHES) {
+		for (size_t row = first; row < end; row++)
+			add_branches(histogram, row);
+	} else if (is_plain_flow(histogram)) {
+		set_context(histogram, first, PP_WHOLE_ROW);
+		enter_context(histogram);
+		pp_path_sums_add_values(&tally->executions, tally->context,
+					tally->batch->col[PP_COL_PATH]->values + first,
+					end - first);
+	} else if (is_plain_samples(histogram)) {
+		for (size_t row = first; row < end; row += PP_RECENT_ROWS)
+			add_samples(histogram, row, PP_MIN(end - row, PP_RECENT_ROWS));
+	} else {
+		for (size_t row = first; row < end; row++) {
+			if (row == first || !tally->constant_context)
+				set_context(histogram, row, PP_WHOLE_ROW);
+			add_record(histogram, row);
+		}
+	}
+}
+
+void pp_histogram_flush(struct pp_histogram *histogram)
+{
+	struct pp_histogram_work *tally = histogram->tally;
+	uint64_t context = UINT64_MAX;
+
+	pp_path_sums_flush(&tally->executions);
+	for (size_t i = 0; i < tally->executions.counts.entries.count; i++) {
+		const struct pp_map_entry entry = tally->executions.counts.entries.items[i];
+
+		if (entry.key != context) {
+			context = entry.key;
+			memcpy(tally->keys, tally->contexts.list.items[context].keys,
+			       tally->contexts.width * sizeof(pp_key));
+			tally->epoch++;
+		}
+		add_instructions(histogram, pp_path(histogram->places.defs, (pp_id)entry.subkey),
+				 (pp_id)(entry.subkey >> 32),
+				 (struct pp_weight){ entry.value, entry.value });
+	}
+	pp_path_sums_free(&tally->executions);
+	pp_chains_flush(&histogram->chains, &histogram->places);
+}
+
+void pp_histogram_release_ids(struct pp_histogram *histogram)
+{
+	pp_histogram_flush(histogram);
+	pp_places_forget(&histogram->places);
+	for (size_t i = 0; i < histogram->places.width; i++)
+		pp_dimension_forget(&histogram->places.dimensions[i]);
+}

@@ -1,0 +1,74 @@
+/*
+ * Locations by value. A step is one line of a call tree: a label, with the keys that the fields of
+ * the location have there. A place is the steps of one location: any inlined functions from the
+ * innermost, then the real one. Locations that a report cannot tell apart are one place.
+ */
+#pragma once
+
+#include "analyze/aggregate/dimension.h"
+
+enum pp_label {
+	PP_LABEL_NONE, /* stacks are of no interest */
+	PP_LABEL_FUNCTION,
+	PP_LABEL_SRCLINE,
+	PP_LABEL_ADDRESS,
+};
+
+struct pp_steps {
+	const uint32_t *ids;
+	size_t count;
+};
+
+/* Set the first members, and leave the rest zero. */
+struct pp_places {
+	const struct pp_defs *defs;
+	struct pp_values *values;
+	struct pp_dimension *dimensions;
+	size_t width;
+	enum pp_label label;
+	bool no_inline;
+
+	struct pp_pool steps; /* a label, then a key for each dimension */
+	struct pp_pool places;
+	PP_VEC(uint32_t) by_location;
+};
+
+void pp_places_free(struct pp_places *places);
+
+static inline void pp_places_forget(struct pp_places *places)
+{
+	places->by_location.count = 0;
+}
+
+uint32_t pp_places_add(struct pp_places *places, pp_id location);
+
+/* Never 0. */
+static inline uint32_t pp_place_of(struct pp_places *places, pp_id location)
+{
+	if (PP_LIKELY(location < places->by_location.count && places->by_location.items[location]))
+		return places->by_location.items[location];
+	return pp_places_add(places, location);
+}
+
+static inline struct pp_steps pp_steps_in(const struct pp_pool *pool, uint32_t id)
+{
+	const struct pp_bytes bytes = pp_pool_get(pool, id);
+
+	return (struct pp_steps){ (const void *)bytes.data, bytes.size / sizeof(uint32_t) };
+}
+
+static inline struct pp_steps pp_place_steps(const struct pp_places *places, uint32_t place)
+{
+	return pp_steps_in(&places->places, place);
+}
+
+static inline pp_key pp_step_label(const struct pp_places *places, uint32_t step)
+{
+	return pp_steps_in(&places->steps, step).ids[0];
+}
+
+/* Replaces the keys of the location in a tuple with those of a step, or with 0 for step 0. */
+void pp_step_apply(const struct pp_places *places, uint32_t step, pp_key *keys);
+
+/* What follows the name of an inlined function. */
+#define PP_INLINED " (inlined)"

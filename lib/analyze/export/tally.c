@@ -1,0 +1,129 @@
+#include "analyze/export/tally.h"
+
+static struct pp_tally_sum *sum_of(struct pp_tally *tally, const struct pp_tally_key *key)
+{
+	const uint64_t who = (uint64_t)key->event << 32 | key->thread,
+		       where = (uint64_t)key->stack << 32 | (key->ip ^ key->path);
+	const uint64_t hash =
+		pp_hash_mix(pp_hash_mix(who, 0) ^ key->first ^ (uint64_t)key->length << 32, where);
+	struct pp_index_scan scan = pp_index_scan(&tally->index, hash);
+
+	for (uint32_t id; (id = pp_index_next(&tally->index, &scan));)
+		if (!memcmp(&tally->sums.items[id - 1].key, key, sizeof(*key)))
+			return &tally->sums.items[id - 1];
+	PP_VEC_PUSH(&tally->sums, (struct pp_tally_sum){ .key = *key });
+	pp_index_add(&tally->index, hash, (uint32_t)tally->sums.count);
+	return &tally->sums.items[tally->sums.count - 1];
+}
+
+static uint64_t weight_of(enum pp_export_weight weight, const struct pp_batch *batch, size_t row)
+{
+	if (weight == PP_EXPORT_DURATION)
+		return pp_get(batch->col[PP_COL_DURATION], row);
+	return weight == PP_EXPORT_SAMPLES ? pp_row_count(batch, row) : pp_row_period(batch, row);
+}
+
+static void survey_events(struct pp_tally *tally)
+{
+	const struct pp_export_context *context = tally->context;
+
+	while (tally->wanted.count < pp_defs_end(context->defs, PP_EVENT)) {
+		const pp_id event = (pp_id)tally->wanted.count;
+		const bool wanted = context->options.event
+					    ? pp_export_wants(context, event)
+					    : !pp_event_is(context->defs, event, PP_EVENT_GAP);
+
+		tally->has_calls |= wanted && pp_event_is(context->defs, event, PP_EVENT_CALLS);
+		PP_VEC_PUSH(&tally->wanted, wanted);
+	}
+}
+
+static void add_row(struct pp_tally *tally, const struct pp_batch *batch, size_t row)
+{
+	const struct pp_export_context *context = tally->context;
+	struct pp_tally_sum one = {
+		.key.event = pp_get_id(batch->col[PP_COL_EVENT], row),
+		.key.thread = pp_get_id(batch->col[PP_COL_THREAD], row),
+		.key.stack = pp_get_id(batch->col[PP_COL_STACK], row),
+		.key.path = pp_get_id(batch->col[PP_COL_PATH], row),
+		.samples = pp_row_count(batch, row),
+		.weight = weight_of(context->options.weight, batch, row),
+	};
+
+	if (!tally->wanted.items[one.key.event])
+		return;
+	if (one.key.path) {
+		const struct pp_path slice = pp_row_path(context->defs, batch, row);
+
+		if (!slice.length)
+			return;
+		one.key.first =
+			(uint32_t)(slice.insns - pp_path(context->defs, one.key.path).insns);
+		one.key.length = (uint32_t)slice.length;
+	} else {
+		one.key.ip = pp_get_id(batch->col[PP_COL_IP], row);
+	}
+	if (tally->paths_only && !one.key.path) {
+		tally->visit(tally->visitor, &one);
+		return;
+	}
+
+	struct pp_tally_sum *sum = sum_of(tally, &one.key);
+
+	sum->samples += one.samples;
+	sum->weight += one.weight;
+}
+
+static void visit_sum(const struct pp_tally *tally, struct pp_tally_sum sum)
+{
+	if (!sum.key.path)
+		tally->visit(tally->visitor, &sum);
+	for (size_t at = sum.key.first; at < sum.key.first + sum.key.length; at++) {
+		sum.key.ip = pp_path(tally->context->defs, sum.key.path).insns[at].location;
+		tally->visit(tally->visitor, &sum);
+	}
+}
+
+void pp_tally_put(struct pp_tally *tally, const struct pp_item *item)
+{
+	if (pp_item_has_rows(item, PP_TABLE_RECORDS)) {
+		survey_events(tally);
+		tally->has_durations |= item->batch->col[PP_COL_DURATION] != NULL;
+		for (size_t row = 0; row < item->batch->rows; row++)
+			add_row(tally, item->batch, row);
+	}
+	if (pp_item_ends_ids(item)) {
+		for (size_t i = 0; i < tally->sums.count; i++)
+			visit_sum(tally, tally->sums.items[i]);
+		pp_tally_free(tally);
+	}
+}
+
+int pp_tally_check(const struct pp_tally *tally, struct pp_error *error)
+{
+	if (tally->context->options.weight != PP_EXPORT_DURATION)
+		return 0;
+	if (tally->has_calls)
+		return pp_fail(
+			error,
+			"a call's duration includes its callees', so they cannot be added up; use pt-decode --stacks in place of --calls");
+	if (!tally->has_durations)
+		return pp_fail(
+			error,
+			"the input has no durations to weigh by; put rec-spans before rec-export");
+	return 0;
+}
+
+bool pp_tally_is_time(const struct pp_export_context *context, pp_id event)
+{
+	return context->options.weight == PP_EXPORT_DURATION ||
+	       (context->options.weight == PP_EXPORT_PERIOD &&
+		pp_event(context->defs, event).flags & PP_EVENT_NANOSECONDS);
+}
+
+void pp_tally_free(struct pp_tally *tally)
+{
+	PP_VEC_FREE(&tally->sums);
+	pp_index_free(&tally->index);
+	PP_VEC_FREE(&tally->wanted);
+}

@@ -1,0 +1,85 @@
+/* Off-CPU time, from the scheduler's tracepoints and from context-switch records, whichever tell
+ * first. */
+#include "analyze/spans/rules.h"
+
+/* Bits of sched_switch's prev_state. With none of the low ones the thread was preempted. */
+enum {
+	STATES_OF_SLEEP = 0xff,
+	STATES_OF_DEATH = 0x30,
+};
+
+static struct pp_span_key key_of(uint64_t tid)
+{
+	return pp_span_key(PP_FAMILY_OFFCPU, (uint32_t)tid, 0);
+}
+
+static void switch_in(struct pp_pairer *pairer, uint64_t tid, uint64_t time)
+{
+	const struct pp_open_span *span = pp_pending_top(&pairer->pending, key_of(tid));
+
+	if (!span)
+		return;
+
+	const uint64_t woken = span->woken ? span->woken : time;
+	struct pp_batch *batch = pp_pairer_load(pairer, span, false);
+
+	pp_pairer_keep_user_part(pairer);
+	pairer->stackless += !batch->col[PP_COL_IP];
+	if (woken != span->start) {
+		pp_span_set_state(batch, pairer->defs, false);
+		pp_pairer_emit(pairer, PP_EVENT_OFFCPU, span->start, woken);
+	}
+	if (woken != time) {
+		pp_span_set_state(batch, pairer->defs, true);
+		pp_pairer_emit(pairer, PP_EVENT_OFFCPU, woken, time);
+	}
+	pp_pending_pop(&pairer->pending, key_of(tid));
+}
+
+static void on_switch(struct pp_pairer *pairer, const struct pp_occurrence *at, int unused)
+{
+	const uint64_t leaving = pp_occurrence_field(at, "trace.prev_pid"),
+		       state = pp_occurrence_field(at, "trace.prev_state");
+
+	(void)unused;
+	switch_in(pairer, pp_occurrence_field(at, "trace.next_pid"), at->time);
+	if (leaving && !(state & STATES_OF_DEATH))
+		pp_pairer_begin(pairer, key_of(leaving), at)->woken =
+			state & STATES_OF_SLEEP ? 0 : at->time;
+}
+
+static void on_wakeup(struct pp_pairer *pairer, const struct pp_occurrence *at, int unused)
+{
+	struct pp_open_span *span =
+		pp_pending_top(&pairer->pending, key_of(pp_occurrence_field(at, "trace.pid")));
+
+	(void)unused;
+	if (span && !span->woken)
+		span->woken = at->time;
+}
+
+void pp_offcpu_apply_switch(struct pp_pairer *pairer, const struct pp_change *change)
+{
+	const int32_t tid = pp_thread(pairer->defs, change->thread).tid;
+	struct pp_batch *row = &pairer->span;
+
+	if (change->type == PP_CHANGE_SWITCH_IN) {
+		switch_in(pairer, (uint32_t)tid, change->time);
+	} else if (tid > 0 && !pairer->has_scheduler_events) {
+		pp_batch_clear(row);
+		pp_batch_add_row(row);
+		pp_batch_set(row, PP_COL_THREAD, change->thread);
+		if (change->cpu != PP_NO_CPU)
+			pp_batch_set(row, PP_COL_CPU, change->cpu);
+		pp_pairer_begin(pairer, key_of((uint32_t)tid),
+				&(struct pp_occurrence){ row, 0, change->time })
+			->woken = change->type == PP_CHANGE_PREEMPT ? change->time : 0;
+	}
+}
+
+const struct pp_span_rule pp_offcpu_rules[] = {
+	{ "sched:sched_switch", on_switch },
+	{ "sched:sched_waking", on_wakeup },
+	{ "sched:sched_wakeup", on_wakeup },
+	{ 0 },
+};

@@ -1,0 +1,420 @@
+#include "code/elf/binaries.h"
+
+#include "base/cursor.h"
+#include "base/file.h"
+#include "code/elf/compressed.h"
+#include "code/elf/host.h"
+
+#include <inttypes.h>
+
+#define DELETED " (deleted)"
+
+enum {
+	PROCESSES_TRIED = 8,
+	MANY = 256,
+};
+
+struct entry {
+	struct pp_binary binary; /* first, so that a binary leads back to its entry */
+	char *path;              /* as recorded */
+	char *root;              /* under which the file was found */
+	struct pp_buf build_id;
+	struct pp_elf *debug, *dwz;
+	bool debug_sought;
+	bool wanted, of_kernel;
+};
+
+struct pp_binaries {
+	struct pp_search_options options;
+	struct pp_origin origin;
+	struct pp_pool identities;
+	PP_VEC(struct entry *) found; /* by id in `identities`, less 1; NULL if closed */
+	size_t found_before;          /* when the idle ones were last closed */
+	struct pp_buf key;
+};
+
+/* The search for one module. */
+struct quest {
+	const struct pp_binaries *binaries;
+	const struct pp_defs *defs;
+	pp_id id;
+	struct pp_module module;
+	struct entry *entry;
+};
+
+struct pp_binaries *pp_binaries_create(const struct pp_search_options *options)
+{
+	struct pp_binaries *binaries = pp_alloc(1, sizeof(*binaries));
+
+	binaries->options = *options;
+	return binaries;
+}
+
+static void destroy_entry(struct entry *entry)
+{
+	if (!entry)
+		return;
+	pp_elf_close(entry->binary.file);
+	pp_elf_close(entry->debug);
+	pp_elf_close(entry->dwz);
+	pp_buf_free(&entry->build_id);
+	free(entry->binary.problem);
+	free(entry->path);
+	free(entry->root);
+	free(entry);
+}
+
+void pp_binaries_destroy(struct pp_binaries *binaries)
+{
+	if (!binaries)
+		return;
+	for (size_t i = 0; i < binaries->found.count; i++)
+		destroy_entry(binaries->found.items[i]);
+	PP_VEC_FREE(&binaries->found);
+	pp_pool_free(&binaries->identities);
+	pp_buf_free(&binaries->key);
+	free(binaries);
+}
+
+bool pp_binaries_are_many(const struct pp_binaries *binaries)
+{
+	return binaries->found.count - binaries->found_before >= MANY;
+}
+
+bool pp_binary_is_idle(const struct pp_binary *binary)
+{
+	const struct entry *entry = (const struct entry *)binary;
+
+	return !entry->wanted && !entry->of_kernel;
+}
+
+void pp_binaries_close_idle(struct pp_binaries *binaries)
+{
+	for (size_t i = 0; i < binaries->found.count; i++) {
+		struct entry **entry = &binaries->found.items[i];
+
+		if (*entry && pp_binary_is_idle(&(*entry)->binary)) {
+			destroy_entry(*entry);
+			*entry = NULL;
+		} else if (*entry) {
+			(*entry)->wanted = false;
+		}
+	}
+	binaries->found_before = binaries->found.count;
+}
+
+void pp_binaries_set_origin(struct pp_binaries *binaries, struct pp_origin origin)
+{
+	binaries->origin = origin;
+}
+
+/* What shows that a file is not the recorded one, or NULL. Of a copy, only a build-id can. */
+static const char *difference(const struct quest *quest, const struct pp_elf *file, bool copy)
+{
+	const struct pp_module *module = &quest->module;
+	const uint64_t written = quest->binaries->origin.written;
+
+	if (module->build_id)
+		return pp_build_id_matches(pp_blob(quest->defs, module->build_id), file->build_id)
+			       ? NULL
+			       : "its build-id differs";
+	if (copy || !file->inode)
+		return NULL;
+	if (module->inode && module->inode != file->inode &&
+	    module->inode != pp_host_mapped_inode(file->bytes.data))
+		return "its inode differs";
+	/* A linker deletes its output first, and the new file often gets the same number. */
+	if (module->generation && file->generation &&
+	    (uint32_t)module->generation != file->generation)
+		return "its inode has been reused";
+	if (module->mtime)
+		return module->mtime == file->mtime ? NULL : "its time differs";
+	return module->inode && written && file->mtime > written ? "it is newer than the recording"
+								 : NULL;
+}
+
+/* Takes `file`, which may be NULL. The first problem is the one that is reported. */
+static bool consider(const struct quest *quest, struct pp_elf *file, bool copy)
+{
+	struct pp_binary *binary = &quest->entry->binary;
+	const char *reason = file ? difference(quest, file, copy) : NULL;
+
+	if (!reason)
+		return (binary->file = file) != NULL;
+	if (!binary->problem) {
+		binary->problem = pp_format(
+			"%s: not the file that was recorded (%s); give the right one with --symfs DIR",
+			file->path, reason);
+		binary->mismatched = true;
+	}
+	pp_elf_close(file);
+	return false;
+}
+
+/* Frees `path`. Does nothing once a file has been found. */
+static bool try_path(const struct quest *quest, char *path, bool copy)
+{
+	struct pp_binary *binary = &quest->entry->binary;
+	struct pp_error error = { "" };
+	const bool found = !binary->file && consider(quest, pp_elf_open(path, &error), copy);
+
+	if (!binary->file && !binary->problem)
+		binary->problem = pp_format(
+			"%s: %s; give a copy of the recorded machine's files with --symfs DIR",
+			path, error.text);
+	free(path);
+	return found;
+}
+
+/* A process that still runs leads to its own mount namespace, and to files since deleted. */
+static void try_processes(const struct quest *quest)
+{
+	struct entry *entry = quest->entry;
+	unsigned int tried = 0;
+
+	for (pp_id id = pp_defs_end(quest->defs, PP_MAPPING);
+	     --id && !entry->binary.file && tried < PROCESSES_TRIED;) {
+		const struct pp_mapping mapping = pp_mapping(quest->defs, id);
+
+		if (mapping.module != quest->id || mapping.pid <= 0)
+			continue;
+		tried++;
+		if (try_path(quest, pp_format("/proc/%d/root%s", mapping.pid, entry->path),
+			     false)) {
+			free(entry->root);
+			entry->root = pp_format("/proc/%d/root", mapping.pid);
+		}
+		try_path(quest,
+			 pp_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapping.pid,
+				   mapping.start, mapping.end),
+			 false);
+		try_path(quest, pp_format("/proc/%d/exe", mapping.pid), false);
+	}
+}
+
+static void search_file(const struct quest *quest)
+{
+	const struct pp_search_options *options = &quest->binaries->options;
+	const char *path = quest->entry->path, *symfs = options->symfs;
+
+	try_path(quest,
+		 pp_format("%s%s%s", quest->entry->root, symfs && path[0] != '/' ? "/" : "", path),
+		 symfs != NULL);
+	/* Any other place needs proof. */
+	if (quest->module.build_id && symfs) {
+		try_path(quest, pp_format("%s/%s", symfs, pp_basename(path)), true);
+		try_path(quest, pp_strdup(path), true);
+	}
+	for (size_t i = 0; quest->module.build_id && i < options->debug_dir_count; i++) {
+		struct pp_error ignored;
+		char *copy = pp_format("%s/%s", options->debug_dirs[i], pp_basename(path));
+		struct pp_elf *file =
+			quest->entry->binary.file ? NULL : pp_elf_open(copy, &ignored);
+
+		if (file && pp_elf_section(file->elf, ".text", NULL))
+			consider(quest, file, true);
+		else
+			pp_elf_close(file);
+		free(copy);
+	}
+	if (quest->module.build_id || (quest->module.inode && !symfs))
+		try_processes(quest);
+}
+
+/* A 32-bit process has a vDSO of its own. */
+static bool has_host_word_size(const struct quest *quest)
+{
+	for (pp_id id = 1; id < pp_defs_end(quest->defs, PP_MAPPING); id++) {
+		const struct pp_mapping mapping = pp_mapping(quest->defs, id);
+
+		if (mapping.module == quest->id &&
+		    (mapping.start > UINT32_MAX) != (sizeof(void *) == 8))
+			return false;
+	}
+	return true;
+}
+
+static void search(const struct quest *quest)
+{
+	const struct pp_module *module = &quest->module;
+	struct entry *entry = quest->entry;
+	struct pp_error error = { "the recording does not hold its code" };
+
+	if (module->image) {
+		consider(
+			quest,
+			pp_elf_open_image(entry->path, pp_blob(quest->defs, module->image), &error),
+			true);
+	} else if (module->kind == PP_MODULE_FILE) {
+		search_file(quest);
+	} else if (module->kind == PP_MODULE_VDSO && pp_host_vdso().size &&
+		   (module->build_id ||
+		    (quest->binaries->origin.this_kernel && has_host_word_size(quest)))) {
+		struct pp_elf *file = pp_elf_open_image(entry->path, pp_host_vdso(), &error);
+
+		if (file && difference(quest, file, true))
+			pp_elf_close(file);
+		else
+			entry->binary.file = file;
+	}
+	if (!entry->binary.file &&
+	    (module->kind == PP_MODULE_FILE || module->kind == PP_MODULE_VDSO))
+		entry->binary.file =
+			pp_search_build_id(&quest->binaries->options, entry->root,
+					   pp_buf_view(&entry->build_id), PP_WANT_CODE);
+	if (!entry->binary.file && !entry->binary.problem)
+		entry->binary.problem =
+			pp_format("%s: %s", pp_string(quest->defs, module->name), error.text);
+}
+
+static void search_kernel(const struct quest *quest, const char *release)
+{
+	static const char *const places[][2] = {
+		{ "/usr/lib/debug/boot/vmlinux-", "" },
+		{ "/usr/lib/debug/lib/modules/", "/vmlinux" },
+		{ "/lib/modules/", "/build/vmlinux" },
+		{ "/boot/vmlinux-", "" },
+	};
+	const struct pp_search_options *options = &quest->binaries->options;
+	struct entry *entry = quest->entry;
+
+	if (quest->module.kind == PP_MODULE_KMOD && (quest->module.build_id || options->symfs)) {
+		char *path = pp_format("%s%s", entry->root, entry->path);
+
+		if (strstr(pp_basename(path), ".ko."))
+			consider(quest, pp_elf_open_compressed(path), true);
+		try_path(quest, path, true);
+	}
+	if (!quest->module.build_id)
+		return;
+	for (size_t i = 0; quest->module.kind == PP_MODULE_KERNEL && i < PP_COUNT(places); i++)
+		try_path(quest,
+			 pp_format("%s%s%s%s", entry->root, places[i][0], release, places[i][1]),
+			 true);
+	if (!entry->binary.file) {
+		entry->binary.file = pp_search_build_id(
+			options, entry->root, pp_buf_view(&entry->build_id), PP_WANT_DEBUG);
+		entry->debug_sought = true;
+	}
+}
+
+static struct entry *create_entry(const struct quest *quest, size_t index)
+{
+	const char *symfs = quest->binaries->options.symfs;
+	struct pp_bytes path = pp_blob(quest->defs, quest->module.path);
+	struct entry *entry = pp_alloc(1, sizeof(*entry));
+
+	if (path.size > strlen(DELETED) &&
+	    !strcmp((const char *)path.data + path.size - strlen(DELETED), DELETED))
+		path.size -= strlen(DELETED);
+	entry->binary.index = index;
+	entry->path = pp_strndup((const char *)path.data, path.size);
+	entry->root = pp_strdup(symfs ? symfs : "");
+	pp_buf_bytes(&entry->build_id, pp_blob(quest->defs, quest->module.build_id));
+	return entry;
+}
+
+/* Fills in the quest. True if its entry is new, and so has to be searched for. */
+static bool begin_quest(struct quest *quest, struct pp_binaries *binaries,
+			const struct pp_defs *defs, pp_id id, bool kernel)
+{
+	const struct pp_module module = pp_module(defs, id);
+	struct pp_buf *key = &binaries->key;
+
+	key->size = 0;
+	pp_buf_counted(key, pp_blob(defs, module.path));
+	pp_buf_counted(key, pp_blob(defs, module.name));
+	pp_buf_counted(key, pp_blob(defs, module.build_id));
+	pp_buf_le64(key, module.inode);
+	pp_buf_le64(key, module.generation);
+	pp_buf_le64(key, module.mtime);
+	pp_buf_le64(key, module.image ? pp_hash_bytes(pp_blob(defs, module.image)) : module.kind);
+	pp_buf_le64(key, module.build_id ? 0 : binaries->origin.written);
+	pp_buf_byte(key, module.kind == PP_MODULE_VDSO && binaries->origin.this_kernel);
+	pp_buf_byte(key, kernel);
+
+	const size_t index = pp_pool_intern(&binaries->identities, pp_buf_view(key)) - 1;
+	struct entry **entry = &PP_VEC_EXTEND(&binaries->found, index + 1)[index];
+	const bool fresh = !*entry;
+
+	*quest = (struct quest){ binaries, defs, id, module };
+	if (fresh)
+		*entry = create_entry(quest, index);
+	quest->entry = *entry;
+	quest->entry->wanted = true;
+	quest->entry->of_kernel = kernel;
+	return fresh;
+}
+
+static const struct pp_binary *end_quest(const struct quest *quest)
+{
+	struct pp_binary *binary = &quest->entry->binary;
+
+	if (binary->file) {
+		free(binary->problem);
+		binary->problem = NULL;
+		binary->mismatched = false;
+	}
+	return binary;
+}
+
+const struct pp_binary *pp_binaries_find(struct pp_binaries *binaries, const struct pp_defs *defs,
+					 pp_id module)
+{
+	struct quest quest;
+
+	if (begin_quest(&quest, binaries, defs, module, false))
+		search(&quest);
+	return end_quest(&quest);
+}
+
+const struct pp_binary *pp_binaries_find_kernel(struct pp_binaries *binaries,
+						const struct pp_defs *defs, pp_id module,
+						const char *release, const char *path)
+{
+	struct quest quest;
+
+	if (!begin_quest(&quest, binaries, defs, module, true))
+		return &quest.entry->binary;
+	if (path)
+		try_path(&quest, pp_strdup(path), true);
+	else
+		search_kernel(&quest, release);
+	return end_quest(&quest);
+}
+
+const struct pp_elf *pp_binaries_debug_file(struct pp_binaries *binaries,
+					    const struct pp_binary *binary)
+{
+	struct entry *entry = binaries->found.items[binary->index];
+
+	if (binary->file && pp_elf_has_dwarf(binary->file))
+		return binary->file;
+	if (!entry->debug_sought)
+		entry->debug = binary->file ? pp_search_debug_file(&binaries->options, entry->root,
+								   entry->path, binary->file)
+					    : pp_search_build_id(&binaries->options, entry->root,
+								 pp_buf_view(&entry->build_id),
+								 PP_WANT_DEBUG);
+	entry->debug_sought = true;
+	return entry->debug;
+}
+
+const struct pp_elf *pp_binaries_dwz_file(struct pp_binaries *binaries,
+					  const struct pp_binary *binary)
+{
+	struct entry *entry = binaries->found.items[binary->index];
+	const struct pp_elf *debug = pp_binaries_debug_file(binaries, binary);
+
+	if (entry->dwz || !debug)
+		return entry->dwz;
+
+	struct pp_cursor link = pp_cursor_over(
+		pp_elf_section_bytes(pp_elf_section(debug->elf, ".gnu_debugaltlink", NULL)), false);
+	const char *path = pp_cursor_c_string(&link);
+
+	if (path[0])
+		entry->dwz = pp_search_dwz_file(&binaries->options, entry->root, debug, path,
+						pp_cursor_bytes(&link, pp_cursor_left(&link)));
+	return entry->dwz;
+}

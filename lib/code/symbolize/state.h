@@ -1,0 +1,123 @@
+/* What this folder's files share. Each pp_name_in_*() returns a frame, or 0 and makes a note. */
+#pragma once
+
+#include "base/map.h"
+#include "code/dwarf/source.h"
+#include "code/kernel/identity.h"
+#include "code/symbolize/symbolizer.h"
+#include "code/symbols/jit.h"
+#include "code/symbols/table.h"
+
+#define PP_NOTE_JUNK "junk-frames"
+
+/* What has been read of one binary. */
+struct pp_object {
+	const struct pp_binary *binary;
+	const struct pp_elf *debug;
+	struct pp_elf *mini_debug_info;
+	struct pp_symbol_table symbols;
+	bool stripped;
+	struct pp_symbol_table extents; /* from .eh_frame, read on demand */
+	struct pp_dwarf *dwarf;         /* likewise */
+	bool extents_read, dwarf_read;
+};
+
+struct pp_kallsyms {
+	char *path;
+	struct pp_symbol_table table;
+	struct pp_error error;
+};
+
+/* The recorded kernel, and what names it. */
+struct pp_kernel {
+	bool checked;
+	const struct pp_binary *vmlinux; /* NULL, or with a file */
+	uint64_t vmlinux_shift;          /* from recorded addresses to the file's */
+	const struct pp_kallsyms *kallsyms;
+	uint64_t kallsyms_shift;
+	struct pp_error problem; /* why there is no kallsyms */
+	bool mismatched;
+	struct pp_kernel_identity identity;
+};
+
+struct pp_jit_process {
+	int32_t pid;
+	char *dump_path, *map_path; /* NULL while unknown */
+	struct pp_jit_table dump, map;
+	uint64_t stale_map; /* if not 0, the mtime of an earlier process's map */
+	bool refused;       /* an earlier process's file was found */
+	bool wanted;        /* since the last reset */
+	uint64_t refreshed; /* the round in which the files were last read */
+};
+
+struct pp_symbolizer {
+	struct pp_defs *defs;
+	struct pp_symbolize_options options;
+	struct pp_binaries *binaries;
+	char *release; /* of the recorded kernel */
+	uint64_t round;
+	struct pp_notes *notes; /* during a call */
+	struct pp_pool reasons; /* those that have a note of their own */
+	struct pp_source_chain chain;
+
+	PP_VEC(struct pp_object *) objects; /* by binary */
+	PP_VEC(struct pp_kallsyms *) kallsyms;
+	PP_VEC(struct pp_jit_process *) jit;
+	struct pp_map jit_places; /* pid -> 1 + index in `jit` */
+	bool any_jitdump;
+
+	/* What is valid only for the current definitions. */
+	pp_id named, mappings_seen;
+	pp_id unknown_frame;
+	pp_id nameless_data; /* the last mapping found to hold no variables */
+	PP_VEC(const struct pp_binary *) module_binaries;
+	struct pp_map strings; /* by pointer */
+	struct pp_map symbols; /* the name's pointer, and the offset or the file's pointer */
+	struct pp_map bss;     /* anonymous mapping -> that of the file which it continues */
+	struct pp_map timed;   /* location in a jitdump's code -> 1; subkey 1 once it is noted */
+	PP_VEC(bool) timed_stacks;
+	struct pp_kernel kernel;
+};
+
+/* A return address belongs to the call before it. */
+static inline uint64_t pp_lookup_address(struct pp_location location)
+{
+	return location.address - (location.role == PP_ROLE_RETURN);
+}
+
+/* Counts an address without a name, unless it is data. Returns 0. */
+pp_id pp_unresolved(struct pp_symbolizer *symbolizer, struct pp_location location, bool mismatched,
+		    const char *why, ...) PP_PRINTF(4, 5);
+
+pp_id pp_unknown_frame(struct pp_symbolizer *symbolizer);
+
+/* frames.c. `name` must stay in place; `offset` is that of the symbol's start, as
+ * pp_location_offset() gives it. */
+pp_id pp_define_symbol(struct pp_symbolizer *symbolizer, const struct pp_table_symbol *found,
+		       uint64_t offset, const char *declared_in);
+pp_id pp_define_plain_frame(struct pp_symbolizer *symbolizer, const struct pp_table_symbol *found,
+			    uint64_t offset);
+pp_id pp_define_chain(struct pp_symbolizer *symbolizer, pp_id real_symbol,
+		      const struct pp_source_chain *chain);
+
+/* object.c */
+const struct pp_binary *pp_module_binary(struct pp_symbolizer *symbolizer, pp_id module);
+pp_id pp_name_in_binary(struct pp_symbolizer *symbolizer, const struct pp_binary *binary,
+			struct pp_location location, uint64_t vaddr);
+pp_id pp_name_in_file(struct pp_symbolizer *symbolizer, struct pp_location location);
+pp_id pp_name_in_bss(struct pp_symbolizer *symbolizer, struct pp_location location);
+PP_CHECKED bool pp_file_vaddr(const struct pp_elf *file, struct pp_mapping mapping,
+			      uint64_t address, uint64_t *vaddr);
+void pp_object_destroy(struct pp_object *object);
+
+/* kernel.c */
+const struct pp_kernel *pp_recorded_kernel(struct pp_symbolizer *symbolizer);
+pp_id pp_name_in_kernel(struct pp_symbolizer *symbolizer, struct pp_location location);
+void pp_kallsyms_destroy(struct pp_kallsyms *kallsyms);
+
+/* jit.c */
+void pp_find_jit_files(struct pp_symbolizer *symbolizer);
+pp_id pp_name_in_jit(struct pp_symbolizer *symbolizer, pp_id location);
+void pp_name_by_time(struct pp_symbolizer *symbolizer, struct pp_batch *records);
+/* Drops all processes, or only those that nothing has mentioned since the last call. */
+void pp_forget_jit_processes(struct pp_symbolizer *symbolizer, bool all);

@@ -1,0 +1,117 @@
+#include "code/symbols/table.h"
+
+#include "base/search.h"
+
+void pp_symbol_table_free(struct pp_symbol_table *table)
+{
+	PP_VEC_FREE(&table->symbols);
+	pp_pool_free(&table->names);
+}
+
+const char *pp_symbol_table_keep(struct pp_symbol_table *table, struct pp_bytes name)
+{
+	return (const char *)pp_pool_get(&table->names, pp_pool_append(&table->names, name)).data;
+}
+
+int pp_symbol_compare(const void *left, const void *right)
+{
+	const struct pp_table_symbol *a = left, *b = right;
+
+	if (a->start != b->start)
+		return PP_COMPARE(a->start, b->start);
+	if (!a->size != !b->size)
+		return a->size ? -1 : 1;
+	if (strspn(a->name, "_") != strspn(b->name, "_"))
+		return PP_COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
+	if (a->rank != b->rank)
+		return PP_COMPARE(b->rank, a->rank);
+	return strlen(a->name) != strlen(b->name) ? PP_COMPARE(strlen(b->name), strlen(a->name))
+						  : strcmp(a->name, b->name);
+}
+
+/* kallsyms arrives in order of address, and then only its aliases need sorting. */
+static void sort_symbols(struct pp_symbol_table *table)
+{
+	struct pp_table_symbol *symbols = table->symbols.items;
+
+	for (size_t first = 0, i = 1; i <= table->symbols.count; i++) {
+		if (i < table->symbols.count && symbols[i].start < symbols[first].start) {
+			PP_VEC_SORT(&table->symbols, pp_symbol_compare);
+			return;
+		}
+		if (i == table->symbols.count || symbols[i].start > symbols[first].start) {
+			pp_sort(symbols + first, i - first, sizeof(*symbols), pp_symbol_compare);
+			first = i;
+		}
+	}
+}
+
+static uint32_t enclosing(const struct pp_table_symbol *symbols, uint32_t candidate,
+			  uint64_t address)
+{
+	while (candidate && address - symbols[candidate - 1].start >= symbols[candidate - 1].size)
+		candidate = symbols[candidate - 1].enclosing;
+	return candidate;
+}
+
+void pp_symbol_table_finish(struct pp_symbol_table *table)
+{
+	struct pp_table_symbol *symbols = table->symbols.items;
+	const size_t count = table->symbols.count;
+	uint32_t kept = 0;
+
+	sort_symbols(table);
+	for (size_t i = 0, next; i < count; i = next) {
+		struct pp_table_symbol symbol = symbols[i];
+
+		for (next = i + 1; next < count && symbols[next].start == symbol.start;)
+			next++;
+		symbol.enclosing = enclosing(symbols, kept, symbol.start);
+		if (!symbol.size && symbol.enclosing)
+			continue; /* a label inside a function */
+		if (!symbol.size) {
+			const uint64_t end = next < count
+						     ? PP_MIN(symbols[next].start, symbol.limit)
+						     : symbol.limit;
+
+			symbol.unsized = true;
+			symbol.size = end > symbol.start ? end - symbol.start : 0;
+		}
+		symbols[kept++] = symbol;
+	}
+	table->symbols.count = kept;
+}
+
+const struct pp_table_symbol *pp_symbol_table_find(const struct pp_symbol_table *table,
+						   uint64_t address)
+{
+	const uint32_t rank = (uint32_t)PP_VEC_RANK(&table->symbols, start, address);
+	const uint32_t found = enclosing(table->symbols.items, rank, address);
+
+	return found ? &table->symbols.items[found - 1] : NULL;
+}
+
+uint64_t pp_symbol_table_address(const struct pp_symbol_table *table, const char *name)
+{
+	for (size_t i = 0; i < table->symbols.count; i++)
+		if (!strcmp(table->symbols.items[i].name, name))
+			return table->symbols.items[i].start;
+	return 0;
+}
+
+void pp_symbol_table_mark_locking(struct pp_symbol_table *table)
+{
+	static const char *const bounds[][2] = { { "__sched_text_start", "__sched_text_end" },
+						 { "__lock_text_start", "__lock_text_end" } };
+
+	for (size_t i = 0; i < PP_COUNT(bounds); i++) {
+		const uint64_t start = pp_symbol_table_address(table, bounds[i][0]),
+			       end = pp_symbol_table_address(table, bounds[i][1]);
+
+		for (size_t k = 0; start && k < table->symbols.count; k++) {
+			struct pp_table_symbol *symbol = &table->symbols.items[k];
+
+			symbol->locking |= symbol->start >= start && symbol->start < end;
+		}
+	}
+}

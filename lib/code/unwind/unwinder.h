@@ -1,0 +1,24 @@
+/* Turns stack dumps and LBR call stacks into stacks. */
+#pragma once
+
+#include "code/elf/binaries.h"
+#include "stream/reset.h"
+
+struct pp_unwinder;
+
+/* Borrows both. */
+struct pp_unwinder *pp_unwinder_create(struct pp_defs *defs, struct pp_binaries *binaries);
+void pp_unwinder_destroy(struct pp_unwinder *unwinder);
+struct pp_id_holder pp_unwinder_holder(struct pp_unwinder *unwinder);
+
+/*
+ * Show it every item. It changes the rows that it unwinds, and drops their dumps and registers.
+ * Stacks that end early are counted in `notes`.
+ */
+void pp_unwinder_feed(struct pp_unwinder *unwinder, struct pp_item *item, struct pp_notes *notes);
+
+/* Whether any event defined so far has stacks to be unwound. */
+bool pp_unwinder_needs_rows(const struct pp_unwinder *unwinder);
+
+/* Drops all that it has read from binaries, so that they can be closed. */
+void pp_unwinder_release_binaries(struct pp_unwinder *unwinder);

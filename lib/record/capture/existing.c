@@ -1,0 +1,210 @@
+#include "record/capture/existing.h"
+
+#include "base/file.h"
+#include "record/events/names.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The text of a thread's file in /proc, which the caller frees; or NULL and errno. */
+static char *read_proc(int tid, const char *name)
+{
+	char path[64];
+	struct pp_buf text = { 0 };
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", tid, tid, name);
+	if (pp_read_file(path, &text) < 0)
+		pp_buf_free(&text);
+	else
+		pp_buf_c_string(&text);
+	return (char *)text.data;
+}
+
+int pp_process_of(int tid)
+{
+	char *status = read_proc(tid, "status");
+	const char *line = status ? strstr(status, "\nTgid:") : NULL;
+	int pid = line ? (int)strtol(line + strlen("\nTgid:"), NULL, 10) : -1;
+
+	if (line && strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t1\n"))
+		pid = -1;
+	free(status);
+	return pid;
+}
+
+static int push_thread(const struct pp_announcer *announcer, int pid, int tid)
+{
+	const int32_t body[] = { pid, tid };
+	char *comm = read_proc(tid, "comm");
+
+	if (!comm || !*comm) {
+		free(comm);
+		return 0;
+	}
+	comm[strlen(comm) - 1] = '\0';
+
+	const int result = pp_announce(announcer, (struct perf_event_header){ PERF_RECORD_COMM },
+				       body, sizeof(body), comm);
+
+	free(comm);
+	return result;
+}
+
+/* A line reads "55d0c000-55d0d000 r-xp 00002000 fe:01 1234   /usr/bin/cat". */
+static int push_mapping(const struct pp_announcer *announcer, int pid, char *line, bool with_data)
+{
+	struct {
+		int32_t pid, tid;
+		uint64_t start, size, pgoff;
+		uint32_t major, minor;
+		uint64_t inode, generation;
+		uint32_t prot, flags;
+	} body = { pid, pid };
+
+	body.start = strtoull(line, &line, 16);
+	if (*line != '-')
+		return 0;
+	body.size = strtoull(line + 1, &line, 16) - body.start;
+	if (strlen(line) < sizeof(" r-xp"))
+		return 0;
+	body.prot = (line[1] == 'r' ? PROT_READ : 0u) | (line[2] == 'w' ? PROT_WRITE : 0u) |
+		    (line[3] == 'x' ? PROT_EXEC : 0u);
+	if (!(body.prot & PROT_EXEC) && !with_data)
+		return 0;
+	body.pgoff = strtoull(line + strlen(" r-xp"), &line, 16);
+	body.major = (uint32_t)strtoul(line, &line, 16);
+	body.minor = (uint32_t)strtoul(line + (*line == ':'), &line, 16);
+	body.inode = strtoull(line, &line, 10);
+	line += strspn(line, " ");
+
+	const uint16_t misc =
+		PERF_RECORD_MISC_USER | (body.prot & PROT_EXEC ? 0 : PERF_RECORD_MISC_MMAP_DATA);
+
+	return pp_announce(announcer, (struct perf_event_header){ PERF_RECORD_MMAP2, misc }, &body,
+			   sizeof(body), *line ? line : "//anon");
+}
+
+static int push_process(const struct pp_announcer *announcer, int pid, bool with_data)
+{
+	struct pp_numbers threads = { 0 };
+	char *maps = NULL;
+	bool denied = false;
+	int result = 0;
+
+	pp_threads_of(&threads, pid);
+	for (size_t i = 0; result == 0 && i < threads.list.count; i++) {
+		result = push_thread(announcer, pid, threads.list.items[i]);
+		if (maps && *maps)
+			continue;
+		free(maps); /* a first thread that has exited shows none */
+		maps = read_proc(threads.list.items[i], "maps");
+		denied = !maps && errno == EACCES;
+	}
+	if (denied)
+		pp_notes_addf(
+			pp_replay_notes(announcer->replay), PP_LEVEL_WARNING, "incomplete-mappings",
+			1,
+			"processes hide their mappings, so their addresses have no module; that needs CAP_SYS_PTRACE");
+	for (char *rest = maps, *line; result == 0 && (line = strsep(&rest, "\n"));)
+		result = push_mapping(announcer, pid, line, with_data);
+	free(maps);
+	pp_numbers_free(&threads);
+	return result;
+}
+
+int pp_push_processes(const struct pp_announcer *announcer, const struct pp_numbers *pids,
+		      bool with_data)
+{
+	struct pp_numbers all = { 0 };
+	int result = 0;
+
+	if (!pids) {
+		pp_numbers_in_directory(&all, "/proc");
+		pids = &all;
+	}
+	for (size_t i = 0; result == 0 && i < pids->list.count; i++)
+		result = push_process(announcer, pids->list.items[i], with_data);
+	pp_numbers_free(&all);
+	return result;
+}
+
+/* The root of the hierarchy that has the perf_event controller, or -1. */
+static int open_hierarchy(void)
+{
+	FILE *mounts = setmntent("/proc/mounts", "re");
+	int root = -1;
+
+	if (!mounts)
+		return -1;
+	for (const struct mntent *mount; (mount = getmntent(mounts));) {
+		if ((!strcmp(mount->mnt_type, "cgroup") && hasmntopt(mount, "perf_event")) ||
+		    (!strcmp(mount->mnt_type, "cgroup2") && root < 0)) {
+			if (root >= 0)
+				close(root);
+			root = open(mount->mnt_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		}
+	}
+	endmntent(mounts);
+	return root;
+}
+
+int pp_open_cgroup(const char *name, struct pp_error *error)
+{
+	const int root = open_hierarchy();
+
+	if (root < 0)
+		return pp_fail(error,
+			       "no cgroup hierarchy with the perf_event controller is mounted");
+
+	char *relative = pp_format("./%s", name);
+	int fd = openat(root, relative, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd < 0 && name[0] == '/')
+		fd = open(name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0)
+		pp_error_set_errno(error, "cannot open cgroup %s", name);
+	free(relative);
+	close(root);
+	return fd;
+}
+
+/* `path` begins with a dot. A cgroup's id is the inode of its directory. */
+static int push_cgroup_tree(const struct pp_announcer *announcer, int root, const char *path)
+{
+	struct stat status;
+
+	if (fstatat(root, path, &status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISDIR(status.st_mode))
+		return 0;
+
+	const uint64_t id = status.st_ino;
+	struct pp_names children = pp_names_in(root, path, "*");
+	int result = pp_announce(announcer, (struct perf_event_header){ PERF_RECORD_CGROUP }, &id,
+				 sizeof(id), path[1] ? path + 1 : "/");
+
+	for (size_t i = 0; result == 0 && i < children.list.count; i++) {
+		char *child = pp_format("%s/%s", path, children.list.items[i]);
+
+		result = push_cgroup_tree(announcer, root, child);
+		free(child);
+	}
+	pp_names_free(&children);
+	return result;
+}
+
+int pp_push_cgroups(const struct pp_announcer *announcer)
+{
+	const int root = open_hierarchy();
+
+	if (root < 0)
+		return 0;
+
+	const int result = push_cgroup_tree(announcer, root, ".");
+
+	close(root);
+	return result;
+}

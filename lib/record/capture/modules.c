@@ -1,0 +1,40 @@
+#include "record/capture/modules.h"
+
+#include "base/file.h"
+
+/* "snd_pcm 155648 4 snd_hda, Live 0xffffffffc0a00000" */
+static void take_line(struct pp_loaded_modules *modules, const char *line)
+{
+	const size_t length = strcspn(line, " ");
+	const char *address = strstr(line, " 0x");
+	struct pp_loaded_module module = { .start = address ? strtoull(address, NULL, 16) : 0 };
+
+	if (!module.start)
+		return;
+	module.name = pp_format("[%.*s]", (int)length, line);
+	module.size = strtoull(line + length, NULL, 10);
+	PP_VEC_PUSH(&modules->list, module);
+}
+
+struct pp_loaded_modules pp_loaded_modules_read(const char *proc)
+{
+	struct pp_loaded_modules modules = { 0 };
+	char *path = pp_format("%s/modules", proc);
+	struct pp_buf text = { 0 };
+
+	if (pp_read_file(path, &text) == 0) {
+		pp_buf_c_string(&text);
+		for (char *rest = (char *)text.data, *line; (line = strsep(&rest, "\n"));)
+			take_line(&modules, line);
+	}
+	pp_buf_free(&text);
+	free(path);
+	return modules;
+}
+
+void pp_loaded_modules_free(struct pp_loaded_modules *modules)
+{
+	for (size_t i = 0; i < modules->list.count; i++)
+		free(modules->list.items[i].name);
+	PP_VEC_FREE(&modules->list);
+}

@@ -1,0 +1,92 @@
+/* Events as they will be asked of the kernel. */
+#pragma once
+
+#include "format/replay/record.h"
+#include "record/events/numbers.h"
+
+enum pp_call_graph_mode {
+	PP_CALL_GRAPH_UNSET,
+	PP_CALL_GRAPH_NONE,
+	PP_CALL_GRAPH_FP,
+	PP_CALL_GRAPH_DWARF,
+	PP_CALL_GRAPH_LBR,
+};
+
+struct pp_call_graph {
+	enum pp_call_graph_mode mode;
+	uint32_t stack_size; /* for DWARF */
+	uint16_t max_depth;  /* 0 for the kernel's limit */
+};
+
+enum pp_scope {
+	PP_SCOPE_TARGET,
+	PP_SCOPE_PROCESSES, /* the target, widened to whole processes and to every CPU */
+	PP_SCOPE_SYSTEM,    /* every task, whatever the target */
+	PP_SCOPE_SCREENED,  /* cannot be inherited: opened for every task, and screened by process
+			       tree */
+};
+
+/* The strings are owned, and all but `name` may be NULL. */
+struct pp_request {
+	char *name;
+	union {
+		struct perf_event_attr attr;
+		uint64_t attr_words[17]; /* reaches config3, which older headers lack */
+	};
+	char *pmu;              /* its name in sysfs, if the event was found there */
+	struct pp_numbers cpus; /* those that the PMU serves; empty for all */
+	uint32_t hybrid_type;   /* the PMU's type, if it serves one of several kinds of core */
+	unsigned int group;     /* 0 for none */
+	enum pp_scope scope;
+	struct pp_call_graph call_graph;
+	char *filter;
+	char *format;        /* describes the raw data, as a tracepoint's format file does */
+	char *probe;         /* a probe as typed, which record/probe must replace */
+	const char *trace;   /* PP_TRACE_*, if it writes to an AUX buffer */
+	uint64_t memory_ops; /* PERF_MEM_OP_*: if set, other samples are dropped */
+	bool every_hit;      /* the period is 1 unless one is given */
+	bool most_precise;   /* precise_ip is lowered until the kernel accepts it */
+	bool reads_group, weak_group;
+	bool is_default;    /* may become cpu-clock */
+	bool levels_chosen; /* by a modifier: the kernel is not to be left out as a compromise */
+	bool hidden;        /* makes no samples */
+	bool continues;     /* its samples count as the previous request's */
+
+	/* Optional: completes each sample before it becomes a row. */
+	void (*complete)(void *context, struct pp_sample *sample);
+	void *context;
+};
+
+/* All zero is empty. */
+struct pp_requests {
+	PP_VEC(struct pp_request *) list;
+	unsigned int groups;
+};
+
+static inline struct pp_request *pp_requests_last(const struct pp_requests *requests)
+{
+	return requests->list.items[requests->list.count - 1];
+}
+
+struct pp_request *pp_requests_add(struct pp_requests *requests, const char *name, uint32_t type,
+				   uint64_t config);
+
+/* Adds one that makes no samples and needs no privilege, for the records that come with it. */
+struct pp_request *pp_requests_add_hidden(struct pp_requests *requests, const char *name,
+					  enum pp_scope scope);
+
+/* Adds a request with the name, attr and sampling choices of `model`. */
+struct pp_request *pp_requests_add_like(struct pp_requests *requests,
+					const struct pp_request *model);
+void pp_request_rename(struct pp_request *request, const char *name);
+void pp_request_destroy(struct pp_request *request);
+void pp_requests_free(struct pp_requests *requests);
+
+/* The index of the request that leads this one's group; its own if there is none. */
+size_t pp_requests_leader(const struct pp_requests *requests, size_t index);
+
+/* config, or config1 to config3. */
+uint64_t *pp_request_config(struct pp_request *request, unsigned int number);
+
+/* Appends a line with the name, and one for each member of the attr that is not 0. */
+void pp_request_describe(struct pp_buf *out, const struct pp_request *request);

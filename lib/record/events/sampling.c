@@ -1,0 +1,248 @@
+#include "record/events/sampling.h"
+
+#include "base/file.h"
+#include "base/parse.h"
+#include "record/events/pmu.h"
+#include "record/events/syntax.h"
+#include "record/events/tracer.h"
+#include "stream/registers.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+#define MAX_RATE "/proc/sys/kernel/perf_event_max_sample_rate"
+
+/* The same for all events, so that any record's event can be found. */
+#define COMMON_FIELDS                                                                              \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
+
+enum {
+	DEFAULT_FREQUENCY = 4000,
+	DEFAULT_STACK_DUMP = 8192
+};
+
+static void name_memory_events(struct pp_buf *out, const char *pmu, uint64_t operations,
+			       uint64_t latency)
+{
+	const bool loads = operations & PERF_MEM_OP_LOAD, stores = operations & PERF_MEM_OP_STORE;
+
+	if (pp_starts_with(pmu, "arm_spe"))
+		pp_buf_printf(
+			out,
+			",%s/ts_enable=1,pa_enable=1,load_filter=%d,store_filter=%d,min_latency=%" PRIu64
+			"/",
+			pmu, loads, stores, latency);
+	if (!strcmp(pmu, "ibs_op"))
+		pp_buf_text(out, ",ibs_op//");
+	if (loads && pp_pmu_has(pmu, "events", "mem-loads")) {
+		const bool needs_leader = pp_pmu_has(pmu, "events", "mem-loads-aux");
+
+		pp_buf_byte(out, ',');
+		if (needs_leader)
+			pp_buf_printf(out, "{%s/mem-loads-aux/,", pmu);
+		pp_buf_printf(out, "%s/mem-loads", pmu);
+		if (pp_pmu_has(pmu, "format", "ldlat"))
+			pp_buf_printf(out, ",ldlat=%" PRIu64, latency ? latency : 30);
+		pp_buf_text(out, needs_leader ? "/}:P" : "/P");
+	}
+	if (stores && pp_pmu_has(pmu, "events", "mem-stores"))
+		pp_buf_printf(out, ",%s/mem-stores/P", pmu);
+}
+
+int pp_add_memory_events(struct pp_requests *requests, uint64_t operations, uint64_t latency,
+			 struct pp_error *error)
+{
+	const size_t first = requests->list.count;
+	struct pp_names pmus = pp_pmu_list("*");
+	struct pp_buf text = { 0 };
+
+	for (size_t i = 0; i < pmus.list.count; i++)
+		name_memory_events(&text, pmus.list.items[i], operations, latency);
+
+	const int result =
+		text.size
+			? pp_parse_events(requests, pp_buf_c_string(&text) + 1, error)
+			: pp_fail(error,
+				  "this machine cannot sample memory accesses: that needs Intel PEBS, AMD IBS or Arm SPE; -e page-faults -d shows first touches");
+
+	for (size_t i = first; i < requests->list.count; i++)
+		if (!strcmp(requests->list.items[i]->pmu,
+			    "ibs_op")) /* it samples every kind of operation */
+			requests->list.items[i]->memory_ops = operations;
+	pp_buf_free(&text);
+	pp_names_free(&pmus);
+	return result < 0 ? -1 : 0;
+}
+
+static void set_rate(struct pp_request *request, const struct pp_sampling *sampling,
+		     struct pp_notes *notes)
+{
+	struct perf_event_attr *attr = &request->attr;
+
+	if (!attr->sample_period) {
+		attr->freq = !sampling->period && !request->every_hit;
+		attr->sample_period = sampling->period      ? sampling->period
+				      : request->every_hit  ? 1
+				      : sampling->frequency ? sampling->frequency
+							    : DEFAULT_FREQUENCY;
+	}
+
+	const uint64_t most =
+		attr->freq ? (uint64_t)pp_read_number(MAX_RATE, INT64_MAX) : UINT64_MAX;
+
+	if (attr->sample_freq > most) {
+		pp_notes_addf(notes, PP_LEVEL_INFO, "frequency-lowered", 0,
+			      "sampling at %" PRIu64
+			      " Hz, the most that kernel.perf_event_max_sample_rate allows",
+			      most);
+		attr->sample_freq = most;
+	}
+	/* Asked for its period, a software event samples every hit; and one hit of a tracepoint may
+	 * count for many. */
+	if (attr->freq || (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
+}
+
+static int set_call_graph(struct pp_request *request, struct pp_call_graph graph,
+			  struct pp_error *error)
+{
+	struct perf_event_attr *attr = &request->attr;
+
+	graph.mode = request->call_graph.mode ? request->call_graph.mode : graph.mode;
+	graph.stack_size =
+		request->call_graph.stack_size ? request->call_graph.stack_size : graph.stack_size;
+	graph.max_depth =
+		request->call_graph.max_depth ? request->call_graph.max_depth : graph.max_depth;
+	if (graph.mode <= PP_CALL_GRAPH_NONE)
+		return 0;
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->sample_max_stack = graph.max_depth;
+	if (graph.mode == PP_CALL_GRAPH_LBR) {
+		if (attr->branch_sample_type)
+			return pp_fail(
+				error,
+				"the branch records can hold a call graph or recent branches, not both");
+		attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
+					   PERF_SAMPLE_BRANCH_NO_CYCLES |
+					   PERF_SAMPLE_BRANCH_NO_FLAGS;
+	} else if (graph.mode == PP_CALL_GRAPH_DWARF) {
+		attr->sample_stack_user =
+			PP_MAX(attr->sample_stack_user,
+			       graph.stack_size ? graph.stack_size : DEFAULT_STACK_DUMP);
+		attr->exclude_callchain_user = 1;
+		if (!pp_registers_all())
+			return pp_fail(
+				error,
+				"stacks cannot be dumped on this architecture; use --call-graph fp");
+		attr->sample_regs_user = pp_registers_all();
+	}
+	return 0;
+}
+
+static uint64_t field_if(bool wanted, uint64_t field)
+{
+	return wanted ? field : 0;
+}
+
+static int set_fields(struct pp_request *request, const struct pp_sampling *sampling,
+		      struct pp_error *error)
+{
+	struct perf_event_attr *attr = &request->attr;
+
+	if (!attr->branch_sample_type)
+		attr->branch_sample_type = sampling->branches;
+	attr->sample_regs_user = sampling->user_regs;
+	attr->sample_regs_intr |= sampling->intr_regs;
+	if (set_call_graph(request, sampling->call_graph, error) < 0)
+		return -1;
+	attr->sample_type |= field_if(request->format, PERF_SAMPLE_RAW) |
+			     field_if(sampling->data, PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC) |
+			     field_if(sampling->phys_data, PERF_SAMPLE_PHYS_ADDR) |
+			     field_if(sampling->data_page_size, PERF_SAMPLE_DATA_PAGE_SIZE) |
+			     field_if(sampling->code_page_size, PERF_SAMPLE_CODE_PAGE_SIZE) |
+			     field_if(sampling->weight, PERF_SAMPLE_WEIGHT_STRUCT) |
+			     field_if(sampling->transaction, PERF_SAMPLE_TRANSACTION) |
+			     field_if(sampling->cgroups, PERF_SAMPLE_CGROUP) |
+			     field_if(attr->branch_sample_type, PERF_SAMPLE_BRANCH_STACK) |
+			     field_if(attr->sample_regs_user, PERF_SAMPLE_REGS_USER) |
+			     field_if(attr->sample_regs_intr, PERF_SAMPLE_REGS_INTR) |
+			     field_if(attr->sample_stack_user, PERF_SAMPLE_STACK_USER) |
+			     field_if(attr->aux_sample_size, PERF_SAMPLE_AUX);
+	return 0;
+}
+
+static int configure(struct pp_requests *requests, size_t index, const struct pp_sampling *sampling,
+		     struct pp_notes *notes, struct pp_error *error)
+{
+	struct pp_request *request = requests->list.items[index];
+	const struct pp_request *leader = requests->list.items[pp_requests_leader(requests, index)];
+	struct perf_event_attr *attr = &request->attr;
+
+	if ((sampling->all_user || sampling->all_kernel) && !request->levels_chosen) {
+		attr->exclude_kernel = sampling->all_user;
+		attr->exclude_user = sampling->all_kernel;
+		request->levels_chosen = true;
+	}
+	if (request != leader)
+		attr->pinned = attr->exclusive = 0;
+	attr->sample_type |= PERF_SAMPLE_IP;
+	if (request->trace)
+		return pp_tracer_configure(request, sampling->period, error);
+	if (request != leader && leader->reads_group) {
+		attr->freq = 0;
+		attr->sample_period =
+			0; /* it only counts, and is read with each of the leader's samples */
+		return 0;
+	}
+	if (request->reads_group) {
+		attr->sample_type |= PERF_SAMPLE_READ;
+		attr->read_format = PERF_FORMAT_ID | field_if(request->group, PERF_FORMAT_GROUP);
+	}
+	set_rate(request, sampling, notes);
+	return set_fields(request, sampling, error);
+}
+
+static void add_tracking(struct pp_requests *requests, const struct pp_sampling *sampling,
+			 bool traced, bool kernel_traced)
+{
+	if (sampling->switches || traced)
+		pp_requests_add_hidden(requests, "task switches", PP_SCOPE_TARGET)
+			->attr.context_switch = 1;
+
+	struct perf_event_attr *attr =
+		&pp_requests_add_hidden(requests, "tasks and mappings", PP_SCOPE_PROCESSES)->attr;
+
+	attr->mmap = attr->mmap2 = attr->build_id = attr->comm = attr->comm_exec = attr->task =
+		attr->ksymbol = 1;
+	attr->mmap_data = sampling->data || sampling->data_mappings ||
+			  sampling->call_graph.mode == PP_CALL_GRAPH_DWARF;
+	attr->cgroup = sampling->cgroups;
+	attr->text_poke = kernel_traced;
+}
+
+int pp_sampling_apply(const struct pp_sampling *sampling, struct pp_requests *requests,
+		      struct pp_notes *notes, struct pp_error *error)
+{
+	bool traced = false, kernel_traced = false;
+
+	for (size_t i = 0; i < requests->list.count; i++) {
+		const struct pp_request *request = requests->list.items[i];
+
+		if (configure(requests, i, sampling, notes, error) < 0)
+			return -1;
+		traced |= request->trace != NULL;
+		kernel_traced |= request->trace && !request->attr.exclude_kernel;
+	}
+	add_tracking(requests, sampling, traced, kernel_traced);
+	for (size_t i = 0; i < requests->list.count; i++) {
+		struct perf_event_attr *attr = &requests->list.items[i]->attr;
+
+		attr->sample_type |= COMMON_FIELDS;
+		attr->read_format |= PP_FORMAT_LOST;
+		attr->sample_id_all = 1;
+		/* A trace's timestamps convert only to the kernel's own clock for events. */
+		attr->use_clockid = !traced;
+		attr->clockid = traced ? 0 : CLOCK_MONOTONIC;
+	}
+	return 0;
+}

@@ -1,0 +1,321 @@
+#include "record/probe/probes.h"
+
+#include "base/parse.h"
+#include "record/events/syntax.h"
+#include "record/probe/location.h"
+#include "record/probe/scopes.h"
+
+#include <inttypes.h>
+
+#define RETURN "%return"
+
+enum {
+	SITES_MAX = 4096
+};
+
+/* One probe on its way from text to points. */
+struct probe {
+	char *name, *file, *place; /* `file` is NULL for the kernel */
+	bool at_return;
+	struct pp_names values;
+	struct pp_probe_binary *binary;
+	struct pp_sites sites;
+	size_t found[PP_PROBE_VALUES]; /* for each value, the sites that have it */
+	struct pp_error absence[PP_PROBE_VALUES];
+	struct pp_error *error;
+};
+
+/* Spaces may stand within a C++ or Rust name's brackets. */
+static size_t length_of_place(const char *text)
+{
+	size_t length = 0;
+
+	for (int depth = 0; text[length] && (depth > 0 || text[length] != ' '); length++) {
+		if (pp_starts_with(text + length, "operator<"))
+			length += strlen("operator") +
+				  strspn(text + length + strlen("operator"), "<=") - 1;
+		else
+			depth += (text[length] == '(' || text[length] == '<') -
+				 (text[length] == ')' || text[length] == '>');
+	}
+	return length;
+}
+
+static int parse(struct probe *probe, const char *text)
+{
+	const size_t length = length_of_place(text);
+
+	probe->name = pp_strndup(text, length);
+
+	const char *body = probe->name + strlen("probe:"), *colon = strchr(body, ':');
+
+	probe->file = colon ? pp_strndup(body, (size_t)(colon - body)) : NULL;
+	probe->place = pp_strdup(colon ? colon + 1 : body);
+
+	char *suffix = strrchr(probe->place, '%');
+
+	probe->at_return = suffix && suffix != probe->place && !strcmp(suffix, RETURN);
+	if (probe->at_return)
+		*suffix = '\0';
+	for (text += length; *(text += strspn(text, " ")); text += strcspn(text, " "))
+		PP_VEC_PUSH(&probe->values.list, pp_strndup(text, strcspn(text, " ")));
+	if (!*probe->place || (!colon && strchr(body, '/')))
+		return pp_fail(probe->error,
+			       "expected probe:FILE:FUNCTION, or for the kernel probe:FUNCTION");
+	if (probe->values.list.count > PP_PROBE_VALUES)
+		return pp_fail(probe->error, "a probe records at most %d values", PP_PROBE_VALUES);
+	return 0;
+}
+
+static int add_value(struct pp_layout *layout, const struct pp_argument *value,
+		     struct pp_error *error)
+{
+	for (size_t i = 0; i < layout->values.count; i++)
+		if (!strcmp(layout->values.items[i].name, value->name))
+			return pp_fail(error, "two values are named %s; rename one with NAME=",
+				       value->name);
+	if (layout->values.count == PP_PROBE_VALUES)
+		return pp_fail(error, "a probe records at most %d values", PP_PROBE_VALUES);
+	PP_VEC_PUSH(&layout->values, *value);
+	return 0;
+}
+
+/* The expressions that one word stands for at a site: $vars and $params stand for many. */
+static struct pp_names expand(const struct pp_site *site, const char *word)
+{
+	const bool all = !strcmp(word, "$vars");
+	struct pp_scopes variables = { 0 };
+	struct pp_names texts = { 0 };
+
+	if (!all && strcmp(word, "$params") != 0) {
+		PP_VEC_PUSH(&texts.list, pp_strdup(word));
+	} else if (site->marker_arguments && !all) {
+		for (unsigned int i = 1; i <= pp_count_marker_arguments(site->marker_arguments);
+		     i++)
+			PP_VEC_PUSH(&texts.list, pp_format("$arg%u", i));
+	} else {
+		pp_site_variables(site, &variables);
+	}
+	for (size_t i = 0; i < variables.list.count; i++)
+		if (all || dwarf_tag(&variables.list.items[i]) == DW_TAG_formal_parameter)
+			PP_VEC_PUSH(&texts.list,
+				    pp_strdup(dwarf_diename(&variables.list.items[i])));
+	PP_VEC_FREE(&variables.list);
+	return texts;
+}
+
+/* Returns a bit for each outcome that the word's expressions had. */
+static unsigned int compile_word(struct probe *probe, const struct pp_site *site, size_t index,
+				 struct pp_layout *layout)
+{
+	const struct pp_argument_context context = { probe->binary, site, probe->at_return };
+	struct pp_names texts = expand(site, probe->values.list.items[index]);
+	unsigned int outcomes = 0;
+
+	for (size_t i = 0; i < texts.list.count; i++) {
+		struct pp_argument value;
+		enum pp_argument_outcome outcome = pp_argument_compile(
+			&context, texts.list.items[i], &value, &probe->absence[index]);
+
+		if (outcome == PP_ARGUMENT_FOUND &&
+		    add_value(layout, &value, &probe->absence[index]) < 0)
+			outcome = PP_ARGUMENT_MISTYPED;
+		outcomes |= 1u << outcome;
+	}
+	pp_names_free(&texts);
+	return outcomes;
+}
+
+static int compile_site(struct probe *probe, struct pp_site *site, struct pp_layout *layout)
+{
+	unsigned int outcomes[PP_PROBE_VALUES], all = 0;
+
+	layout->values.count = 0;
+	for (size_t i = 0; i < probe->values.list.count; i++) {
+		all |= outcomes[i] = compile_word(probe, site, i, layout);
+		if (all & 1u << PP_ARGUMENT_MISTYPED)
+			return pp_fail(probe->error, "%s: %s", probe->values.list.items[i],
+				       probe->absence[i].text);
+	}
+	if (all & 1u << PP_ARGUMENT_AFTER_PROLOGUE && pp_skip_prologue(site))
+		return compile_site(probe, site, layout);
+	for (size_t i = 0; i < probe->values.list.count; i++)
+		probe->found[i] += outcomes[i] >> PP_ARGUMENT_FOUND & 1;
+	return 0;
+}
+
+static int find_kernel_site(struct probe *probe)
+{
+	char *plus = strchr(probe->place, '+');
+	struct pp_site site = { .at_entry = !plus };
+
+	if (plus && !pp_parse_u64(plus + 1, &site.address))
+		return pp_fail(probe->error, "'%s' is not an offset", plus + 1);
+	site.function = pp_strndup(probe->place, strcspn(probe->place, "+"));
+	PP_VEC_PUSH(&probe->sites.list, site);
+	return 0;
+}
+
+static int find_sites(struct probe *probe)
+{
+	if (!probe->file)
+		return find_kernel_site(probe);
+	if (!(probe->binary = pp_probe_binary_open(probe->file, probe->error)) ||
+	    pp_find_sites(probe->binary, probe->place, &probe->sites, probe->error) < 0)
+		return -1;
+	if (probe->sites.list.count > SITES_MAX)
+		return pp_fail(probe->error, "it stands for %zu addresses, and %d is the limit",
+			       probe->sites.list.count, SITES_MAX);
+	if (probe->sites.list.items[0].marker_arguments &&
+	    *probe->sites.list.items[0].marker_arguments && !probe->values.list.count)
+		PP_VEC_PUSH(&probe->values.list, pp_strdup("$params"));
+	return 0;
+}
+
+static int add_point(struct probe *probe, struct pp_site *site, struct pp_probes *probes)
+{
+	struct pp_point *point = pp_alloc(1, sizeof(*point));
+	const struct pp_elf *file = probe->binary ? probe->binary->file : NULL;
+
+	PP_VEC_PUSH(&probes->points, point);
+	point->target = pp_strdup(file ? file->path : site->function);
+	point->in_kernel = !file;
+	point->at_return = probe->at_return;
+	if (probe->at_return && !site->at_entry)
+		return pp_fail(probe->error,
+			       "%" RETURN " follows a function, not a line, an offset or a marker");
+	if (compile_site(probe, site, &point->layout) < 0)
+		return -1;
+	point->offset = site->address;
+	if (file &&
+	    (!pp_elf_offset(file, site->address, &point->offset) ||
+	     (site->semaphore && !pp_elf_offset(file, site->semaphore, &point->semaphore_offset))))
+		return pp_fail(probe->error,
+			       "%s is damaged: 0x%" PRIx64 " or its semaphore is not in the file",
+			       file->path, site->address);
+	return 0;
+}
+
+static int add_points(struct probe *probe, struct pp_probes *probes, struct pp_notes *notes)
+{
+	size_t placed = 0;
+
+	for (size_t i = 0; i < probe->sites.list.count; i++) {
+		if (probe->at_return && probe->sites.list.items[i].inlined)
+			continue;
+		if (add_point(probe, &probe->sites.list.items[i], probes) < 0)
+			return -1;
+		placed++;
+	}
+	if (!placed)
+		return pp_fail(probe->error,
+			       "%s is always inlined, so it never returns; probe one of its lines",
+			       probe->place);
+	if (placed < probe->sites.list.count)
+		pp_notes_addf(notes, PP_LEVEL_LOSS, "probe-incomplete",
+			      probe->sites.list.count - placed,
+			      "inlined copies have no return for %s to record", probe->name);
+	for (size_t i = 0; i < probe->values.list.count; i++) {
+		const char *text = probe->values.list.items[i],
+			   *reason = pp_failed(&probe->absence[i]) ? probe->absence[i].text
+								   : "there are none";
+
+		if (!probe->found[i])
+			return pp_fail(probe->error, "%s: %s", text, reason);
+		if (probe->found[i] < placed)
+			pp_notes_addf(notes, PP_LEVEL_WARNING, "probe-values",
+				      placed - probe->found[i],
+				      "of the %zu places of %s lack %s: %s", placed, probe->name,
+				      text, reason);
+	}
+	return 0;
+}
+
+static int resolve(struct pp_probes *probes, const struct pp_request *typed,
+		   struct pp_requests *requests, const struct pp_sampling *sampling,
+		   struct pp_notes *notes, struct pp_error *error)
+{
+	struct probe *probe = pp_alloc(1, sizeof(*probe));
+	const size_t first = probes->points.count;
+
+	probe->error = error;
+
+	int result = parse(probe, typed->probe) < 0 ? PP_EVENTS_MISTYPED
+		     : find_sites(probe) < 0        ? PP_EVENTS_UNAVAILABLE
+						    : add_points(probe, probes, notes);
+
+	for (size_t i = first; result == 0 && i < probes->points.count; i++) {
+		struct pp_request *request = pp_requests_add_like(requests, typed);
+
+		pp_request_rename(request, probe->name);
+		request->continues = i > first;
+		result =
+			pp_point_bind(probes->points.items[i], request, sampling->intr_regs, error);
+	}
+	if (result < 0)
+		pp_error_set(error, "%s: %s", probe->name, error->text);
+	pp_sites_free(&probe->sites);
+	pp_probe_binary_close(probe->binary);
+	pp_names_free(&probe->values);
+	free(probe->name);
+	free(probe->file);
+	free(probe->place);
+	free(probe);
+	return result;
+}
+
+int pp_probes_resolve(struct pp_probes *probes, struct pp_requests *requests,
+		      const struct pp_sampling *sampling, struct pp_notes *notes,
+		      struct pp_error *error)
+{
+	struct pp_requests resolved = { .groups = requests->groups };
+	int result = 0;
+
+	for (size_t i = 0; i < requests->list.count; i++) {
+		struct pp_request *request = requests->list.items[i];
+
+		if (!request->probe || result < 0) {
+			PP_VEC_PUSH(&resolved.list, request);
+			continue;
+		}
+		result = resolve(probes, request, &resolved, sampling, notes, error);
+		pp_request_destroy(request);
+	}
+	PP_VEC_FREE(&requests->list);
+	*requests = resolved;
+	return result;
+}
+
+int pp_probes_attach(struct pp_probes *probes, const struct pp_session *session,
+		     struct pp_error *error)
+{
+	for (size_t i = 0; i < probes->points.count; i++)
+		if (pp_point_attach(probes->points.items[i], session, error) < 0)
+			return -1;
+	return 0;
+}
+
+void pp_probes_report(struct pp_probes *probes, struct pp_notes *notes)
+{
+	for (size_t i = 0; i < probes->points.count; i++) {
+		struct pp_point *point = probes->points.items[i];
+
+		if (point->unread)
+			pp_notes_addf(
+				notes, PP_LEVEL_WARNING, "probe-values", point->unread,
+				"values of %s are left out: a pointer was null or led nowhere",
+				point->request->name);
+		if (point->cut)
+			pp_notes_addf(notes, PP_LEVEL_WARNING, "probe-values", point->cut,
+				      "strings of %s filled their room, and may be cut short",
+				      point->request->name);
+		point->unread = point->cut = 0;
+	}
+}
+
+void pp_probes_free(struct pp_probes *probes)
+{
+	for (size_t i = 0; i < probes->points.count; i++)
+		pp_point_destroy(probes->points.items[i]);
+	PP_VEC_FREE(&probes->points);
+}

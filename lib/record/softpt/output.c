@@ -1,0 +1,130 @@
+#include "record/softpt/output.h"
+
+#include "base/file.h"
+
+#include <sys/mman.h>
+
+enum {
+	DEFS_LIMIT = 16 << 20,
+	TRACE_BATCH_BYTES = 256 << 10,
+};
+
+void pp_soft_output_init(struct pp_soft_output *output, const struct pp_soft_config *config)
+{
+	*output = (struct pp_soft_output){ *config, .totals.clock = PP_SOFT_FIRST_TICK };
+	pp_batch_init(&output->history, PP_TABLE_HISTORY);
+	pp_batch_init(&output->trace, PP_TABLE_TRACE);
+	pp_soft_event_define(config->event, config->defs);
+}
+
+void pp_soft_output_deinit(struct pp_soft_output *output)
+{
+	pp_batch_deinit(&output->history);
+	pp_batch_deinit(&output->trace);
+}
+
+static void send_rows(const struct pp_soft_config *config, struct pp_batch *batch)
+{
+	if (batch->rows)
+		config->put(config->context,
+			    &(struct pp_item){ .type = PP_ITEM_ROWS, .batch = batch });
+	pp_batch_clear(batch);
+}
+
+void pp_soft_output_flush(struct pp_soft_output *output)
+{
+	const struct pp_soft_config *config = &output->config;
+
+	send_rows(config, &output->history);
+	send_rows(config, &output->trace);
+	if (pp_defs_memory(config->defs) > DEFS_LIMIT)
+		config->put(config->context,
+			    &(struct pp_item){ .type = PP_ITEM_RESET, .carry = config->carry });
+}
+
+static pp_id define_task(struct pp_defs *defs, const struct pp_soft_task *task)
+{
+	return task ? pp_add_thread(defs, (struct pp_thread){ task->pid, task->tid,
+							      pp_add_string(defs, task->comm) })
+		    : 0;
+}
+
+static void add_change(struct pp_soft_output *output, const struct pp_soft_task *task,
+		       struct pp_change change)
+{
+	change.time = output->totals.clock;
+	change.cpu = PP_NO_CPU;
+	change.thread = define_task(output->config.defs, task);
+	pp_change_append(&output->history, output->config.defs, &change);
+	if (pp_batch_is_full(&output->history))
+		pp_soft_output_flush(output);
+}
+
+void pp_soft_output_change(struct pp_soft_output *output, enum pp_change_type type,
+			   const struct pp_soft_task *task, const struct pp_soft_task *parent)
+{
+	add_change(output, task,
+		   (struct pp_change){ type, .other = define_task(output->config.defs, parent) });
+}
+
+static pp_id define_module(struct pp_defs *defs, const struct pp_soft_mapping *mapping, int32_t pid)
+{
+	const struct pp_soft_file *file = mapping->file;
+	char *jit_name = pp_format("[JIT] tid %d", pid);
+	struct pp_module module = {
+		.path = pp_add_string(defs, file ? file->path : "//anon"),
+		.name = pp_add_string(defs, file ? pp_basename(file->path) : jit_name),
+		.arch = pp_add_string(defs, "x86_64"),
+	};
+
+	if (!file || mapping->image.size) {
+		module.kind = PP_MODULE_CODE;
+		module.image = pp_add_blob(defs, mapping->image);
+	} else {
+		module.inode = file->inode;
+		module.build_id = pp_add_blob(defs, pp_buf_view(&file->build_id));
+		module.mtime = file->build_id.size ? 0 : file->mtime;
+	}
+	free(jit_name);
+	return pp_add_module(defs, module);
+}
+
+void pp_soft_output_map(struct pp_soft_output *output, const struct pp_soft_task *task,
+			const struct pp_soft_mapping *mapping)
+{
+	struct pp_defs *defs = output->config.defs;
+	const struct pp_mapping definition = {
+		.start = mapping->start,
+		.end = mapping->end,
+		.pgoff = mapping->pgoff,
+		.module = define_module(defs, mapping, task->pid),
+		.pid = task->pid,
+		.prot = PROT_READ | PROT_EXEC,
+	};
+
+	add_change(
+		output, task,
+		(struct pp_change){ PP_CHANGE_MAP, .mapping = pp_add_mapping(defs, definition) });
+}
+
+void pp_soft_output_trace(struct pp_soft_output *output, const struct pp_soft_task *task,
+			  uint32_t buffer, struct pp_soft_encoder *encoder)
+{
+	struct pp_defs *defs = output->config.defs;
+
+	if (!encoder->out.bytes.size)
+		return;
+	pp_trace_chunk_append(&output->trace,
+			      &(struct pp_trace_chunk){
+				      .event = pp_soft_event_define(output->config.event, defs),
+				      .thread = define_task(defs, task),
+				      .buffer = buffer,
+				      .cpu = PP_NO_CPU,
+				      .offset = encoder->offset,
+				      .reference = output->totals.clock,
+				      .bytes = pp_buf_view(&encoder->out.bytes),
+			      });
+	pp_soft_encoder_drop_bytes(encoder);
+	if (pp_batch_is_full(&output->trace) || output->trace.heap_size >= TRACE_BATCH_BYTES)
+		pp_soft_output_flush(output);
+}
