@@ -13,40 +13,6 @@ struct pp_heap {
 	PP_VEC(struct pp_heap_entry) entries;
 };
 
-static inline bool pp_heap_precedes(struct pp_heap_entry a, struct pp_heap_entry b)
-{
-	return a.time != b.time ? a.time < b.time : a.number < b.number;
-}
-
-static inline void pp_heap_push(struct pp_heap *heap, struct pp_heap_entry entry)
-{
-	struct pp_heap_entry *entries = PP_VEC_RESERVE(&heap->entries, heap->entries.count + 1);
-	size_t at = heap->entries.count++;
-
-	for (; at && pp_heap_precedes(entry, entries[(at - 1) / 2]); at = (at - 1) / 2)
-		entries[at] = entries[(at - 1) / 2];
-	entries[at] = entry;
-}
-
-static inline void pp_heap_replace_first(struct pp_heap *heap, struct pp_heap_entry entry)
-{
-	struct pp_heap_entry *entries = heap->entries.items;
-	size_t at = 0;
-
-	for (size_t child; (child = 2 * at + 1) < heap->entries.count; at = child) {
-		child += child + 1 < heap->entries.count &&
-			 pp_heap_precedes(entries[child + 1], entries[child]);
-		if (!pp_heap_precedes(entries[child], entry))
-			break;
-		entries[at] = entries[child];
-	}
-	entries[at] = entry;
-}
-
-static inline void *pp_heap_pop(struct pp_heap *heap)
-{
-	void *item = heap->entries.items[0].item;
-
-	pp_heap_replace_first(heap, heap->entries.items[--heap->entries.count]);
-	return item;
-}
+void pp_heap_push(struct pp_heap *heap, struct pp_heap_entry entry);
+void pp_heap_replace_first(struct pp_heap *heap, struct pp_heap_entry entry);
+void *pp_heap_pop(struct pp_heap *heap);

@@ -40,7 +40,6 @@ struct perfpipe_field *perfpipe_field(struct perfpipe_reader *reader, const char
 
 	*field = (struct perfpipe_field){ reader, reader->selection.fields.items[index].field };
 	field->of_ip = pp_field_is_of_ip(&field->field);
-	reader->splits_paths |= field->of_ip;
 	PP_VEC_PUSH(&reader->fields, field);
 	return field;
 }
@@ -155,32 +154,39 @@ static uint32_t end_of_run(struct perfpipe_reader *reader, struct pp_path path, 
 	return end;
 }
 
-static bool is_uniform(struct perfpipe_reader *reader, pp_id id)
+/* False if the row has an empty slice of a path. */
+static bool enter_path(struct perfpipe_reader *reader, uint32_t row, pp_id id)
 {
-	if (PP_UNLIKELY(id >= reader->uniform.count || !reader->uniform.items[id])) {
-		const struct pp_path path = pp_path(&reader->defs, id);
+	const struct pp_path path = pp_row_path(&reader->defs, reader->batch, row);
 
+	if (!path.length)
+		return false;
+	reader->path = path;
+	reader->ip = path.insns[0].location;
+	reader->record.end = end_of_run(reader, path, 0);
+	if (reader->record.end == pp_path(&reader->defs, id).length)
 		PP_VEC_EXTEND(&reader->uniform, (size_t)id + 1)
-		[id] = 1 + (end_of_run(reader, path, 0) == path.length);
-	}
-	return reader->uniform.items[id] == 2;
+		[id] = (struct pp_uniform_path){ reader->ip, reader->record.end };
+	return true;
 }
 
-/* False if the row has an empty slice of a path. */
-static bool enter_row(struct perfpipe_reader *reader, uint32_t row)
+static inline bool enter_row(struct perfpipe_reader *reader, uint32_t row)
 {
-	const pp_id path = pp_get_id(reader->batch->col[PP_COL_PATH], row);
+	const struct pp_batch *batch = reader->batch;
+	const pp_id id = pp_get_id(batch->col[PP_COL_PATH], row);
 
 	reader->record = (struct pp_slice){ row, 0, 1 };
-	reader->path =
-		path ? pp_row_path(&reader->defs, reader->batch, row) : (struct pp_path){ 0 };
-	reader->ip = reader->path.length ? reader->path.insns[0].location
-					 : pp_get_id(reader->batch->col[PP_COL_IP], row);
-	if (reader->path.length)
-		reader->record.end = !reader->splits_paths || is_uniform(reader, path)
-					     ? (uint32_t)reader->path.length
-					     : end_of_run(reader, reader->path, 0);
-	return !path || reader->path.length;
+	reader->path.length = 0;
+	if (!id) {
+		reader->ip = pp_get_id(batch->col[PP_COL_IP], row);
+		return true;
+	}
+	if (id >= reader->uniform.count || !reader->uniform.items[id].length ||
+	    pp_has(batch->col[PP_COL_FIRST], row) || pp_has(batch->col[PP_COL_LENGTH], row))
+		return enter_path(reader, row, id);
+	reader->ip = reader->uniform.items[id].ip;
+	reader->record.end = reader->uniform.items[id].length;
+	return true;
 }
 
 static void fail(struct perfpipe_reader *reader, const char *why)

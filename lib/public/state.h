@@ -17,6 +17,12 @@ struct perfpipe_field {
 	PP_VEC(const char *) texts; /* in the reader's pool, so that equal texts are one pointer */
 };
 
+/* A path along which the fields stay the same. All zero if it is not known to be one. */
+struct pp_uniform_path {
+	pp_id ip;
+	uint32_t length;
+};
+
 struct perfpipe_reader {
 	struct pp_defs defs;
 	struct pp_reader *input;
@@ -27,13 +33,13 @@ struct perfpipe_reader {
 	struct pp_buf notes_text;
 	struct pp_error error;
 	struct perfpipe_writer *writer;
-	bool started, splits_paths;
+	bool started;
 
 	struct pp_batch *batch; /* NULL between two of them */
 	struct pp_slice record; /* in it */
-	struct pp_path path;    /* of the record's row */
+	struct pp_path path;    /* of its row, if that may hold more records */
 	pp_id ip;
-	PP_VEC(uint8_t) uniform; /* by path: 1 + whether the fields are the same all along it */
+	PP_VEC(struct pp_uniform_path) uniform; /* by path */
 };
 
 struct perfpipe_writer {

@@ -17,12 +17,14 @@ static void put(struct perfpipe_writer *writer, const struct pp_item *item)
 	writer->in_stream = item->type != PP_ITEM_END;
 }
 
-static void send_rows(void *writer, struct pp_batch *batch)
+/* The source is still reading its own batch. */
+static void send_rows(void *context, struct pp_batch *batch)
 {
+	struct perfpipe_writer *writer = context;
+
 	if (batch->rows)
 		put(writer, &(struct pp_item){ PP_ITEM_ROWS, .batch = batch });
-	if (!((struct perfpipe_writer *)writer)->source ||
-	    batch != ((struct perfpipe_writer *)writer)->source->batch)
+	if (!writer->source || batch != writer->source->batch)
 		pp_batch_clear(batch);
 }
 
@@ -56,7 +58,7 @@ struct perfpipe_writer *perfpipe_create(int fd, const char *format, struct perfp
 
 static void send_kept(struct perfpipe_writer *writer)
 {
-	if (writer->kept.slices.count)
+	if (writer->source && writer->kept.slices.count)
 		pp_selector_send(&writer->kept, writer->source->batch);
 }
 

@@ -29,7 +29,7 @@ PP_CHECKED static inline bool pp_sampled_register(uint64_t mask, struct pp_list 
 						  unsigned int number, uint64_t *value)
 {
 	const size_t place = (size_t)__builtin_popcountll(mask & ((UINT64_C(1) << number) - 1));
-	const bool sampled = mask >> number & 1 && place < values.count;
+	const bool sampled = mask >> number & 1 && values.values && place < values.count;
 
 	*value = sampled ? values.values[place] : 0;
 	return sampled;
