@@ -166,7 +166,7 @@ static bool enter_path(struct perfpipe_reader *reader, uint32_t row, pp_id id)
 	reader->record.end = end_of_run(reader, path, 0);
 	if (reader->record.end == pp_path(&reader->defs, id).length)
 		PP_VEC_EXTEND(&reader->uniform, (size_t)id + 1)
-		[id] = (struct pp_uniform_path){ reader->ip, reader->record.end };
+	[id] = (struct pp_uniform_path){ reader->ip, reader->record.end };
 	return true;
 }
 

@@ -6,9 +6,9 @@ load ../common
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	make -s -C "$ROOT" BUILD="$(realpath --relative-to="$ROOT" "$BUILD")" install PREFIX="$PWD/prefix"
-	read -ra flags <<<"${SANITIZE:-} $(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --cflags --libs perfpipe)"
-	cc -std=c99 -O2 -Wall -Wextra -pedantic -Werror prefix/share/doc/perfpipe/examples/keep-prefix.c "${flags[@]}" -o keep-prefix
-	c++ -x c++ "$TESTS/programs/api-client.c" "${flags[@]}" -o api-client
+	read -ra library <<<"${SANITIZE:-} $(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --cflags --libs perfpipe)"
+	cc -std=c99 -O2 -Wall -Wextra -pedantic -Werror prefix/share/doc/perfpipe/examples/keep-prefix.c "${library[@]}" -o keep-prefix
+	c++ -x c++ "$TESTS/programs/api-client.c" "${library[@]}" -o api-client
 	export PATH=$PWD:$PATH
 }
 
