@@ -3,10 +3,7 @@
 
 #include "base/compiler.h"
 
-/*
- * Whether a glob stands for a symbol or a qualified name. Outer scopes, template arguments, Rust's
- * traits and hashes, and a clone's suffix may be left out; parameter types pick one overload.
- */
+/* pp_name_matches() for a name from a symbol table or from DWARF. */
 bool pp_function_matches(const char *pattern, const char *name);
 
 /* The name for display, which the caller frees. */
