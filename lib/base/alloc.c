@@ -1,5 +1,7 @@
 #include "base/alloc.h"
 
+#include "base/huge.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -79,4 +81,29 @@ void *pp_extend(void *items, size_t *count, size_t *capacity, size_t wanted, siz
 		*count = wanted;
 	}
 	return items;
+}
+
+enum {
+	HUGE_PAGE = 2 << 20
+};
+
+void *pp_alloc_huge(size_t size)
+{
+	uint8_t *start = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE,
+			      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (start == MAP_FAILED)
+		pp_out_of_memory();
+
+	const size_t lead = -(uintptr_t)start % HUGE_PAGE;
+
+	munmap(start, lead);
+	munmap(start + lead + size, HUGE_PAGE - lead);
+	return on_huge_pages(start + lead, size);
+}
+
+void pp_free_huge(void *memory, size_t size)
+{
+	if (memory)
+		munmap(memory, size);
 }

@@ -24,23 +24,23 @@ void pp_sideband_free(struct pp_sideband *sideband)
 	PP_VEC_FREE(&sideband->edges);
 	PP_VEC_FREE(&sideband->losses);
 	pp_map_free(&sideband->poked);
+	pp_map_free(&sideband->ended);
 	pp_map_free(&sideband->sources);
 }
 
-/* How many edges lie at or below the address. */
-static size_t edge_rank(const struct pp_sideband *sideband, uint64_t address)
+size_t pp_sideband_edge_rank(const struct pp_sideband *sideband, uint64_t address)
 {
 	return pp_rank(sideband->edges.items, sideband->edges.count, sizeof(address), 0, address);
 }
 
 bool pp_sideband_crosses_edge(const struct pp_sideband *sideband, uint64_t from, uint64_t to)
 {
-	return edge_rank(sideband, from) != edge_rank(sideband, to);
+	return pp_sideband_edge_rank(sideband, from) != pp_sideband_edge_rank(sideband, to);
 }
 
 static void note_edge(struct pp_sideband *sideband, struct pp_mapping covered, uint64_t edge)
 {
-	const size_t rank = edge_rank(sideband, edge);
+	const size_t rank = pp_sideband_edge_rank(sideband, edge);
 
 	if (!(covered.prot & PROT_EXEC) || edge <= covered.start ||
 	    (rank && sideband->edges.items[rank - 1] == edge))
@@ -168,6 +168,12 @@ void pp_sideband_note(struct pp_sideband *sideband, struct pp_history *history,
 		break;
 	case PP_CHANGE_TEXT_POKE:
 		note_poke(sideband, pp_location(defs, change->address).address, change);
+		break;
+	case PP_CHANGE_FORK:
+	case PP_CHANGE_EXIT:
+		if (thread.pid == thread.tid)
+			*pp_map_at(&sideband->ended, (uint32_t)thread.pid, 0) =
+				change->type == PP_CHANGE_EXIT;
 		break;
 	case PP_CHANGE_EXEC:
 		pp_timeline_set(&sideband->execs, change->time, (uint32_t)thread.pid, true);

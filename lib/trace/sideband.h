@@ -29,6 +29,7 @@ struct pp_sideband {
 	struct pp_timeline changes;          /* of mappings, names and kernel text */
 	PP_VEC(struct pp_timeline) switches; /* by CPU; 1 + the tid that goes out; 0 for "in" */
 	struct pp_timeline execs;            /* the value is the pid */
+	struct pp_map ended;                 /* pid -> whether its latest process has */
 	struct pp_timeline pokes;
 	struct pp_map poked; /* address -> 1 + the index of its last change in `poked_bytes` */
 	PP_VEC(struct pp_poked_byte) poked_bytes;
@@ -66,6 +67,14 @@ struct pp_switch pp_sideband_switch(const struct pp_sideband *sideband, uint32_t
 /* The `order` of the event that had a hardware counter, or 0. */
 uint32_t pp_sideband_counter_event(const struct pp_sideband *sideband, uint64_t source,
 				   uint32_t counter, uint64_t time);
+
+static inline bool pp_sideband_has_ended(const struct pp_sideband *sideband, int32_t pid)
+{
+	return pp_map_get(&sideband->ended, (uint32_t)pid, 0);
+}
+
+/* How many edges lie at or below the address. */
+size_t pp_sideband_edge_rank(const struct pp_sideband *sideband, uint64_t address);
 
 /* Whether the two addresses may, at some time, belong to different mappings through an overlay. */
 bool pp_sideband_crosses_edge(const struct pp_sideband *sideband, uint64_t from, uint64_t to);

@@ -1,75 +1,109 @@
 #include "trace/pt/cache.h"
 
+#include "base/huge.h"
+#include "base/thread_pool.h"
+
 enum {
-	FIRST_STEP_SLOTS = 1 << 11
+	FIRST_SLOTS = 1 << 16,
+	/* To add a step, and to send its path down the pipeline, costs as much as this many misses.
+	 */
+	MISSES_PER_STEP = 23,
 };
 
-static void allocate_steps(struct pp_pt_cache *cache, size_t count)
+static struct pp_pt_step *find_slot(const struct pp_pt_steps *steps, uint32_t key)
 {
-	cache->steps = aligned_alloc(64, count * sizeof(*cache->steps));
-	if (!cache->steps)
-		pp_out_of_memory();
-	memset(cache->steps, 0, count * sizeof(*cache->steps));
-	cache->step_mask = count - 1;
-}
+	for (ptrdiff_t at = pp_pt_step_slots(steps->table, key) - steps->table.slots;; at++) {
+		struct pp_pt_step *slot = &steps->table.slots[(size_t)at & steps->table.mask];
+		const uint32_t found = pp_pt_slot_key(slot);
 
-struct pp_pt_cache *pp_pt_cache_create(struct pp_pt_code *code)
-{
-	struct pp_pt_cache *cache = pp_alloc(1, sizeof(*cache));
-
-	cache->code = code;
-	allocate_steps(cache, FIRST_STEP_SLOTS);
-	return cache;
-}
-
-void pp_pt_cache_destroy(struct pp_pt_cache *cache)
-{
-	if (cache)
-		free(cache->steps);
-	free(cache);
-}
-
-static size_t home_of(const struct pp_pt_cache *cache, uint32_t key)
-{
-	return pp_pt_step_slot(key >> 8, key & 0xff, cache->step_mask);
-}
-
-static struct pp_pt_step *find_slot(const struct pp_pt_cache *cache, uint32_t key)
-{
-	size_t slot = home_of(cache, key);
-
-	while (cache->steps[slot].key && cache->steps[slot].key != key)
-		slot = (slot + 1) & cache->step_mask;
-	return &cache->steps[slot];
-}
-
-static void grow_steps(struct pp_pt_cache *cache)
-{
-	struct pp_pt_step *old = cache->steps;
-	const size_t count = cache->step_mask + 1;
-
-	allocate_steps(cache, 4 * count);
-	for (size_t i = 0; i < count; i++)
-		if (old[i].key)
-			*find_slot(cache, old[i].key) = old[i];
-	free(old);
-}
-
-/* The step takes its first slot from any other, so that the busy ones are found at once. */
-const struct pp_pt_step *pp_pt_learn_step(struct pp_pt_cache *cache, uint32_t key)
-{
-	struct pp_pt_step *slot = find_slot(cache, key);
-
-	if (!slot->key && ++cache->step_count > cache->step_mask / 2) {
-		grow_steps(cache);
-		slot = find_slot(cache, key);
+		if (!found || found == key)
+			return slot;
 	}
+}
 
-	const struct pp_pt_step step =
-		slot->key ? *slot : pp_pt_walk(cache->code, key, PP_PT_NO_STOP, 0);
-	struct pp_pt_step *home = &cache->steps[home_of(cache, key)];
+static void rebuild(struct pp_pt_steps *steps, size_t size)
+{
+	struct pp_pt_step *old = steps->table.slots;
+	const size_t old_size = old ? steps->table.mask + 1 : 0;
 
-	*slot = *home;
-	*home = step;
-	return home;
+	steps->table.slots = pp_alloc_huge(size * sizeof(*old));
+	steps->table.mask = size - 1;
+	for (size_t i = 0; i < old_size; i++)
+		if (old[i].key)
+			*find_slot(steps, old[i].key) = old[i];
+	pp_free_huge(old, old_size * sizeof(*old));
+}
+
+void pp_pt_steps_make_room(struct pp_pt_steps *steps)
+{
+	if (!steps->table.slots || steps->count > steps->table.mask / 3)
+		rebuild(steps, steps->table.slots ? 2 * (steps->table.mask + 1) : FIRST_SLOTS);
+}
+
+void pp_pt_steps_free(struct pp_pt_steps *steps)
+{
+	pp_free_huge(steps->table.slots, (steps->table.mask + 1) * sizeof(*steps->table.slots));
+	*steps = (struct pp_pt_steps){ 0 };
+}
+
+void pp_pt_steps_drop(struct pp_pt_steps *steps, const struct pp_pt_code *code,
+		      struct pp_bytes marked)
+{
+	const size_t before = steps->count;
+
+	for (size_t i = 0; before && i <= steps->table.mask; i++) {
+		struct pp_pt_step *step = &steps->table.slots[i];
+
+		if (step->key && marked.data[pp_pt_at(code, step->key >> 8)->mapping]) {
+			step->key = 0;
+			steps->count--;
+		}
+	}
+	if (steps->count < before)
+		rebuild(steps, steps->table.mask + 1);
+}
+
+PP_COLD static const struct pp_pt_step *add_step(struct pp_pt_cache *cache, uint32_t key)
+{
+	struct pp_pt_steps *steps = cache->steps;
+
+	cache->scratch = pp_pt_long_step(cache->code, key);
+	pp_lock_briefly(&cache->code->lock);
+
+	struct pp_pt_step *slot = find_slot(steps, key);
+
+	if (!slot->key && steps->count < steps->table.mask / 4 * 3) {
+		memcpy(&slot->path, &cache->scratch.path,
+		       sizeof(*slot) - offsetof(struct pp_pt_step, path));
+		__atomic_store_n(&slot->key, key, __ATOMIC_RELEASE);
+		steps->count++;
+	}
+	pthread_mutex_unlock(&cache->code->lock);
+	return &cache->scratch;
+}
+
+const struct pp_pt_step *pp_pt_find_step(struct pp_pt_cache *cache, uint32_t key)
+{
+	const struct pp_pt_step *slot = find_slot(cache->steps, key);
+
+	if (pp_pt_slot_key(slot) == key)
+		return slot;
+	return ++cache->misses % MISSES_PER_STEP ? NULL : add_step(cache, key);
+}
+
+const struct pp_pt_step *pp_pt_rare_step(struct pp_pt_cache *cache, uint32_t key)
+{
+	struct pp_pt_step *step = &cache->scratch;
+
+	if (key != cache->next_key) {
+		__builtin_prefetch(pp_pt_at(cache->code, key >> 8));
+		const struct pp_pt_step *found = pp_pt_find_step(cache, key);
+
+		if (found)
+			return found;
+	}
+	pp_pt_block_step(cache->code, key >> 8, key >> 1 & 127, step);
+	cache->next_key = pp_pt_step_key(step->next, step->bits, key & 1);
+	__builtin_prefetch(pp_pt_at(cache->code, step->next));
+	return step;
 }

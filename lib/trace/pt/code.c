@@ -1,49 +1,140 @@
 #include "trace/pt/code.h"
 
+#include "base/huge.h"
 #include "base/thread_pool.h"
 #include "code/x86/insn.h"
 
 enum {
 	INSN_SIZE_MAX = 15,
-	RUN_SIZE = 96, /* bytes of code that are read at a time */
-	BLOCK_SIZE = 1 << PP_PT_BLOCK_BITS,
+	READ_SIZE = 256, /* bytes of code that one block may begin instructions in */
+	PAGE_SIZE = sizeof(struct pp_pt_basic_block) << PP_PT_PAGE_BITS,
+	DEAD_INSNS_MAX = 200000,
 };
 
-static uint32_t add_position(struct pp_pt_code *code, struct pp_pt_position position)
+static uint32_t add_position(struct pp_pt_code *code, const struct pp_pt_basic_block *block)
 {
-	const uint32_t index = code->position_count++;
+	const uint32_t position = code->position_count++;
 
-	if (index >> PP_PT_POSITION_BITS)
+	if (position >> PP_PT_POSITION_BITS)
 		pp_out_of_memory();
-	if (index % BLOCK_SIZE == 0)
-		code->blocks[index / BLOCK_SIZE] = pp_alloc(BLOCK_SIZE, sizeof(position));
-	*pp_pt_at(code, index) = position;
-	return index;
-}
-
-void pp_pt_code_unlink(struct pp_pt_code *code)
-{
-	for (uint32_t i = 1; i < code->position_count; i++)
-		for (size_t taken = 0; taken < 2; taken++)
-			atomic_init(&pp_pt_at(code, i)->links[taken], 0);
+	if (!code->pages[position >> PP_PT_PAGE_BITS])
+		code->pages[position >> PP_PT_PAGE_BITS] = pp_alloc_huge(PAGE_SIZE);
+	*pp_pt_at(code, position) = *block;
+	return position;
 }
 
 void pp_pt_code_free(struct pp_pt_code *code)
 {
-	for (uint32_t i = 0; i < code->position_count; i += BLOCK_SIZE)
-		free(code->blocks[i / BLOCK_SIZE]);
+	for (size_t i = 0; i < PP_COUNT(code->pages); i++) {
+		pp_free_huge(code->pages[i], PAGE_SIZE);
+		code->pages[i] = NULL;
+	}
 	code->position_count = 0;
-	pp_map_free(&code->line_numbers);
-	PP_VEC_FREE(&code->lines);
+	pp_map_free(&code->positions);
 	pp_map_free(&code->spaces);
+	pp_map_free(&code->alike);
+	PP_VEC_FREE(&code->regions);
 	pp_map_free(&code->paths);
+	pp_map_free(&code->joined);
+	PP_VEC_FREE(&code->parts);
 }
 
 void pp_pt_code_clear(struct pp_pt_code *code)
 {
 	pp_pt_code_free(code);
 	code->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-	add_position(code, (struct pp_pt_position){ 0 });
+	add_position(code, &(struct pp_pt_basic_block){ 0 });
+}
+
+static size_t edges_within(const struct pp_pt_code *code, pp_id id)
+{
+	const struct pp_mapping mapping = pp_mapping(code->host->defs, id);
+
+	return pp_sideband_edge_rank(code->host->sideband, mapping.end - 1) -
+	       pp_sideband_edge_rank(code->host->sideband, mapping.start);
+}
+
+bool pp_pt_code_forget_cut(struct pp_pt_code *code, struct pp_buf *cut)
+{
+	bool any = false;
+
+	pp_buf_fill(cut, false, PP_MAX(code->regions.count, 1));
+	for (pp_id id = 1; id < code->regions.count; id++) {
+		struct pp_pt_region *region = &code->regions.items[id];
+		const size_t edges = edges_within(code, id);
+
+		cut->data[id] = region->learnt && edges != region->edges;
+		any |= cut->data[id];
+		region->edges = edges;
+	}
+	for (uint32_t position = 1; any && position < code->position_count; position++) {
+		struct pp_pt_basic_block *block = pp_pt_at(code, position);
+
+		if (!cut->data[block->mapping])
+			continue;
+		block->links[false] = block->links[true] = 0;
+		if (block->decoded &&
+		    pp_sideband_crosses_edge(code->host->sideband, block->address,
+					     block->address + block->size -
+						     block->insns[block->length - 1].size)) {
+			block->decoded = false;
+			block->paths[false] = block->paths[true] = 0;
+		}
+	}
+	return any;
+}
+
+bool pp_pt_code_is_mostly_dead(const struct pp_pt_code *code)
+{
+	size_t all = 0, dead = 0;
+
+	for (pp_id id = 1; id < code->regions.count; id++) {
+		const struct pp_pt_region *region = &code->regions.items[id];
+
+		all += region->learnt;
+		if (region->learnt && !region->many_users &&
+		    pp_sideband_has_ended(code->host->sideband,
+					  pp_mapping(code->host->defs, id).pid))
+			dead += region->learnt;
+	}
+	return dead > DEAD_INSNS_MAX && dead > all / 2;
+}
+
+/* Only a file's: other code gets its names from the process that made it. */
+static pp_id first_alike(struct pp_pt_code *code, pp_id id)
+{
+	const struct pp_defs *defs = code->host->defs;
+	struct pp_mapping mapping = pp_mapping(defs, id);
+	const uint32_t kind = pp_module(defs, mapping.module).kind;
+
+	if (!id || (kind != PP_MODULE_FILE && kind != PP_MODULE_VDSO))
+		return id;
+	mapping.pid = 0;
+
+	uint64_t *first = pp_map_at(
+		&code->alike,
+		pp_hash_bytes((struct pp_bytes){ (const uint8_t *)&mapping, sizeof(mapping) }),
+		mapping.start);
+
+	if (!*first)
+		*first = id;
+	return (pp_id)*first;
+}
+
+static pp_id shared_mapping(struct pp_pt_code *code, pp_id id, int32_t pid)
+{
+	while (code->regions.count <= id) {
+		const pp_id next = (pp_id)code->regions.count;
+
+		PP_VEC_PUSH(&code->regions,
+			    (struct pp_pt_region){ first_alike(code, next),
+						   .edges = edges_within(code, next) });
+	}
+
+	const pp_id shared = code->regions.items[id].shared;
+
+	code->regions.items[shared].many_users |= pid != pp_mapping(code->host->defs, shared).pid;
+	return shared;
 }
 
 struct pp_pt_view pp_pt_code_view(struct pp_pt_code *code, struct pp_thread owner, uint32_t cpu,
@@ -83,49 +174,6 @@ static enum pp_cpumode cpumode_of(uint64_t address, bool guest)
 	return guest ? PP_CPUMODE_GUEST_USER : PP_CPUMODE_USER;
 }
 
-/* The position with the address, mapping, pokes and mode of `wanted`. */
-static uint32_t intern_position(struct pp_pt_code *code, struct pp_pt_position wanted)
-{
-	const size_t line_size = PP_COUNT(code->lines.items->positions);
-	uint64_t *line =
-		pp_map_at(&code->line_numbers, wanted.address / line_size,
-			  (uint64_t)wanted.mapping << 32 | (uint32_t)wanted.unplaced << 7 |
-				  wanted.pokes << 8 | wanted.mode.bits | wanted.mode.guest);
-
-	if (!*line) {
-		PP_VEC_EXTEND(&code->lines, code->lines.count + 1);
-		*line = code->lines.count;
-	}
-
-	uint32_t *place = &code->lines.items[*line - 1].positions[wanted.address % line_size];
-
-	if (!*place) {
-		const struct pp_location location = { wanted.address, wanted.mapping,
-						      cpumode_of(wanted.address,
-								 wanted.mode.guest) };
-
-		wanted.filtered = !pp_pt_passes_filters(code->params, code->host->defs, location);
-		wanted.location = pp_defs_append(code->host->defs, PP_LOCATION, &location);
-		*place = add_position(code, wanted);
-	}
-	return *place;
-}
-
-uint32_t pp_pt_code_position(struct pp_pt_code *code, const struct pp_pt_view *view,
-			     struct pp_pt_mode mode, uint64_t address)
-{
-	struct pp_pt_position wanted = { address, .pokes = address >> 63 ? view->pokes : 0,
-					 .mode = mode };
-
-	pp_lock_briefly(&code->lock);
-	wanted.mapping = pp_image_mapping(code->image, view->pid, view->time, address, mode.guest);
-
-	const uint32_t position = intern_position(code, wanted);
-
-	pthread_mutex_unlock(&code->lock);
-	return position;
-}
-
 pp_id pp_pt_code_data(struct pp_pt_code *code, const struct pp_pt_view *view,
 		      struct pp_pt_mode mode, uint64_t address)
 {
@@ -163,108 +211,208 @@ const char *pp_pt_code_problem(struct pp_pt_code *code, uint32_t position)
 	return problem ? problem : "bytes that are no instruction";
 }
 
-static pp_pt_link add_link(struct pp_pt_code *code, struct pp_pt_position *from, bool taken)
+/* The position with the address, mapping, pokes and mode of `wanted`. */
+static uint32_t intern_position(struct pp_pt_code *code, struct pp_pt_basic_block *wanted)
 {
-	const struct pp_mapping mapping = pp_mapping(code->host->defs, from->mapping);
-	const uint64_t to = taken ? from->target : from->address + from->size;
-	const bool leaves = to < mapping.start || to >= mapping.end || to == code->switch_address ||
-			    pp_sideband_crosses_edge(code->host->sideband, from->address, to);
-	const pp_pt_link link =
-		intern_position(code, (struct pp_pt_position){ to, .mapping = from->mapping,
-							       .pokes = from->pokes,
-							       .mode = from->mode }) |
-		(leaves ? PP_PT_LINK_LEAVES : 0);
+	uint64_t *position =
+		pp_map_at(&code->positions, wanted->address,
+			  (uint64_t)wanted->mapping << 32 | (uint32_t)wanted->unplaced << 7 |
+				  wanted->pokes << 8 | wanted->mode.bits | wanted->mode.guest);
 
-	atomic_store_explicit(&from->links[taken], link, memory_order_release);
-	return link;
-}
+	if (!*position) {
+		const struct pp_location location = { wanted->address, wanted->mapping,
+						      cpumode_of(wanted->address,
+								 wanted->mode.guest) };
 
-pp_pt_link pp_pt_code_learn_link(struct pp_pt_code *code, uint32_t position, bool taken)
-{
-	pp_lock_briefly(&code->lock);
-
-	const pp_pt_link link = add_link(code, pp_pt_at(code, position), taken);
-
-	pthread_mutex_unlock(&code->lock);
-	return link;
-}
-
-/* Decodes from `first` up to a branch, or as far as one read goes. Returns the count. */
-static size_t decode_run(struct pp_pt_code *code, const struct pp_pt_position *first,
-			 struct pp_x86_insn insns[RUN_SIZE])
-{
-	uint8_t bytes[RUN_SIZE + INSN_SIZE_MAX];
-	size_t count = 0;
-
-	pp_lock_briefly(&code->lock);
-
-	const size_t size =
-		pp_image_read(code->image, first->mapping, first->address, bytes, sizeof(bytes));
-
-	pthread_mutex_unlock(&code->lock);
-	pp_sideband_patch(code->host->sideband, first->pokes, first->address, bytes, size);
-	for (size_t at = 0; at < RUN_SIZE && (!count || insns[count - 1].kind == PP_INSN_PLAIN);
-	     at += insns[count++].size) {
-		insns[count] = pp_x86_decode((struct pp_bytes){ bytes + at, size - at },
-					     first->address + at, first->mode.bits);
-		if (!insns[count].size)
-			break;
+		wanted->filtered = !pp_pt_passes_filters(code->params, code->host->defs, location);
+		wanted->location = pp_append_location(code->host->defs, location);
+		*position = add_position(code, wanted);
 	}
-	return count;
+	return (uint32_t)*position;
 }
 
-bool pp_pt_code_learn_run(struct pp_pt_code *code, uint32_t position)
+static uint32_t position_near(struct pp_pt_code *code, const struct pp_pt_basic_block *near,
+			      uint64_t address)
 {
-	struct pp_pt_position *at = pp_pt_at(code, position);
-	struct pp_x86_insn insns[RUN_SIZE];
-	const size_t count = decode_run(code, at, insns);
-
-	pp_lock_briefly(&code->lock);
-	for (size_t i = 0; i < count && !atomic_load_explicit(&at->decoded, memory_order_relaxed);
-	     i++) {
-		at->size = insns[i].size;
-		at->kind = (uint8_t)insns[i].kind;
-		at->target = insns[i].target;
-		atomic_store_explicit(&at->decoded, true, memory_order_release);
-		if (at->kind != PP_INSN_PLAIN)
-			break;
-
-		const pp_pt_link link = add_link(code, at, false);
-
-		if (link & PP_PT_LINK_LEAVES)
-			break;
-		at = pp_pt_at(code, link);
-	}
-	pthread_mutex_unlock(&code->lock);
-	return count;
+	return intern_position(code, &(struct pp_pt_basic_block){ address, near->mapping,
+								  .pokes = near->pokes,
+								  .mode = near->mode });
 }
 
-uint32_t pp_pt_code_return(struct pp_pt_code *code, uint32_t call)
+uint32_t pp_pt_code_position(struct pp_pt_code *code, const struct pp_pt_view *view,
+			     struct pp_pt_mode mode, uint64_t address)
 {
-	const struct pp_pt_position *at = pp_pt_at(code, call);
-	const pp_pt_link link = pp_pt_code_link(code, call, false);
+	struct pp_pt_basic_block wanted = { address, .pokes = address >> 63 ? view->pokes : 0,
+					    .mode = mode };
 
-	if (!(link & PP_PT_LINK_LEAVES))
-		return link;
 	pp_lock_briefly(&code->lock);
+	wanted.mapping = shared_mapping(
+		code, pp_image_mapping(code->image, view->pid, view->time, address, mode.guest),
+		view->pid);
 
-	const uint32_t position = intern_position(
-		code, (struct pp_pt_position){ at->address + at->size, .mode = at->mode,
-					       .unplaced = true });
+	const uint32_t position = intern_position(code, &wanted);
 
 	pthread_mutex_unlock(&code->lock);
 	return position;
 }
 
-pp_id pp_pt_code_path(struct pp_pt_code *code, uint32_t start, uint32_t outcomes,
-		      struct pp_path path)
+static bool leaves(const struct pp_pt_code *code, const struct pp_pt_basic_block *from,
+		   struct pp_mapping mapping, uint64_t to)
+{
+	return to < mapping.start || to >= mapping.end || to == code->switch_address ||
+	       pp_sideband_crosses_edge(code->host->sideband, from->address, to);
+}
+
+static bool ends_path(struct pp_pt_code *code, const struct pp_pt_basic_block *from, uint32_t to)
+{
+	return code->functions &&
+	       (from->kind == PP_INSN_CALL ||
+		pp_function_at(code->functions, from->location).id !=
+			pp_function_at(code->functions, pp_pt_at(code, to)->location).id);
+}
+
+pp_pt_link pp_pt_code_learn_link(struct pp_pt_code *code, uint32_t position, bool taken)
+{
+	struct pp_pt_basic_block *from = pp_pt_at(code, position);
+	const uint64_t to = taken ? from->target : from->address + from->size;
+	const bool returns =
+		!taken && (from->kind == PP_INSN_CALL || from->kind == PP_INSN_INDIRECT_CALL);
+	pp_pt_link link;
+
+	pp_lock_briefly(&code->lock);
+	if (!leaves(code, from, pp_mapping(code->host->defs, from->mapping), to)) {
+		link = position_near(code, from, to);
+		link |= !returns && ends_path(code, from, link) ? PP_PT_LINK_ENDS_PATH : 0;
+	} else if (returns) {
+		link = intern_position(code, &(struct pp_pt_basic_block){ to, .mode = from->mode,
+									  .unplaced = true });
+	} else {
+		link = position_near(code, from, to) | PP_PT_LINK_LEAVES;
+	}
+	atomic_store_explicit(&from->links[taken], link, memory_order_release);
+	pthread_mutex_unlock(&code->lock);
+	return link;
+}
+
+static pp_id add_path(struct pp_pt_code *code, const struct pp_insn *insns, size_t length)
+{
+	return pp_pool_append(&code->host->defs->paths,
+			      pp_path_bytes((struct pp_path){ insns, length }));
+}
+
+/* Decodes up to a branch or the end of the mapping, and returns the count. Needs the lock. */
+static size_t decode(struct pp_pt_code *code, struct pp_pt_basic_block *block,
+		     struct pp_insn *insns)
+{
+	struct pp_defs *defs = code->host->defs;
+	const struct pp_mapping mapping = pp_mapping(defs, block->mapping);
+	uint8_t bytes[READ_SIZE + INSN_SIZE_MAX];
+	const size_t size =
+		pp_image_read(code->image, block->mapping, block->address, bytes, sizeof(bytes));
+	struct pp_location location = pp_location(defs, block->location);
+	size_t length = 0, at = 0;
+
+	pp_sideband_patch(code->host->sideband, block->pokes, block->address, bytes, size);
+	location.frame = 0;
+	do {
+		const struct pp_x86_insn insn =
+			pp_x86_decode((struct pp_bytes){ bytes + at, size - at }, location.address,
+				      block->mode.bits);
+
+		if (!insn.size)
+			break;
+		insns[length] = (struct pp_insn){ length ? pp_append_location(defs, location)
+							 : block->location,
+						  insn.size, (uint8_t)insn.kind };
+		length++;
+		at += insn.size;
+		location.address += insn.size;
+		block->kind = (uint8_t)insn.kind;
+		block->target = insn.target;
+	} while (block->kind == PP_INSN_PLAIN && length < PP_PT_BLOCK_INSNS && at < READ_SIZE &&
+		 !leaves(code, block, mapping, location.address));
+	block->size = (uint16_t)at;
+	block->length = (uint8_t)length;
+	return length;
+}
+
+bool pp_pt_code_learn_block(struct pp_pt_code *code, uint32_t position)
+{
+	struct pp_pt_basic_block *block = pp_pt_at(code, position);
+	struct pp_insn insns[PP_PT_BLOCK_INSNS];
+
+	pp_lock_briefly(&code->lock);
+	if (!block->decoded && decode(code, block, insns)) {
+		const bool taken = block->kind != PP_INSN_PLAIN && block->kind != PP_INSN_PTWRITE;
+
+		insns[block->length - 1].flags = taken ? PP_INSN_TAKEN : 0;
+
+		const pp_id path = add_path(code, insns, block->length);
+
+		block->insns = pp_path(code->host->defs, path).insns;
+		code->regions.items[block->mapping].learnt += block->length;
+		atomic_store_explicit(&block->paths[taken], path, memory_order_relaxed);
+		atomic_store_explicit(&block->decoded, true, memory_order_release);
+	}
+
+	const bool decoded = block->decoded;
+
+	pthread_mutex_unlock(&code->lock);
+	return decoded;
+}
+
+pp_id pp_pt_code_learn_untaken(struct pp_pt_code *code, uint32_t position)
+{
+	struct pp_pt_basic_block *block = pp_pt_at(code, position);
+	struct pp_insn insns[PP_PT_BLOCK_INSNS];
+
+	memcpy(insns, block->insns, block->length * sizeof(*insns));
+	insns[block->length - 1].flags = 0;
+	pp_lock_briefly(&code->lock);
+
+	const pp_id path =
+		block->paths[false] ? block->paths[false] : add_path(code, insns, block->length);
+
+	atomic_store_explicit(&block->paths[false], path, memory_order_release);
+	pthread_mutex_unlock(&code->lock);
+	return path;
+}
+
+pp_id pp_pt_code_prefix(struct pp_pt_code *code, uint32_t position, size_t length, uint32_t *next)
+{
+	const struct pp_pt_basic_block *block = pp_pt_at(code, position);
+	uint64_t address = block->address;
+
+	for (size_t i = 0; i < length; i++)
+		address += block->insns[i].size;
+	pp_lock_briefly(&code->lock);
+
+	uint64_t *known = pp_map_at(&code->paths, (uint64_t)position << 32, length);
+
+	if (!*known)
+		*known = add_path(code, block->insns, length);
+
+	const pp_id path = (pp_id)*known;
+
+	*next = position_near(code, block, address);
+	pthread_mutex_unlock(&code->lock);
+	return path;
+}
+
+pp_id pp_pt_code_join(struct pp_pt_code *code, uint32_t start, uint32_t outcomes,
+		      struct pp_path path, const pp_id *parts, size_t count)
 {
 	pp_lock_briefly(&code->lock);
 
 	uint64_t *known = pp_map_at(&code->paths, (uint64_t)start << 32 | outcomes, path.length);
 
-	if (!*known)
-		*known = pp_pool_append(&code->host->defs->paths, pp_path_bytes(path));
+	if (!*known) {
+		*known = add_path(code, path.insns, path.length);
+		*pp_map_at(&code->joined, *known, 0) = (uint64_t)code->parts.count << 32 | count;
+		memcpy(PP_VEC_RESERVE(&code->parts, code->parts.count + count) + code->parts.count,
+		       parts, count * sizeof(*parts));
+		code->parts.count += count;
+	}
 
 	const pp_id id = (pp_id)*known;
 

@@ -47,8 +47,8 @@ static void prepare(struct pt_decoder *decoder, pp_id event)
 	decoder->params = pp_pt_params_of(decoder->host, event);
 	pp_pt_scheduler_init(scheduler, decoder->host, &decoder->params);
 	pp_pt_output_init(&decoder->output, decoder->host, &decoder->params, scheduler->code.image);
-	scheduler->code.end_at_calls = decoder->output.stacks;
-	scheduler->code.end_at_jumps = options->calls;
+	if (decoder->output.stacks)
+		scheduler->code.functions = decoder->output.contexts.shadows.functions;
 
 	const struct pp_pt_params *clock =
 		options->itrace.trace_time ? &decoder->output.clock : &decoder->params;

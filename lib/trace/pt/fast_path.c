@@ -6,6 +6,7 @@ _Static_assert((PP_PT_FAST_ROWS + PP_PT_FAST_STEPS_MAX + 2) * PP_PT_STEP_CALLS <
 
 /* What it keeps in registers. */
 struct burst {
+	struct pp_pt_step_table steps;
 	const uint8_t *at;
 	pp_id *row;
 	uint32_t *top; /* of the return stack */
@@ -53,8 +54,11 @@ static inline __attribute__((always_inline)) enum outcome
 take_steps(struct pp_pt_walker *walker, struct burst *burst, bool tip_follows, const pp_id *limit)
 {
 	do {
-		const struct pp_pt_step *step =
-			pp_pt_step(walker->cache, burst->position, burst->bits, tip_follows);
+		const uint32_t key = pp_pt_step_key(burst->position, burst->bits, tip_follows);
+		const struct pp_pt_step *step = pp_pt_step_slots(burst->steps, key);
+
+		if (PP_UNLIKELY(pp_pt_slot_key(step) != key) && pp_pt_slot_key(++step) != key)
+			step = pp_pt_rare_step(walker->cache, key);
 
 		if (tip_follows && (step->end == PP_PT_NEED_TIP || step->end == PP_PT_TIP_RETURN)) {
 			take_step(burst, step);
@@ -71,6 +75,11 @@ take_steps(struct pp_pt_walker *walker, struct burst *burst, bool tip_follows, c
 			*burst->row++ = step->path;
 			burst->bits = step->bits;
 			burst->position = *burst->top--;
+		} else if (step->end == PP_PT_LEAVE && step->path &&
+			   !walker->code->switch_address) {
+			take_step(burst, step);
+			burst->position = pp_pt_position_of(
+				walker, pp_pt_at(walker->code, step->next)->address);
 		} else {
 			return UNUSUAL;
 		}
@@ -110,8 +119,11 @@ static bool run_burst(struct pp_pt_walker *walker, const uint8_t *end)
 	pp_id *const rows = PP_VEC_RESERVE(&result->rows, result->rows.count + room);
 	const pp_id *const limit = rows + result->rows.count + PP_PT_FAST_ROWS;
 	struct pp_pt_tick *tick = &result->ticks.items[result->ticks.count - 1];
-	struct burst burst = { walker->reader.at, rows + result->rows.count,
-			       walker->returns.positions + walker->returns.top, walker->position,
+	struct burst burst = { walker->cache->steps->table,
+			       walker->reader.at,
+			       rows + result->rows.count,
+			       walker->returns.positions + walker->returns.top,
+			       walker->position,
 			       PP_PT_NO_BITS };
 	const pp_id *first_row = burst.row; /* of the packet being taken */
 	uint32_t start = burst.position;

@@ -7,7 +7,7 @@
 
 enum {
 	PP_PT_RETURN_DEPTH = 64,  /* as in the hardware */
-	PP_PT_RETURN_ROOM = 4200, /* for the fast path to push without a check, after a trim */
+	PP_PT_RETURN_ROOM = 4400, /* for the fast path to push without a check, after a trim */
 };
 
 struct pp_pt_return_stack {

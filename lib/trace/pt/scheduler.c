@@ -19,7 +19,6 @@ void pp_pt_scheduler_init(struct pp_pt_scheduler *scheduler, const struct pp_tra
 	scheduler->pool = pp_thread_pool_create(threads);
 	scheduler->workers = pp_alloc(threads, sizeof(struct pp_pt_worker *));
 	scheduler->worker_count = threads;
-	scheduler->round_size = threads == 1 ? 1 : ROUND_SIZE;
 	for (size_t i = 0; i < threads; i++)
 		scheduler->workers[i] =
 			pp_alloc(1, sizeof(struct pp_pt_worker) + 64); /* a cache line apart */
@@ -28,9 +27,10 @@ void pp_pt_scheduler_init(struct pp_pt_scheduler *scheduler, const struct pp_tra
 static void forget_code(struct pp_pt_scheduler *scheduler)
 {
 	for (size_t i = 0; i < scheduler->worker_count; i++) {
-		pp_pt_cache_destroy(scheduler->workers[i]->cache);
+		free(scheduler->workers[i]->cache);
 		scheduler->workers[i]->cache = NULL;
 	}
+	pp_pt_steps_free(&scheduler->steps);
 }
 
 static void free_result(struct pp_pt_result *result)
@@ -45,7 +45,6 @@ void pp_pt_scheduler_deinit(struct pp_pt_scheduler *scheduler)
 	pp_thread_pool_destroy(scheduler->pool);
 	forget_code(scheduler);
 	for (size_t i = 0; i < scheduler->worker_count; i++) {
-		free_result(&scheduler->workers[i]->result);
 		pp_path_sums_free(&scheduler->workers[i]->sums);
 		free(scheduler->workers[i]);
 	}
@@ -75,28 +74,29 @@ void pp_pt_scheduler_collect(struct pp_pt_scheduler *scheduler)
 	scheduler->store.fresh.count = 0;
 }
 
-/* Adds up the rows of the worker's result, and leaves in `errors` what must still be reported. */
-static void sum_up(struct pp_pt_worker *worker, uint32_t cpu, struct pp_pt_result *errors)
+/* Adds up the rows, and leaves only the errors, which must still be reported. */
+static void sum_up(struct pp_path_sums *sums, uint32_t cpu, struct pp_pt_result *result)
 {
-	const struct pp_pt_result *result = &worker->result;
+	size_t done = 0, errors = 0;
 	pp_id thread = 0;
-	size_t done = 0;
 
 	for (size_t i = 0; i < result->events.count; i++) {
 		struct pp_pt_event event = result->events.items[i];
 
 		if (event.row > done)
-			pp_path_sums_add_ids(&worker->sums, pp_pt_sums_context(thread, cpu),
+			pp_path_sums_add_ids(sums, pp_pt_sums_context(thread, cpu),
 					     result->rows.items + done, event.row - done);
 		done = event.row;
 		thread = event.thread;
 		event.row = 0;
 		if (event.type == PP_PT_ON_ERROR)
-			PP_VEC_PUSH(&errors->events, event);
+			result->events.items[errors++] = event;
 	}
+	result->rows.count = result->ticks.count = 0;
+	result->events.count = errors;
 }
 
-static void decode_one(void *context, size_t index, size_t job)
+static void work(void *context, size_t index, size_t job)
 {
 	struct pp_pt_scheduler *scheduler = context;
 	struct pp_pt_worker *worker = scheduler->workers[index];
@@ -104,13 +104,15 @@ static void decode_one(void *context, size_t index, size_t job)
 
 	if (segment->end_tsc < scheduler->first_tsc || segment->start_tsc >= scheduler->end_tsc)
 		return;
-	if (!worker->cache)
-		worker->cache = pp_pt_cache_create(&scheduler->code);
+	if (!worker->cache) {
+		worker->cache = pp_alloc(1, sizeof(*worker->cache));
+		worker->cache->code = &scheduler->code;
+		worker->cache->steps = &scheduler->steps;
+	}
 	pp_pt_segment_load(segment, &scheduler->store);
-	pp_pt_follow(worker->cache, &segment->input, scheduler->detail,
-		     scheduler->summing ? &worker->result : segment->result);
+	pp_pt_follow(worker->cache, &segment->input, scheduler->detail, segment->result);
 	if (scheduler->summing)
-		sum_up(worker, segment->input.cpu, segment->result);
+		sum_up(&worker->sums, segment->input.cpu, segment->result);
 }
 
 static struct pp_pt_result *empty_result(struct pp_pt_scheduler *scheduler)
@@ -135,24 +137,28 @@ static void drop_stale_code(struct pp_pt_scheduler *scheduler)
 	}
 	/* A step that is known may run on into what another mapping has since replaced. */
 	if (scheduler->edge_count != scheduler->store.sideband->edges.count) {
+		struct pp_buf cut = { 0 };
+
 		scheduler->edge_count = scheduler->store.sideband->edges.count;
-		forget_code(scheduler);
-		pp_pt_code_unlink(&scheduler->code);
+		if (pp_pt_code_forget_cut(&scheduler->code, &cut))
+			pp_pt_steps_drop(&scheduler->steps, &scheduler->code, pp_buf_view(&cut));
+		pp_buf_free(&cut);
 	}
+	pp_pt_steps_make_room(&scheduler->steps);
 }
 
 void pp_pt_scheduler_decode(struct pp_pt_scheduler *scheduler, const struct pp_pt_segment *segment)
 {
 	while (!segment->result) {
 		drop_stale_code(scheduler);
-		for (scheduler->round.count = 0; scheduler->round.count < scheduler->round_size &&
-						 scheduler->waiting.entries.count;) {
+		for (scheduler->round.count = 0;
+		     scheduler->round.count < ROUND_SIZE && scheduler->waiting.entries.count;) {
 			struct pp_pt_segment *next = pp_heap_pop(&scheduler->waiting);
 
 			next->result = empty_result(scheduler);
 			PP_VEC_PUSH(&scheduler->round, next);
 		}
-		pp_thread_pool_run(scheduler->pool, scheduler->round.count, decode_one, scheduler);
+		pp_thread_pool_run(scheduler->pool, scheduler->round.count, work, scheduler);
 	}
 }
 

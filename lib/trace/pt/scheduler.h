@@ -9,12 +9,12 @@
 /* What one thread has to itself. */
 struct pp_pt_worker {
 	struct pp_pt_cache *cache;
-	struct pp_pt_result result;
 	struct pp_path_sums sums;
 };
 
 struct pp_pt_scheduler {
 	struct pp_pt_code code;
+	struct pp_pt_steps steps;
 	struct pp_pt_store store;
 	enum pp_pt_detail detail;
 	bool summing; /* rows go into the workers' sums, and results keep only errors */
@@ -22,7 +22,7 @@ struct pp_pt_scheduler {
 
 	struct pp_thread_pool *pool;
 	struct pp_pt_worker **workers;
-	size_t worker_count, round_size;
+	size_t worker_count;
 	size_t edge_count; /* that the cached steps allow for */
 	struct pp_heap waiting;
 	PP_VEC(struct pp_pt_segment *) round;

@@ -2,7 +2,7 @@
 #include "trace/pt/flow_state.h"
 
 enum {
-	LOOK_AHEAD_STEPS = 64
+	LOOK_AHEAD_STEPS = 1024
 };
 
 void pp_pt_change_mode(struct pp_pt_flow *flow)
@@ -41,11 +41,11 @@ static bool is_after_interrupt(const struct pp_pt_walker *walker, uint64_t addre
 	struct pp_pt_step step = { .next = walker->position, .end = PP_PT_GO_ON };
 
 	for (size_t steps = 0; step.end == PP_PT_GO_ON && steps < LOOK_AHEAD_STEPS; steps++)
-		step = *pp_pt_step(walker->cache, step.next, PP_PT_NO_BITS, false);
+		pp_pt_block_step(walker->code, step.next, PP_PT_NO_BITS, &step);
 	if (step.end != PP_PT_NEED_TIP)
 		return false;
 
-	const struct pp_pt_position *last = pp_pt_at(walker->code, step.next);
+	const struct pp_pt_basic_block *last = pp_pt_at(walker->code, step.next);
 
 	return last->kind == PP_INSN_INTERRUPT && last->address + last->size == address;
 }
@@ -148,12 +148,12 @@ static void on_tip(struct pp_pt_flow *flow, uint64_t address)
 			return;
 		}
 
-		const pp_id branch = pp_pt_at(walker->code, walker->position)->location;
+		const struct pp_pt_basic_block *block = pp_pt_at(walker->code, walker->position);
 		const bool toggles = toggles_interrupts(flow) && flow->pending_count;
 
 		pp_pt_change_mode(flow);
 		set_position(flow, address);
-		pp_pt_flush_pending(flow, toggles ? branch : 0);
+		pp_pt_flush_pending(flow, toggles ? block->insns[block->length - 1].location : 0);
 		if (toggles)
 			walker->result->events.items[walker->result->events.count - 1].flags |=
 				PP_BRANCH_INTR_TOGGLE;

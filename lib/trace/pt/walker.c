@@ -121,23 +121,19 @@ void pp_pt_run_on(struct pp_pt_walker *walker, unsigned int bits, size_t rows, u
 
 	for (struct loop_watch watch = { 0 };
 	     !is_looping(&watch, pp_pt_step_key(walker->position, bits, false));) {
-		const struct pp_pt_step *step =
-			pp_pt_step(walker->cache, walker->position, bits, false);
+		const struct pp_pt_step *step = pp_pt_find_step(
+			walker->cache, pp_pt_step_key(walker->position, bits, false));
 
+		if (!step) {
+			pp_pt_block_step(walker->code, walker->position, bits,
+					 &walker->cache->scratch);
+			step = &walker->cache->scratch;
+		}
 		bits = step->bits;
 		if (!take_step(walker, step) || (bits == PP_PT_NO_BITS && !to_branch))
 			return;
 	}
 	leave_loop(walker, rows, start);
-}
-
-static struct pp_pt_step walk(struct pp_pt_walker *walker, unsigned int bits, enum pp_pt_stop stop,
-			      uint64_t address)
-{
-	if (!stop)
-		return *pp_pt_step(walker->cache, walker->position, bits, false);
-	return pp_pt_walk(walker->code, pp_pt_step_key(walker->position, bits, false), stop,
-			  address);
 }
 
 static void run(struct pp_pt_walker *walker, unsigned int bits)
@@ -172,7 +168,8 @@ bool pp_pt_run_to(struct pp_pt_walker *walker, enum pp_pt_stop stop, uint64_t ad
 	const uint32_t start = walker->position, top = walker->returns.top;
 
 	for (struct loop_watch watch = { 0 }; !is_looping(&watch, walker->position);) {
-		const struct pp_pt_step step = walk(walker, PP_PT_NO_BITS, stop, address);
+		const struct pp_pt_step step =
+			pp_pt_step_to(walker->code, walker->position, stop, address);
 
 		if (step.end != PP_PT_GO_ON && step.end != PP_PT_LEAVE && step.end != PP_PT_NO_CODE)
 			break;
@@ -195,13 +192,15 @@ void pp_pt_run_out(struct pp_pt_walker *walker, const uint64_t *target)
 	const uint32_t start = walker->position;
 
 	for (struct loop_watch watch = { 0 }; !is_looping(&watch, walker->position);) {
-		struct pp_pt_step step = walk(walker, PP_PT_NO_BITS, stop, target ? *target : 0);
+		struct pp_pt_step step =
+			pp_pt_step_to(walker->code, walker->position, stop, target ? *target : 0);
 
 		if (step.end == PP_PT_NEED_BIT) {
 			const bool taken =
-				!target || *target == pp_pt_at(walker->code, step.next)->target;
+				!target ||
+				*target == pp_pt_at(walker->code, walker->position)->target;
 
-			step = walk(walker, 2 | taken, PP_PT_NO_STOP, 0);
+			pp_pt_block_step(walker->code, walker->position, 2 | taken, &step);
 			step.stopped = true;
 		}
 		if (!take_step(walker, &step) || step.stopped)

@@ -8,7 +8,7 @@
 
 enum {
 	PP_PT_FAST_ROWS = 1024,    /* that the fast path adds before it looks up */
-	PP_PT_FAST_STEPS_MAX = 16, /* for one packet */
+	PP_PT_FAST_STEPS_MAX = 64, /* for one packet */
 };
 
 #define PP_PT_NO_FIT "the packets do not fit the code; is this the binary that was traced?"
