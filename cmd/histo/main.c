@@ -34,6 +34,10 @@ static void take_header(struct run *run, const struct pp_meta *meta)
 		if (strcmp(entry.value, pp_meta_get(meta, entry.key)) != 0)
 			entry.value[0] = '\0';
 	}
+	if (!run->headers && !strcmp(pp_meta_get(meta, PP_META_FLOW), PP_FLOW_CALL_GRAPH)) {
+		settings_take_call_graph(&run->settings);
+		run->profile->options = run->settings.profile;
+	}
 	run->headers++;
 	run->needs_spans |= !strcmp(pp_meta_get(meta, PP_META_NEEDS), "rec-spans");
 }

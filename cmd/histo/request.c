@@ -30,7 +30,7 @@ static int add_order(struct request *request, const char *name, struct pp_error 
 	if (!measure.kind)
 		return pp_fail(
 			error,
-			"cannot order by '%s'; try percent, samples, children, count, total, max or avg",
+			"cannot order by '%s'; try percent, samples, children, calls, count, total, max or avg",
 			name);
 	PP_VEC_PUSH(&request->settings->report.order.list, measure);
 	return 0;
@@ -39,7 +39,8 @@ static int add_order(struct request *request, const char *name, struct pp_error 
 /* As in perf, a measure among the keys orders the rows, and `period` is a key. */
 static int add_sort_key(struct request *request, const char *name, struct pp_error *error)
 {
-	if (pp_measure_named(name).kind && strcmp(name, "period") != 0)
+	request->settings->sorts_by_calls |= !strcmp(name, "calls");
+	if (!may_be_field(name) && strcmp(name, "period") != 0)
 		return add_order(request, name, error);
 	return pp_selection_parse(&request->settings->keys, name, error);
 }

@@ -15,6 +15,8 @@ static void refuse(bool conflict, const char *why)
 static void provide_for(struct request *request, struct pp_measure measure)
 {
 	request->settings->report.max_time |= measure.kind == PP_MEASURE_MAX_TIME;
+	request->settings->needs_calls |=
+		pp_measure_needs_calls(measure) && measure.kind != PP_MEASURE_CALLS;
 	if (pp_measure_is_of_children(measure))
 		request->children = true;
 	if (measure.kind == PP_MEASURE_PERCENTILE && !request->stat)
@@ -37,7 +39,7 @@ static void resolve_conditions(struct request *request)
 			const char *name = pp_expr_test_name(condition, test);
 
 			provide_for(request, pp_measure_named(name));
-			if (!pp_measure_named(name).kind && !pp_is_quality_figure(name))
+			if (may_be_field(name) && !pp_is_quality_figure(name))
 				pp_selection_add(&settings->required, name);
 		}
 	}
@@ -55,11 +57,13 @@ static void resolve_columns(struct request *request)
 		request->stat = request->distribution;
 	for (size_t i = 0; i < report->columns.count; i++) {
 		provide_for(request, pp_measure_named(report->columns.items[i]));
-		if (!pp_measure_named(report->columns.items[i]).kind)
+		if (may_be_field(report->columns.items[i]))
 			pp_selection_add(&settings->keys, report->columns.items[i]);
 	}
-	for (size_t i = 0; i < report->order.list.count; i++)
+	for (size_t i = 0; i < report->order.list.count; i++) {
 		provide_for(request, report->order.list.items[i]);
+		settings->needs_calls |= pp_measure_needs_calls(report->order.list.items[i]);
+	}
 	if (report->percentiles.list.count)
 		provide_for(request, report->percentiles.list.items[0]);
 	resolve_conditions(request);
@@ -184,6 +188,24 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 	resolve_output(&request);
 	if (settings->contention)
 		check_contention(settings);
+}
+
+bool may_be_field(const char *name)
+{
+	return !pp_measure_named(name).kind || pp_measure_named(name).kind == PP_MEASURE_CALLS;
+}
+
+void settings_take_call_graph(struct settings *settings)
+{
+	const size_t keys = settings->keys.fields.count;
+
+	pp_selection_remove(&settings->keys, "calls");
+	pp_selection_remove(&settings->required, "calls");
+	if (keys && !settings->keys.fields.count)
+		settings->profile.keys = NULL;
+	if (settings->sorts_by_calls)
+		PP_VEC_PUSH(&settings->report.order.list, pp_measure_of(PP_MEASURE_CALLS));
+	settings->sorts_by_calls = false;
 }
 
 void settings_free(struct settings *settings)

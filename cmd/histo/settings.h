@@ -14,6 +14,7 @@ struct settings {
 	struct pp_field stat;
 	struct pp_profile_options profile;
 	struct pp_report_options report;
+	bool sorts_by_calls, needs_calls;
 
 	bool contention; /* --c2c, in place of the profile */
 
@@ -30,3 +31,7 @@ struct settings {
 /* Exits on a usage error. `settings` must not move afterwards. */
 void settings_parse(struct settings *settings, int argc, char **argv);
 void settings_free(struct settings *settings);
+
+/* `calls` is a field like any other, unless the input turns out to be a call graph. */
+bool may_be_field(const char *name);
+void settings_take_call_graph(struct settings *settings);

@@ -56,12 +56,17 @@ static bool is_approximate(const struct pp_histogram *histogram)
 static void check_sections(const struct settings *settings, const struct pp_profile *profile,
 			   struct pp_input *input)
 {
-	bool any_stacks = settings->profile.histogram.view == PP_VIEW_HISTORY, any_values = false;
+	bool any_stacks = settings->profile.histogram.view == PP_VIEW_HISTORY, any_values = false,
+	     any_edges = false;
+	struct pp_error error;
 
 	for (size_t i = 0; i < profile->sections.count; i++) {
 		const struct pp_histogram *histogram = profile->sections.items[i]->histogram;
 
-		any_stacks |= histogram->any_stacks;
+		if (pp_check_call_graph(histogram, settings->report.trees, &error) < 0)
+			pp_die(PP_EXIT_FAILED, "%s: %s", input->name, error.text);
+		any_edges |= histogram->any_edges;
+		any_stacks |= histogram->any_stacks || histogram->any_edges;
 		any_values |= histogram->stat_type != PP_VALUE_MISSING;
 		if (histogram->stat_type == PP_VALUE_TEXT)
 			pp_die(PP_EXIT_USAGE,
@@ -78,6 +83,10 @@ static void check_sections(const struct settings *settings, const struct pp_prof
 	if (settings->report.stat && profile->sections.count && !any_values)
 		pp_die(PP_EXIT_FAILED, "%s: no record has a value of '%s'", input->name,
 		       settings->report.stat);
+	if (settings->needs_calls && profile->sections.count && !any_edges)
+		pp_die(PP_EXIT_FAILED,
+		       "%s: the input does not count calls; decode a trace with pt-decode --call-graph",
+		       input->name);
 	if (settings->profile.histogram.label && profile->sections.count && !any_stacks)
 		pp_notes_addf(
 			&input->notes, PP_LEVEL_WARNING, "no-stacks", 0,

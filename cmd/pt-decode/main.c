@@ -35,10 +35,19 @@ static void resolve(struct settings *settings, uint64_t threads)
 	const struct pp_itrace *itrace = &trace->itrace;
 	struct pp_error error;
 
+	if (trace->call_graph && (trace->stacks || itrace->callchain))
+		pp_usage_error(
+			"--call-graph has callers and callees in place of whole stacks; choose one");
+	if (settings->slowest && !settings->inside)
+		pp_usage_error(
+			"--slowest picks among the calls of a function; name that with --inside");
+	trace->counts |= trace->call_graph;
+	trace->stacks |= settings->inside && !trace->call_graph;
 	if (trace->counts &&
 	    (trace->calls || itrace->selects || itrace->add_callchain || itrace->add_branch_stack))
 		pp_usage_error(
-			"--counts sums the exact flow; to sum other records, leave it out and use histo");
+			"%s sums the exact flow; to sum other records, leave it out and use histo",
+			trace->call_graph ? "--call-graph" : "--counts");
 	if (__builtin_add_overflow(settings->skip, itrace->skip, &settings->skip))
 		settings->skip = UINT64_MAX;
 	trace->threads = threads ? threads : pp_usable_cpus();
@@ -61,6 +70,12 @@ int main(int argc, char **argv)
 		  &settings.trace.stacks },
 		{ "calls", 0, NULL, "give a record for each call, with its duration",
 		  PP_OPTION_FLAG, &settings.trace.calls },
+		{ "call-graph", 0, NULL, "give the flow summed, with calls and inclusive costs",
+		  PP_OPTION_FLAG, &settings.trace.call_graph },
+		{ "inside", 0, "FUNCTION", "give only what runs during calls of it", PP_OPTION_TEXT,
+		  &settings.inside },
+		{ "slowest", 0, "N", "and only during the N longest of those", PP_OPTION_NUMBER,
+		  &settings.slowest },
 		{ "itrace", 0, "[=LETTERS]", "make records as perf does", PP_OPTION_CALL,
 		  &settings.trace.itrace, .parse = parse_itrace },
 		{ "time", 0, "A,B", "decode only this stretch of time", PP_OPTION_CALL,

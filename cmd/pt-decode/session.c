@@ -5,6 +5,7 @@
 #include "code/elf/host.h"
 #include "decoders.h"
 #include "progress.h"
+#include "trace/inside.h"
 #include "trace/preload.h"
 
 #include <errno.h>
@@ -52,6 +53,11 @@ static bool report_progress(void *context, size_t size)
 	return !session->filter->write_failure && !session->interrupted;
 }
 
+static void ask_for_reset(void *session)
+{
+	pp_reader_ask_for_reset(((struct session *)session)->filter->input.reader);
+}
+
 static void begin_stream(struct session *session, struct pp_meta *meta)
 {
 	const struct pp_strings *elves = &session->settings->elves;
@@ -72,6 +78,8 @@ static void begin_stream(struct session *session, struct pp_meta *meta)
 		    session->settings->trace.counts || session->settings->trace.calls
 			    ? PP_ORDER_NONE
 			    : PP_ORDER_BUFFER);
+	if (session->settings->trace.call_graph)
+		pp_meta_set(meta, PP_META_FLOW, PP_FLOW_CALL_GRAPH);
 }
 
 static void drop_stream(struct session *session)
@@ -258,6 +266,7 @@ static void handle(struct session *session, struct pp_item *item)
 static const char *trace_option(const struct pp_trace_options *options)
 {
 	return options->dump             ? "--dump"
+	       : options->call_graph     ? "--call-graph"
 	       : options->calls          ? "--calls"
 	       : options->stacks         ? "--stacks"
 	       : options->counts         ? "--counts"
@@ -271,6 +280,7 @@ void decode_all(struct pp_filter *filter, const struct settings *settings)
 				   .settings = settings,
 				   .skip = settings->skip,
 				   .progress = progress_start(filter->fd) };
+	struct pp_inside inside = { { settings->inside } };
 	struct pp_item item;
 
 	session.host = (struct pp_trace_host){
@@ -280,9 +290,11 @@ void decode_all(struct pp_filter *filter, const struct settings *settings)
 		.sideband = &session.sideband,
 		.notes = &session.notes,
 		.skip = &session.skip,
+		.inside = settings->inside ? &inside : NULL,
 		.send = send_rows,
 		.print = print_text,
 		.progress = report_progress,
+		.ask_for_reset = ask_for_reset,
 		.context = &session,
 	};
 	filter->input.holders[0] = (struct pp_id_holder){ &session, flush, carry };
@@ -302,4 +314,5 @@ void decode_all(struct pp_filter *filter, const struct settings *settings)
 	drop_stream(&session);
 	pp_binaries_destroy(session.host.binaries);
 	pp_notes_free(&session.notes);
+	pp_inside_free(&inside);
 }

@@ -9,6 +9,8 @@ struct settings {
 	struct pp_search_options search;
 	struct pp_strings elves;
 	uint64_t skip;
+	const char *inside; /* a function, or NULL */
+	uint64_t slowest;
 };
 
 void decode_all(struct pp_filter *filter, const struct settings *settings);

@@ -38,6 +38,22 @@ bool pp_parse_u64(const char *text, uint64_t *value)
 	return has_hex_prefix(text) ? pp_parse_hex(text, value) : parse_digits(text, 10, value);
 }
 
+bool pp_parse_count(const char *text, uint64_t *value)
+{
+	static const char units[] = "KMG";
+	const size_t digits = strspn(text, "0123456789");
+	const char *unit = text[digits] && !text[digits + 1]
+				   ? strchr(units, toupper((uint8_t)text[digits]))
+				   : NULL;
+	char *number = pp_strndup(text, unit ? digits : SIZE_MAX);
+	bool valid = pp_parse_u64(number, value);
+
+	for (ptrdiff_t power = unit ? unit - units + 1 : 0; valid && power > 0; power--)
+		valid = !__builtin_mul_overflow(*value, 1000, value);
+	free(number);
+	return valid;
+}
+
 bool pp_parse_i64(const char *text, int64_t *value)
 {
 	const bool negative = text[0] == '-';

@@ -8,6 +8,9 @@
 PP_CHECKED bool pp_parse_u64(const char *text, uint64_t *value);
 PP_CHECKED bool pp_parse_i64(const char *text, int64_t *value);
 
+/* The same, or decimal with K, M or G for powers of 1000. */
+PP_CHECKED bool pp_parse_count(const char *text, uint64_t *value);
+
 /* Hexadecimal, with or without 0x. */
 PP_CHECKED bool pp_parse_hex(const char *text, uint64_t *value);
 

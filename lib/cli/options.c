@@ -113,7 +113,7 @@ static int apply(const struct pp_option *option, const char *argument, struct pp
 		PP_VEC_PUSH(&((struct pp_strings *)option->target)->list, argument);
 		break;
 	case PP_OPTION_NUMBER:
-		if (!pp_parse_u64(text, option->target))
+		if (!pp_parse_count(text, option->target))
 			return pp_fail(error, "--%s takes a whole number, not '%s'", option->name,
 				       text);
 		break;

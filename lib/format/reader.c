@@ -39,7 +39,8 @@ struct pp_reader {
 	struct pp_reset reset;
 	bool drop_defs, after_trace;
 	uint64_t history_rows;
-	bool refused;   /* nothing more is read */
+	bool refused; /* nothing more is read */
+	bool reset_wanted;
 	size_t carried; /* the size of the definitions after the last reset */
 };
 
@@ -251,8 +252,13 @@ static void begin_stream(struct pp_reader *reader, struct pp_item *item)
 static bool is_due_for_reset(const struct pp_reader *reader)
 {
 	return reader->after_trace && reader->options.reset_after && reader->decoder->carry &&
-	       pp_defs_have_outgrown(reader->context.defs, reader->carried,
-				     reader->options.reset_after);
+	       (reader->reset_wanted || pp_defs_have_outgrown(reader->context.defs, reader->carried,
+							      reader->options.reset_after));
+}
+
+void pp_reader_ask_for_reset(struct pp_reader *reader)
+{
+	reader->reset_wanted = true;
 }
 
 bool pp_reader_next(struct pp_reader *reader, struct pp_item *item)
@@ -260,6 +266,7 @@ bool pp_reader_next(struct pp_reader *reader, struct pp_item *item)
 	if (reader->drop_defs) {
 		pp_reset_complete(&reader->reset, reader->context.defs);
 		reader->carried = pp_defs_memory(reader->context.defs);
+		reader->reset_wanted = false;
 	}
 	reader->drop_defs = false;
 	if (!reader->in_stream) {

@@ -19,3 +19,6 @@ PP_CHECKED bool pp_reader_next(struct pp_reader *reader, struct pp_item *item);
 
 /* Whether it reads a file, and has been told to stop. */
 bool pp_reader_is_interrupted(const struct pp_reader *reader);
+
+/* Brings forward the next reset that the option `reset_after` allows. */
+void pp_reader_ask_for_reset(struct pp_reader *reader);

@@ -77,6 +77,13 @@ enum pp_col {
 	PP_COL_INTR_REGS,
 	PP_COL_RAW,
 	PP_COL_AUX,
+	/* Of the rows of a call graph: */
+	PP_COL_EDGE_SITE,
+	PP_COL_EDGE_CALLS,
+	PP_COL_EDGE_SELF,
+	PP_COL_EDGE_INCLUSIVE,
+	PP_COL_EDGE_PAIR,
+	PP_COL_EDGE_MODULE,
 	/* Of the history table: */
 	PP_COL_CHANGE,
 	PP_COL_MAPPING,
@@ -108,3 +115,6 @@ static inline bool pp_column_spec_is_variable(const struct pp_column_spec *spec)
 {
 	return spec->list || spec->type == PP_TYPE_BYTES;
 }
+
+/* Those of a call graph. Each of its rows has PP_COL_EDGE_INCLUSIVE. */
+#define PP_EDGE_COLUMNS (PP_COL_BIT(PP_COL_EDGE_MODULE + 1) - PP_COL_BIT(PP_COL_EDGE_SITE))

@@ -8,6 +8,7 @@
 #define PP_META_CPU "cpu"
 #define PP_META_CPUID "cpuid"
 #define PP_META_FIXED "fixed"
+#define PP_META_FLOW "flow"
 #define PP_META_HOSTNAME "hostname"
 #define PP_META_KERNEL "kernel"
 #define PP_META_NEEDS "needs"
@@ -15,6 +16,9 @@
 #define PP_META_RECORDER "recorder"
 #define PP_META_SPANS "spans"
 #define PP_META_TIME_CONV "time_conv"
+
+/* The value of PP_META_FLOW. */
+#define PP_FLOW_CALL_GRAPH "call-graph"
 
 /* Values of PP_META_ORDER. */
 #define PP_ORDER_TIME "time"

@@ -3,10 +3,27 @@
 const struct pp_column_spec pp_instructions_column = { "insn_cnt", PP_TYPE_UINT,
 						       .merge = PP_MERGE_SUM };
 
+void pp_thread_contexts_init(struct pp_thread_contexts *contexts, const struct pp_trace_host *host,
+			     struct pp_image *image, pp_call_ended *ended, void *context)
+{
+	const struct pp_trace_options *options = host->options;
+
+	contexts->inside = host->inside;
+	contexts->shadows = (struct pp_shadow_context){
+		host->defs,
+		pp_functions_create(image, host->defs, host->inside ? &host->inside->finder : NULL),
+		options->call_graph                 ? PP_SHADOW_NO_STACKS
+		: options->stacks || options->calls ? PP_SHADOW_TAIL_CALLERS
+						    : PP_SHADOW_CALLERS,
+		options->calls ? ended : NULL,
+		context,
+	};
+}
+
 static void forget_ids(struct pp_thread_contexts *contexts)
 {
 	pp_map_free(&contexts->shortened);
-	PP_VEC_FREE(&contexts->shadows.memos);
+	pp_shadow_context_forget(&contexts->shadows);
 	pp_functions_forget(contexts->shadows.functions);
 }
 
@@ -23,10 +40,38 @@ void pp_thread_contexts_free(struct pp_thread_contexts *contexts)
 	pp_functions_destroy(contexts->shadows.functions);
 }
 
+static void clear(struct pp_thread_contexts *contexts, struct pp_thread_context *context)
+{
+	pp_shadow_clear(&contexts->shadows, &context->shadow);
+	PP_VEC_FREE(&context->shadow.frames);
+	if (contexts->inside)
+		pp_inside_update(contexts->inside, &context->inside, &context->shadow, context->tid,
+				 &(struct pp_code_point){ 0 });
+}
+
 void pp_thread_contexts_finish(struct pp_thread_contexts *contexts)
 {
 	for (size_t i = 0; i < contexts->all.count; i++)
-		pp_shadow_unwind(&contexts->shadows, &contexts->all.items[i]->shadow, 0, false);
+		clear(contexts, contexts->all.items[i]);
+}
+
+void pp_thread_contexts_catch_up(struct pp_thread_contexts *contexts,
+				 const struct pp_sideband *sideband, uint64_t time)
+{
+	const struct pp_timeline *births = &sideband->births;
+
+	while (contexts->births_seen < births->moments.count &&
+	       births->moments.items[contexts->births_seen].since <= time) {
+		const uint64_t birth = births->moments.items[contexts->births_seen++].value;
+		struct pp_thread_context *context =
+			pp_thread_context_of(contexts, (int32_t)birth, 0);
+
+		clear(contexts, context);
+		if (birth >> 32)
+			pp_shadow_inherit(
+				&context->shadow,
+				&pp_thread_context_of(contexts, (int32_t)(birth >> 32), 0)->shadow);
+	}
 }
 
 void pp_thread_contexts_carry(struct pp_thread_contexts *contexts, struct pp_importer *carry)
@@ -52,6 +97,7 @@ struct pp_thread_context *pp_thread_context_of(struct pp_thread_contexts *contex
 
 	if (!*place) {
 		struct pp_thread_context *context = pp_alloc(1, sizeof(*context));
+		context->tid = tid;
 
 		context->branches = pp_alloc(contexts->ring_size, sizeof(*context->branches));
 		PP_VEC_PUSH(&contexts->all, context);

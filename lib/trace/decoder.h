@@ -19,11 +19,14 @@ struct pp_trace_options {
 	bool mispred_all;            /* mark every branch as mispredicted */
 	bool stacks;                 /* give each record its exact call stack */
 	bool calls;                  /* a record for each call */
+	bool call_graph;             /* with `counts`: also a row for each call site and callee */
 	size_t threads;              /* how many may decode at once; at least 1 */
 	const char *vmlinux, *kcore; /* where the kernel's code is, or NULL */
 	const char *guest_vmlinux;   /* and that of a virtual machine's kernel */
 	bool guest_code;             /* a guest runs its hypervisor's code, at the same addresses */
 };
+
+struct pp_inside;
 
 struct pp_trace_host {
 	const struct pp_trace_options *options;
@@ -34,6 +37,7 @@ struct pp_trace_host {
 	struct pp_binaries *binaries;
 	struct pp_notes *notes;
 	uint64_t *skip; /* the events that are still to be dropped: --skip plus --itrace=s */
+	struct pp_inside *inside; /* which calls are wanted; NULL for the whole trace */
 
 	/* Writes a batch of records, and clears it. */
 	void (*send)(void *context, struct pp_batch *batch);
@@ -41,6 +45,8 @@ struct pp_trace_host {
 	void (*print)(void *context, struct pp_buf *text);
 	/* Reports more bytes as decoded. False if nobody wants the rest. */
 	bool (*progress)(void *context, size_t size);
+	/* Says that most definitions are no longer needed. */
+	void (*ask_for_reset)(void *context);
 	void *context;
 };
 

@@ -42,6 +42,10 @@ static void note_ignored_options(const struct pp_entry_decoder *decoder)
 		pp_notes_addf(decoder->host->notes, PP_LEVEL_WARNING, "ignored-option", 0,
 			      "calls, call stacks and branch stacks are not made from %s",
 			      decoder->format->title);
+	if (options->call_graph || decoder->host->inside)
+		pp_notes_addf(decoder->host->notes, PP_LEVEL_LOSS, "ignored-option", 0,
+			      "--call-graph and --inside need Intel PT, and were not applied to %s",
+			      decoder->format->title);
 	if (!decoder->format->timed && (options->time.start || options->time.end != UINT64_MAX))
 		pp_notes_addf(decoder->host->notes, PP_LEVEL_WARNING, "ignored-option", 0,
 			      "the records of %s have no time, so --time leaves none out",

@@ -16,6 +16,7 @@ struct origin {
 	bool known, in_kcore, in_vmlinux;
 	const char *problem;
 	const struct pp_elf *file;
+	const struct pp_binary *binary; /* of a file that is not a kernel */
 };
 
 struct pp_image {
@@ -200,6 +201,7 @@ static struct origin find_origin(struct pp_image *image, pp_id id)
 		pp_binaries_find(image->host->binaries, defs, mapping.module);
 
 	return (struct origin){ .file = binary->file,
+				.binary = binary,
 				.problem = binary->file ? NULL : binary->problem };
 }
 
@@ -229,6 +231,13 @@ const struct pp_elf *pp_image_file(struct pp_image *image, pp_id id, uint64_t ad
 	if (!origin->file || origin->in_vmlinux || mapping.flags & PP_MAPPING_VADDR)
 		return origin->file;
 	return pp_elf_vaddr(origin->file, offset, vaddr) ? origin->file : NULL;
+}
+
+const struct pp_elf *pp_image_debug_file(struct pp_image *image, pp_id mapping)
+{
+	const struct pp_binary *binary = origin_of(image, mapping)->binary;
+
+	return binary ? pp_binaries_debug_file(image->host->binaries, binary) : NULL;
 }
 
 size_t pp_image_read(struct pp_image *image, pp_id id, uint64_t address, uint8_t *to, size_t size)

@@ -33,6 +33,9 @@ size_t pp_image_read(struct pp_image *image, pp_id mapping, uint64_t address, ui
 const struct pp_elf *pp_image_file(struct pp_image *image, pp_id mapping, uint64_t address,
 				   uint64_t *vaddr);
 
+/* The file that has its full symbol table, or NULL. */
+const struct pp_elf *pp_image_debug_file(struct pp_image *image, pp_id mapping);
+
 /* Checks the files that the options name before any work is done. */
 PP_CHECKED int pp_image_check_options(const struct pp_trace_options *options,
 				      struct pp_error *error);

@@ -18,7 +18,7 @@ void pp_sideband_free(struct pp_sideband *sideband)
 	pp_map_free(&sideband->counters);
 	PP_VEC_FREE(&sideband->switches);
 	PP_VEC_FREE(&sideband->changes.moments);
-	PP_VEC_FREE(&sideband->execs.moments);
+	PP_VEC_FREE(&sideband->births.moments);
 	PP_VEC_FREE(&sideband->pokes.moments);
 	PP_VEC_FREE(&sideband->poked_bytes);
 	PP_VEC_FREE(&sideband->edges);
@@ -174,9 +174,15 @@ void pp_sideband_note(struct pp_sideband *sideband, struct pp_history *history,
 		if (thread.pid == thread.tid)
 			*pp_map_at(&sideband->ended, (uint32_t)thread.pid, 0) =
 				change->type == PP_CHANGE_EXIT;
+		if (thread.pid == thread.tid && change->type == PP_CHANGE_FORK)
+			pp_timeline_set(&sideband->births, change->time,
+					(uint64_t)(uint32_t)pp_thread(defs, change->other).tid
+							<< 32 |
+						(uint32_t)thread.pid,
+					true);
 		break;
 	case PP_CHANGE_EXEC:
-		pp_timeline_set(&sideband->execs, change->time, (uint32_t)thread.pid, true);
+		pp_timeline_set(&sideband->births, change->time, (uint32_t)thread.pid, true);
 		break;
 	default:
 		break;

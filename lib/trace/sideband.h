@@ -28,8 +28,10 @@ struct pp_poked_byte {
 struct pp_sideband {
 	struct pp_timeline changes;          /* of mappings, names and kernel text */
 	PP_VEC(struct pp_timeline) switches; /* by CPU; 1 + the tid that goes out; 0 for "in" */
-	struct pp_timeline execs;            /* the value is the pid */
-	struct pp_map ended;                 /* pid -> whether its latest process has */
+	/* When a process got new memory: its pid and, above that, the tid that forked it; 0 for
+	 * exec. */
+	struct pp_timeline births;
+	struct pp_map ended; /* pid -> whether its latest process has */
 	struct pp_timeline pokes;
 	struct pp_map poked; /* address -> 1 + the index of its last change in `poked_bytes` */
 	PP_VEC(struct pp_poked_byte) poked_bytes;

@@ -17,7 +17,7 @@ calls() {
 }
 
 check_detours() {
-	pt-decode --calls trace.pp | symbolize | rec-cat -F sym,flags,stack | sed 's/main.cold/main/' >calls.txt
+	pt-decode --calls trace.pp | symbolize | rec-cat -F sym,flags,stack | sed 's/main.cold;//' >calls.txt
 	equal "$(calls landed)" "6 call main"
 	equal "$(calls leaf)" "1 jmp main"
 	equal "$(calls pointed_at)" "1 call main"
@@ -26,7 +26,7 @@ check_detours() {
 	[[ $(calls in_handler) == "1 call handler;"*";main" ]]
 	equal "$(grep -c '^handler int' calls.txt)" 1
 	equal "$(grep -c truncated calls.txt || :)" 0
-	pt-decode --stacks --counts trace.pp | symbolize | rec-cat -F sym,stack | grep '^landed' | sed 's/main.cold/main/; s/;__libc_start.*//' | sort -u >stacks.txt
+	pt-decode --stacks --counts trace.pp | symbolize | rec-cat -F sym,stack | grep '^landed' | sed 's/main.cold;//; s/;__libc_start.*//' | sort -u >stacks.txt
 	equal "$(cat stacks.txt)" "landed main"
 }
 
@@ -61,10 +61,10 @@ check_detours() {
 @test "a gap hides the callers until a return finds them, and a trace may start deep" {
 	python3 - <<-'END'
 		from pttrace import *
-		s = assemble("program", "deep: ret; a: call b; a1: syscall; b: call c; b1: nop; ret; c: jz c1; c1: ret")
+		s = assemble("program", "deep: ret; a: call b; a1: syscall; b: call c; b1: nop; ret; c: jz 1f; 1: ret")
 		r = Recording()
 		r.start(7, "program")
-		r.trace(psb(1000, s["deep"]) + tip(s["a"]) + tsc(1100) + tnt("T") + OVF + fup(s["c1"]) + tip(s["b1"]) + tsc(1500) + tip(s["a1"]) + pgd())
+		r.trace(psb(1000, s["deep"]) + tip(s["a"]) + tsc(1100) + tnt("T") + OVF + fup(s["c"] + 2) + tip(s["b1"]) + tsc(1500) + tip(s["a1"]) + pgd())
 		r.save("perf.data")
 	END
 	equal "$(pt-decode --stacks perf.data 2>/dev/null | rec-cat -F event,ip,stack 2>/dev/null | sed -n 's/^instructions //p' | xargs)" \

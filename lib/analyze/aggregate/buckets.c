@@ -64,6 +64,7 @@ void pp_durations_merge(struct pp_durations *durations, const struct pp_duration
 static void merge(struct pp_bucket *bucket, const struct pp_bucket *other)
 {
 	pp_weight_add(&bucket->self, other->self);
+	bucket->calls += other->calls;
 	pp_durations_merge(&bucket->durations, &other->durations);
 	if (other->stats)
 		pp_stats_merge(pp_bucket_stats(bucket), other->stats);

@@ -18,6 +18,7 @@ struct pp_bucket {
 	const pp_key *keys;
 	struct pp_weight self;
 	struct pp_weight children; /* with all that it calls; see aggregate/calls.h */
+	uint64_t calls, inclusive; /* from the edges of a call graph */
 	struct pp_durations durations;
 	struct pp_stats *stats; /* NULL without values */
 };

@@ -1,340 +1,191 @@
 #include "analyze/aggregate/calls.h"
 
-/* Chains lie far apart in memory, so each is fetched this many turns before it is read. */
-enum {
-	LOOKAHEAD = 24
-};
-
-/* A position in a chain. */
-struct passage {
-	uint32_t chain, position;
-};
-
-struct passages {
-	PP_VEC(struct passage) list;
-};
-
-/* A chain on its way through a tree. */
-struct walker {
-	const uint32_t *step;
-	uint32_t left;    /* steps, with this one */
-	uint32_t sibling; /* the index of the node that the step is in */
-	struct pp_weight weight;
-};
-
-/* A node yet to be written, and the walkers that go on from it. */
-struct branch {
-	struct pp_call_node node;
-	struct walker *walkers;
-	size_t count;
-};
-
-struct pp_forest {
-	const struct pp_histogram *histogram;
-	struct pp_tree_options options;
-	PP_VEC(struct passages) by_bucket;
-	pp_key *labels;  /* by step */
-	uint32_t *slots; /* by label: 1 + its index among the siblings at hand, or 0 */
-	PP_VEC(struct branch) siblings, agenda;
-};
-
-static void add_passage(struct pp_forest *forest, uint32_t bucket, size_t chain, size_t position)
-{
-	if (bucket >= forest->by_bucket.count)
-		PP_VEC_EXTEND(&forest->by_bucket, (size_t)bucket + 1);
-	PP_VEC_PUSH(&forest->by_bucket.items[bucket].list,
-		    (struct passage){ (uint32_t)chain, (uint32_t)position });
-}
-
-/* The buckets that the steps of chains fall in. */
-struct resolver {
-	struct pp_histogram *histogram;
-	struct pp_buckets contexts;
-	uint32_t context; /* from 1 */
-	pp_key *keys;
-	struct resolved {
-		uint32_t context, bucket;
-	} * by_step;
-};
-
-static void enter_chain(struct resolver *resolver, const struct pp_chain *chain)
-{
-	const struct pp_histogram *histogram = resolver->histogram;
-
-	memcpy(resolver->keys, histogram->buckets.list.items[chain->bucket].keys,
-	       histogram->buckets.width * sizeof(pp_key));
-	pp_step_apply(&histogram->places, 0, resolver->keys);
-	resolver->context = 1 + pp_buckets_index(&resolver->contexts, resolver->keys);
-}
-
-static uint32_t resolve(struct resolver *resolver, uint32_t step)
-{
-	struct resolved *resolved = &resolver->by_step[step];
-
-	if (resolved->context != resolver->context) {
-		pp_step_apply(&resolver->histogram->places, step, resolver->keys);
-		*resolved = (struct resolved){ resolver->context,
-					       pp_buckets_index(&resolver->histogram->buckets,
-								resolver->keys) };
-	}
-	return resolved->bucket;
-}
-
-/* A forest, if given, learns where each chain first meets each bucket on its way. */
-static void sum_children(struct pp_histogram *histogram, struct pp_forest *forest)
-{
-	struct resolver resolver = {
-		.histogram = histogram,
-		.contexts.width = histogram->buckets.width,
-		.keys = pp_alloc(histogram->buckets.width, sizeof(pp_key)),
-		.by_step = pp_alloc(pp_pool_end(&histogram->places.steps), sizeof(struct resolved)),
-	};
-	PP_VEC(size_t) last_chain = { 0 }; /* by bucket, from 1 */
-
-	for (size_t i = 0; i < histogram->buckets.list.count; i++)
-		histogram->buckets.list.items[i].children = (struct pp_weight){ 0 };
-	for (size_t i = 0; i < histogram->chains.list.count; i++) {
-		const struct pp_chain *chain = &histogram->chains.list.items[i];
-
-		enter_chain(&resolver, chain);
-		for (size_t k = 0; k < chain->steps.count; k++) {
-			const size_t position =
-				forest && forest->options.top_down ? chain->steps.count - 1 - k : k;
-			const uint32_t bucket = resolve(&resolver, chain->steps.ids[position]);
-
-			if (bucket >= last_chain.count)
-				PP_VEC_EXTEND(&last_chain, (size_t)bucket + 1);
-			if (last_chain.items[bucket] == i + 1)
-				continue;
-			last_chain.items[bucket] = i + 1;
-			pp_weight_add(&histogram->buckets.list.items[bucket].children,
-				      chain->weight);
-			if (forest)
-				add_passage(forest, bucket, i, position);
-		}
-	}
-	PP_VEC_FREE(&last_chain);
-	pp_buckets_free(&resolver.contexts);
-	free(resolver.keys);
-	free(resolver.by_step);
-}
+#include "analyze/aggregate/passages.h"
+#include "stream/function_name.h"
 
 void pp_sum_children(struct pp_histogram *histogram)
 {
-	sum_children(histogram, NULL);
+	struct pp_chain_tree tree;
+
+	pp_chain_tree_init(&tree, &histogram->chains);
+	pp_find_passages(histogram, &tree, NULL, NULL);
+	pp_chain_tree_deinit(&tree);
 }
 
-struct pp_forest *pp_forest_create(struct pp_histogram *histogram,
-				   const struct pp_tree_options *options)
+int pp_check_call_graph(const struct pp_histogram *histogram, bool trees, struct pp_error *error)
 {
-	const struct pp_places *places = &histogram->places;
-	struct pp_forest *forest = pp_alloc(1, sizeof(*forest));
-
-	forest->histogram = histogram;
-	forest->options = *options;
-	forest->labels = pp_alloc(pp_pool_end(&places->steps), sizeof(*forest->labels));
-	forest->slots = pp_alloc(pp_pool_end(&places->values->pool), sizeof(*forest->slots));
-	for (uint32_t step = 1; step < pp_pool_end(&places->steps); step++)
-		forest->labels[step] = pp_step_label(places, step);
-	if (options->inclusive)
-		sum_children(histogram, forest);
-	for (size_t i = 0; !options->inclusive && i < histogram->chains.list.count; i++) {
-		const struct pp_chain *chain = &histogram->chains.list.items[i];
-
-		add_passage(forest, chain->bucket, i,
-			    options->top_down ? chain->steps.count - 1 : 0);
-	}
-	PP_VEC_EXTEND(&forest->by_bucket, histogram->buckets.list.count);
-	return forest;
-}
-
-void pp_forest_destroy(struct pp_forest *forest)
-{
-	if (!forest)
-		return;
-	for (size_t i = 0; i < forest->by_bucket.count; i++)
-		PP_VEC_FREE(&forest->by_bucket.items[i].list);
-	PP_VEC_FREE(&forest->by_bucket);
-	PP_VEC_FREE(&forest->siblings);
-	PP_VEC_FREE(&forest->agenda);
-	free(forest->labels);
-	free(forest->slots);
-	free(forest);
-}
-
-/* The lightest first, as the agenda is worked from its end. */
-static int compare_branches(const void *left, const void *right, void *values)
-{
-	const struct pp_call_node *a = left, *b = right;
-
-	if (a->weight.period != b->weight.period)
-		return PP_COMPARE(a->weight.period, b->weight.period);
-	return pp_values_compare(values, &b->label, &a->label, 1);
-}
-
-static void weigh_siblings(struct pp_forest *forest, const struct branch *parent)
-{
-	forest->siblings.count = 0;
-	for (size_t i = 0; i < parent->count; i++) {
-		struct walker *walker = &parent->walkers[i];
-		const pp_key label = forest->labels[*walker->step];
-
-		if (i + LOOKAHEAD < parent->count)
-			__builtin_prefetch(walker[LOOKAHEAD].step);
-
-		if (!forest->slots[label]) {
-			PP_VEC_PUSH(&forest->siblings, (struct branch){ .node.label = label });
-			forest->slots[label] = (uint32_t)forest->siblings.count;
-		}
-
-		walker->sibling = forest->slots[label] - 1;
-
-		struct branch *sibling = &forest->siblings.items[walker->sibling];
-
-		pp_weight_add(&sibling->node.weight, walker->weight);
-		sibling->count += walker->left > 1;
-	}
-}
-
-/* Moves each walker one step on, into its sibling if that is kept. */
-static void hand_on_walkers(struct pp_forest *forest, const struct branch *parent)
-{
-	for (size_t i = 0; i < parent->count; i++) {
-		struct walker walker = parent->walkers[i];
-		struct branch *sibling = &forest->siblings.items[walker.sibling];
-
-		if (!sibling->walkers || !--walker.left)
-			continue;
-		walker.step += forest->options.top_down ? -1 : 1;
-		sibling->walkers[sibling->count++] = walker;
-	}
-}
-
-/* Puts the children that are heavy enough on the agenda, and frees the parent's walkers. */
-static void split(struct pp_forest *forest, const struct branch *parent, uint32_t depth,
-		  uint64_t total)
-{
-	const size_t first = forest->agenda.count;
-
-	weigh_siblings(forest, parent);
-	for (size_t i = 0; i < forest->siblings.count; i++) {
-		struct branch *sibling = &forest->siblings.items[i];
-
-		sibling->node.depth = depth;
-		sibling->node.percent =
-			pp_percent(sibling->node.weight.period,
-				   forest->options.relative ? parent->node.weight.period : total);
-		if (sibling->node.percent >= forest->options.threshold)
-			sibling->walkers = pp_realloc(NULL, sibling->count, sizeof(struct walker));
-		sibling->count = 0;
-	}
-	hand_on_walkers(forest, parent);
-	free(parent->walkers);
-	for (size_t i = 0; i < forest->siblings.count; i++) {
-		forest->slots[forest->siblings.items[i].node.label] = 0;
-		if (forest->siblings.items[i].walkers)
-			PP_VEC_PUSH(&forest->agenda, forest->siblings.items[i]);
-	}
-	if (forest->agenda.count == first)
-		return;
-	qsort_r(forest->agenda.items + first, forest->agenda.count - first, sizeof(struct branch),
-		compare_branches, forest->histogram->places.values);
-	forest->agenda.items[first].node.last = true;
-	forest->agenda.items[forest->agenda.count - 1].node.first = true;
-}
-
-void pp_forest_tree(struct pp_forest *forest, size_t bucket, uint64_t total,
-		    struct pp_call_tree *tree)
-{
-	const struct pp_bucket *sums = &forest->histogram->buckets.list.items[bucket];
-	const struct passages *passages = &forest->by_bucket.items[bucket];
-	struct branch branch = { .node.weight =
-					 forest->options.inclusive ? sums->children : sums->self,
-				 .count = passages->list.count };
-
-	tree->nodes.count = 0;
-	if (!forest->options.relative &&
-	    pp_percent(branch.node.weight.period, total) < forest->options.threshold)
-		return;
-	branch.walkers = pp_realloc(NULL, branch.count, sizeof(struct walker));
-	for (size_t i = 0; i < branch.count; i++) {
-		const struct passage passage = passages->list.items[i];
-		const struct pp_chain *chain = &forest->histogram->chains.list.items[passage.chain];
-
-		if (i + LOOKAHEAD < branch.count)
-			__builtin_prefetch(
-				&forest->histogram->chains.list
-					 .items[passages->list.items[i + LOOKAHEAD].chain]);
-		branch.walkers[i] = (struct walker){
-			.step = chain->steps.ids + passage.position,
-			.left = forest->options.top_down
-					? passage.position + 1
-					: (uint32_t)chain->steps.count - passage.position,
-			.weight = chain->weight,
-		};
-	}
-	split(forest, &branch, 0, total);
-	while (forest->agenda.count) {
-		branch = forest->agenda.items[--forest->agenda.count];
-		PP_VEC_PUSH(&tree->nodes, branch.node);
-		split(forest, &branch, branch.node.depth + 1, total);
-	}
-}
-
-static bool is_named(const struct pp_places *places, uint32_t step, const char *name)
-{
-	const char *label =
-		(const char *)pp_values_get(places->values, pp_step_label(places, step)).text.data;
-	const size_t length = strlen(name);
-
-	return !strncmp(label, name, length) &&
-	       (!label[length] || !strcmp(label + length, PP_INLINED));
+	if (!histogram->any_edges || !histogram->places.label)
+		return 0;
+	if (trees)
+		return pp_fail(
+			error,
+			"a call graph has no whole stacks to draw trees of; use --callers or --callees, or decode with pt-decode --stacks --counts");
+	if (histogram->any_stacks)
+		return pp_fail(
+			error,
+			"a call graph and whole stacks cannot be added up; decode all the inputs in the same way");
+	if (pp_places_grain(&histogram->places) == PP_GRAIN_OTHER)
+		return pp_fail(
+			error,
+			"a call graph has inclusive costs only by sym and dso; for other places, decode with pt-decode --stacks --counts");
+	return 0;
 }
 
 struct neighbourhood {
 	const struct pp_histogram *histogram;
 	struct pp_buckets *buckets;
-	PP_VEC(const struct pp_chain *) last_chain; /* by bucket */
+	bool *named;             /* by label */
+	PP_VEC(uint32_t) depths; /* by bucket: how often the chain at hand has met it */
 };
 
-static void add_neighbour(struct neighbourhood *hood, const struct pp_chain *chain,
-			  enum pp_relation relation, size_t position, bool ends)
+static const char *label_text(const struct pp_places *places, pp_key label)
 {
-	const pp_key keys[] = { relation, pp_step_label(&hood->histogram->places,
-							chain->steps.ids[position]) };
+	return label ? (const char *)pp_values_get(places->values, label).text.data : "";
+}
+
+static bool is_named(const char *label, const char *pattern)
+{
+	const char *inlined = strstr(label, PP_INLINED);
+	char *name = pp_strndup(label, inlined ? (size_t)(inlined - label) : SIZE_MAX);
+	const bool named = !strcmp(label, pattern) || pp_name_matches(pattern, name, NULL);
+
+	free(name);
+	return named;
+}
+
+/* Labels have no linkage names, and parameters only where a function has overloads. */
+static bool *find_named(const struct pp_places *places, const char *pattern)
+{
+	bool *named = pp_alloc(pp_pool_end(&places->values->pool), sizeof(*named));
+	char *whole = pp_name_stem(pattern, true);
+	char *bare = pp_strndup(whole, pp_name_length_before_parameters(whole));
+
+	for (uint32_t step = 1; step < pp_pool_end(&places->steps); step++) {
+		const char *label = label_text(places, pp_step_label(places, step));
+
+		named[pp_step_label(places, step)] =
+			is_named(label, pattern) ||
+			(strcmp(whole, bare) != 0 &&
+			 (is_named(label, whole) || !strcmp(label, bare)));
+	}
+	free(whole);
+	free(bare);
+	return named;
+}
+
+static struct pp_bucket *neighbour(struct neighbourhood *hood, enum pp_relation relation,
+				   pp_key label)
+{
+	const pp_key keys[] = { relation, label };
 	const uint32_t index = pp_buckets_index(hood->buckets, keys);
 
-	PP_VEC_EXTEND(&hood->last_chain, (size_t)index + 1);
-	if (hood->last_chain.items[index] != chain)
-		pp_weight_add(&hood->buckets->list.items[index].children, chain->weight);
-	hood->last_chain.items[index] = chain;
-	if (ends)
-		pp_weight_add(&hood->buckets->list.items[index].self, chain->weight);
+	return &hood->buckets->list.items[index];
+}
+
+static void add_edge(struct pp_bucket *bucket, const struct pp_bucket *edge, uint64_t total)
+{
+	const uint64_t inclusive = PP_MIN(bucket->children.period + edge->inclusive, total);
+
+	pp_weight_add(&bucket->self, edge->self);
+	bucket->children = (struct pp_weight){ inclusive, inclusive };
+	bucket->calls += edge->calls;
+}
+
+static void add_edges(struct neighbourhood *hood, uint64_t total)
+{
+	for (size_t i = 0; i < hood->histogram->edges.list.count; i++) {
+		const struct pp_bucket *edge = &hood->histogram->edges.list.items[i];
+		const pp_key caller = edge->keys[0], callee = edge->keys[1];
+
+		if (hood->named[callee])
+			add_edge(caller ? neighbour(hood, PP_RELATION_CALLER, caller)
+					: neighbour(hood, PP_RELATION_SELF, callee),
+				 edge, total);
+		if (hood->named[caller])
+			add_edge(neighbour(hood, PP_RELATION_CALLEE, callee), edge, total);
+	}
+}
+
+/* The callee of a neighbouring pair, as the walk meets it. */
+struct meeting {
+	struct pp_weight total, own;
+	bool leaving;
+};
+
+static void meet(struct neighbourhood *hood, enum pp_relation relation, pp_key label,
+		 const struct meeting *meeting)
+{
+	struct pp_bucket *bucket = neighbour(hood, relation, label);
+	uint32_t *depth = PP_VEC_EXTEND(&hood->depths, hood->buckets->list.count) +
+			  (bucket - hood->buckets->list.items);
+
+	if (meeting->leaving) {
+		--*depth;
+		return;
+	}
+	if (!(*depth)++)
+		pp_weight_add(&bucket->children, meeting->total);
+	pp_weight_add(&bucket->self, meeting->own);
+}
+
+static pp_key label_at(const struct pp_histogram *histogram, uint32_t node)
+{
+	const struct pp_chain_node *at = &histogram->chains.nodes.items[node];
+
+	return at->parent ? pp_step_label(&histogram->places, at->step) : 0;
+}
+
+/* By node. As in every table, a sample is the own cost of the function that the symbol table has.
+ */
+static struct pp_weight *own_weights(const struct pp_histogram *histogram,
+				     const struct pp_chain_tree *tree)
+{
+	struct pp_weight *own = pp_alloc(tree->count, sizeof(*own));
+
+	for (uint32_t node = (uint32_t)tree->count; --node;) {
+		pp_weight_add(&own[node], tree->nodes[node].weight);
+		if (own[node].samples &&
+		    strstr(label_text(&histogram->places, label_at(histogram, node)), PP_INLINED)) {
+			pp_weight_add(&own[tree->nodes[node].parent], own[node]);
+			own[node] = (struct pp_weight){ 0 };
+		}
+	}
+	return own;
+}
+
+static void add_chains(struct neighbourhood *hood, const struct pp_chain_tree *tree)
+{
+	struct pp_weight *own = own_weights(hood->histogram, tree);
+
+	for (struct pp_chain_walk walk = { 0 }; pp_chain_tree_next(tree, &walk);) {
+		const pp_key callee = label_at(hood->histogram, walk.node),
+			     caller = label_at(hood->histogram, tree->nodes[walk.node].parent);
+		const struct meeting meeting = { tree->totals[walk.node], own[walk.node],
+						 walk.leaving };
+
+		if (hood->named[callee])
+			meet(hood, PP_RELATION_SELF, callee, &meeting);
+		if (hood->named[callee] && caller)
+			meet(hood, PP_RELATION_CALLER, caller, &meeting);
+		if (hood->named[caller])
+			meet(hood, PP_RELATION_CALLEE, callee, &meeting);
+	}
+	free(own);
 }
 
 void pp_sum_neighbours(const struct pp_histogram *histogram, const char *name,
 		       struct pp_buckets *neighbours)
 {
-	const uint32_t step_end = pp_pool_end(&histogram->places.steps);
-	bool *named = pp_alloc(step_end, sizeof(*named));
-	struct neighbourhood hood = { histogram, neighbours };
+	struct neighbourhood hood = { histogram, neighbours, find_named(&histogram->places, name) };
+	struct pp_chain_tree tree;
 
 	neighbours->width = 2;
-	for (uint32_t step = 1; step < step_end; step++)
-		named[step] = is_named(&histogram->places, step, name);
-	for (size_t i = 0; i < histogram->chains.list.count; i++) {
-		const struct pp_chain *chain = &histogram->chains.list.items[i];
-
-		for (size_t k = 0; k < chain->steps.count; k++) {
-			if (!named[chain->steps.ids[k]])
-				continue;
-			add_neighbour(&hood, chain, PP_RELATION_SELF, k, k == 0);
-			if (k + 1 < chain->steps.count)
-				add_neighbour(&hood, chain, PP_RELATION_CALLER, k + 1, k == 0);
-			if (k > 0)
-				add_neighbour(&hood, chain, PP_RELATION_CALLEE, k - 1, k == 1);
-		}
-	}
-	PP_VEC_FREE(&hood.last_chain);
-	free(named);
+	pp_chain_tree_init(&tree, &histogram->chains);
+	if (histogram->any_edges)
+		add_edges(&hood, tree.totals[0].period);
+	else
+		add_chains(&hood, &tree);
+	pp_chain_tree_deinit(&tree);
+	PP_VEC_FREE(&hood.depths);
+	free(hood.named);
 }

@@ -1,4 +1,4 @@
-/* What a histogram's call chains tell: inclusive costs, call trees, and a function's neighbours. */
+/* What call chains, or a call graph, tell: inclusive costs, trees, and a function's neighbours. */
 #pragma once
 
 #include "analyze/aggregate/histogram.h"
@@ -26,6 +26,10 @@ struct pp_call_tree {
 
 /* Sets each bucket's `children`, counting recursion once, and adds buckets for mere callers. */
 void pp_sum_children(struct pp_histogram *histogram);
+
+/* Fails if the histogram holds a call graph, and that cannot answer what is asked. */
+PP_CHECKED int pp_check_call_graph(const struct pp_histogram *histogram, bool trees,
+				   struct pp_error *error);
 
 /* The chains of each bucket. It lasts until the histogram is next added to. */
 struct pp_forest;

@@ -1,67 +1,157 @@
 #include "analyze/aggregate/chains.h"
 
-void pp_chains_free(struct pp_chains *chains)
+void pp_chains_forget(struct pp_chains *chains)
 {
-	PP_VEC_FREE(&chains->list);
-	pp_pool_free(&chains->spellings);
-	pp_map_free(&chains->indexes);
-	pp_buf_free(&chains->spelling);
-	pp_map_free(&chains->pending);
-	PP_VEC_FREE(&chains->pending_weights);
+	PP_VEC_FREE(&chains->by_stack);
+	pp_map_free(&chains->other_roots);
 }
 
-static void spell_place(struct pp_chains *chains, const struct pp_places *places, uint32_t place)
+void pp_chains_free(struct pp_chains *chains)
+{
+	pp_chains_forget(chains);
+	PP_VEC_FREE(&chains->nodes);
+	pp_index_free(&chains->index);
+	PP_VEC_FREE(&chains->roots);
+	PP_VEC_FREE(&chains->callers);
+}
+
+static uint32_t root_of(struct pp_chains *chains, struct pp_chain_sum sum)
+{
+	if (sum.context < chains->roots.count && chains->roots.items[sum.context])
+		return chains->roots.items[sum.context];
+	PP_VEC_EXTEND(&chains->nodes, 1);
+	PP_VEC_PUSH(&chains->nodes, (struct pp_chain_node){ 0, sum.context, sum.bucket });
+	return PP_VEC_EXTEND(&chains->roots, (size_t)sum.context + 1)[sum.context] =
+		       (uint32_t)chains->nodes.count - 1;
+}
+
+static uint32_t child_of(struct pp_chains *chains, uint32_t parent, uint32_t step)
+{
+	const uint64_t hash = pp_hash_mix(0, (uint64_t)parent << 32 | step);
+	struct pp_index_scan scan = pp_index_scan(&chains->index, hash);
+
+	for (uint32_t id; (id = pp_index_next(&chains->index, &scan));)
+		if (chains->nodes.items[id].parent == parent &&
+		    chains->nodes.items[id].step == step)
+			return id;
+	pp_index_add(&chains->index, hash, (uint32_t)chains->nodes.count);
+	PP_VEC_PUSH(&chains->nodes, (struct pp_chain_node){ parent, step });
+	return (uint32_t)chains->nodes.count - 1;
+}
+
+static uint32_t descend(struct pp_chains *chains, const struct pp_places *places, uint32_t node,
+			uint32_t place)
 {
 	const struct pp_steps steps = pp_place_steps(places, place);
 
-	for (size_t i = 0; i < steps.count; i++)
-		pp_buf_add(&chains->spelling, &steps.ids[i], sizeof(steps.ids[i]));
+	for (size_t i = steps.count; i-- > 0;)
+		node = child_of(chains, node, steps.ids[i]);
+	return node;
 }
 
-/* Ends the chain being spelled with the callers. */
-static void finish(struct pp_chains *chains, struct pp_places *places, uint32_t bucket, pp_id stack,
-		   struct pp_weight weight)
+static uint32_t known_node(const struct pp_chains *chains, uint32_t root, pp_id stack)
 {
-	for (; stack; stack = pp_stack(places->defs, stack).caller)
-		spell_place(chains, places,
-			    pp_place_of(places, pp_stack(places->defs, stack).location));
+	const struct pp_chain_memo memo = chains->by_stack.items[stack];
 
-	const uint32_t spelling =
-		pp_pool_intern(&chains->spellings, pp_buf_view(&chains->spelling));
-	uint64_t *index = pp_map_at(&chains->indexes, bucket, spelling);
-
-	if (!*index) {
-		PP_VEC_PUSH(&chains->list,
-			    (struct pp_chain){ pp_steps_in(&chains->spellings, spelling), bucket });
-		*index = chains->list.count;
-	}
-	pp_weight_add(&chains->list.items[*index - 1].weight, weight);
-	chains->spelling.size = 0;
+	if (!stack)
+		return root;
+	return !memo.root || memo.root == root
+		       ? memo.node
+		       : (uint32_t)pp_map_get(&chains->other_roots, stack, root);
 }
 
-void pp_chains_add_history(struct pp_chains *chains, struct pp_places *places, uint32_t bucket,
-			   const struct pp_batch *batch, size_t row, struct pp_weight weight)
+/* The place of the innermost caller is often the last that its own stack has seen. */
+static uint32_t leaf_of(struct pp_chains *chains, const struct pp_places *places, uint32_t root,
+			pp_id stack, uint32_t node, uint32_t place)
+{
+	struct pp_chain_memo *memo = &chains->by_stack.items[stack];
+
+	if (memo->root != root)
+		return descend(chains, places, node, place);
+	if (memo->place != place)
+		*memo = (struct pp_chain_memo){ root, node, place,
+						descend(chains, places, node, place) };
+	return memo->leaf;
+}
+
+static uint32_t node_of(struct pp_chains *chains, struct pp_places *places, uint32_t root,
+			pp_id stack)
+{
+	uint32_t node;
+
+	if (chains->by_stack.count <= stack)
+		PP_VEC_EXTEND(&chains->by_stack, pp_defs_end(places->defs, PP_STACK));
+	for (; !(node = known_node(chains, root, stack));
+	     stack = pp_stack(places->defs, stack).caller)
+		PP_VEC_PUSH(&chains->callers, stack);
+	while (chains->callers.count) {
+		stack = chains->callers.items[--chains->callers.count];
+
+		const struct pp_stack frame = pp_stack(places->defs, stack);
+
+		node = leaf_of(chains, places, root, frame.caller, node,
+			       pp_place_of(places, frame.location));
+		if (chains->by_stack.items[stack].root)
+			*pp_map_at(&chains->other_roots, stack, root) = node;
+		else
+			chains->by_stack.items[stack] = (struct pp_chain_memo){ root, node };
+	}
+	return node;
+}
+
+static void end_chain(struct pp_chains *chains, uint32_t node, struct pp_chain_sum sum)
+{
+	chains->nodes.items[node].bucket = sum.bucket;
+	pp_weight_add(&chains->nodes.items[node].weight, sum.weight);
+}
+
+void pp_chains_add(struct pp_chains *chains, struct pp_places *places, uint32_t place, pp_id stack,
+		   struct pp_chain_sum sum)
+{
+	const uint32_t root = root_of(chains, sum), node = node_of(chains, places, root, stack);
+
+	end_chain(chains, leaf_of(chains, places, root, stack, node, place), sum);
+}
+
+void pp_chains_add_history(struct pp_chains *chains, struct pp_places *places,
+			   const struct pp_batch *batch, size_t row, struct pp_chain_sum sum)
 {
 	const struct pp_list from = pp_get_list(batch->col[PP_COL_BRANCH_FROM], row);
 	const struct pp_list to = pp_get_list(batch->col[PP_COL_BRANCH_TO], row);
+	uint32_t node = node_of(chains, places, root_of(chains, sum),
+				pp_get_id(batch->col[PP_COL_STACK], row));
 
-	spell_place(chains, places, pp_place_of(places, pp_get_id(batch->col[PP_COL_IP], row)));
-	for (size_t i = 0; i < PP_MIN(from.count, to.count); i++) {
-		spell_place(chains, places, pp_place_of(places, (pp_id)to.values[i]));
-		spell_place(chains, places, pp_place_of(places, (pp_id)from.values[i]));
+	for (size_t i = PP_MIN(from.count, to.count); i-- > 0;) {
+		node = descend(chains, places, node, pp_place_of(places, (pp_id)from.values[i]));
+		node = descend(chains, places, node, pp_place_of(places, (pp_id)to.values[i]));
 	}
-	finish(chains, places, bucket, pp_get_id(batch->col[PP_COL_STACK], row), weight);
+	end_chain(chains,
+		  descend(chains, places, node,
+			  pp_place_of(places, pp_get_id(batch->col[PP_COL_IP], row))),
+		  sum);
 }
 
-void pp_chains_flush(struct pp_chains *chains, struct pp_places *places)
+void pp_chain_tree_init(struct pp_chain_tree *tree, const struct pp_chains *chains)
 {
-	for (size_t i = 0; i < chains->pending.entries.count; i++) {
-		const struct pp_map_entry entry = chains->pending.entries.items[i];
+	const size_t count = PP_MAX(chains->nodes.count, 1);
 
-		spell_place(chains, places, (uint32_t)entry.key);
-		finish(chains, places, (uint32_t)(entry.key >> 32), (pp_id)entry.subkey,
-		       chains->pending_weights.items[entry.value - 1]);
+	*tree = (struct pp_chain_tree){ chains->nodes.items, count,
+					pp_alloc(count, sizeof(*tree->child)),
+					pp_alloc(count, sizeof(*tree->sibling)),
+					pp_alloc(count, sizeof(*tree->totals)) };
+	for (uint32_t node = (uint32_t)count; --node;) {
+		const uint32_t parent = tree->nodes[node].parent;
+
+		pp_weight_add(&tree->totals[node], tree->nodes[node].weight);
+		pp_weight_add(&tree->totals[parent], tree->totals[node]);
+		tree->sibling[node] = tree->child[parent];
+		tree->child[parent] = node;
 	}
-	pp_map_free(&chains->pending);
-	PP_VEC_FREE(&chains->pending_weights);
+}
+
+void pp_chain_tree_deinit(struct pp_chain_tree *tree)
+{
+	free(tree->child);
+	free(tree->sibling);
+	free(tree->totals);
 }

@@ -8,6 +8,11 @@ struct recent_bucket {
 	uint32_t bucket;
 };
 
+struct path_place {
+	uint32_t place; /* 0 if there are several */
+	uint32_t length;
+};
+
 /* The work in progress. A context is a tuple less the keys of the location. */
 struct pp_histogram_work {
 	const struct pp_batch *batch;
@@ -17,6 +22,7 @@ struct pp_histogram_work {
 	PP_VEC(struct recent_bucket) by_place;
 	struct pp_recent recent; /* for plain samples */
 
+	enum pp_grain grain;
 	struct pp_field stat;
 	const struct pp_column *stat_column;
 	struct pp_buf scratch;
@@ -26,6 +32,7 @@ struct pp_histogram_work {
 	uint32_t context;
 	uint64_t context_epoch;
 	struct pp_path_sums executions;
+	PP_VEC(struct path_place) by_path;
 };
 
 struct pp_histogram *pp_histogram_create(const struct pp_defs *defs, struct pp_values *values,
@@ -49,10 +56,12 @@ struct pp_histogram *pp_histogram_create(const struct pp_defs *defs, struct pp_v
 		tally->stat = *options->stat;
 	*histogram = (struct pp_histogram){
 		.buckets.width = count,
+		.edges.width = 2,
 		.places = { defs, values, dimensions, count, options->label, options->no_inline },
 		.view = options->view,
 		.tally = tally,
 	};
+	tally->grain = pp_places_grain(&histogram->places);
 	return histogram;
 }
 
@@ -62,6 +71,7 @@ void pp_histogram_destroy(struct pp_histogram *histogram)
 
 	free(tally->keys);
 	PP_VEC_FREE(&tally->by_place);
+	PP_VEC_FREE(&tally->by_path);
 	pp_recent_deinit(&tally->recent);
 	pp_buf_free(&tally->scratch);
 	pp_buckets_free(&tally->contexts);
@@ -72,6 +82,7 @@ void pp_histogram_destroy(struct pp_histogram *histogram)
 	free(histogram->places.dimensions);
 	pp_places_free(&histogram->places);
 	pp_chains_free(&histogram->chains);
+	pp_buckets_free(&histogram->edges);
 	pp_buckets_free(&histogram->buckets);
 	free(histogram);
 }
@@ -107,19 +118,44 @@ static uint32_t find_bucket(struct pp_histogram *histogram, uint32_t place)
 	return tally->by_place.items[place].bucket;
 }
 
-/* Adds in the context at hand. Returns the bucket's index. */
-static inline uint32_t add_at(struct pp_histogram *histogram, uint32_t place, pp_id stack,
-			      struct pp_weight weight)
+static void enter_context(struct pp_histogram *histogram)
+{
+	struct pp_histogram_work *tally = histogram->tally;
+
+	if (tally->context_epoch == tally->epoch)
+		return;
+	pp_step_apply(&histogram->places, 0, tally->keys);
+	tally->context = pp_buckets_index(&tally->contexts, tally->keys);
+	tally->context_epoch = tally->epoch;
+}
+
+static struct pp_chain_sum chain_sum(struct pp_histogram *histogram, uint32_t bucket,
+				     struct pp_weight weight)
+{
+	enter_context(histogram);
+	return (struct pp_chain_sum){ histogram->tally->context, bucket, weight };
+}
+
+/* In the context at hand. */
+static inline uint32_t bucket_of(struct pp_histogram *histogram, uint32_t place)
 {
 	const struct pp_histogram_work *tally = histogram->tally;
 	const bool known =
 		place < tally->by_place.count && tally->by_place.items[place].epoch == tally->epoch;
-	const uint32_t bucket =
-		known ? tally->by_place.items[place].bucket : find_bucket(histogram, place);
+
+	return known ? tally->by_place.items[place].bucket : find_bucket(histogram, place);
+}
+
+/* Returns the bucket's index. */
+static inline uint32_t add_at(struct pp_histogram *histogram, uint32_t place, pp_id stack,
+			      struct pp_weight weight)
+{
+	const uint32_t bucket = bucket_of(histogram, place);
 
 	pp_weight_add(&histogram->buckets.list.items[bucket].self, weight);
 	if (histogram->places.label && histogram->view != PP_VIEW_HISTORY)
-		pp_chains_add(&histogram->chains, bucket, place, stack, weight);
+		pp_chains_add(&histogram->chains, &histogram->places, place, stack,
+			      chain_sum(histogram, bucket, weight));
 	return bucket;
 }
 
@@ -139,15 +175,34 @@ static void add_instructions(struct pp_histogram *histogram, struct pp_path path
 	}
 }
 
-static void enter_context(struct pp_histogram *histogram)
+/* Most paths of a trace with stacks lie in one place, and come with very many of those. */
+static void add_stacked_path(struct pp_histogram *histogram, pp_id id, pp_id stack,
+			     struct pp_weight weight)
 {
 	struct pp_histogram_work *tally = histogram->tally;
+	const struct pp_defs *defs = histogram->places.defs;
 
-	if (tally->context_epoch == tally->epoch)
-		return;
-	pp_step_apply(&histogram->places, 0, tally->keys);
-	tally->context = pp_buckets_index(&tally->contexts, tally->keys);
-	tally->context_epoch = tally->epoch;
+	if (id >= tally->by_path.count)
+		PP_VEC_EXTEND(&tally->by_path, pp_defs_end(defs, PP_PATH));
+
+	struct path_place *known = &tally->by_path.items[id];
+
+	if (!known->length) {
+		const struct pp_path path = pp_path(defs, id);
+
+		*known = (struct path_place){ pp_place_of(&histogram->places,
+							  path.insns[0].location),
+					      (uint32_t)path.length };
+		for (size_t i = 1; known->place && i < path.length; i++)
+			if (pp_place_of(&histogram->places, path.insns[i].location) != known->place)
+				known->place = 0;
+	}
+	if (known->place)
+		add_at(histogram, known->place, stack,
+		       (struct pp_weight){ weight.samples * known->length,
+					   weight.period * known->length });
+	else
+		add_instructions(histogram, pp_path(defs, id), stack, weight);
 }
 
 static void add_path(struct pp_histogram *histogram, size_t row, pp_id stack,
@@ -161,10 +216,13 @@ static void add_path(struct pp_histogram *histogram, size_t row, pp_id stack,
 	    pp_has(batch->col[PP_COL_LENGTH], row)) {
 		add_instructions(histogram, pp_row_path(histogram->places.defs, batch, row), stack,
 				 weight);
-		return;
+	} else if (stack) {
+		add_stacked_path(histogram, (pp_id)path, stack, weight);
+	} else {
+		enter_context(histogram);
+		pp_path_sums_add(&tally->executions, tally->context, 0, (pp_id)path,
+				 weight.samples);
 	}
-	enter_context(histogram);
-	pp_path_sums_add(&tally->executions, tally->context, stack, (pp_id)path, weight.samples);
 }
 
 static struct pp_value stat_value(struct pp_histogram *histogram, size_t row, size_t element)
@@ -243,12 +301,60 @@ static inline struct pp_weight weight_of(const struct pp_batch *batch, size_t ro
 					   : pp_get_or(batch->col[PP_COL_PERIOD], row, count) };
 }
 
+static void add_to_edge(struct pp_histogram *histogram, uint32_t caller, uint32_t callee,
+			size_t row, enum pp_col inclusive)
+{
+	const struct pp_places *places = &histogram->places;
+	const struct pp_batch *batch = histogram->tally->batch;
+	const pp_key labels[] = { caller ? pp_place_label(places, caller) : 0,
+				  pp_place_label(places, callee) };
+	const uint32_t index = pp_buckets_index(&histogram->edges, labels);
+	struct pp_bucket *edge = &histogram->edges.list.items[index];
+	const uint64_t self = pp_get(batch->col[PP_COL_EDGE_SELF], row);
+
+	pp_weight_add(&edge->self, (struct pp_weight){ self, self });
+	edge->calls += pp_get(batch->col[PP_COL_EDGE_CALLS], row);
+	edge->inclusive += pp_get(batch->col[inclusive], row);
+}
+
+static void add_edge(struct pp_histogram *histogram, size_t row)
+{
+	const struct pp_batch *batch = histogram->tally->batch;
+	const uint64_t calls = pp_get(batch->col[PP_COL_EDGE_CALLS], row);
+	const pp_id site = pp_get_id(batch->col[PP_COL_EDGE_SITE], row);
+	const uint32_t place =
+		pp_place_of(&histogram->places, pp_get_id(batch->col[PP_COL_IP], row));
+
+	if (!calls && !histogram->places.label)
+		return;
+
+	const uint32_t index = bucket_of(histogram, place);
+	struct pp_bucket *bucket = &histogram->buckets.list.items[index];
+	const enum pp_grain grain = histogram->tally->grain;
+
+	bucket->calls += calls;
+	if (grain != PP_GRAIN_WHOLE)
+		bucket->inclusive +=
+			pp_get(batch->col[grain == PP_GRAIN_MODULE ? PP_COL_EDGE_MODULE
+								   : PP_COL_EDGE_INCLUSIVE],
+			       row);
+	if (histogram->places.label)
+		add_to_edge(histogram, 0, place, row, PP_COL_EDGE_INCLUSIVE);
+	if (histogram->places.label && site)
+		add_to_edge(histogram, pp_place_of(&histogram->places, site), place, row,
+			    PP_COL_EDGE_PAIR);
+}
+
 static void add_record(struct pp_histogram *histogram, size_t row)
 {
 	const struct pp_batch *batch = histogram->tally->batch;
 	const pp_id stack = histogram->places.label ? pp_get_id(batch->col[PP_COL_STACK], row) : 0;
 	const struct pp_weight weight = weight_of(batch, row, histogram->view);
 
+	if (pp_has(batch->col[PP_COL_EDGE_INCLUSIVE], row)) {
+		add_edge(histogram, row);
+		return;
+	}
 	if (pp_get(batch->col[PP_COL_PATH], row)) {
 		add_path(histogram, row, stack, weight);
 		return;
@@ -259,8 +365,8 @@ static void add_record(struct pp_histogram *histogram, size_t row)
 		stack, weight);
 
 	if (histogram->view == PP_VIEW_HISTORY)
-		pp_chains_add_history(&histogram->chains, &histogram->places, bucket, batch, row,
-				      weight);
+		pp_chains_add_history(&histogram->chains, &histogram->places, batch, row,
+				      chain_sum(histogram, bucket, weight));
 	if (pp_has(batch->col[PP_COL_DURATION], row)) {
 		const struct pp_durations durations = pp_row_durations(batch, row);
 
@@ -328,6 +434,7 @@ void pp_histogram_bind(struct pp_histogram *histogram, const struct pp_batch *re
 	}
 	tally->stat_column = tally->stat.name ? pp_field_column(&tally->stat, records) : NULL;
 	histogram->any_stacks |= records->col[PP_COL_STACK] != NULL;
+	histogram->any_edges |= records->col[PP_COL_EDGE_INCLUSIVE] != NULL;
 }
 
 /* Whether the batch is nothing but whole paths in one context, as most of a decoded trace is. */
@@ -349,7 +456,7 @@ static bool is_plain_samples(const struct pp_histogram *histogram)
 
 	return !histogram->places.label && histogram->view != PP_VIEW_HISTORY &&
 	       !histogram->tally->stat_column && !batch->col[PP_COL_PATH] &&
-	       !batch->col[PP_COL_DURATION];
+	       !batch->col[PP_COL_DURATION] && !batch->col[PP_COL_EDGE_INCLUSIVE];
 }
 
 void pp_histogram_add(struct pp_histogram *histogram, size_t first, size_t end)
@@ -397,13 +504,14 @@ void pp_histogram_flush(struct pp_histogram *histogram)
 				 (struct pp_weight){ entry.value, entry.value });
 	}
 	pp_path_sums_free(&tally->executions);
-	pp_chains_flush(&histogram->chains, &histogram->places);
 }
 
 void pp_histogram_release_ids(struct pp_histogram *histogram)
 {
 	pp_histogram_flush(histogram);
 	pp_places_forget(&histogram->places);
+	pp_chains_forget(&histogram->chains);
+	PP_VEC_FREE(&histogram->tally->by_path);
 	for (size_t i = 0; i < histogram->places.width; i++)
 		pp_dimension_forget(&histogram->places.dimensions[i]);
 }

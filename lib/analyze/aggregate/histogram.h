@@ -24,9 +24,11 @@ struct pp_histogram_options {
 struct pp_histogram {
 	struct pp_buckets buckets;
 	struct pp_chains chains;
+	struct pp_buckets
+		edges; /* of a call graph: by the labels of a caller, or 0 for any, and a callee */
 	struct pp_places places; /* which has the dimensions */
 	enum pp_view view;
-	bool any_stacks;
+	bool any_stacks, any_edges;
 	enum pp_value_type stat_type; /* of the last value of the `stat` field; text is not added */
 	struct pp_histogram_work *tally;
 };

@@ -100,17 +100,27 @@ static uint32_t add_step(struct pp_places *places, pp_id location, struct pp_fra
 	return step;
 }
 
+enum pp_grain pp_places_grain(const struct pp_places *places)
+{
+	enum pp_grain grain = PP_GRAIN_WHOLE;
+
+	for (size_t i = 0; i < places->width; i++) {
+		const struct pp_dimension *dimension = &places->dimensions[i];
+		const enum pp_grain own =
+			dimension->field.project == pp_project_sym   ? PP_GRAIN_FUNCTION
+			: dimension->field.project == pp_project_dso ? PP_GRAIN_MODULE
+								     : PP_GRAIN_OTHER;
+
+		if (dimension->of_ip)
+			grain = PP_MAX(grain, own);
+	}
+	return grain;
+}
+
 /* Whether all the locations of one frame in one mapping have the same place. */
 static bool go_by_frame(const struct pp_places *places)
 {
-	for (size_t i = 0; i < places->width; i++) {
-		const struct pp_dimension *dimension = &places->dimensions[i];
-
-		if (dimension->of_ip && dimension->field.project != pp_project_sym &&
-		    dimension->field.project != pp_project_dso)
-			return false;
-	}
-	return places->label <= PP_LABEL_FUNCTION;
+	return pp_places_grain(places) <= PP_GRAIN_FUNCTION && places->label <= PP_LABEL_FUNCTION;
 }
 
 /* A trace defines the instructions of a function one after the other. */

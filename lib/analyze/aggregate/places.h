@@ -67,6 +67,24 @@ static inline pp_key pp_step_label(const struct pp_places *places, uint32_t step
 	return pp_steps_in(&places->steps, step).ids[0];
 }
 
+/* That of the real function. */
+static inline pp_key pp_place_label(const struct pp_places *places, uint32_t place)
+{
+	const struct pp_steps steps = pp_place_steps(places, place);
+
+	return pp_step_label(places, steps.ids[steps.count - 1]);
+}
+
+/* How finely the keys tell locations apart. */
+enum pp_grain {
+	PP_GRAIN_WHOLE,
+	PP_GRAIN_MODULE,
+	PP_GRAIN_FUNCTION,
+	PP_GRAIN_OTHER,
+};
+
+enum pp_grain pp_places_grain(const struct pp_places *places);
+
 /* Replaces the keys of the location in a tuple with those of a step, or with 0 for step 0. */
 void pp_step_apply(const struct pp_places *places, uint32_t step, pp_key *keys);
 

@@ -43,7 +43,8 @@ struct pp_read_options pp_profile_read_options(const struct pp_profile_options *
 	const enum pp_view view = options->histogram.view;
 	struct pp_selection keys = { 0 };
 	pp_col_set wanted = PP_COL_BIT(PP_COL_IP) | PP_COL_BIT(PP_COL_DURATION) |
-			    PP_COL_BIT(PP_COL_DURATION_MAX) | PP_COL_BIT(PP_COL_DURATION_MIN);
+			    PP_COL_BIT(PP_COL_DURATION_MAX) | PP_COL_BIT(PP_COL_DURATION_MIN) |
+			    PP_EDGE_COLUMNS;
 
 	if (!options->keys) {
 		pp_profile_default_keys(&keys, NULL, view);

@@ -82,7 +82,8 @@ static bool is_kept(const struct pp_reducer *reducer, const struct pp_batch *bat
 		if (pp_field_column(&reducer->kept->fields.items[i].field, batch) == column)
 			return col != PP_COL_COUNT;
 	return col == PP_COL_EVENT || col == PP_COL_PATH || col == PP_COL_FIRST ||
-	       col == PP_COL_LENGTH;
+	       col == PP_COL_LENGTH || col == PP_COL_EDGE_SITE ||
+	       (col == PP_COL_IP && batch->col[PP_COL_EDGE_INCLUSIVE]);
 }
 
 static int compare_bound(const void *a, const void *b)

@@ -59,7 +59,8 @@ static struct pp_cell look_up(const struct evaluation *evaluation, const struct 
 		return pp_count_cell(quality_figure(evaluation, name));
 	if (!bucket)
 		return (struct pp_cell){ 0 };
-	if (measure.kind)
+	if (measure.kind &&
+	    (!pp_measure_needs_calls(measure) || evaluation->section->histogram->any_edges))
 		return pp_measure_cell(&measure, bucket, &evaluation->scale);
 
 	const size_t key = pp_key_index(evaluation->section, pp_field_named(name).name);

@@ -100,6 +100,14 @@ static bool is_timed(struct pp_group group)
 	return false;
 }
 
+bool pp_group_has_calls(struct pp_group group)
+{
+	for (size_t m = 0; m < group.count; m++)
+		if (group.members[m]->histogram->any_edges)
+			return true;
+	return false;
+}
+
 static void push_kinds(struct pp_measures *measures, bool wanted, const enum pp_measure_kind *kinds)
 {
 	for (; wanted && *kinds; kinds++)
@@ -122,6 +130,11 @@ static struct pp_measures usual_measures(struct pp_group group,
 	PUSH_KINDS(&measures, !readable, PP_MEASURE_SAMPLES, PP_MEASURE_PERIOD, PP_MEASURE_PERCENT);
 	PUSH_KINDS(&measures, !readable && options->children, PP_MEASURE_CHILDREN_SAMPLES,
 		   PP_MEASURE_CHILDREN_PERIOD, PP_MEASURE_CHILDREN);
+	PUSH_KINDS(&measures, pp_group_has_calls(group), PP_MEASURE_CALLS);
+	PUSH_KINDS(&measures, pp_group_has_calls(group) && !(readable && options->children),
+		   PP_MEASURE_PER_CALL);
+	PUSH_KINDS(&measures, pp_group_has_calls(group) && options->children,
+		   PP_MEASURE_CHILDREN_PER_CALL);
 	PUSH_KINDS(&measures, timed, PP_MEASURE_TOTAL, PP_MEASURE_MAX, PP_MEASURE_AVG);
 	PUSH_KINDS(&measures, options->stat, PP_MEASURE_COUNT, PP_MEASURE_TOTAL, PP_MEASURE_AVG,
 		   PP_MEASURE_MIN, PP_MEASURE_MAX);
@@ -171,7 +184,7 @@ void pp_report_layout_init(struct pp_report_layout *layout, struct pp_group grou
 	for (size_t i = 0; i < options->columns.count; i++) {
 		const struct pp_measure measure = pp_measure_named(options->columns.items[i]);
 
-		if (measure.kind)
+		if (measure.kind && (measure.kind != PP_MEASURE_CALLS || pp_group_has_calls(group)))
 			add_measure(layout, measure, members, options);
 		else if (!indented)
 			pp_report_layout_add_key(layout,

@@ -36,6 +36,9 @@ void pp_report_layout_deinit(struct pp_report_layout *layout);
 void pp_report_layout_init(struct pp_report_layout *layout, struct pp_group group,
 			   const struct pp_report_options *options);
 
+/* Whether any member is a call graph. */
+bool pp_group_has_calls(struct pp_group group);
+
 /* Adds a column for a field, unless there is one. */
 void pp_report_layout_add_key(struct pp_report_layout *layout, const char *name);
 

@@ -10,6 +10,9 @@ static const char *const names[PP_MEASURE_PERCENTILE][4] = {
 	[PP_MEASURE_PERCENT] = { "percent", "overhead", "self" },
 	[PP_MEASURE_SAMPLES] = { "samples", "sample" },
 	[PP_MEASURE_PERIOD] = { "period" },
+	[PP_MEASURE_CALLS] = { "calls" },
+	[PP_MEASURE_PER_CALL] = { "per_call" },
+	[PP_MEASURE_CHILDREN_PER_CALL] = { "children_per_call" },
 	[PP_MEASURE_CHILDREN] = { "children", "overhead_children" },
 	[PP_MEASURE_CHILDREN_SAMPLES] = { "children_samples" },
 	[PP_MEASURE_CHILDREN_PERIOD] = { "children_period" },
@@ -97,6 +100,12 @@ static struct pp_cell spread_cell(const struct pp_measure *measure, const struct
 	}
 }
 
+struct pp_cell pp_per_call_cell(uint64_t cost, uint64_t calls)
+{
+	return calls ? pp_real_cell(PP_CELL_NUMBER, (long double)cost / (long double)calls)
+		     : (struct pp_cell){ 0 };
+}
+
 struct pp_cell pp_measure_cell(const struct pp_measure *measure, const struct pp_bucket *bucket,
 			       const struct pp_scale *scale)
 {
@@ -114,6 +123,11 @@ struct pp_cell pp_measure_cell(const struct pp_measure *measure, const struct pp
 	case PP_MEASURE_PERIOD:
 	case PP_MEASURE_CHILDREN_PERIOD:
 		return pp_count_cell(weight.period);
+	case PP_MEASURE_CALLS:
+		return pp_count_cell(bucket->calls);
+	case PP_MEASURE_PER_CALL:
+	case PP_MEASURE_CHILDREN_PER_CALL:
+		return pp_per_call_cell(weight.period, bucket->calls);
 	case PP_MEASURE_MAX_TIME:
 		return pp_value_cell(pp_number_value(bucket->durations.max_time ? PP_VALUE_TIME
 										: PP_VALUE_MISSING,

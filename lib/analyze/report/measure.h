@@ -9,6 +9,9 @@ enum pp_measure_kind {
 	PP_MEASURE_PERCENT,
 	PP_MEASURE_SAMPLES,
 	PP_MEASURE_PERIOD,
+	PP_MEASURE_CALLS,
+	PP_MEASURE_PER_CALL,
+	PP_MEASURE_CHILDREN_PER_CALL,
 	PP_MEASURE_CHILDREN,
 	PP_MEASURE_CHILDREN_SAMPLES,
 	PP_MEASURE_CHILDREN_PERIOD,
@@ -46,8 +49,17 @@ struct pp_measure pp_measure_named(const char *name);
 
 static inline bool pp_measure_is_of_children(struct pp_measure measure)
 {
-	return measure.kind >= PP_MEASURE_CHILDREN && measure.kind <= PP_MEASURE_CHILDREN_PERIOD;
+	return measure.kind >= PP_MEASURE_CHILDREN_PER_CALL &&
+	       measure.kind <= PP_MEASURE_CHILDREN_PERIOD;
 }
+
+static inline bool pp_measure_needs_calls(struct pp_measure measure)
+{
+	return measure.kind >= PP_MEASURE_CALLS && measure.kind <= PP_MEASURE_CHILDREN_PER_CALL;
+}
+
+/* A cost divided by a number of calls; missing without any. */
+struct pp_cell pp_per_call_cell(uint64_t cost, uint64_t calls);
 
 struct pp_scale pp_scale_of(const struct pp_histogram *histogram);
 

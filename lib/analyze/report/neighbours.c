@@ -1,15 +1,20 @@
 #include "analyze/report/neighbours.h"
 
-void pp_neighbours_columns(struct pp_table *table, const struct pp_report_options *options)
+void pp_neighbours_columns(struct pp_table *table, const struct pp_report_options *options,
+			   bool calls)
 {
-	static const char *const readable[] = { "percent",  "self", "samples",
-						"relation", "sym",  NULL };
-	static const char *const full[] = { "event", "samples",  "period", "percent",
-					    "self",  "relation", "sym",    NULL };
+	static const char *const readable[] = { "percent", "self", "samples", NULL };
+	static const char *const full[] = { "event", "samples", "period", "percent", "self", NULL };
 
 	for (const char *const *name = pp_format_is_readable(options->format) ? readable : full;
 	     *name; name++)
 		PP_VEC_PUSH(&table->columns, *name);
+	if (calls) {
+		PP_VEC_PUSH(&table->columns, "calls");
+		PP_VEC_PUSH(&table->columns, "per_call");
+	}
+	PP_VEC_PUSH(&table->columns, "relation");
+	PP_VEC_PUSH(&table->columns, "sym");
 }
 
 /* The keys are the relation and the label. */
@@ -25,7 +30,7 @@ static int compare_neighbours(const void *left, const void *right, void *values)
 }
 
 static void add_row(struct pp_table *table, const struct pp_section *section,
-		    const struct pp_bucket *bucket, uint64_t total, bool readable)
+		    const struct pp_bucket *bucket, uint64_t total, bool readable, bool calls)
 {
 	static const char *const relations[] = { "caller", "function", "callee" };
 
@@ -38,12 +43,17 @@ static void add_row(struct pp_table *table, const struct pp_section *section,
 	pp_table_add_percent(table, pp_percent(bucket->self.period, total));
 	if (readable)
 		pp_table_put(table, pp_count_cell(bucket->children.samples));
+	if (calls) {
+		pp_table_put(table, section->histogram->any_edges ? pp_count_cell(bucket->calls)
+								  : (struct pp_cell){ 0 });
+		pp_table_put(table, pp_per_call_cell(bucket->children.period, bucket->calls));
+	}
 	pp_table_put(table, pp_text_cell(relations[bucket->keys[0]]));
 	pp_table_add(table, pp_values_get(section->histogram->places.values, bucket->keys[1]));
 }
 
 size_t pp_neighbours_rows(struct pp_table *table, const struct pp_section *section,
-			  const struct pp_report_options *options, size_t *left_out)
+			  const struct pp_report_options *options, bool calls, size_t *left_out)
 {
 	const uint64_t total = pp_section_total(section).period;
 	const bool wanted[] = { options->callers, true, options->callees };
@@ -70,7 +80,7 @@ size_t pp_neighbours_rows(struct pp_table *table, const struct pp_section *secti
 			++*left_out;
 		else
 			add_row(table, section, bucket, total,
-				pp_format_is_readable(options->format));
+				pp_format_is_readable(options->format), calls);
 	}
 	pp_buckets_free(&neighbours);
 	return count;

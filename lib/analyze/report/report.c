@@ -10,6 +10,7 @@ struct sheet {
 	struct pp_report_layout layout;
 	struct pp_table table;
 	size_t rows, left_out;
+	bool has_calls;
 };
 
 /* Where nothing can go under a row, it is repeated for each bin. */
@@ -25,7 +26,8 @@ static void begin_sheet(struct sheet *sheet, struct pp_group group)
 
 	sheet->table.style = sheet->options->style;
 	if (sheet->options->function) {
-		pp_neighbours_columns(&sheet->table, sheet->options);
+		sheet->has_calls = pp_group_has_calls(group);
+		pp_neighbours_columns(&sheet->table, sheet->options, sheet->has_calls);
 		return;
 	}
 	pp_report_layout_init(&sheet->layout, group, sheet->options);
@@ -139,7 +141,7 @@ static void fill_sheet(struct sheet *sheet, struct pp_group group)
 {
 	if (sheet->options->function)
 		sheet->rows += pp_neighbours_rows(&sheet->table, group.members[0], sheet->options,
-						  &sheet->left_out);
+						  sheet->has_calls, &sheet->left_out);
 	else
 		add_rows(sheet, group);
 }

@@ -33,6 +33,7 @@ const struct pp_bucket *pp_row_bucket(const struct pp_rows *rows, size_t index, 
 static void rank(const struct ranking *ranking, const struct candidate *candidate)
 {
 	const struct pp_measures *order = &ranking->options->order;
+	const struct pp_measure total = { PP_MEASURE_TOTAL };
 	long double *next = candidate->ranks;
 
 	for (size_t m = 0; m < ranking->rows->group.count; m++) {
@@ -42,6 +43,9 @@ static void rank(const struct ranking *ranking, const struct candidate *candidat
 		for (size_t i = 0; i < order->list.count; i++)
 			*next++ = pp_measure_rank(&order->list.items[i], bucket,
 						  &ranking->rows->scales[m]);
+		*next++ = ranking->options->stat && !order->list.count
+				  ? pp_measure_rank(&total, bucket, &ranking->rows->scales[m])
+				  : 0;
 		*next++ = (long double)bucket->children.period;
 		*next++ = (long double)bucket->self.period;
 	}
@@ -163,7 +167,7 @@ static void fold_levels(struct pp_rows *rows, const struct pp_report_options *op
 void pp_rows_init(struct pp_rows *rows, struct pp_group group,
 		  const struct pp_report_options *options)
 {
-	struct ranking ranking = { rows, options, group.count * (options->order.list.count + 2),
+	struct ranking ranking = { rows, options, group.count * (options->order.list.count + 3),
 				   pp_key_index(group.members[0], "time") };
 	PP_VEC(struct level) levels = { 0 };
 

@@ -167,3 +167,25 @@ struct pp_x86_insn pp_x86_decode(struct pp_bytes bytes, uint64_t address, unsign
 
 	return insn.size || bits != 64 ? insn : decode_newer(bytes);
 }
+
+enum pp_x86_stack_load pp_x86_stack_load(struct pp_bytes insn)
+{
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecodedInstruction decoded;
+	ZydisDecoder decoder;
+
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	if (!ZYAN_SUCCESS(
+		    ZydisDecoderDecodeFull(&decoder, insn.data, insn.size, &decoded, operands)) ||
+	    decoded.mnemonic != ZYDIS_MNEMONIC_MOV ||
+	    operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
+	    operands[0].reg.value != ZYDIS_REGISTER_RSP)
+		return PP_X86_NO_LOAD;
+
+	const bool from_memory = operands[1].type == ZYDIS_OPERAND_TYPE_MEMORY;
+	const ZydisRegister source = from_memory ? operands[1].mem.base : operands[1].reg.value;
+
+	if (source == ZYDIS_REGISTER_RSP || source == ZYDIS_REGISTER_RBP)
+		return PP_X86_NO_LOAD;
+	return from_memory ? PP_X86_FROM_MEMORY : PP_X86_FROM_REGISTER;
+}

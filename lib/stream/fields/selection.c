@@ -21,6 +21,16 @@ size_t pp_selection_add(struct pp_selection *selection, const char *name)
 	return selection->fields.count - 1;
 }
 
+void pp_selection_remove(struct pp_selection *selection, const char *name)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < selection->fields.count; i++)
+		if (strcmp(selection->fields.items[i].field.name, name) != 0)
+			selection->fields.items[kept++] = selection->fields.items[i];
+	selection->fields.count = kept;
+}
+
 int pp_selection_parse(struct pp_selection *selection, const char *list, struct pp_error *error)
 {
 	if (!list[strspn(list, ", ")])

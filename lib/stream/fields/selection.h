@@ -20,6 +20,8 @@ void pp_selection_free(struct pp_selection *selection);
 /* Adds one field, or finds it there already. Returns its index. */
 size_t pp_selection_add(struct pp_selection *selection, const char *name);
 
+void pp_selection_remove(struct pp_selection *selection, const char *name);
+
 /* Adds a list such as "dso,sym". */
 PP_CHECKED int pp_selection_parse(struct pp_selection *selection, const char *list,
 				  struct pp_error *error);

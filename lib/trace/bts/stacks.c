@@ -46,14 +46,8 @@ static void add_call(void *context, const struct pp_shadow *shadow,
 void pp_bts_stacks_init(struct pp_bts_stacks *stacks, struct pp_entry_decoder *entries,
 			struct pp_image *image)
 {
-	const struct pp_trace_host *host = entries->host;
-
-	*stacks = (struct pp_bts_stacks){
-		entries, image,
-		.contexts.shadows = { host->defs, pp_functions_create(image, host->defs),
-				      .ended = host->options->calls ? add_call : NULL,
-				      .context = entries }
-	};
+	*stacks = (struct pp_bts_stacks){ entries, image };
+	pp_thread_contexts_init(&stacks->contexts, entries->host, image, add_call, entries);
 }
 
 void pp_bts_stacks_deinit(struct pp_bts_stacks *stacks)
@@ -121,18 +115,23 @@ static bool is_interrupt(const struct pp_defs *defs, const struct pp_bts_branch 
 		branch->insn.target != pp_location(defs, branch->to).address);
 }
 
-/* The shadow needs only a path's ends, and its length. */
+/* The run may have fallen through from another function, which only matters to a jump. */
 static void run_through(struct pp_shadow_context *shadows, struct pp_shadow *shadow, pp_id first,
 			struct run run, const struct pp_bts_branch *branch)
 {
-	const struct pp_insn ends[] = {
-		{ first, run.first_size, PP_INSN_PLAIN },
-		{ branch->from, branch->insn.size, (uint8_t)branch->insn.kind, PP_INSN_TAKEN },
+	const struct pp_code_point from = pp_code_point_at(shadows, branch->from),
+				   to = pp_code_point_at(shadows, branch->to);
+	struct pp_path_ends path = {
+		run.length ? pp_code_point_at(shadows, first) : from,
+		from.address + branch->insn.size,
+		.length = (uint16_t)PP_MIN(run.length + 1, UINT16_MAX),
+		.last_kind = (uint8_t)branch->insn.kind,
+		.first_size = run.first_size,
 	};
-	const size_t count = run.length ? 2 : 1;
 
-	shadow->instructions += run.length + 1 - count;
-	pp_shadow_run(shadows, shadow, (struct pp_path){ ends + 2 - count, count }, branch->to);
+	path.start.function.id = from.function.id;
+	shadow->instructions += run.length + 1 - path.length;
+	pp_follow_path(shadows, shadow, &path, &to);
 }
 
 void pp_bts_stacks_follow(struct pp_bts_stacks *stacks, const struct pp_bts_branch *branch,
@@ -157,7 +156,7 @@ void pp_bts_stacks_follow(struct pp_bts_stacks *stacks, const struct pp_bts_bran
 
 	shadow->thread = branch->thread;
 	if (run.broken || (!branch->insn.size && !comes_back))
-		pp_shadow_gap(shadows, shadow);
+		pp_shadow_gap(shadows, shadow, PP_FRAME_GAP);
 	if (has_row && (host->options->stacks || host->options->itrace.callchain))
 		pp_attach_stack(&stacks->contexts, context,
 				host->options->stacks ? 0 : host->options->itrace.callchain,
@@ -166,7 +165,7 @@ void pp_bts_stacks_follow(struct pp_bts_stacks *stacks, const struct pp_bts_bran
 		pp_shadow_resume(shadows, shadow, branch->to);
 	} else if (!to || is_interrupt(host->defs, branch)) {
 		shadow->instructions += run.length;
-		pp_shadow_interrupt(shadows, shadow, branch->from);
+		pp_shadow_interrupt(shadows, shadow, branch->from, to ? branch->to : 0);
 	} else {
 		run_through(shadows, shadow, first, run, branch);
 	}

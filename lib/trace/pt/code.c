@@ -35,8 +35,6 @@ void pp_pt_code_free(struct pp_pt_code *code)
 	pp_map_free(&code->alike);
 	PP_VEC_FREE(&code->regions);
 	pp_map_free(&code->paths);
-	pp_map_free(&code->joined);
-	PP_VEC_FREE(&code->parts);
 }
 
 void pp_pt_code_clear(struct pp_pt_code *code)
@@ -309,6 +307,9 @@ static size_t decode(struct pp_pt_code *code, struct pp_pt_basic_block *block,
 	uint8_t bytes[READ_SIZE + INSN_SIZE_MAX];
 	const size_t size =
 		pp_image_read(code->image, block->mapping, block->address, bytes, sizeof(bytes));
+	const uint64_t room = PP_MIN(
+		READ_SIZE,
+		code->functions ? pp_function_rest(code->functions, block->location) : UINT64_MAX);
 	struct pp_location location = pp_location(defs, block->location);
 	size_t length = 0, at = 0;
 
@@ -329,7 +330,7 @@ static size_t decode(struct pp_pt_code *code, struct pp_pt_basic_block *block,
 		location.address += insn.size;
 		block->kind = (uint8_t)insn.kind;
 		block->target = insn.target;
-	} while (block->kind == PP_INSN_PLAIN && length < PP_PT_BLOCK_INSNS && at < READ_SIZE &&
+	} while (block->kind == PP_INSN_PLAIN && length < PP_PT_BLOCK_INSNS && at < room &&
 		 !leaves(code, block, mapping, location.address));
 	block->size = (uint16_t)at;
 	block->length = (uint8_t)length;
@@ -408,10 +409,8 @@ pp_id pp_pt_code_join(struct pp_pt_code *code, uint32_t start, uint32_t outcomes
 
 	if (!*known) {
 		*known = add_path(code, path.insns, path.length);
-		*pp_map_at(&code->joined, *known, 0) = (uint64_t)code->parts.count << 32 | count;
-		memcpy(PP_VEC_RESERVE(&code->parts, code->parts.count + count) + code->parts.count,
-		       parts, count * sizeof(*parts));
-		code->parts.count += count;
+		if (code->host->options->counts)
+			pp_pt_joins_add(&code->joins, (pp_id)*known, parts, count);
 	}
 
 	const pp_id id = (pp_id)*known;

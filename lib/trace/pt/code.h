@@ -12,6 +12,7 @@
 
 #include "trace/functions.h"
 #include "trace/pt/params.h"
+#include "trace/pt/sums.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -88,8 +89,7 @@ struct pp_pt_code {
 	struct pp_map alike; /* a hash of a mapping less its pid -> the first such */
 	PP_VEC(struct pp_pt_region) regions; /* by mapping */
 	struct pp_map paths;                 /* position and outcomes, length -> path */
-	struct pp_map joined; /* a path of several blocks -> index in `parts` << 32 | how many */
-	PP_VEC(pp_id) parts;
+	struct pp_pt_joins joins;            /* with --counts; it lasts as long as the ids */
 	uint32_t position_count;
 	/* Blocks never move, so that they can be read without the lock. Position 0 is none. */
 	struct pp_pt_basic_block *pages[1 << (PP_PT_POSITION_BITS - PP_PT_PAGE_BITS)];

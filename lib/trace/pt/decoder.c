@@ -46,29 +46,34 @@ static void prepare(struct pt_decoder *decoder, pp_id event)
 	decoder->prepared = true;
 	decoder->params = pp_pt_params_of(decoder->host, event);
 	pp_pt_scheduler_init(scheduler, decoder->host, &decoder->params);
-	pp_pt_output_init(&decoder->output, decoder->host, &decoder->params, scheduler->code.image);
+	pp_pt_output_init(&decoder->output, decoder->host, &decoder->params, &scheduler->code);
 	if (decoder->output.stacks)
 		scheduler->code.functions = decoder->output.contexts.shadows.functions;
 
 	const struct pp_pt_params *clock =
 		options->itrace.trace_time ? &decoder->output.clock : &decoder->params;
-	const bool windowed = options->time.start || options->time.end != UINT64_MAX;
+	const bool windowed = options->time.start || options->time.end != UINT64_MAX,
+		   untimed = windowed && !clock->time_mult;
 
-	if (windowed && !clock->time_mult)
+	if (untimed)
 		pp_notes_addf(
 			decoder->host->notes, PP_LEVEL_LOSS, "no-time", 0,
 			"the trace does not tell the time, so nothing of it is within --time");
-	scheduler->first_tsc = windowed && !clock->time_mult
-				       ? UINT64_MAX
-				       : pp_pt_tsc_at(clock, options->time.start);
-	scheduler->end_tsc = options->time.end == UINT64_MAX
-				     ? UINT64_MAX
-				     : pp_pt_tsc_at(clock, options->time.end + 1);
 	scheduler->summing =
 		options->counts && !windowed && !decoder->output.stacks && !*decoder->host->skip;
-	decoder->merge = (struct pp_pt_merge){ scheduler, &decoder->output,
-					       !scheduler->summing && !options->itrace.timeless &&
-						       decoder->params.time_mult };
+	decoder->merge = (struct pp_pt_merge){
+		scheduler,
+		&decoder->output,
+		!scheduler->summing && !options->itrace.timeless && decoder->params.time_mult,
+		.first_tsc = untimed ? UINT64_MAX : pp_pt_tsc_at(clock, options->time.start),
+		.end_tsc = options->time.end == UINT64_MAX
+				   ? UINT64_MAX
+				   : pp_pt_tsc_at(clock, options->time.end + 1),
+	};
+	/* Stacks need all that came before the window, and the lengths of calls all that follows.
+	 */
+	scheduler->first_tsc = decoder->output.stacks && !untimed ? 0 : decoder->merge.first_tsc;
+	scheduler->end_tsc = options->calls ? UINT64_MAX : decoder->merge.end_tsc;
 }
 
 /* NULL if some code can be read; otherwise the first reason why none can. */
@@ -208,6 +213,8 @@ static void drain_what_is_safe(struct pt_decoder *decoder)
 		drain(decoder, common_tsc(decoder));
 	else if (decoder->buffers.count)
 		drain(decoder, UINT64_MAX);
+	if (pp_pt_code_is_mostly_dead(&decoder->scheduler.code))
+		decoder->host->ask_for_reset(decoder->host->context);
 }
 
 static void add_chunk(struct pt_decoder *decoder, const struct pp_trace_chunk *chunk, bool sampled)

@@ -1,5 +1,6 @@
 /* The part of the output that handles the events of a result. */
 #include "trace/pt/pebs.h"
+#include "trace/pt/stacks.h"
 #include "trace/pt/synth.h"
 
 static const struct pp_column_spec reason_column = { "reason", PP_TYPE_ID, PP_STRING };
@@ -8,22 +9,6 @@ static const struct pp_column_spec payload_column = { "payload", PP_TYPE_HEX };
 static enum pp_pt_record_type record_type(enum pp_pt_event_type type)
 {
 	return (enum pp_pt_record_type)(PP_PT_EVENTS + type);
-}
-
-/* A new program has none of the old one's frames. */
-static void end_replaced_programs(struct pp_pt_output *output, uint64_t time)
-{
-	const struct pp_timeline *execs = &output->host->sideband->execs;
-
-	for (; output->execs_seen < execs->moments.count &&
-	       execs->moments.items[output->execs_seen].since <= time;
-	     output->execs_seen++) {
-		const int32_t pid = (int32_t)execs->moments.items[output->execs_seen].value;
-
-		pp_shadow_unwind(&output->contexts.shadows,
-				 &pp_thread_context_of(&output->contexts, pid, 0)->shadow, 0,
-				 false);
-	}
 }
 
 void pp_pt_output_pass(struct pp_pt_output *output, struct pp_pt_state *state,
@@ -53,6 +38,8 @@ static void add_error(struct pp_pt_output *output, struct pp_pt_state *state,
 	const bool hidden = (event->payload == PP_PT_OVERFLOW && itrace->hide_overflows) ||
 			    (event->payload == PP_PT_LOST && itrace->hide_lost);
 
+	if (output->untimely)
+		return;
 	pp_notes_addf(output->host->notes, PP_LEVEL_LOSS, "decode-errors", 1,
 		      "gaps in the decoded trace: %s", event->reason);
 	if (hidden || (itrace->selects && !itrace->errors))
@@ -117,7 +104,8 @@ static void on_async(struct pp_pt_output *output, struct pp_pt_state *state,
 		pp_shadow_unwind(&output->contexts.shadows, &context->shadow,
 				 context->depth_before_transaction, false);
 	else if (output->stacks)
-		pp_shadow_interrupt(&output->contexts.shadows, &context->shadow, event->at);
+		pp_shadow_interrupt(&output->contexts.shadows, &context->shadow, event->at,
+				    event->ip);
 }
 
 static void on_begin(struct pp_pt_output *output, struct pp_pt_state *state,
@@ -126,8 +114,10 @@ static void on_begin(struct pp_pt_output *output, struct pp_pt_state *state,
 	state->period.running = false;
 	if (output->itrace->unit != PP_PERIOD_INSTRUCTIONS)
 		state->countdown = 0;
-	if (output->stacks)
+	if (output->stacks) {
 		pp_shadow_resume(&output->contexts.shadows, &state->context->shadow, event->at);
+		pp_pt_update_muting(output, state, event->at);
+	}
 	pp_pt_synth_branch(output, state, 0, event->at,
 			   PP_BRANCH | PP_BRANCH_TRACE_BEGIN |
 				   (event->flags & PP_BRANCH_INTR_DISABLE));
@@ -171,12 +161,14 @@ void pp_pt_output_event(struct pp_pt_output *output, struct pp_pt_state *state,
 	struct pp_shadow *shadow = &state->context->shadow;
 
 	if (output->stacks) {
-		end_replaced_programs(output, pp_pt_time(output->params, event->tsc));
+		pp_thread_contexts_catch_up(&output->contexts, output->host->sideband,
+					    pp_pt_time(output->params, event->tsc));
 		shadow->thread = state->thread;
 		if (was_enabled || state->enabled)
 			shadow->time = pp_pt_time(&output->clock, event->tsc);
 		if (event->type == PP_PT_ON_ERROR || (event->type == PP_PT_ON_CUT && was_enabled))
-			pp_shadow_gap(&output->contexts.shadows, shadow);
+			pp_shadow_gap(&output->contexts.shadows, shadow, PP_FRAME_GAP);
+		pp_pt_update_muting(output, state, 0);
 	}
 	switch (event->type) {
 	case PP_PT_ON_END:

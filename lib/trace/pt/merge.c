@@ -68,16 +68,18 @@ static size_t end_before(struct pp_pt_rows span, uint64_t tsc)
 static void take_rows(struct pp_pt_merge *merge, struct pp_pt_buffer *buffer,
 		      const struct pp_pt_result *result, uint64_t limit)
 {
-	const struct pp_pt_scheduler *scheduler = merge->scheduler;
 	struct pp_pt_rows span = buffer->rest;
-	const bool early = span.tick->tsc < scheduler->first_tsc,
-		   late = span.tick->tsc >= scheduler->end_tsc;
-	const uint64_t edge = early ? scheduler->first_tsc : late ? UINT64_MAX : scheduler->end_tsc;
+	const bool early = span.tick->tsc < merge->first_tsc,
+		   late = span.tick->tsc >= merge->end_tsc;
+	const uint64_t edge = early ? merge->first_tsc : late ? UINT64_MAX : merge->end_tsc;
 
 	span.end = result->events.items[buffer->event].row;
-	span.end = end_before(span, PP_MIN(limit, edge));
+	/* Sums have no order, and threads change only at events. */
+	span.end =
+		end_before(span, merge->output->host->options->counts ? edge : PP_MIN(limit, edge));
 	pp_pt_rows_advance(&buffer->rest, span.end - span.first - 1);
-	if (!early && !late)
+	merge->output->untimely = early || late;
+	if (!merge->output->untimely || merge->output->stacks)
 		pp_pt_output_rows(
 			merge->output, &buffer->state, span,
 			successor_at(merge->output->host->defs, result, buffer->event, span.end));
@@ -89,11 +91,14 @@ static void take_rows(struct pp_pt_merge *merge, struct pp_pt_buffer *buffer,
 static void take_event(struct pp_pt_merge *merge, struct pp_pt_buffer *buffer,
 		       const struct pp_pt_event *event)
 {
-	if (event->tsc < merge->scheduler->first_tsc || event->tsc >= merge->scheduler->end_tsc) {
+	const bool untimely = event->tsc < merge->first_tsc || event->tsc >= merge->end_tsc;
+
+	merge->output->untimely = untimely;
+	if (untimely && !merge->output->stacks) {
 		pp_pt_output_pass(merge->output, &buffer->state, event);
 		return;
 	}
-	if (event->type == PP_PT_ON_ERROR && merge->output->itrace->log_at_errors)
+	if (event->type == PP_PT_ON_ERROR && !untimely && merge->output->itrace->log_at_errors)
 		pp_pt_dump_error(merge->output->host, &buffer->queue.first->input, event);
 	pp_pt_output_event(merge->output, &buffer->state, event);
 }

@@ -17,9 +17,10 @@ struct pp_pt_buffer {
 struct pp_pt_merge {
 	struct pp_pt_scheduler *scheduler;
 	struct pp_pt_output *output;
-	bool by_time;         /* otherwise, segments go in the order of their making */
-	bool cancelled;       /* nobody wants the rest */
-	struct pp_heap ready; /* the buffers that have segments */
+	bool by_time;                /* otherwise, segments go in the order of their making */
+	bool cancelled;              /* nobody wants the rest */
+	uint64_t first_tsc, end_tsc; /* of --time */
+	struct pp_heap ready;        /* the buffers that have segments */
 	const struct pp_pt_buffer *latest;
 };
 

@@ -1,10 +1,11 @@
 /* Turns the rows and events of results, in time order, into the records that were asked for. */
 #pragma once
 
+#include "trace/call_graph.h"
 #include "trace/context.h"
 #include "trace/pt/flow.h"
 #include "trace/pt/records.h"
-#include "trace/pt/sums.h"
+#include "trace/pt/stack_sums.h"
 
 enum pp_pt_record_type {
 	PP_PT_FLOW,
@@ -61,7 +62,6 @@ struct pp_pt_taken {
 struct pp_pt_path_info {
 	uint32_t first_branch;
 	uint16_t length, branch_count, first_packet;
-	uint8_t last_kind;
 	pp_id start;
 };
 
@@ -74,13 +74,18 @@ struct pp_pt_output {
 	enum pp_pt_detail detail;
 	bool flow, stacks; /* the exact flow is wanted; call stacks are kept */
 	uint64_t period;   /* in instructions or ticks */
+	bool untimely;     /* what comes is outside --time, and only keeps the stacks up */
+	bool muted;        /* it is that, or outside --inside */
 
 	struct pp_pt_records records;
 	struct pp_path_sums sums;
+	struct pp_pt_stack_sums stack_sums;
+	const struct pp_pt_joins *joins;
+	struct pp_call_graph graph;
 	struct pp_thread_contexts contexts;
 	pp_id events[PP_PT_RECORD_TYPES];
 	pp_id nowhere;
-	size_t execs_seen;
+	PP_VEC(struct pp_path_ends) path_ends;     /* by path */
 	PP_VEC(struct pp_pt_path_info) path_infos; /* by path */
 	PP_VEC(struct pp_pt_taken) taken;
 	PP_VEC(uint8_t) emulating; /* by path: what emulated.c has found */
@@ -88,7 +93,7 @@ struct pp_pt_output {
 
 /* `output` must not move afterwards. */
 void pp_pt_output_init(struct pp_pt_output *output, const struct pp_trace_host *host,
-		       const struct pp_pt_params *params, struct pp_image *image);
+		       const struct pp_pt_params *params, const struct pp_pt_code *code);
 void pp_pt_output_deinit(struct pp_pt_output *output);
 
 void pp_pt_output_rows(struct pp_pt_output *output, struct pp_pt_state *state,
@@ -142,7 +147,7 @@ static inline pp_id pp_pt_nowhere(struct pp_pt_output *output)
 /* Whether the next record is one of those to be dropped; it is then counted. */
 static inline bool pp_pt_skips(struct pp_pt_output *output)
 {
-	return *output->host->skip ? (--*output->host->skip, true) : false;
+	return output->muted || (*output->host->skip && (--*output->host->skip, true));
 }
 
 /* Adds a record at the buffer's time. */
@@ -162,11 +167,14 @@ static inline void pp_pt_count_cycles(struct pp_pt_state *state, uint32_t low_cy
 	state->low_cycles = low_cycles;
 }
 
-/* Brings the thread's call stack past a path that led to `to`. */
-static inline void pp_pt_follow_stack(struct pp_pt_output *output, struct pp_pt_state *state,
-				      pp_id path, pp_id to)
+/* Where the row before `row` led, if `last` is where the span does. */
+static inline struct pp_pt_successor pp_pt_successor_before(const struct pp_pt_output *output,
+							    struct pp_pt_rows span, size_t row,
+							    struct pp_pt_successor last)
 {
-	state->context->shadow.time = pp_pt_time(&output->clock, state->tsc);
-	pp_shadow_run(&output->contexts.shadows, &state->context->shadow,
-		      pp_path(output->host->defs, path), to);
+	if (row == span.end)
+		return last;
+	return (struct pp_pt_successor){
+		pp_path(output->host->defs, span.paths[row]).insns[0].location
+	};
 }

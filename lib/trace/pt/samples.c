@@ -60,14 +60,13 @@ static size_t frames_before(const struct pp_defs *defs, const struct pp_shadow *
 {
 	for (size_t i = shadow->frames.count; i-- > 0;) {
 		const struct pp_shadow_frame *frame = &shadow->frames.items[i];
-		const struct pp_location at =
-			pp_location(defs, pp_stack(defs, frame->stack).location);
+		const struct pp_location at = pp_location(defs, frame->site);
 
 		if (frame->type == PP_FRAME_INTERRUPTED && at.role == PP_ROLE_CODE &&
 		    (!frame->entry || is_kernel(defs, frame->entry)) &&
 		    (frame->resumes_at == ip || !((ip | frame->resumes_at) >> 63)))
 			return i;
-		if (!(frame->resumes_at >> 63) && frame->type != PP_FRAME_JUMPED_TO)
+		if (!(frame->resumes_at >> 63) && !pp_frame_is_jump(frame))
 			return ip >> 63 ? shadow->frames.count : i + 1;
 	}
 	return shadow->frames.count;

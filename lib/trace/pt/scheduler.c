@@ -59,6 +59,7 @@ void pp_pt_scheduler_deinit(struct pp_pt_scheduler *scheduler)
 	PP_VEC_FREE(&scheduler->waiting.entries);
 	pp_pt_store_free(&scheduler->store);
 	pp_pt_code_free(&scheduler->code);
+	pp_pt_joins_free(&scheduler->code.joins);
 	pp_image_destroy(scheduler->code.image);
 }
 
@@ -188,5 +189,6 @@ void pp_pt_scheduler_carry(struct pp_pt_scheduler *scheduler, struct pp_importer
 		carry_result(scheduler->results.items[i], carry);
 	forget_code(scheduler);
 	pp_pt_code_clear(&scheduler->code);
+	pp_pt_joins_free(&scheduler->code.joins);
 	pp_image_forget(scheduler->code.image);
 }

@@ -1,6 +1,7 @@
 #include "trace/pt/synth.h"
 
 #include "trace/branch_flags.h"
+#include "trace/pt/stacks.h"
 
 static const struct pp_column_spec cycles_column = { "cyc_cnt", PP_TYPE_UINT,
 						     .merge = PP_MERGE_SUM };
@@ -14,10 +15,8 @@ static bool uses_packet(enum pp_insn_kind kind)
 PP_COLD struct pp_pt_path_info pp_pt_learn_path_info(struct pp_pt_output *output, pp_id id)
 {
 	const struct pp_path path = pp_path(output->host->defs, id);
-	struct pp_pt_path_info info = {
-		(uint32_t)output->taken.count,    (uint16_t)path.length, 0, (uint16_t)path.length,
-		path.insns[path.length - 1].kind, path.insns[0].location
-	};
+	struct pp_pt_path_info info = { (uint32_t)output->taken.count, (uint16_t)path.length, 0,
+					(uint16_t)path.length, path.insns[0].location };
 
 	for (uint16_t i = 0; i < info.length; i++) {
 		const struct pp_insn insn = path.insns[i];
@@ -192,6 +191,7 @@ static inline void advance(struct pp_pt_output *output, struct pp_pt_state *stat
 			   size_t end)
 {
 	if (*done <= first_packet && first_packet < end) {
+		state->cycles_exact = false;
 		run_through(output, state, row->path, *done, first_packet);
 		state->tsc = row->tsc;
 		pp_pt_count_cycles(state, row->cycles);

@@ -1,0 +1,47 @@
+/*
+ * Counts calls and inclusive costs by call site and callee, in memory that follows the code.
+ *
+ * It mirrors the visible activations of the one thread that is running. When an activation ends,
+ * its cost goes to its edge; under recursion, only that of the outermost. So the sums are those
+ * that whole stacks would give.
+ */
+#pragma once
+
+#include "trace/follow.h"
+
+struct pp_call_edge;
+struct pp_activation;
+
+/* Set the first two members, and leave the rest zero. */
+struct pp_call_graph {
+	const struct pp_trace_host *host;
+	struct pp_functions *functions;
+	uint64_t now; /* the caller adds each instruction that counts */
+
+	PP_VEC(struct pp_call_edge) edges;
+	struct pp_index index;
+	struct pp_map contexts, groups;
+	PP_VEC(bool) active;      /* by group: whether an activation is in it */
+	PP_VEC(uint32_t) modules; /* by a function's group: that of its module */
+
+	const struct pp_shadow *shadow; /* the one that is mirrored, or NULL */
+	uint32_t context;
+	size_t gaps, hidden; /* its gaps, and the frames up to the last of those */
+	PP_VEC(struct pp_activation) activations;
+};
+
+void pp_call_graph_free(struct pp_call_graph *graph);
+
+/* The instructions from now on are this thread's, on this CPU. */
+void pp_call_graph_switch(struct pp_call_graph *graph, const struct pp_shadow *shadow, pp_id thread,
+			  uint32_t cpu);
+
+/* Catches up with that thread's stack, before it runs the code at `point`. */
+void pp_call_graph_update(struct pp_call_graph *graph, struct pp_shadow *shadow,
+			  const struct pp_code_point *point);
+
+/* Whether it has grown so that it should be sent. Sums that are sent in parts add up. */
+bool pp_call_graph_is_full(const struct pp_call_graph *graph);
+
+/* Sends a row for each edge, and starts anew. It then holds no ids. */
+void pp_call_graph_send(struct pp_call_graph *graph, pp_id event);
