@@ -45,6 +45,16 @@ struct pp_value pp_project_dso(const struct pp_defs *defs, uint64_t id, struct p
 	return pp_text_value(pp_dso_name(defs, pp_location_at(defs, id)));
 }
 
+/* Generated code travels in pieces, each with offsets of its own. */
+static uint64_t function_place(const struct pp_defs *defs, struct pp_location location)
+{
+	const struct pp_symbol symbol = real_symbol(defs, location);
+
+	if (symbol.size && pp_location_module(defs, location).kind == PP_MODULE_CODE)
+		return symbol.offset + (location.address - pp_location_offset(defs, location));
+	return symbol.offset;
+}
+
 /* Functions of one name are told apart by their module and their place in it. */
 struct pp_value pp_project_sym(const struct pp_defs *defs, uint64_t id, struct pp_buf *scratch)
 {
@@ -53,7 +63,7 @@ struct pp_value pp_project_sym(const struct pp_defs *defs, uint64_t id, struct p
 
 	(void)scratch;
 	value.number = pp_hash_mix(pp_hash_bytes(pp_dso_name(defs, location)),
-				   real_symbol(defs, location).offset);
+				   function_place(defs, location));
 	return value;
 }
 
