@@ -1,6 +1,6 @@
 /*
  * As much of QEMU's plugin interface as we use; distributions ship no header. These calls are the
- * same in versions 1 to 5 of the interface, which is QEMU 7.2 to 10.
+ * same in QEMU 7.2 and 10.0.
  */
 #pragma once
 
@@ -39,7 +39,6 @@ struct qemu_plugin_insn *qemu_plugin_tb_get_insn(const struct qemu_plugin_tb *tb
 size_t qemu_plugin_insn_size(const struct qemu_plugin_insn *insn);
 uint64_t qemu_plugin_insn_vaddr(const struct qemu_plugin_insn *insn);
 void *qemu_plugin_insn_haddr(const struct qemu_plugin_insn *insn);
-const char *qemu_plugin_path_to_binary(void);
 
 /* What QEMU looks for in a plugin. */
 extern PP_QEMU_EXPORT int qemu_plugin_version;

@@ -88,7 +88,7 @@ static struct origin look_up(uint64_t address)
 	return found;
 }
 
-void pp_qemu_post_origin(uint64_t address)
+struct pp_soft_range pp_qemu_post_origin(uint64_t address)
 {
 	size_t at = 0;
 
@@ -106,4 +106,5 @@ void pp_qemu_post_origin(uint64_t address)
 						       .origin = origins.known.items[at].range },
 			     pp_bytes_of(origins.known.items[at].path));
 	origins.posted = at + 1;
+	return origins.known.items[at].range;
 }

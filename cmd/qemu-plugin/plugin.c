@@ -1,5 +1,7 @@
 #include "plugin.h"
 
+#include "internals.h"
+
 #include "base/parse.h"
 
 #include <dlfcn.h>
@@ -32,6 +34,15 @@ static void take_name(const char *hex)
 	pp_buf_free(&name);
 }
 
+static void find_program(const char *hex)
+{
+	struct pp_buf path = { 0 };
+
+	if (pp_parse_hex_bytes(pp_bytes_of(hex), &path))
+		pp_qemu.program = realpath(pp_buf_c_string(&path), NULL);
+	pp_buf_free(&path);
+}
+
 int qemu_plugin_install(qemu_plugin_id_t id, const void *info, int argc, char **argv)
 {
 	uint64_t mask;
@@ -40,6 +51,8 @@ int qemu_plugin_install(qemu_plugin_id_t id, const void *info, int argc, char **
 	if (pp_parse_hex(argument(argc, argv, "mask="), &mask))
 		pp_qemu_swap_signal_mask(mask);
 	take_name(argument(argc, argv, "name="));
+	find_program(argument(argc, argv, "program="));
+	pp_qemu_find_internals();
 	pp_qemu.channel = pp_soft_channel_open(argument(argc, argv, "channel="));
 	/* The program runs all the same. A recorder that is still there will say so. */
 	if (!pp_qemu.channel)

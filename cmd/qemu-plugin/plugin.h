@@ -41,15 +41,29 @@ qemu_exec_cb pp_qemu_on_block, pp_qemu_on_progress;
 void pp_qemu_on_translate(qemu_plugin_id_t id, struct qemu_plugin_tb *tb);
 void pp_qemu_on_flush(qemu_plugin_id_t id);
 
+/* The word of a block that a fault has stopped. `context` is the signal's. */
+uint32_t pp_qemu_word_at_fault(uint32_t word, const void *context);
+
+/* ahead.c */
+
+/*
+ * For a block of generated code that the recorder has not seen: copies what follows it, up to
+ * `limit` and PP_SOFT_AHEAD_MAX. Returns the size.
+ */
+size_t pp_qemu_read_ahead(uint64_t address, struct pp_bytes block, uint64_t limit, uint8_t *to);
+
 /* origin.c */
 
 /* Tells the recorder which mapping holds an address, unless that was the last one told. */
-void pp_qemu_post_origin(uint64_t address);
+struct pp_soft_range pp_qemu_post_origin(uint64_t address);
 
 /* Some mapping may have been replaced. */
 void pp_qemu_forget_origins(void);
 
 /* syscalls.c */
+
+/* Reads within one page. False if it cannot be read. */
+bool pp_qemu_read_guest(uint64_t address, void *to, size_t size);
 
 /* In the kernel's form. Returns the old one. */
 uint64_t pp_qemu_swap_signal_mask(uint64_t mask);

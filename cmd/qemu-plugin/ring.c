@@ -139,7 +139,7 @@ static void on_fault(int number, siginfo_t *info, void *context)
 	const uint32_t before = *word;
 
 	if (info->si_code > 0)
-		*word = before | PP_SOFT_FAULTED;
+		*word = pp_qemu_word_at_fault(before, context);
 	(number == SIGSEGV ? &qemu_on_segv : &qemu_on_bus)->sa_sigaction(number, info, context);
 	*word = before;
 }

@@ -51,13 +51,20 @@ uint64_t pp_qemu_swap_signal_mask(uint64_t mask)
 	return old;
 }
 
-/* Reads within one page. Where a sandbox forbids the checked way, the guest is trusted. */
+bool pp_qemu_read_guest(uint64_t address, void *to, size_t size)
+{
+	void *from = (void *)(address + pp_qemu.guest_base); /* NOLINT(performance-no-int-to-ptr) */
+
+	return process_vm_readv(gettid(), &(struct iovec){ to, size }, 1,
+				&(struct iovec){ from, size }, 1, 0) == (ssize_t)size;
+}
+
+/* Where a sandbox forbids the checked way, the guest is trusted. */
 static bool read_guest(uint64_t address, void *to, size_t size)
 {
 	void *from = (void *)(address + pp_qemu.guest_base); /* NOLINT(performance-no-int-to-ptr) */
 
-	if (process_vm_readv(gettid(), &(struct iovec){ to, size }, 1,
-			     &(struct iovec){ from, size }, 1, 0) == (ssize_t)size)
+	if (pp_qemu_read_guest(address, to, size))
 		return true;
 	if (!address || (errno != EPERM && errno != ENOSYS))
 		return false;

@@ -1,68 +1,39 @@
 /* Describes each new block to the recorder, and has QEMU call us when it runs. */
 #include "plugin.h"
 
-#include <Zydis/Zydis.h>
+#include "behaviour.h"
+#include "internals.h"
 
-enum behaviour {
-	SAFE,
-	MAY_FAULT,
-	MAY_RESTART, /* if it is last, only the next block tells whether it has finished */
-	FAULTS,      /* it never completes */
+enum {
+	INSN_MAX = 15, /* bytes */
+};
+
+/* Where a block's instructions lie. */
+struct layout {
+	uint16_t start; /* in its page */
+	uint16_t count;
+	uint8_t sizes[];
 };
 
 static uint32_t next_number;
-
-static bool touches_memory(const ZydisDecodedInstruction *insn, const ZydisDecodedOperand *operands)
-{
-	for (size_t i = 0; i < insn->operand_count; i++)
-		if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
-		    operands[i].mem.type != ZYDIS_MEMOP_TYPE_AGEN)
-			return true;
-	return false;
-}
-
-static enum behaviour behaviour_of(const uint8_t *bytes, size_t size)
-{
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-	ZydisDecodedInstruction insn;
-	ZydisDecoder decoder;
-
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &insn, operands)) ||
-	    insn.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED)
-		return FAULTS;
-	switch (insn.mnemonic) {
-	case ZYDIS_MNEMONIC_UD0:
-	case ZYDIS_MNEMONIC_UD1:
-	case ZYDIS_MNEMONIC_UD2:
-		return FAULTS;
-	case ZYDIS_MNEMONIC_DIV:
-	case ZYDIS_MNEMONIC_IDIV:
-		return MAY_RESTART; /* its fault is not one that on_fault() sees */
-	case ZYDIS_MNEMONIC_FWAIT:
-	case ZYDIS_MNEMONIC_XGETBV:
-		return MAY_FAULT;
-	case ZYDIS_MNEMONIC_NOP:
-		return SAFE;
-	default:
-		break;
-	}
-	if (insn.meta.category == ZYDIS_CATEGORY_STRINGOP &&
-	    insn.attributes &
-		    (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE))
-		return MAY_RESTART;
-	return touches_memory(&insn, operands) || insn.meta.category == ZYDIS_CATEGORY_SYSTEM ||
-			       insn.meta.category == ZYDIS_CATEGORY_IO
-		       ? MAY_FAULT
-		       : SAFE;
-}
+static struct layout *layouts[PP_SOFT_BLOCKS]; /* by number, if faults can be placed */
 
 struct block {
 	struct qemu_plugin_tb *tb;
+	uint64_t address;
 	const uint8_t *bytes;
 	size_t count, size;
 	uint8_t sizes[PP_SOFT_BLOCK_INSNS], behaviours[PP_SOFT_BLOCK_INSNS];
 };
+
+/* A fault that can be placed needs no provision. At the end of a page there may be a fragment. */
+static enum pp_qemu_behaviour behaviour_of(struct pp_bytes insn, uint64_t address)
+{
+	if (pp_qemu_places_faults() && insn.size &&
+	    address % PP_QEMU_PAGE < PP_QEMU_PAGE - INSN_MAX && pp_qemu_is_plain(insn))
+		return PP_QEMU_SAFE;
+	return pp_qemu_behaviour_of(insn);
+}
 
 static void read_block(struct block *block)
 {
@@ -70,10 +41,12 @@ static void read_block(struct block *block)
 
 	for (size_t i = 0; i < listed; i++) {
 		const size_t size = qemu_plugin_insn_size(qemu_plugin_tb_get_insn(block->tb, i));
-		const enum behaviour behaviour = behaviour_of(block->bytes + block->size, size);
+		const enum pp_qemu_behaviour behaviour =
+			behaviour_of((struct pp_bytes){ block->bytes + block->size, size },
+				     block->address + block->size);
 
 		/* This also drops a fragment that QEMU lists, and then leaves for the next page. */
-		if (behaviour == FAULTS && i && i == listed - 1)
+		if (behaviour == PP_QEMU_FAULTS && i && i == listed - 1)
 			break;
 		block->sizes[i] = (uint8_t)size;
 		block->behaviours[i] = (uint8_t)behaviour;
@@ -82,32 +55,64 @@ static void read_block(struct block *block)
 	}
 }
 
-static void post_block(const struct block *block, uint64_t address, uint32_t number)
+static void keep_layout(const struct block *block, uint32_t number)
 {
+	struct layout *layout = pp_alloc(1, sizeof(*layout) + block->count);
+
+	layout->start = (uint16_t)(block->address % PP_QEMU_PAGE);
+	layout->count = (uint16_t)block->count;
+	memcpy(layout->sizes, block->sizes, block->count);
+	free(layouts[number]);
+	layouts[number] = layout;
+}
+
+uint32_t pp_qemu_word_at_fault(uint32_t word, const void *context)
+{
+	const struct layout *layout = layouts[word >> PP_SOFT_BLOCK_SHIFT];
+	uint64_t address;
+
+	if (layout && pp_qemu_place_fault(context, &address))
+		for (uint32_t i = 0, at = layout->start; i < layout->count;
+		     at += layout->sizes[i++])
+			if ((at - address) % PP_QEMU_PAGE == 0)
+				return (word & ~(uint32_t)PP_SOFT_UNBEGUN) | PP_SOFT_FAULTED |
+				       (layout->count - 1 - i);
+	return word | PP_SOFT_FAULTED;
+}
+
+static void post_block(const struct block *block, uint32_t number)
+{
+	const struct pp_soft_range origin = pp_qemu_post_origin(block->address);
+	const bool repeats = block->behaviours[block->count - 1] == PP_QEMU_MAY_RESTART;
 	uint8_t payload[PP_SOFT_PAYLOAD_MAX];
+	size_t size = block->count + block->size;
 
 	memcpy(payload, block->sizes, block->count);
 	memcpy(payload + block->count, block->bytes, block->size);
-	pp_qemu_post_origin(address);
+	if (!origin.inode)
+		size += pp_qemu_read_ahead(block->address,
+					   (struct pp_bytes){ block->bytes, block->size },
+					   origin.end, payload + size);
 	pp_qemu_post((struct pp_soft_message){ PP_SOFT_BLOCK,
-					       .block = { address, number, (uint16_t)block->count,
-							  block->behaviours[block->count - 1] ==
-								  MAY_RESTART } },
-		     (struct pp_bytes){ payload, block->count + block->size });
+					       .block = { block->address, number,
+							  (uint16_t)block->count, repeats } },
+		     (struct pp_bytes){ payload, size });
 }
 
 /*
  * One call covers the instructions up to the next that may fault. If the word is still the same
- * when the block is left, that instruction is where it stopped.
+ * when the block is left, that instruction is where it stopped, unless a fault is placed earlier.
  */
 static void instrument(const struct block *block, uint32_t number)
 {
 	for (size_t first = 0, last; first < block->count; first = last + 1) {
-		for (last = first; last + 1 < block->count && block->behaviours[last] == SAFE;)
+		for (last = first;
+		     last + 1 < block->count && block->behaviours[last] == PP_QEMU_SAFE;)
 			last++;
 
-		const uintptr_t word = number << PP_SOFT_BLOCK_SHIFT | (block->count - 1 - last) |
-				       (block->behaviours[last] == FAULTS ? PP_SOFT_FAULTED : 0);
+		const uintptr_t word =
+			number << PP_SOFT_BLOCK_SHIFT | (block->count - 1 - last) |
+			(block->behaviours[last] == PP_QEMU_FAULTS ? PP_SOFT_FAULTED : 0);
 		void *data = (void *)word; /* NOLINT(performance-no-int-to-ptr) */
 
 		if (first)
@@ -128,11 +133,10 @@ void pp_qemu_on_translate(qemu_plugin_id_t id, struct qemu_plugin_tb *tb)
 
 	const struct qemu_plugin_insn *first = qemu_plugin_tb_get_insn(tb, 0);
 	const uint64_t address = qemu_plugin_insn_vaddr(first);
-	struct block block = { tb, qemu_plugin_insn_haddr(first) };
+	struct block block = { tb, address, qemu_plugin_insn_haddr(first) };
 
 	if (!pp_qemu.number) {
 		pp_qemu.guest_base = (uintptr_t)block.bytes - address;
-		pp_qemu.program = realpath(qemu_plugin_path_to_binary(), NULL);
 		pp_qemu_start();
 	}
 	/* The vsyscall page has no bytes: QEMU emulates each call as a whole. */
@@ -146,7 +150,9 @@ void pp_qemu_on_translate(qemu_plugin_id_t id, struct qemu_plugin_tb *tb)
 	read_block(&block);
 	if (!block.count)
 		return;
-	post_block(&block, address, next_number);
+	if (pp_qemu_places_faults())
+		keep_layout(&block, next_number);
+	post_block(&block, next_number);
 	instrument(&block, next_number++);
 }
 

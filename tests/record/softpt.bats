@@ -83,6 +83,10 @@ faults_are_exact() {
 	faults_are_exact 0 "$STATIC" faults
 }
 
+@test "faults are exact too where QEMU offers only its plugin interface" {
+	PERFPIPE_QEMU_PLAIN=1 faults_are_exact 0 "$STATIC" faults
+}
+
 @test "a crash in the middle of a block" {
 	faults_are_exact 139 "$STATIC" crash
 	contains "$(notes out)" "was killed by signal 11"
@@ -127,6 +131,38 @@ faults_are_exact() {
 	trace -o out -- "$STATIC" overwrites vdso
 	contains "$(by dso out)" "[vdso] 2"
 	equal "$(by dso out | awk '/JIT/ { print $NF }')" 4
+}
+
+@test "a generated function is one mapping, and one row even when it is patched" {
+	rows() { pt-decode out | symbolize | histo --sort sym --format ndjson | jq 'select(.sym == "generated").samples'; }
+	program soft_jit -static
+	trace -o out -- ./soft_jit >maps
+	equal "$(rows)" 550002
+	equal "$(rec-cat --ndjson out | grep -c '"change":"map".*JIT')" 1
+	trace -o out -- ./soft_jit patch >>maps
+	equal "$(rows)" 1100004
+	xargs rm <maps
+}
+
+# Prints the largest difference between a call's nanoseconds and its instructions.
+worst_timing() {
+	pcap-record -e "soft_pt/$1/u" -- "$STATIC" calls | pt-decode --calls | symbolize | rec-filter --sym fibonacci |
+		rec-cat -F duration,insn_cnt | awk '{ d = $1 * 1e9 - $2; d = d < 0 ? -d : d; if (d > m) m = d } END { printf "%.0f", m }'
+}
+
+@test "calls are timed to mtc_period" {
+	between "$(worst_timing '')" 1 160
+	between "$(worst_timing mtc_period=0)" 0 16
+	between "$(worst_timing mtc=0)" 256 2200
+}
+
+@test "perf reads the same times from the timing packets" {
+	need_perf
+	trace -o out -- "$STATIC" calls
+	rec-export --format perf -o perf.data out
+	perf script -i perf.data --itrace=cre --ns -F time | tr -d ' :' | uniq >expected
+	(($(wc -l <expected) > 100))
+	pt-decode --itrace=cre out | rec-cat -F time | tr -d ' ' | uniq | same - expected
 }
 
 @test "arguments, environment, stdin and status pass through" {

@@ -24,6 +24,7 @@ struct pp_soft_block {
 	uint32_t text;   /* where its process keeps the instructions' sizes, then their bytes */
 	uint32_t origin;
 	uint16_t size, count;
+	uint16_t ahead; /* bytes that followed it in memory, and follow it in the text */
 	uint8_t last_size, exit;
 	bool pristine; /* all its bytes are those of the origin's file */
 };

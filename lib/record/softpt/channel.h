@@ -21,7 +21,8 @@ enum {
 	PP_SOFT_RING_WORDS = 1 << 17,
 	PP_SOFT_QUEUE_BYTES = 1 << 20,
 	PP_SOFT_BLOCK_INSNS = 512, /* QEMU's limit */
-	PP_SOFT_PAYLOAD_MAX = PP_SOFT_BLOCK_INSNS * 16,
+	PP_SOFT_AHEAD_MAX = 16 << 10,
+	PP_SOFT_PAYLOAD_MAX = PP_SOFT_BLOCK_INSNS * 16 + PP_SOFT_AHEAD_MAX,
 };
 
 /* A word is a block's number, and how far the thread got in it. */
@@ -41,7 +42,7 @@ enum pp_soft_message_type {
 	PP_SOFT_EXEC_FAILED,
 	PP_SOFT_UNTRACED, /* payload: what will run without the emulator, and why */
 	PP_SOFT_ORIGIN,   /* where the next blocks lie. Payload: the file's path, if any */
-	PP_SOFT_BLOCK,    /* payload: the size of each instruction, then their bytes */
+	PP_SOFT_BLOCK,    /* payload: the size of each instruction, their bytes, any that follow */
 	PP_SOFT_HANDLER,  /* a signal handler was installed */
 	PP_SOFT_PROGRESS, /* says only how far the ring has got */
 };

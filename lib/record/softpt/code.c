@@ -1,11 +1,13 @@
 #include "record/softpt/code.h"
 
+#include "base/search.h"
 #include "code/x86/insn.h"
 
 #define COPY_VEC(to, from)                                                                         \
 	do                                                                                         \
-		for (size_t at = 0; at < (from)->count; at++)                                      \
-			PP_VEC_PUSH(to, (from)->items[at]);                                        \
+		if ((from)->count)                                                                 \
+			memcpy(PP_VEC_EXTEND(to, (from)->count), (from)->items,                    \
+			       (from)->count * sizeof(*(from)->items));                            \
 	while (0)
 
 /* Whole instructions of a block. */
@@ -108,7 +110,7 @@ bool pp_soft_code_add_block(struct pp_soft_code *code, const struct pp_soft_mess
 		return false;
 	for (size_t i = 0; i < count; i++)
 		size += payload.data[i];
-	if (count + size != payload.size)
+	if (count + size > payload.size)
 		return false;
 	if (!number)
 		code->blocks.count = code->texts.size = 0;
@@ -119,10 +121,11 @@ bool pp_soft_code_add_block(struct pp_soft_code *code, const struct pp_soft_mess
 		.origin = code->origin,
 		.size = (uint16_t)size,
 		.count = (uint16_t)count,
+		.ahead = (uint16_t)(payload.size - count - size),
 		.last_size = payload.data[count - 1],
 	};
 	const struct pp_x86_insn last = pp_x86_decode(
-		(struct pp_bytes){ payload.data + payload.size - block.last_size, block.last_size },
+		(struct pp_bytes){ payload.data + count + size - block.last_size, block.last_size },
 		pp_soft_block_last(&block), 64);
 
 	block.exit = (uint8_t)(message->block.repeats ? PP_SOFT_REPEAT : exit_of(last.kind));
@@ -193,31 +196,41 @@ static bool is_related(const struct pp_soft_code *code, pp_id source,
 	return source && a->file == b->file && file_offset(a, 0) == file_offset(b, 0);
 }
 
-static bool is_shown(const struct pp_soft_code *code, struct span insn)
+static bool is_shown(const struct pp_soft_code *code, struct span span)
 {
-	const pp_id id = source_at(code, insn.address);
+	struct pp_range same = PP_WHOLE_RANGE;
+	const pp_id id = pp_space_find_around(&code->shown, span.address, PP_NOW, &same);
 	const struct pp_soft_source *source = &code->sources.items[id];
 
-	for (size_t i = 1; i < insn.bytes.size; i++)
-		if (source_at(code, insn.address + i) != id)
-			return false;
-	if (!is_related(code, id, insn.block))
+	if (!pp_range_holds(same, span.address + span.bytes.size - 1) ||
+	    !is_related(code, id, span.block))
 		return false;
 	if (!source->image_size)
-		return is_in_file(code, insn);
-	return !memcmp(code->images.data + source->image + (insn.address - source->start),
-		       insn.bytes.data, insn.bytes.size);
+		return is_in_file(code, span);
+	return !memcmp(code->images.data + source->image + (span.address - source->start),
+		       span.bytes.data, span.bytes.size);
 }
 
-bool pp_soft_code_check(struct pp_soft_code *code, struct pp_soft_block *block)
+/* A block may lie in several regions, but an instruction may not. */
+static bool is_block_shown(const struct pp_soft_code *code, const struct pp_soft_block *block)
 {
-	struct span insn = start_of(code, block);
+	struct span insn = start_of(code, block), whole = insn;
 
-	for (size_t i = 0; i < block->count && block->epoch != code->epoch; i++) {
+	whole.bytes.size = block->size;
+	if (is_shown(code, whole))
+		return true;
+	for (size_t i = 0; i < block->count; i++) {
 		insn = advance(code, insn, i);
 		if (!is_shown(code, insn))
 			return false;
 	}
+	return true;
+}
+
+bool pp_soft_code_check(struct pp_soft_code *code, struct pp_soft_block *block)
+{
+	if (block->epoch != code->epoch && !is_block_shown(code, block))
+		return false;
 	/* A handler's first block stays off the fast way, which takes it for a target. */
 	if (!pp_soft_code_is_handler(code, block->address))
 		block->epoch = code->epoch;
@@ -290,6 +303,28 @@ static void show_span(struct pp_soft_code *code, struct span span, struct audien
 	replace(code, source, span.address + span.bytes.size, to);
 }
 
+/* How much of what follows a block is worth showing with it: all up to a region that is right. */
+static size_t size_ahead(const struct pp_soft_code *code, const struct pp_soft_block *block)
+{
+	const uint64_t start = pp_soft_block_end(block), end = start + block->ahead;
+	const uint8_t *bytes = start_of(code, block).bytes.data + block->size;
+
+	for (size_t i = PP_VEC_RANK(&code->shown.live, end, start); i < code->shown.live.count;
+	     i++) {
+		const struct pp_region region = code->shown.live.items[i];
+
+		if (region.start >= end)
+			break;
+		if (region.start >= start &&
+		    is_shown(code, (struct span){ block,
+						  region.start,
+						  { bytes + (region.start - start),
+						    PP_MIN(region.end, end) - region.start } }))
+			return region.start - start;
+	}
+	return block->ahead;
+}
+
 void pp_soft_code_show(struct pp_soft_code *code, const struct pp_soft_block *block,
 		       struct pp_soft_output *output, const struct pp_soft_task *task)
 {
@@ -300,6 +335,11 @@ void pp_soft_code_show(struct pp_soft_code *code, const struct pp_soft_block *bl
 	if (origin->range.inode && !is_related(code, source_at(code, block->address), block))
 		replace(code, (struct pp_soft_source){ block->origin, origin->range.start },
 			origin->range.end, to);
+	if (block->ahead) {
+		insn.bytes.size = block->size + size_ahead(code, block);
+		show_span(code, insn, to);
+		return;
+	}
 	for (size_t i = 0; i < block->count; i++) {
 		insn = advance(code, insn, i);
 		if (is_shown(code, insn)) {

@@ -3,7 +3,10 @@
 #include "record/softpt/channel.h"
 
 enum {
-	TSC_PERIOD = 2048,      /* instructions */
+	TIME_PERIOD = 2048, /* instructions */
+	MTC_VALUES = 256,
+	BYTES_PER_INSN = 8, /* of trace, at most, on average */
+	PREFETCH_WORDS = 8,
 	PSB_PERIOD_UNIT = 2048, /* bytes */
 };
 
@@ -84,8 +87,48 @@ static void interrupt(struct pp_soft_encoder *encoder, uint64_t address)
 	turn_off(encoder);
 }
 
+static void note_time(struct pp_soft_encoder *encoder, uint64_t time)
+{
+	const unsigned int shift = encoder->event->mtc_period;
+
+	encoder->told = time;
+	encoder->next_mtc = encoder->event->mtc ? ((time >> shift) + 1) << shift : UINT64_MAX;
+}
+
+static void put_tsc(struct pp_soft_encoder *encoder, uint64_t time)
+{
+	pp_soft_put_tsc(&encoder->out, time);
+	if (encoder->event->mtc)
+		pp_soft_put_tma(&encoder->out, time);
+	note_time(encoder, time);
+}
+
+/* Decoders take a gap in the MTCs for dropped packets, unless their eight bits have come round. */
+static void put_time(struct pp_soft_encoder *encoder, uint64_t time)
+{
+	const unsigned int shift = encoder->event->mtc_period;
+
+	if (time < encoder->next_mtc || (time >> shift) - (encoder->told >> shift) >= MTC_VALUES) {
+		put_tsc(encoder, time);
+		return;
+	}
+	pp_soft_put(&encoder->out, PP_PT_OPC_MTC, time >> shift, 1);
+	note_time(encoder, time);
+}
+
+/*
+ * Hardware writes an MTC in each period. Only those before a call or a return bear on the length
+ * of a call, so the others are left out. The clock has counted that instruction already.
+ */
+static inline void time_transfer(struct pp_soft_encoder *encoder)
+{
+	if (encoder->totals->clock > encoder->next_mtc)
+		put_time(encoder, encoder->totals->clock - 1);
+}
+
 static inline void push_return(struct pp_soft_encoder *encoder, uint64_t address)
 {
+	time_transfer(encoder);
 	encoder->returns[encoder->return_top++ % PP_SOFT_RETURN_DEPTH] = address;
 	encoder->return_depth += encoder->return_depth < PP_SOFT_RETURN_DEPTH;
 }
@@ -111,6 +154,7 @@ static inline bool is_expected_return(const struct pp_soft_encoder *encoder, uin
 /* Decoders differ on whether a return with a TIP pops their stack, so none is used after it. */
 static inline void put_return(struct pp_soft_encoder *encoder, uint64_t address)
 {
+	time_transfer(encoder);
 	if (is_expected_return(encoder, address) && !encoder->event->noretcomp) {
 		encoder->return_top--;
 		encoder->return_depth--;
@@ -214,6 +258,11 @@ void pp_soft_encode_leave(struct pp_soft_encoder *encoder, uint64_t address, boo
 		pp_soft_encode_stop(encoder);
 }
 
+void pp_soft_encode_switch(struct pp_soft_encoder *encoder)
+{
+	encoder->next_mtc = UINT64_MAX;
+}
+
 void pp_soft_encode_pause(struct pp_soft_encoder *encoder, uint64_t address)
 {
 	if (is_on(encoder))
@@ -221,24 +270,18 @@ void pp_soft_encode_pause(struct pp_soft_encoder *encoder, uint64_t address)
 	encoder->return_depth = 0;
 }
 
-static inline bool psb_is_due(const struct pp_soft_encoder *encoder)
+static uint64_t size_so_far(const struct pp_soft_encoder *encoder)
 {
-	return encoder->offset + encoder->out.bytes.size >= encoder->next_psb;
-}
-
-static void put_time(struct pp_soft_encoder *encoder)
-{
-	pp_soft_put_tsc(&encoder->out, encoder->totals->clock);
-	encoder->next_tsc = encoder->totals->clock + TSC_PERIOD;
+	return encoder->offset + encoder->out.bytes.size;
 }
 
 static void put_psb(struct pp_soft_encoder *encoder, uint64_t address)
 {
-	encoder->next_psb = encoder->offset + encoder->out.bytes.size +
-			    ((uint64_t)PSB_PERIOD_UNIT << encoder->event->psb_period);
+	encoder->next_psb =
+		size_so_far(encoder) + ((uint64_t)PSB_PERIOD_UNIT << encoder->event->psb_period);
 	encoder->return_depth = 0;
 	pp_soft_put_psb(&encoder->out);
-	put_time(encoder);
+	put_tsc(encoder, encoder->totals->clock);
 	pp_soft_put_64_bit_mode(&encoder->out);
 	if (is_on(encoder))
 		pp_soft_put_ip(&encoder->out, PP_PT_OPC_FUP, address);
@@ -247,16 +290,24 @@ static void put_psb(struct pp_soft_encoder *encoder, uint64_t address)
 
 static inline bool status_is_due(const struct pp_soft_encoder *encoder)
 {
-	return (encoder->totals->clock >= encoder->next_tsc || psb_is_due(encoder)) &&
-	       !encoder->back_count;
+	return encoder->totals->clock >= encoder->next_status && !encoder->back_count;
 }
 
+/* While tracing is off, mappings may have changed, so the time must be exact. */
 static void put_status(struct pp_soft_encoder *encoder, uint64_t address)
 {
-	if (psb_is_due(encoder))
+	const uint64_t now = encoder->totals->clock;
+
+	if (size_so_far(encoder) >= encoder->next_psb)
 		put_psb(encoder, address);
-	else
-		put_time(encoder);
+	else if (!is_on(encoder))
+		put_tsc(encoder, now);
+	else if (now >= encoder->told + TIME_PERIOD)
+		put_time(encoder, now);
+
+	const uint64_t room = encoder->next_psb - PP_MIN(encoder->next_psb, size_so_far(encoder));
+
+	encoder->next_status = PP_MIN(encoder->told + TIME_PERIOD, now + room / BYTES_PER_INSN);
 }
 
 /* If a handler returns to just after an interrupted REP instruction, that had finished. */
@@ -303,6 +354,10 @@ size_t pp_soft_encode_words(struct pp_soft_encoder *encoder, const uint32_t *wor
 
 		const struct pp_soft_block *block = &blocks[number];
 
+		if (taken + PREFETCH_WORDS < count)
+			__builtin_prefetch(
+				&blocks[PP_MIN(words[taken + PREFETCH_WORDS] >> PP_SOFT_BLOCK_SHIFT,
+					       block_count)]);
 		if (PP_UNLIKELY(block->epoch != epoch || block->exit == PP_SOFT_FAR ||
 				!follow(encoder, from, block->address)))
 			break;

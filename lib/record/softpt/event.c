@@ -15,7 +15,8 @@ enum {
 	CONFIG_TSC = 1 << 10,
 	CONFIG_NORETCOMP = 1 << 11,
 	CONFIG_BRANCH = 1 << 13,
-	CONFIG_MTC_PERIOD = 15 << 14,
+	CONFIG_MTC_PERIOD_SHIFT = 14,
+	CONFIG_MTC_PERIOD = 15 << CONFIG_MTC_PERIOD_SHIFT,
 	CONFIG_PSB_PERIOD_SHIFT = 24,
 };
 
@@ -28,6 +29,8 @@ enum {
 	INFO_NORETCOMP_BIT = 6,
 	INFO_MTC_BIT = 10,
 	INFO_MTC_PERIOD_BITS = 11,
+	INFO_TSC_NUMERATOR = 12,
+	INFO_TSC_DENOMINATOR = 13,
 	INFO_CYC_BIT = 14,
 	INFO_WORDS = 17,
 };
@@ -36,6 +39,8 @@ enum {
 	PMU_TYPE = 8, /* any dynamic type serves */
 	DEFAULT_PSB_PERIOD = 3,
 	PSB_PERIOD_MAX = 15,
+	DEFAULT_MTC_PERIOD = 7,
+	MTC_PERIOD_MAX = 8, /* beyond it, an MTC has bits that a TMA lacks */
 };
 
 bool pp_soft_event_matches(const char *text)
@@ -45,21 +50,30 @@ bool pp_soft_event_matches(const char *text)
 
 static int parse_term(struct pp_soft_event *event, char *term, struct pp_error *error)
 {
+	const struct {
+		const char *name;
+		unsigned int *value, limit;
+	} terms[] = {
+		{ "mtc", &event->mtc, 1 },
+		{ "mtc_period", &event->mtc_period, MTC_PERIOD_MAX },
+		{ "noretcomp", &event->noretcomp, 1 },
+		{ "psb_period", &event->psb_period, PSB_PERIOD_MAX },
+	};
 	const char *name = strsep(&term, "=");
-	const bool is_period = !strcmp(name, "psb_period");
-	const unsigned int limit = is_period ? PSB_PERIOD_MAX : 1;
 	uint64_t value = 1;
 
-	if (!is_period && strcmp(name, "noretcomp") != 0)
-		return pp_fail(error, NAME " has no term '%s'; it has noretcomp and psb_period",
-			       name);
-	if (term && (!pp_parse_u64(term, &value) || value > limit))
-		return pp_fail(error, NAME ": %s is 0 to %u, not '%s'", name, limit, term);
-	if (is_period)
-		event->psb_period = (unsigned int)value;
-	else
-		event->noretcomp = value;
-	return 0;
+	for (size_t i = 0; i < PP_COUNT(terms); i++) {
+		if (strcmp(name, terms[i].name) != 0)
+			continue;
+		if (term && (!pp_parse_u64(term, &value) || value > terms[i].limit))
+			return pp_fail(error, NAME ": %s is 0 to %u, not '%s'", name,
+				       terms[i].limit, term);
+		*terms[i].value = (unsigned int)value;
+		return 0;
+	}
+	return pp_fail(error,
+		       NAME " has no term '%s'; it has mtc, mtc_period, noretcomp and psb_period",
+		       name);
 }
 
 static int parse_suffix(struct pp_soft_event *event, char *suffix, struct pp_error *error)
@@ -87,7 +101,10 @@ int pp_soft_event_parse(struct pp_soft_event *event, const char *text, struct pp
 {
 	char *copy = pp_strdup(text);
 
-	*event = (struct pp_soft_event){ .name = text, .psb_period = DEFAULT_PSB_PERIOD };
+	*event = (struct pp_soft_event){ .name = text,
+					 .mtc = 1,
+					 .mtc_period = DEFAULT_MTC_PERIOD,
+					 .psb_period = DEFAULT_PSB_PERIOD };
 
 	const int result = parse_suffix(event, copy + strlen(NAME), error);
 
@@ -102,6 +119,8 @@ pp_id pp_soft_event_define(const struct pp_soft_event *event, struct pp_defs *de
 		.size = PERF_ATTR_SIZE_VER5,
 		.config = CONFIG_PT | CONFIG_TSC | CONFIG_BRANCH |
 			  (event->noretcomp ? CONFIG_NORETCOMP : 0) |
+			  (event->mtc ? CONFIG_MTC | event->mtc_period << CONFIG_MTC_PERIOD_SHIFT
+				      : 0) |
 			  event->psb_period << CONFIG_PSB_PERIOD_SHIFT,
 		.sample_period = 1,
 		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
@@ -118,6 +137,8 @@ pp_id pp_soft_event_define(const struct pp_soft_event *event, struct pp_defs *de
 		[INFO_NORETCOMP_BIT] = CONFIG_NORETCOMP,
 		[INFO_MTC_BIT] = CONFIG_MTC,
 		[INFO_MTC_PERIOD_BITS] = CONFIG_MTC_PERIOD,
+		[INFO_TSC_NUMERATOR] = 1,
+		[INFO_TSC_DENOMINATOR] = 1,
 		[INFO_CYC_BIT] = CONFIG_CYC,
 	};
 

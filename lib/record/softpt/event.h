@@ -5,9 +5,10 @@
 #include "stream/defs.h"
 
 struct pp_soft_event {
-	const char *name; /* as written; borrowed */
-	bool noretcomp;
-	unsigned int psb_period; /* a PSB every 2^(11 + psb_period) bytes */
+	const char *name;            /* as written; borrowed */
+	unsigned int noretcomp, mtc; /* 0 or 1 */
+	unsigned int mtc_period;     /* calls and returns are timed to 2^mtc_period instructions */
+	unsigned int psb_period;     /* a PSB every 2^(11 + psb_period) bytes */
 };
 
 /* The TSC counts instructions from here, and a tick is a nanosecond. */

@@ -2,11 +2,24 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "code/elf/file.h"
 #include "record/softpt/channel.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum {
+	PAGE_BYTES = 4096,
+	PAGE_SLOT_BITS = 12,
+};
+
+struct pp_soft_page {
+	const struct pp_soft_file *file;
+	uint64_t number;
+	size_t size;
+	uint8_t bytes[PAGE_BYTES];
+};
 
 static const struct pp_soft_file vdso = { (char[]){ PP_SOFT_VDSO } };
 
@@ -26,6 +39,7 @@ void pp_soft_files_free(struct pp_soft_files *files)
 		free(files->list.items[i]);
 	}
 	PP_VEC_FREE(&files->list);
+	free(files->pages);
 }
 
 static const struct pp_soft_file *add_file(struct pp_soft_files *files, const char *path)
@@ -67,19 +81,46 @@ const struct pp_soft_file *pp_soft_files_find(struct pp_soft_files *files, const
 }
 
 /* Read, not mapped: the workload may truncate the file at any time. */
-bool pp_soft_file_holds(struct pp_soft_files *files, const struct pp_soft_file *file,
-			uint64_t offset, struct pp_bytes bytes)
+static const struct pp_soft_page *page_of(struct pp_soft_files *files,
+					  const struct pp_soft_file *file, uint64_t number)
 {
-	uint8_t found[PP_SOFT_PAYLOAD_MAX];
+	if (!files->pages)
+		files->pages = pp_alloc(1 << PAGE_SLOT_BITS, sizeof(*files->pages));
 
-	if (file == &vdso)
-		return false;
+	struct pp_soft_page *page =
+		&files->pages[(pp_hash_mix(file->inode, 0) + number) % (1 << PAGE_SLOT_BITS)];
+
+	if (page->file == file && page->number == number)
+		return page;
 	if (files->open != file) {
 		close_file(files);
 		files->open = file;
 		files->fd = pp_open_regular(file->path);
 	}
-	return bytes.size <= sizeof(found) &&
-	       pread(files->fd, found, bytes.size, (off_t)offset) == (ssize_t)bytes.size &&
-	       !memcmp(found, bytes.data, bytes.size);
+
+	const ssize_t size =
+		pread(files->fd, page->bytes, PAGE_BYTES, (off_t)(number * PAGE_BYTES));
+
+	page->file = file;
+	page->number = number;
+	page->size = size < 0 ? 0 : (size_t)size;
+	return page;
+}
+
+bool pp_soft_file_holds(struct pp_soft_files *files, const struct pp_soft_file *file,
+			uint64_t offset, struct pp_bytes bytes)
+{
+	if (file == &vdso)
+		return false;
+	for (size_t done = 0, size; done < bytes.size; done += size) {
+		const struct pp_soft_page *page =
+			page_of(files, file, (offset + done) / PAGE_BYTES);
+		const size_t at = (offset + done) % PAGE_BYTES;
+
+		size = PP_MIN(bytes.size - done, PAGE_BYTES - at);
+		if (at + size > page->size ||
+		    memcmp(page->bytes + at, bytes.data + done, size) != 0)
+			return false;
+	}
+	return true;
 }

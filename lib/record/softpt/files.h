@@ -14,6 +14,7 @@ struct pp_soft_files {
 	PP_VEC(struct pp_soft_file *) list;
 	const struct pp_soft_file *open; /* the one that `fd` belongs to */
 	int fd;
+	struct pp_soft_page *pages; /* some that were read */
 };
 
 void pp_soft_files_free(struct pp_soft_files *files);

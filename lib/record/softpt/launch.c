@@ -166,6 +166,8 @@ struct pp_soft_launch pp_soft_launch_plan(const struct pp_soft_emulator *emulato
 		pp_buf_printf(&option, "%s%s,channel=%s,name=", emulator->plugin, plugin_options,
 			      emulator->channel);
 		pp_buf_hex_bytes(&option, pp_bytes_of(pp_basename(path)));
+		pp_buf_text(&option, ",program=");
+		pp_buf_hex_bytes(&option, pp_bytes_of(command.list.items[0]));
 
 		const char *const options[] = {
 			emulator->path,

@@ -144,6 +144,7 @@ bool pp_soft_thread_run(struct pp_soft_tasks *tasks, struct pp_soft_thread *thre
 		if (switched) {
 			send_packets(tasks, tasks->running);
 			tasks->running = thread;
+			pp_soft_encode_switch(&thread->encoder);
 		} else {
 			at += pp_soft_encode_words(&thread->encoder, words + at, count - at,
 						   code->blocks.items, code->blocks.count,
