@@ -139,18 +139,27 @@ static int add_clause(char *text, struct pp_buf *out, struct pp_error *error)
 	return result;
 }
 
+int pp_resolve_address_filters(const char *text, struct pp_buf *out, struct pp_error *error)
+{
+	char *copy = pp_strdup(text);
+	int result = 0;
+
+	for (char *rest = copy, *clause; result == 0 && (clause = strsep(&rest, ","));)
+		result = add_clause(clause, out, error);
+	free(copy);
+	return result;
+}
+
 static int add_address_filters(struct pp_request *request, const char *text, struct pp_buf *out,
 			       struct pp_error *error)
 {
 	const uint64_t most = pp_pmu_number(request->pmu, ".", "nr_addr_filters", 10);
-	char *copy = pp_strdup(text);
 	uint64_t count = 1;
-	int result = 0;
 
 	pp_buf_text(out, request->filter ? request->filter : "");
-	for (char *rest = copy, *clause; result == 0 && (clause = strsep(&rest, ","));)
-		result = add_clause(clause, out, error);
-	free(copy);
+
+	const int result = pp_resolve_address_filters(text, out, error);
+
 	for (size_t i = 0; i < out->size; i++)
 		count += out->data[i] == ',';
 	if (result == 0 && count > most)

@@ -2,6 +2,7 @@
  * follows. */
 #pragma once
 
+#include "base/buf.h"
 #include "base/error.h"
 #include "record/events/request.h"
 
@@ -11,3 +12,7 @@
  */
 PP_CHECKED int pp_request_add_filter(struct pp_request *request, const char *text,
 				     struct pp_error *error);
+
+/* Appends address filters to a list, in the kernel's form. */
+PP_CHECKED int pp_resolve_address_filters(const char *text, struct pp_buf *out,
+					  struct pp_error *error);
