@@ -5,6 +5,7 @@ lists_for_demo := demo
 lists_for_test := test
 lists_for_bench := test bench
 lists_for_deb := deb
+lists_for_qemu := qemu
 lists_for_lint := test lint
 lists_for_format := lint
 lists_for_fuzz := test fuzz
@@ -18,3 +19,4 @@ DEPS_LISTS = build $(foreach goal,$(or $(DEPS_FOR),test),$(lists_for_$(goal)))
 
 deps:
 	@scripts/install-packages $(DEPS_LISTS:%=deps/%.txt) $(DEPS)
+	@$(PROVIDE_QEMU)

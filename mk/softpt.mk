@@ -7,6 +7,17 @@ SOFT_PT_SOURCES := $(wildcard cmd/qemu-plugin/*.c) lib/record/softpt/channel.c l
 
 all: $(SOFT_PT_PLUGIN)
 
+# Where the system's QEMU takes no plugins, `make deps` builds one, which lies beside the plugin.
+SOFT_PT_DIRECTORY := $(BUILD)/lib/perfpipe
+PROVIDE_QEMU = ! scripts/build-qemu --needed $(SOFT_PT_DIRECTORY) || \
+	{ scripts/install-packages deps/qemu.txt && scripts/build-qemu $(SOFT_PT_DIRECTORY); } || \
+	echo "make deps: all but soft_pt will work" >&2
+
+.PHONY: qemu
+
+qemu:
+	@scripts/build-qemu $(SOFT_PT_DIRECTORY)
+
 $(BUILD)/obj/pic/%.o: %.c | $(BUILD)/have-packages
 	@mkdir -p $(@D)
 	@echo "CC $< (plugin)"

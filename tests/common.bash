@@ -34,8 +34,9 @@ need_perf() { perf --version >/dev/null 2>&1 || missing "perf does not run here"
 
 # Some systems package QEMU without plugins.
 need_soft_pt() {
-	[[ $(uname -m) == x86_64 && $("${PERFPIPE_QEMU:-qemu-x86_64}" -h 2>&1) == *$'\n-plugin'* ]] ||
+	if [[ $(uname -m) != x86_64 ]] || "$ROOT/scripts/build-qemu" --needed "$BUILD/lib/perfpipe"; then
 		missing "needs x86-64, and a qemu-x86_64 with plugins"
+	fi
 }
 
 need_sampling() {
