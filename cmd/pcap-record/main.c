@@ -16,14 +16,6 @@ static int record_with_kernel(const struct recording_options *options)
 	return status;
 }
 
-static int record_with_emulator(const struct recording_options *options, const char *event)
-{
-	if (options->events.list.count > 1 || has_kernel_options(options))
-		pp_usage_error(
-			"soft_pt traces one command under an emulator; it takes no other event, filter, target or sampling option (for stacks, use pt-decode --stacks)");
-	return soft_record(event, options->command, options->argv, &options->output);
-}
-
 static int run(const struct recording_options *options)
 {
 	if (options->list)
@@ -31,7 +23,10 @@ static int run(const struct recording_options *options)
 								       : options->list);
 	for (size_t i = 0; i < options->events.list.count; i++)
 		if (soft_is_event(options->events.list.items[i].text))
-			return record_with_emulator(options, options->events.list.items[i].text);
+			return soft_record(options);
+	if (options->inside)
+		pp_usage_error(
+			"--inside needs -e soft_pt//u; of a hardware trace, pt-decode --inside takes the same part");
 	return record_with_kernel(options);
 }
 

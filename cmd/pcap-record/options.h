@@ -25,6 +25,7 @@ struct recording_options {
 	struct waits waits;
 	struct pp_target target;
 	bool all_cpus;
+	const char *inside;       /* a glob of functions, or NULL */
 	uint64_t delay, duration; /* nanoseconds */
 	struct pp_buffer_sizes sizes;
 	bool snapshot_at_exit;

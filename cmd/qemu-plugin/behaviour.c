@@ -1,6 +1,7 @@
 #include "behaviour.h"
 
 #include <Zydis/Zydis.h>
+#include <string.h>
 
 static bool touches_memory(const ZydisDecodedInstruction *insn, const ZydisDecodedOperand *operands)
 {
@@ -105,5 +106,51 @@ bool pp_qemu_is_plain(struct pp_bytes insn)
 		return reg < 3 || reg == 4 || reg == 6;
 	default:
 		return false;
+	}
+}
+
+static bool is_prefix(uint8_t byte)
+{
+	return (byte & 0xf0) == 0x40 ||
+	       (byte && strchr("\x26\x2e\x36\x3e\x64\x65\x66\x67\xf2\xf3", byte));
+}
+
+enum pp_qemu_ending pp_qemu_ending_of(struct pp_bytes insn)
+{
+	bool repeated = false;
+	size_t at = 0;
+
+	if (!insn.size)
+		return PP_QEMU_OTHER;
+	for (; at + 1 < insn.size && is_prefix(insn.data[at]); at++)
+		repeated |= insn.data[at] >= 0xf2;
+
+	const unsigned int next = at + 1 < insn.size ? insn.data[at + 1] : 0, reg = next >> 3 & 7;
+	const enum pp_qemu_ending jump =
+		insn.data[insn.size - 1] >> 7 ? PP_QEMU_MAY_LOOP : PP_QEMU_OTHER;
+
+	switch (insn.data[at]) {
+	case 0x0f: /* Jcc */
+		return next >> 4 == 8 ? jump : PP_QEMU_OTHER;
+	case 0x70 ... 0x7f: /* Jcc */
+	case 0xe0 ... 0xe3: /* LOOP */
+	case 0xe9:          /* JMP */
+	case 0xeb:
+		return jump;
+	case 0xa4 ... 0xa5: /* MOVS */
+	case 0xaa ... 0xab: /* STOS */
+		return repeated ? PP_QEMU_REP_STORE : PP_QEMU_OTHER;
+	case 0xa6 ... 0xa7: /* CMPS */
+		return repeated ? PP_QEMU_REP_COMPARE : PP_QEMU_OTHER;
+	case 0xac ... 0xaf: /* LODS, SCAS */
+		return repeated ? PP_QEMU_REP_LOAD : PP_QEMU_OTHER;
+	case 0xc2 ... 0xc3:
+		return PP_QEMU_RETURN;
+	case 0xe8:
+		return PP_QEMU_CALL;
+	case 0xff:
+		return reg == 2 ? PP_QEMU_CALL : reg == 4 ? PP_QEMU_MAY_LOOP : PP_QEMU_OTHER;
+	default:
+		return PP_QEMU_OTHER;
 	}
 }

@@ -17,3 +17,16 @@ enum pp_qemu_behaviour pp_qemu_behaviour_of(struct pp_bytes insn);
  * without a check of alignment. Any fault of theirs is a fault of the translated code itself.
  */
 bool pp_qemu_is_plain(struct pp_bytes insn);
+
+/* What matters of an instruction that ends a block. */
+enum pp_qemu_ending {
+	PP_QEMU_OTHER,
+	PP_QEMU_CALL,
+	PP_QEMU_RETURN,
+	PP_QEMU_MAY_LOOP, /* a jump backwards, or to anywhere */
+	PP_QEMU_REP_STORE,
+	PP_QEMU_REP_LOAD,
+	PP_QEMU_REP_COMPARE,
+};
+
+enum pp_qemu_ending pp_qemu_ending_of(struct pp_bytes insn);

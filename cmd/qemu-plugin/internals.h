@@ -17,3 +17,14 @@ bool pp_qemu_places_faults(void);
  * sure. False if the fault was not in translated code.
  */
 bool pp_qemu_place_fault(const void *context, uint64_t *address);
+
+/* Call it when the program's first block, at `entry`, is being translated. */
+void pp_qemu_find_registers(uint64_t entry);
+
+/* Where a thread's stack pointer is kept. It is right whenever a block begins. */
+bool pp_qemu_tells_sp(void);
+const uint64_t *pp_qemu_sp(unsigned int vcpu);
+
+/* After the thread's present block, stops all threads, and if `wanted` drops all translations. */
+bool pp_qemu_flushes(void);
+void pp_qemu_flush_if(unsigned int vcpu, bool (*wanted)(void));

@@ -5,14 +5,9 @@
 
 #include <elf.h>
 
-struct origin {
-	struct pp_soft_range range;
-	char *path;
-};
-
 /* Only mappings in which code was found, so that a new mapping is never mistaken for an old. */
 static struct {
-	PP_VEC(struct origin) known;
+	PP_VEC(struct pp_qemu_origin) known;
 	size_t posted; /* its place among them, from 1 */
 	atomic_bool stale;
 } origins;
@@ -34,9 +29,9 @@ static char *skip_field(char *text)
 }
 
 /* "7f00-7f80 r-xp 00001000 fe:00 1234   /usr/lib/libc.so.6" */
-static struct origin parse_line(char *line)
+static struct pp_qemu_origin parse_line(char *line)
 {
-	struct origin origin;
+	struct pp_qemu_origin origin;
 
 	origin.range.start = strtoull(line, &line, 16) - pp_qemu.guest_base;
 	origin.range.end = strtoull(line + (*line == '-'), &line, 16) - pp_qemu.guest_base;
@@ -57,7 +52,7 @@ static bool is_vdso(uint64_t start)
 }
 
 /* If the maps cannot be read, the page counts as memory of no file. */
-static struct origin look_up(uint64_t address)
+static struct pp_qemu_origin look_up(uint64_t address)
 {
 	const uint64_t page = address - address % PP_QEMU_PAGE;
 	struct pp_soft_range range = { page, page + PP_QEMU_PAGE };
@@ -67,7 +62,7 @@ static struct origin look_up(uint64_t address)
 	if (pp_read_file("/proc/thread-self/maps", &maps) == 0) {
 		pp_buf_c_string(&maps);
 		for (char *rest = (char *)maps.data, *line; (line = strsep(&rest, "\n"));) {
-			const struct origin origin = parse_line(line);
+			const struct pp_qemu_origin origin = parse_line(line);
 
 			if (contains(origin.range, address)) {
 				range = origin.range;
@@ -82,13 +77,15 @@ static struct origin look_up(uint64_t address)
 		path = PP_SOFT_VDSO;
 	}
 
-	const struct origin found = { range, pp_strdup(path) };
+	struct pp_qemu_origin found = { range, pp_strdup(path) };
 
+	if (range.inode && pp_qemu.channel->scope.inside)
+		found.entries = pp_qemu_ask_entries(range, path);
 	pp_buf_free(&maps);
 	return found;
 }
 
-struct pp_soft_range pp_qemu_post_origin(uint64_t address)
+const struct pp_qemu_origin *pp_qemu_find_origin(uint64_t address)
 {
 	size_t at = 0;
 
@@ -101,10 +98,15 @@ struct pp_soft_range pp_qemu_post_origin(uint64_t address)
 		at++;
 	if (at == origins.known.count)
 		PP_VEC_PUSH(&origins.known, look_up(address));
-	if (origins.posted != at + 1)
-		pp_qemu_post((struct pp_soft_message){ PP_SOFT_ORIGIN,
-						       .origin = origins.known.items[at].range },
-			     pp_bytes_of(origins.known.items[at].path));
-	origins.posted = at + 1;
-	return origins.known.items[at].range;
+	return &origins.known.items[at];
+}
+
+void pp_qemu_post_origin(const struct pp_qemu_origin *origin)
+{
+	const size_t place = (size_t)(origin - origins.known.items) + 1;
+
+	if (origins.posted != place)
+		pp_qemu_post((struct pp_soft_message){ PP_SOFT_ORIGIN, .origin = origin->range },
+			     pp_bytes_of(origin->path));
+	origins.posted = place;
 }

@@ -16,6 +16,7 @@ struct layout {
 };
 
 static uint32_t next_number;
+static atomic_uint block_count;
 static struct layout *layouts[PP_SOFT_BLOCKS]; /* by number, if faults can be placed */
 
 struct block {
@@ -23,6 +24,9 @@ struct block {
 	uint64_t address;
 	const uint8_t *bytes;
 	size_t count, size;
+	const struct pp_qemu_origin *origin;
+	unsigned int marks;
+	enum pp_qemu_ending ending;
 	uint8_t sizes[PP_SOFT_BLOCK_INSNS], behaviours[PP_SOFT_BLOCK_INSNS];
 };
 
@@ -82,11 +86,12 @@ uint32_t pp_qemu_word_at_fault(uint32_t word, const void *context)
 
 static void post_block(const struct block *block, uint32_t number)
 {
-	const struct pp_soft_range origin = pp_qemu_post_origin(block->address);
-	const bool repeats = block->behaviours[block->count - 1] == PP_QEMU_MAY_RESTART;
+	const struct pp_soft_range origin = block->origin->range;
+	const bool restarts = block->behaviours[block->count - 1] == PP_QEMU_MAY_RESTART;
 	uint8_t payload[PP_SOFT_PAYLOAD_MAX];
 	size_t size = block->count + block->size;
 
+	pp_qemu_post_origin(block->origin);
 	memcpy(payload, block->sizes, block->count);
 	memcpy(payload + block->count, block->bytes, block->size);
 	if (!origin.inode)
@@ -95,8 +100,56 @@ static void post_block(const struct block *block, uint32_t number)
 					   origin.end, payload + size);
 	pp_qemu_post((struct pp_soft_message){ PP_SOFT_BLOCK,
 					       .block = { block->address, number,
-							  (uint16_t)block->count, repeats } },
+							  (uint16_t)block->count, restarts } },
 		     (struct pp_bytes){ payload, size });
+}
+
+static void *as_data(uintptr_t value)
+{
+	return (void *)value; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static bool repeats(const struct block *block)
+{
+	return block->ending >= PP_QEMU_REP_STORE;
+}
+
+static void watch_start(const struct block *block, uintptr_t word)
+{
+	const bool lone = repeats(block) && block->count == 1;
+	const uintptr_t marks = block->marks | (lone ? PP_QEMU_LONE_REPEAT : 0);
+	qemu_exec_cb *callback = lone ? pp_qemu_on_lone_repeat : pp_qemu_on_block;
+
+	if (pp_soft_scope_is_partial(&pp_qemu.channel->scope))
+		callback = pp_qemu_on_scoped_block;
+	qemu_plugin_register_vcpu_tb_exec_cb(block->tb, callback, QEMU_PLUGIN_CB_NO_REGS,
+					     as_data(marks << PP_QEMU_MARKS_SHIFT | word));
+}
+
+static void watch_insn(const struct block *block, size_t index, qemu_mem_cb *callback,
+		       uintptr_t flags)
+{
+	qemu_plugin_register_vcpu_mem_cb(qemu_plugin_tb_get_insn(block->tb, index), callback,
+					 QEMU_PLUGIN_CB_NO_REGS, QEMU_PLUGIN_MEM_RW,
+					 as_data(flags));
+}
+
+static void watch_memory(const struct block *block)
+{
+	static const uintptr_t flags[] = {
+		[PP_QEMU_CALL] = PP_QEMU_HAS_SLOT | PP_QEMU_BY_STORE,
+		[PP_QEMU_RETURN] = PP_QEMU_HAS_SLOT,
+		[PP_QEMU_REP_STORE] = PP_QEMU_BY_STORE,
+		[PP_QEMU_REP_COMPARE] = PP_QEMU_TWO_LOADS,
+	};
+	const size_t last = block->count - 1;
+
+	if (pp_qemu.channel->accesses)
+		for (size_t i = 0, offset = 0; i <= last; offset += block->sizes[i++])
+			watch_insn(block, i, pp_qemu_on_access,
+				   offset % PP_QEMU_PAGE | (i == last ? flags[block->ending] : 0));
+	if (repeats(block))
+		watch_insn(block, last, pp_qemu_on_iteration, flags[block->ending]);
 }
 
 /*
@@ -113,16 +166,35 @@ static void instrument(const struct block *block, uint32_t number)
 		const uintptr_t word =
 			number << PP_SOFT_BLOCK_SHIFT | (block->count - 1 - last) |
 			(block->behaviours[last] == PP_QEMU_FAULTS ? PP_SOFT_FAULTED : 0);
-		void *data = (void *)word; /* NOLINT(performance-no-int-to-ptr) */
 
 		if (first)
 			qemu_plugin_register_vcpu_insn_exec_cb(
 				qemu_plugin_tb_get_insn(block->tb, first), pp_qemu_on_progress,
-				QEMU_PLUGIN_CB_NO_REGS, data);
+				QEMU_PLUGIN_CB_NO_REGS, as_data(word));
 		else
-			qemu_plugin_register_vcpu_tb_exec_cb(block->tb, pp_qemu_on_block,
-							     QEMU_PLUGIN_CB_NO_REGS, data);
+			watch_start(block, word);
 	}
+	watch_memory(block);
+}
+
+static enum pp_qemu_ending ending_at(const struct block *block, size_t index)
+{
+	const struct qemu_plugin_insn *last = qemu_plugin_tb_get_insn(block->tb, index);
+
+	return pp_qemu_ending_of(
+		(struct pp_bytes){ block->bytes + (qemu_plugin_insn_vaddr(last) - block->address),
+				   qemu_plugin_insn_size(last) });
+}
+
+/* Returns whether the block is to be seen at all. */
+static bool apply_scope(struct block *block)
+{
+	if (!pp_soft_scope_is_partial(&pp_qemu.channel->scope))
+		return true;
+	block->marks = pp_qemu_marks_at(block->origin, block->address);
+	return !pp_qemu_leaves_bare(block->marks,
+				    ending_at(block, qemu_plugin_tb_n_insns(block->tb) - 1) ==
+					    PP_QEMU_MAY_LOOP);
 }
 
 void pp_qemu_on_translate(qemu_plugin_id_t id, struct qemu_plugin_tb *tb)
@@ -138,9 +210,15 @@ void pp_qemu_on_translate(qemu_plugin_id_t id, struct qemu_plugin_tb *tb)
 	if (!pp_qemu.number) {
 		pp_qemu.guest_base = (uintptr_t)block.bytes - address;
 		pp_qemu_start();
+		pp_qemu_find_registers(address);
+		pp_qemu_scope_start();
 	}
 	/* The vsyscall page has no bytes: QEMU emulates each call as a whole. */
 	if (!block.bytes || address >> 63)
+		return;
+	block_count++;
+	block.origin = pp_qemu_find_origin(address);
+	if (!apply_scope(&block))
 		return;
 	if (next_number == PP_SOFT_BLOCKS) {
 		pp_qemu_post_text(PP_SOFT_UNTRACED,
@@ -150,6 +228,7 @@ void pp_qemu_on_translate(qemu_plugin_id_t id, struct qemu_plugin_tb *tb)
 	read_block(&block);
 	if (!block.count)
 		return;
+	block.ending = ending_at(&block, block.count - 1);
 	if (pp_qemu_places_faults())
 		keep_layout(&block, next_number);
 	post_block(&block, next_number);
@@ -163,4 +242,11 @@ void pp_qemu_on_flush(qemu_plugin_id_t id)
 	if (pp_qemu.number)
 		pp_qemu_post_all_progress();
 	next_number = 0;
+	block_count = 0;
+	pp_qemu_scope_on_flush();
+}
+
+uint32_t pp_qemu_block_count(void)
+{
+	return atomic_load_explicit(&block_count, memory_order_relaxed);
 }

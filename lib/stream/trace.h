@@ -8,6 +8,9 @@
 #define PP_TRACE_ARM_SPE "arm_spe"
 #define PP_TRACE_HISI_PTT "hisi_ptt"
 
+/* Rows like records, of the iterations of REP instructions; only soft_pt can tell them. */
+#define PP_TABLE_REPEATS "repeats"
+
 /* Intel PT's synchronisation packet. */
 #define PP_PT_PSB "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82"
 

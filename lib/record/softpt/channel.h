@@ -10,6 +10,7 @@
 
 #include "base/buf.h"
 #include "base/error.h"
+#include "record/softpt/words.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -20,17 +21,10 @@ enum {
 	PP_SOFT_NO_RING = PP_SOFT_RINGS,
 	PP_SOFT_RING_WORDS = 1 << 17,
 	PP_SOFT_QUEUE_BYTES = 1 << 20,
-	PP_SOFT_BLOCK_INSNS = 512, /* QEMU's limit */
+	PP_SOFT_CLAUSES = 16,
+	PP_SOFT_ENTRIES = 1 << 20,
 	PP_SOFT_AHEAD_MAX = 16 << 10,
 	PP_SOFT_PAYLOAD_MAX = PP_SOFT_BLOCK_INSNS * 16 + PP_SOFT_AHEAD_MAX,
-};
-
-/* A word is a block's number, and how far the thread got in it. */
-enum {
-	PP_SOFT_UNBEGUN = PP_SOFT_BLOCK_INSNS - 1, /* a mask: instructions not begun at its end */
-	PP_SOFT_FAULTED = PP_SOFT_BLOCK_INSNS,     /* the last one begun did not complete */
-	PP_SOFT_BLOCK_SHIFT = 10,
-	PP_SOFT_BLOCKS = 1 << (32 - PP_SOFT_BLOCK_SHIFT),
 };
 
 enum pp_soft_message_type {
@@ -44,6 +38,7 @@ enum pp_soft_message_type {
 	PP_SOFT_ORIGIN,   /* where the next blocks lie. Payload: the file's path, if any */
 	PP_SOFT_BLOCK,    /* payload: the size of each instruction, their bytes, any that follow */
 	PP_SOFT_HANDLER,  /* a signal handler was installed */
+	PP_SOFT_QUESTION, /* which entries has this origin's file? Payload: its path */
 	PP_SOFT_PROGRESS, /* says only how far the ring has got */
 };
 
@@ -77,9 +72,52 @@ struct pp_soft_message {
 	};
 };
 
+/* What a block's address means to the scope. */
+enum pp_soft_mark {
+	PP_SOFT_ENTRY = 1,
+	PP_SOFT_FILTER = 2,
+	PP_SOFT_START = 4,
+	PP_SOFT_STOP = 8,
+};
+
+/*
+ * The part of a run that is traced. A thread is in it when all that is given holds: the delay is
+ * over, it is in a call that began at an entry, its block is in a filter's range, and it has
+ * passed a start since it last came to a stop.
+ */
+struct pp_soft_scope {
+	bool delayed, inside;
+	unsigned int marks; /* of all the clauses */
+	size_t clause_count;
+	struct pp_soft_clause {
+		uint64_t start, size; /* in the file */
+		unsigned int mark;
+		char path[PATH_MAX];
+	} clauses[PP_SOFT_CLAUSES];
+	atomic_bool waiting;     /* for the end of the delay */
+	atomic_bool unsupported; /* an emulator cannot tell where calls end */
+};
+
+static inline bool pp_soft_scope_is_partial(const struct pp_soft_scope *scope)
+{
+	return scope->delayed || scope->inside || scope->marks;
+}
+
+/* Where in its file a chosen function begins. */
+struct pp_soft_entry {
+	uint64_t offset;
+};
+
+/* Those of one file, in order. */
+struct pp_soft_entries {
+	uint32_t first, count;
+};
+
 struct pp_soft_ring {
 	_Alignas(64) _Atomic uint64_t head; /* the last word may still change */
 	_Alignas(64) _Atomic uint64_t tail;
+	_Atomic uint64_t answered; /* 1 once the last question has its answer */
+	struct pp_soft_entries answer;
 	_Atomic uint32_t owner; /* a process number, or 0 if the ring is free */
 	pthread_mutex_t alive;  /* held by the thread */
 };
@@ -94,11 +132,14 @@ struct pp_soft_emulator {
 
 struct pp_soft_channel {
 	struct pp_soft_emulator emulator;
+	struct pp_soft_scope scope;
+	bool accesses; /* they are wanted */
 	pthread_mutex_t recorder_alive, queue_lock;
 	_Atomic uint32_t closed, last_process, untraced_threads;
 	_Atomic uint32_t work, room; /* futexes: wake the recorder; wake the emulators */
 	_Atomic uint64_t queue_head, queue_tail;
 	uint8_t queue[PP_SOFT_QUEUE_BYTES];
+	struct pp_soft_entry entries[PP_SOFT_ENTRIES];
 	struct pp_soft_ring rings[PP_SOFT_RINGS];
 	_Alignas(4096) uint32_t words[PP_SOFT_RINGS][PP_SOFT_RING_WORDS];
 };

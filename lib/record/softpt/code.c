@@ -242,7 +242,7 @@ struct audience {
 	const struct pp_soft_task *task;
 };
 
-static void announce(const struct pp_soft_code *code, struct pp_region region, struct audience to)
+static struct pp_soft_mapping mapping_of(const struct pp_soft_code *code, struct pp_region region)
 {
 	const struct pp_soft_source *source = &code->sources.items[region.mapping];
 	const struct pp_soft_origin *origin = &code->origins.items[source->origin];
@@ -254,6 +254,42 @@ static void announce(const struct pp_soft_code *code, struct pp_region region, s
 						   region.end - region.start };
 	else
 		mapping.pgoff = file_offset(origin, region.start);
+	return mapping;
+}
+
+/* The first region that ends after an address, or NULL. */
+static const struct pp_region *region_from(const struct pp_soft_code *code, uint64_t address)
+{
+	const size_t at = PP_VEC_RANK(&code->shown.live, end, address);
+
+	return at < code->shown.live.count ? &code->shown.live.items[at] : NULL;
+}
+
+bool pp_soft_code_mapping(const struct pp_soft_code *code, uint64_t address,
+			  struct pp_soft_mapping *mapping)
+{
+	const struct pp_region *region = region_from(code, address);
+
+	if (!region || region->start > address)
+		return false;
+	*mapping = mapping_of(code, *region);
+	return true;
+}
+
+bool pp_soft_code_displaces(const struct pp_soft_code *code, const struct pp_soft_block *block)
+{
+	const struct pp_soft_range file = code->origins.items[block->origin].range;
+	const struct pp_region *region =
+		region_from(code, file.inode ? file.start : block->address);
+
+	return region && region->start < PP_MAX(file.inode ? file.end : 0,
+						pp_soft_block_end(block) + block->ahead);
+}
+
+static void announce(const struct pp_soft_code *code, struct pp_region region, struct audience to)
+{
+	const struct pp_soft_mapping mapping = mapping_of(code, region);
+
 	pp_soft_output_map(to.output, to.task, &mapping);
 }
 

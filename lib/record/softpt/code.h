@@ -53,6 +53,20 @@ PP_CHECKED bool pp_soft_code_add_block(struct pp_soft_code *code,
 void pp_soft_code_add_handler(struct pp_soft_code *code, uint64_t address);
 bool pp_soft_code_is_handler(const struct pp_soft_code *code, uint64_t address);
 
+/* The size of each of its instructions. */
+static inline const uint8_t *pp_soft_code_sizes(const struct pp_soft_code *code,
+						const struct pp_soft_block *block)
+{
+	return code->texts.data + block->text;
+}
+
+/* What the stream shows at an address. False if nothing. */
+bool pp_soft_code_mapping(const struct pp_soft_code *code, uint64_t address,
+			  struct pp_soft_mapping *mapping);
+
+/* Whether showing a block might change what is shown of other code. */
+bool pp_soft_code_displaces(const struct pp_soft_code *code, const struct pp_soft_block *block);
+
 /* The first `count` instructions of a block, as a block. */
 struct pp_soft_block pp_soft_code_prefix(const struct pp_soft_code *code,
 					 const struct pp_soft_block *block, size_t count);

@@ -1,5 +1,6 @@
 #include "record/softpt/collector.h"
 
+#include "record/softpt/scope.h"
 #include "record/softpt/tasks.h"
 
 #include <errno.h>
@@ -20,6 +21,7 @@ struct reader {
 struct pp_soft_collector {
 	struct pp_soft_channel *channel;
 	struct pp_soft_tasks tasks;
+	struct pp_soft_finder finder;
 	struct pp_buf payload;
 	unsigned int naps;
 	bool busy, damaged;
@@ -28,11 +30,13 @@ struct pp_soft_collector {
 };
 
 struct pp_soft_collector *pp_soft_collector_create(struct pp_soft_channel *channel,
-						   const struct pp_soft_config *config)
+						   const struct pp_soft_config *config,
+						   const char *inside)
 {
 	struct pp_soft_collector *collector = pp_alloc(1, sizeof(*collector));
 
 	collector->channel = channel;
+	collector->finder.pattern = inside;
 	pp_soft_tasks_init(&collector->tasks, config);
 	return collector;
 }
@@ -40,6 +44,7 @@ struct pp_soft_collector *pp_soft_collector_create(struct pp_soft_channel *chann
 void pp_soft_collector_destroy(struct pp_soft_collector *collector)
 {
 	pp_soft_tasks_deinit(&collector->tasks);
+	pp_soft_finder_free(&collector->finder);
 	pp_buf_free(&collector->payload);
 	free(collector);
 }
@@ -135,6 +140,21 @@ static void start_thread(struct pp_soft_collector *collector, const struct pp_so
 	collector->ring_count = PP_MAX(collector->ring_count, message->ring + 1);
 }
 
+static void answer(struct pp_soft_collector *collector, const struct pp_soft_message *question,
+		   const char *path)
+{
+	collector->damaged |= question->ring == PP_SOFT_NO_RING || !collector->finder.pattern;
+	if (collector->damaged)
+		return;
+
+	struct pp_soft_ring *ring = &collector->channel->rings[question->ring];
+
+	ring->answer = pp_soft_finder_search(
+		&collector->finder, collector->channel,
+		pp_soft_files_find(&collector->tasks.files, path, question->origin.inode));
+	ring->answered = 1;
+}
+
 static void apply(struct pp_soft_collector *collector, const struct pp_soft_message *message,
 		  struct pp_soft_process *process, const char *text)
 {
@@ -146,6 +166,7 @@ static void apply(struct pp_soft_collector *collector, const struct pp_soft_mess
 	switch (message->type) {
 	case PP_SOFT_NAME:
 		if (thread) {
+			pp_soft_process_send_costs(tasks, process);
 			snprintf(thread->task.comm, sizeof(thread->task.comm), "%s", text);
 			pp_soft_output_change(&tasks->output, PP_CHANGE_COMM, &thread->task, NULL);
 		}
@@ -164,7 +185,12 @@ static void apply(struct pp_soft_collector *collector, const struct pp_soft_mess
 	case PP_SOFT_ORIGIN:
 		pp_soft_code_set_origin(&process->code, message->origin, text);
 		break;
+	case PP_SOFT_QUESTION:
+		answer(collector, message, text);
+		break;
 	case PP_SOFT_BLOCK:
+		if (!message->block.number)
+			pp_soft_process_send_costs(tasks, process);
 		collector->damaged |= !pp_soft_code_add_block(&process->code, message,
 							      pp_buf_view(&collector->payload));
 		break;
@@ -265,6 +291,24 @@ int pp_soft_collector_pass(struct pp_soft_collector *collector, struct pp_error 
 		pp_soft_tasks_flush(&collector->tasks);
 	pp_soft_sleep(&channel->work, seen, NAP_MS);
 	return 0;
+}
+
+void pp_soft_collector_snapshot(struct pp_soft_collector *collector)
+{
+	pp_soft_tasks_flush(&collector->tasks);
+	pp_soft_output_snapshot(&collector->tasks.output);
+}
+
+int pp_soft_collector_check_scope(const struct pp_soft_collector *collector, struct pp_notes *notes,
+				  struct pp_error *error)
+{
+	if (collector->channel->scope.unsupported)
+		return pp_fail(
+			error,
+			"--inside needs a QEMU that exports qemu_get_cpu, and %s does not; build one with make qemu",
+			collector->channel->emulator.path);
+	return collector->finder.pattern ? pp_soft_finder_check(&collector->finder, notes, error)
+					 : 0;
 }
 
 static void add_count(struct pp_notes *notes, enum pp_level level, const char *kind, uint64_t count,

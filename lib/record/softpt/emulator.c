@@ -13,7 +13,8 @@
 
 #define QEMU "qemu-x86_64"
 #define QEMU_VARIABLE "PERFPIPE_QEMU"
-#define PLUGIN "lib/perfpipe/soft-pt.so" /* beside our bin directory */
+#define OWN_FILES "lib/perfpipe" /* beside our bin directory */
+#define PLUGIN "soft-pt.so"
 #define OTHER_QEMU "name another with " QEMU_VARIABLE
 
 enum {
@@ -70,14 +71,15 @@ static int check_qemu(struct pp_soft_emulator *emulator, const char *answers,
 	if (!strstr(answers, "\n-plugin"))
 		return pp_fail(
 			error,
-			"soft_pt: %s was built without plugins, as static builds are; configure QEMU with --enable-plugins, and name it with " QEMU_VARIABLE,
+			"soft_pt: %s was built without plugins, as static builds are; run make deps qemu in perfpipe's sources, or " OTHER_QEMU,
 			emulator->path);
 	return 0;
 }
 
-static int find_qemu(struct pp_soft_emulator *emulator, struct pp_error *error)
+static int find_qemu(struct pp_soft_emulator *emulator, const char *own, struct pp_error *error)
 {
-	const char *chosen = getenv(QEMU_VARIABLE), *name = chosen && chosen[0] ? chosen : QEMU;
+	const char *chosen = getenv(QEMU_VARIABLE);
+	const char *name = chosen && chosen[0] ? chosen : access(own, X_OK) == 0 ? own : QEMU;
 	char *path = pp_find_program(name);
 	const bool found = path && access(path, X_OK) == 0 && realpath(path, emulator->path);
 	struct pp_buf answers = { 0 };
@@ -97,16 +99,9 @@ static int find_qemu(struct pp_soft_emulator *emulator, struct pp_error *error)
 	return result;
 }
 
-static int find_plugin(struct pp_soft_emulator *emulator, struct pp_error *error)
+static int find_plugin(struct pp_soft_emulator *emulator, const char *path, struct pp_error *error)
 {
-	char prefix[PATH_MAX];
-
-	if (!realpath("/proc/self/exe", prefix))
-		return pp_fail_errno(error, "soft_pt needs /proc");
-	for (int level = 0; level < 2 && strchr(prefix, '/'); level++)
-		*strrchr(prefix, '/') = '\0';
-
-	char *path = pp_format("%s/" PLUGIN, prefix), *out = stpcpy(emulator->plugin, "file=");
+	char *out = stpcpy(emulator->plugin, "file=");
 	const int result =
 		access(path, R_OK) < 0
 			? pp_fail_errno(error, "soft_pt cannot read its QEMU plugin, %s", path)
@@ -118,16 +113,29 @@ static int find_plugin(struct pp_soft_emulator *emulator, struct pp_error *error
 		*out++ = *in;
 	}
 	*out = '\0';
-	free(path);
 	return result;
 }
 
 int pp_soft_emulator_find(struct pp_soft_emulator *emulator, struct pp_error *error)
 {
+	char prefix[PATH_MAX];
+
 	/* The plugin reads the guest's memory as its own. */
 	if (PP_HOST_IS_BIG_ENDIAN)
 		return pp_fail(error, "soft_pt needs a little-endian machine");
-	return find_qemu(emulator, error) < 0 ? -1 : find_plugin(emulator, error);
+	if (!realpath("/proc/self/exe", prefix))
+		return pp_fail_errno(error, "soft_pt needs /proc");
+	for (int level = 0; level < 2 && strchr(prefix, '/'); level++)
+		*strrchr(prefix, '/') = '\0';
+
+	char *qemu = pp_format("%s/" OWN_FILES "/" QEMU, prefix),
+	     *plugin = pp_format("%s/" OWN_FILES "/" PLUGIN, prefix);
+	const int result =
+		find_qemu(emulator, qemu, error) < 0 ? -1 : find_plugin(emulator, plugin, error);
+
+	free(qemu);
+	free(plugin);
+	return result;
 }
 
 /* An executable file of no known format is a script for the shell. */

@@ -258,6 +258,27 @@ void pp_soft_encode_leave(struct pp_soft_encoder *encoder, uint64_t address, boo
 		pp_soft_encode_stop(encoder);
 }
 
+/*
+ * As with hardware's filters, a TIP.PGD tells where the branch led. Decoders look for a direct
+ * one only if they know of filters; otherwise an interrupt says the same.
+ */
+void pp_soft_encode_exit(struct pp_soft_encoder *encoder, uint64_t address, bool is_handler)
+{
+	const struct pp_soft_block *from = &encoder->current;
+	const bool direct = from->exit >= PP_SOFT_CONDITIONAL && from->exit <= PP_SOFT_CALL;
+	const bool filtered = *encoder->event->filters && !strstr(encoder->event->filters, "stop ");
+
+	if (direct ? filtered && address == from->target && address != pp_soft_block_end(from)
+		   : from->exit >= PP_SOFT_INDIRECT_JUMP && !is_handler) {
+		time_transfer(encoder);
+		pp_soft_put_ip(&encoder->out, PP_PT_OPC_TIP_PGD, address);
+		set_off(encoder);
+	} else {
+		pp_soft_encode_leave(encoder, address, is_handler);
+	}
+	pp_soft_encode_pause(encoder, address);
+}
+
 void pp_soft_encode_switch(struct pp_soft_encoder *encoder)
 {
 	encoder->next_mtc = UINT64_MAX;
@@ -348,8 +369,7 @@ size_t pp_soft_encode_words(struct pp_soft_encoder *encoder, const uint32_t *wor
 	for (; taken < count; taken++) {
 		const uint32_t word = words[taken], number = word >> PP_SOFT_BLOCK_SHIFT;
 
-		if (PP_UNLIKELY(word & (PP_SOFT_UNBEGUN | PP_SOFT_FAULTED) ||
-				number >= block_count))
+		if (PP_UNLIKELY(word & PP_SOFT_TAG || number >= block_count))
 			break;
 
 		const struct pp_soft_block *block = &blocks[number];

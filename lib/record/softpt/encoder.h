@@ -57,6 +57,9 @@ size_t pp_soft_encode_words(struct pp_soft_encoder *encoder, const uint32_t *wor
 void pp_soft_encode_leave(struct pp_soft_encoder *encoder, uint64_t address, bool is_handler);
 void pp_soft_encode_enter(struct pp_soft_encoder *encoder, const struct pp_soft_block *block);
 
+/* In place of leaving and entering: the block at this address is out of the scope. */
+void pp_soft_encode_exit(struct pp_soft_encoder *encoder, uint64_t address, bool is_handler);
+
 /* Other threads have moved the clock on since the current block ran. A pause must follow. */
 void pp_soft_encode_switch(struct pp_soft_encoder *encoder);
 
@@ -65,6 +68,13 @@ void pp_soft_encode_pause(struct pp_soft_encoder *encoder, uint64_t address);
 
 /* The thread has died, or a signal has taken it away. */
 void pp_soft_encode_stop(struct pp_soft_encoder *encoder);
+
+/* The REP instruction of the last block. If a fault stopped it, that block ends before it. */
+static inline uint64_t pp_soft_encoder_repeating(const struct pp_soft_encoder *encoder)
+{
+	return encoder->current.exit == PP_SOFT_REPEAT ? pp_soft_block_last(&encoder->current)
+						       : pp_soft_block_end(&encoder->current);
+}
 
 /* Call it when out.bytes have been sent. */
 void pp_soft_encoder_drop_bytes(struct pp_soft_encoder *encoder);

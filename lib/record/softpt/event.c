@@ -1,5 +1,6 @@
 #include "record/softpt/event.h"
 
+#include "base/buf.h"
 #include "base/parse.h"
 #include "stream/trace.h"
 
@@ -27,12 +28,14 @@ enum {
 	INFO_HAS_TIME_ZERO = 4,
 	INFO_TSC_BIT = 5,
 	INFO_NORETCOMP_BIT = 6,
+	INFO_SNAPSHOTS = 8,
 	INFO_MTC_BIT = 10,
 	INFO_MTC_PERIOD_BITS = 11,
 	INFO_TSC_NUMERATOR = 12,
 	INFO_TSC_DENOMINATOR = 13,
 	INFO_CYC_BIT = 14,
-	INFO_WORDS = 17,
+	INFO_FILTER_LENGTH = 16,
+	INFO_WORDS = 17, /* the text of the filters follows */
 };
 
 enum {
@@ -54,6 +57,7 @@ static int parse_term(struct pp_soft_event *event, char *term, struct pp_error *
 		const char *name;
 		unsigned int *value, limit;
 	} terms[] = {
+		{ "model", &event->model, 1 },
 		{ "mtc", &event->mtc, 1 },
 		{ "mtc_period", &event->mtc_period, MTC_PERIOD_MAX },
 		{ "noretcomp", &event->noretcomp, 1 },
@@ -72,7 +76,8 @@ static int parse_term(struct pp_soft_event *event, char *term, struct pp_error *
 		return 0;
 	}
 	return pp_fail(error,
-		       NAME " has no term '%s'; it has mtc, mtc_period, noretcomp and psb_period",
+		       NAME
+		       " has no term '%s'; it has model, mtc, mtc_period, noretcomp and psb_period",
 		       name);
 }
 
@@ -102,6 +107,7 @@ int pp_soft_event_parse(struct pp_soft_event *event, const char *text, struct pp
 	char *copy = pp_strdup(text);
 
 	*event = (struct pp_soft_event){ .name = text,
+					 .filters = "",
 					 .mtc = 1,
 					 .mtc_period = DEFAULT_MTC_PERIOD,
 					 .psb_period = DEFAULT_PSB_PERIOD };
@@ -140,16 +146,24 @@ pp_id pp_soft_event_define(const struct pp_soft_event *event, struct pp_defs *de
 		[INFO_TSC_NUMERATOR] = 1,
 		[INFO_TSC_DENOMINATOR] = 1,
 		[INFO_CYC_BIT] = CONFIG_CYC,
+		[INFO_SNAPSHOTS] = event->snapshot_size != 0,
+		[INFO_FILTER_LENGTH] = strlen(event->filters),
+	};
+	struct pp_buf params = { 0 };
+
+	pp_buf_bytes(&params, (struct pp_bytes){ (const void *)info, sizeof(info) });
+	pp_buf_text(&params, event->filters);
+	while (*event->filters && (params.size % sizeof(*info) || params.data[params.size - 1]))
+		pp_buf_byte(&params, 0);
+
+	const struct pp_event definition = {
+		.name = pp_add_string(defs, event->name),
+		.attr = pp_add_blob(defs, (struct pp_bytes){ (const void *)&attr, attr.size }),
+		.trace = pp_add_string(defs, PP_TRACE_INTEL_PT),
+		.params = pp_add_blob(defs, pp_buf_view(&params)),
+		.order = 1,
 	};
 
-	return pp_add_event(
-		defs, (struct pp_event){
-			      .name = pp_add_string(defs, event->name),
-			      .attr = pp_add_blob(
-				      defs, (struct pp_bytes){ (const void *)&attr, attr.size }),
-			      .trace = pp_add_string(defs, PP_TRACE_INTEL_PT),
-			      .params = pp_add_blob(
-				      defs, (struct pp_bytes){ (const void *)info, sizeof(info) }),
-			      .order = 1,
-		      });
+	pp_buf_free(&params);
+	return pp_add_event(defs, definition);
 }

@@ -4,6 +4,7 @@
 
 #include "record/softpt/encoder.h"
 #include "record/softpt/files.h"
+#include "record/softpt/snapshot.h"
 #include "stream/history/history.h"
 #include "stream/item.h"
 
@@ -19,12 +20,8 @@ struct pp_soft_config {
 struct pp_soft_output {
 	struct pp_soft_config config;
 	struct pp_soft_totals totals;
-	struct pp_batch history, trace;
-};
-
-struct pp_soft_task {
-	int32_t pid, tid;
-	char comm[16];
+	struct pp_batch history, trace, records, repeats;
+	struct pp_soft_snapshot snapshot;
 };
 
 /* Code, as the stream shows it. */
@@ -46,4 +43,19 @@ void pp_soft_output_map(struct pp_soft_output *output, const struct pp_soft_task
 /* Takes the bytes that the encoder has made. */
 void pp_soft_output_trace(struct pp_soft_output *output, const struct pp_soft_task *task,
 			  uint32_t buffer, struct pp_soft_encoder *encoder);
+
+/* Sends the trace that is kept for snapshots. */
+void pp_soft_output_snapshot(struct pp_soft_output *output);
+
+/* Adds a row to the records, or else to the repeats, and returns its batch. */
+struct pp_batch *pp_soft_output_row(struct pp_soft_output *output, bool repeats);
+
+/* Like the last, it keeps all ids good. */
+void pp_soft_output_send_rows(struct pp_soft_output *output);
+
+/* Sends the rows, and may then drop the definitions. */
 void pp_soft_output_flush(struct pp_soft_output *output);
+
+pp_id pp_soft_define_task(struct pp_defs *defs, const struct pp_soft_task *task);
+pp_id pp_soft_define_mapping(struct pp_defs *defs, const struct pp_soft_mapping *mapping,
+			     int32_t pid);

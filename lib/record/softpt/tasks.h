@@ -1,7 +1,7 @@
 /* The traced processes and threads: their history, and their trace. */
 #pragma once
 
-#include "record/softpt/code.h"
+#include "record/softpt/costs.h"
 
 struct pp_soft_process {
 	uint32_t number;
@@ -17,6 +17,7 @@ struct pp_soft_thread {
 	struct pp_soft_task task;
 	struct pp_soft_process *process;
 	struct pp_soft_encoder encoder;
+	struct pp_soft_costs costs;
 	uint32_t buffer;
 };
 
@@ -25,6 +26,8 @@ struct pp_soft_tasks {
 	struct pp_soft_files files;
 	struct pp_notes notes;
 	PP_VEC(struct pp_soft_process *) processes;
+	PP_VEC(struct pp_soft_thread *) threads;
+	size_t tallied;                 /* about the size of all their tallies */
 	struct pp_soft_thread *running; /* the only thread that has unsent packets */
 	uint32_t buffers;
 };
@@ -50,6 +53,9 @@ struct pp_soft_thread *pp_soft_thread_create(struct pp_soft_tasks *tasks,
 					     enum pp_change_type cause);
 void pp_soft_thread_destroy(struct pp_soft_tasks *tasks, struct pp_soft_thread *thread,
 			    bool exited);
+
+/* Call it before the process's blocks are numbered afresh, or one of its threads is renamed. */
+void pp_soft_process_send_costs(struct pp_soft_tasks *tasks, const struct pp_soft_process *process);
 
 /* Encodes words of the thread's ring. False at one that names no block. */
 PP_CHECKED bool pp_soft_thread_run(struct pp_soft_tasks *tasks, struct pp_soft_thread *thread,
