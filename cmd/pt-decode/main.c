@@ -61,6 +61,8 @@ int main(int argc, char **argv)
 		  &settings.trace.stacks },
 		{ "calls", 0, NULL, "give a record for each call, with its duration",
 		  PP_OPTION_FLAG, &settings.trace.calls },
+		{ "repeats", 0, NULL, "also give the event rep-iterations of soft_pt",
+		  PP_OPTION_FLAG, &settings.repeats },
 		{ "itrace", 0, "[=LETTERS]", "make records as perf does", PP_OPTION_CALL,
 		  &settings.trace.itrace, .parse = parse_itrace },
 		{ "time", 0, "A,B", "decode only this stretch of time", PP_OPTION_CALL,

@@ -240,6 +240,8 @@ static void handle(struct session *session, struct pp_item *item)
 			decode_rows(session, item->batch);
 		else if (pp_batch_is(item->batch, PP_TABLE_RECORDS))
 			offer_samples(session, item->batch);
+		else if (pp_batch_is(item->batch, PP_TABLE_REPEATS) && session->settings->repeats)
+			memcpy(item->batch->table, PP_TABLE_RECORDS, sizeof(PP_TABLE_RECORDS));
 		break;
 	case PP_ITEM_WATERMARK:
 		item->time = catch_up(session, item->time);

@@ -9,6 +9,7 @@ struct settings {
 	struct pp_search_options search;
 	struct pp_strings elves;
 	uint64_t skip;
+	bool repeats;
 };
 
 void decode_all(struct pp_filter *filter, const struct settings *settings);
