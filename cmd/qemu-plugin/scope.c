@@ -72,16 +72,25 @@ unsigned int pp_qemu_marks_at(const struct pp_qemu_origin *origin, uint64_t addr
 	return marks;
 }
 
+/* Whether it takes a marked block to come into the scope. */
+static inline bool needs_mark(const struct pp_soft_scope *scope)
+{
+	return scope->inside || scope->marks & PP_SOFT_FILTER;
+}
+
+static inline bool may_begin_anywhere(const struct pp_soft_scope *scope)
+{
+	return !needs_mark(scope) && !atomic_load_explicit(&scope->waiting, memory_order_relaxed);
+}
+
 bool pp_qemu_leaves_bare(unsigned int marks, bool may_loop)
 {
 	const struct pp_soft_scope *scope = &pp_qemu.channel->scope;
-	/* Then the clock, and no block, begins the scope; so each loop must look at it. */
-	const bool by_time = !scope->inside && !(scope->marks & PP_SOFT_FILTER);
 
-	if (marks || (by_time && may_loop && scope->delayed) || watchers != SPARSE)
+	/* If the end of the delay begins the scope, each loop must look for it. */
+	if (marks || watchers != SPARSE || (may_loop && scope->delayed && !needs_mark(scope)))
 		return false;
-	if (by_time && !scope->waiting &&
-	    !(scope->marks & PP_SOFT_START)) /* any new thread is in it */
+	if (may_begin_anywhere(scope) && !(scope->marks & PP_SOFT_START))
 		return false;
 	any_bare = true;
 	return watchers ==
@@ -122,10 +131,22 @@ PP_COLD static void go_sparse(unsigned int vcpu)
 		pp_qemu_flush_if(vcpu, is_sparse);
 }
 
+static inline void count_idle_call(unsigned int vcpu)
+{
+	if (PP_UNLIKELY(++self.idle_calls % IDLE_CALLS_PER_BLOCK == 0) &&
+	    self.idle_calls / IDLE_CALLS_PER_BLOCK > pp_qemu_block_count())
+		go_sparse(vcpu);
+}
+
 /* However a call ends, by a return, a longjmp or an exception, the stack is then above it. */
+static inline bool has_left_call(void)
+{
+	return self.entry_sp && *self.sp - self.entry_sp - 1 < PP_SOFT_STACK_REACH;
+}
+
 static void follow_calls(unsigned int vcpu, unsigned int marks)
 {
-	if (self.entry_sp && *self.sp - self.entry_sp - 1 < PP_SOFT_STACK_REACH)
+	if (has_left_call())
 		self.entry_sp = 0;
 	if (marks & PP_SOFT_ENTRY && !self.entry_sp && pp_qemu_tells_sp()) {
 		self.sp = self.sp ? self.sp : pp_qemu_sp(vcpu);
@@ -157,13 +178,12 @@ static bool update(unsigned int vcpu, unsigned int marks, uint32_t word)
 		else
 			pp_qemu_leave(word);
 	}
-	if (!watching &&
-	    PP_UNLIKELY(++self.idle_calls > (uint64_t)IDLE_CALLS_PER_BLOCK * pp_qemu_block_count()))
-		go_sparse(vcpu);
+	if (!watching)
+		count_idle_call(vcpu);
 	return tracing;
 }
 
-void pp_qemu_on_scoped_block(unsigned int vcpu, void *data)
+__attribute__((noinline)) static void on_any_block(unsigned int vcpu, void *data)
 {
 	const unsigned int marks = (unsigned int)((uintptr_t)data >> PP_QEMU_MARKS_SHIFT);
 
@@ -173,4 +193,18 @@ void pp_qemu_on_scoped_block(unsigned int vcpu, void *data)
 		pp_qemu_on_lone_repeat(vcpu, data);
 	else
 		pp_qemu_on_block(vcpu, data);
+}
+
+/* Most blocks have no marks, and leave a thread in or out of the scope as it was. */
+void pp_qemu_on_scoped_block(unsigned int vcpu, void *data)
+{
+	const struct pp_soft_scope *scope = &pp_qemu.channel->scope;
+	const bool plain = !((uintptr_t)data >> PP_QEMU_MARKS_SHIFT);
+
+	if (plain && self.tracing && !(scope->marks & PP_SOFT_FILTER) && !has_left_call())
+		pp_qemu_on_block(vcpu, data);
+	else if (plain && !self.watching && !may_begin_anywhere(scope))
+		count_idle_call(vcpu);
+	else
+		on_any_block(vcpu, data);
 }
