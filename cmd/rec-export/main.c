@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define FORMAT_NAMES "folded|flamegraph|pprof|chrome|perf|autofdo|llvm|bolt"
+#define FORMAT_NAMES "folded|flamegraph|pprof|chrome|perf|autofdo|llvm|bolt|callgrind|lcov"
 
 /* Groups of options that only some formats take. */
 enum {
@@ -48,6 +48,8 @@ static const struct format {
 	{ "autofdo", pp_export_autofdo, TAKES_ELF, false, PP_COL_BIT(PP_COL_TIME) },
 	{ "llvm", pp_export_llvm, TAKES_ELF, false, PP_COL_BIT(PP_COL_TIME) },
 	{ "bolt", pp_export_bolt, TAKES_ELF, false, PP_COL_BIT(PP_COL_TIME) },
+	{ "callgrind", pp_export_callgrind, 0, false, ~STACK_COLUMNS },
+	{ "lcov", pp_export_lcov, TAKES_ELF, false, ~STACK_COLUMNS },
 };
 
 struct request {
@@ -107,8 +109,8 @@ static struct request parse_request(int argc, char **argv)
 		  PP_OPTION_DURATION, &settings->min_duration },
 		{ "form", 0, "file|pipe", "perf: the form of perf.data (pipe, if written to one)",
 		  PP_OPTION_CHOICE, &request.form },
-		{ "elf", 0, "FILE", "autofdo, llvm, bolt: the binary to describe", PP_OPTION_TEXT,
-		  &settings->elf },
+		{ "elf", 0, "FILE", "autofdo, llvm, bolt, lcov: the binary to describe",
+		  PP_OPTION_TEXT, &settings->elf },
 		PP_OUTPUT_FILE_OPTION(&request.path),
 		{ 0 },
 	};

@@ -81,3 +81,14 @@ load ../common
 	contains "$output" "$PWD/wordsort $(readelf -n wordsort | awk '/Build ID/ { print $3 }')"
 	contains "$output" "wordsort.c:"
 }
+
+@test "genhtml shows what ran and what never did" {
+	need_soft_pt
+	need_program genhtml
+	program covered -O0
+	pcap-record -e soft_pt//u -- ./covered | pt-decode --counts | rec-export --format lcov --elf covered >covered.info
+	genhtml --branch-coverage -o html covered.info >summary 2>complaints
+	empty "$(cat complaints)"
+	contains "$(cat summary)" "(3 of 4 functions)"
+	contains "$(cat summary)" "(13 of 16 branches)"
+}

@@ -53,13 +53,14 @@ static uint64_t find_place(struct pp_edges *edges, struct pp_location location)
 	return pp_elf_vaddr(edges->file, offset, &address) ? offset : PP_EDGE_OUTSIDE;
 }
 
-static void place_new_locations(struct pp_edges *edges)
+const uint64_t *pp_edges_places(struct pp_edges *edges)
 {
 	const struct pp_defs *defs = edges->context->defs;
 
 	while (edges->places.count < pp_defs_end(defs, PP_LOCATION))
 		PP_VEC_PUSH(&edges->places,
 			    find_place(edges, pp_location(defs, (pp_id)edges->places.count)));
+	return edges->places.items;
 }
 
 static void add_range(struct pp_edges *edges, uint64_t start, uint64_t last, uint64_t count)
@@ -232,7 +233,7 @@ int pp_edges_put(struct pp_edges *edges, const struct pp_item *item, struct pp_e
 		edges->places.count = 0;
 	if (!pp_item_has_rows(item, PP_TABLE_RECORDS))
 		return 0;
-	place_new_locations(edges);
+	pp_edges_places(edges);
 	for (size_t row = 0; row < item->batch->rows; row++)
 		if (add_row(edges, item->batch, row, error) < 0)
 			return -1;

@@ -38,5 +38,8 @@ void pp_edges_deinit(struct pp_edges *edges);
 PP_CHECKED int pp_edges_put(struct pp_edges *edges, const struct pp_item *item,
 			    struct pp_error *error);
 
+/* The place of each location defined so far. */
+const uint64_t *pp_edges_places(struct pp_edges *edges);
+
 /* Fails if nothing was learnt. Sorts the maps' entries, after which they cannot be searched. */
 PP_CHECKED int pp_edges_finish(struct pp_edges *edges, struct pp_error *error);
