@@ -56,7 +56,7 @@ annotated() {
 }
 
 @test "callgrind has every event, with histo's totals, and the lines" {
-	pt-decode --stacks --counts --repeats "$TRACE" | symbolize >named
+	pt-decode --stacks --counts "$TRACE" | symbolize >named
 	rec-export --format callgrind named >ours
 	equal "$(grep ^events: ours)" "events: Instructions L1iMisses L1dMisses LlMisses BranchMisses EstimatedCycles RepIterations"
 	equal "$(sed -n 's/^summary: //p' ours | tr ' ' '\n' | sort -n)" \

@@ -8,7 +8,7 @@ setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	program soft_model -static -nostdlib -Wl,-e,begin
 	export MODEL=$PWD/soft_model RECORDED=$PWD/recorded
-	env -i "$BUILD/bin/pcap-record" -e soft_pt/model/u -- "$MODEL" | pt-decode --counts --stacks --repeats | symbolize >recorded
+	env -i "$BUILD/bin/pcap-record" -e soft_pt/model/u -- "$MODEL" | pt-decode --counts --stacks | symbolize >recorded
 }
 
 # cost EVENT [FUNCTION]
@@ -52,7 +52,7 @@ is_near() { between "$1" $(($2 - $2 / 500)) $(($2 + $2 / 500)); }
 
 @test "the model repeats itself, and says that it is one" {
 	contains "$(histo --sort sym "$RECORDED")" "modelled, not measured"
-	env -i "$BUILD/bin/pcap-record" -e soft_pt/model/u -- "$MODEL" | pt-decode --counts --stacks --repeats | symbolize |
+	env -i "$BUILD/bin/pcap-record" -e soft_pt/model/u -- "$MODEL" | pt-decode --counts --stacks | symbolize |
 		histo --sort symoff | same - <(histo --sort symoff "$RECORDED")
 }
 

@@ -99,7 +99,8 @@ static pp_id path_of(struct sender *sender, uint64_t run)
 static void add_row(struct sender *sender, enum pp_soft_cost cost, uint64_t node, enum pp_col place,
 		    pp_id id, uint64_t count)
 {
-	struct pp_batch *batch = pp_soft_output_row(sender->output, cost == PP_SOFT_REP_ITERATIONS);
+	const bool model = sender->output->config.event->model;
+	struct pp_batch *batch = pp_soft_output_row(sender->output, !model);
 
 	if (!sender->events[cost])
 		sender->events[cost] = pp_add_event(
@@ -111,7 +112,7 @@ static void add_row(struct sender *sender, enum pp_soft_cost cost, uint64_t node
 	pp_batch_set(batch, PP_COL_THREAD, sender->thread);
 	pp_batch_set(batch, place, id);
 	pp_batch_set(batch, PP_COL_COUNT, count);
-	if (sender->output->config.event->model)
+	if (model)
 		pp_batch_set(batch, PP_COL_STACK, sender->stacks[node]);
 }
 
