@@ -53,7 +53,11 @@ is_whole() {
 	equal "$(pt-decode out | symbolize | rec-cat -F symoff | grep -c 'app::serve+0x0$')" 6
 	equal "$(count_of other) $(count_of main)" "0 0"
 	(($(count_of __cxa_throw) > 0))
-	run -1 trace --inside serve -- ./throws
+	local qualified
+	qualified=$(table)
+	trace --inside 'serve(int)' -- ./throws
+	equal "$(table)" "$qualified"
+	run -1 trace --inside sevre -- ./throws
 	contains "$output" "near names: app::serve"
 }
 

@@ -4,8 +4,8 @@
 #include "code/elf/search.h"
 #include "code/symbols/demangle.h"
 #include "code/symbols/table.h"
+#include "stream/function_name.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 
 /* "filter 0x1130/0x2a@/bin/ls". A start or a stop may lack the size. */
@@ -50,26 +50,20 @@ void pp_soft_finder_free(struct pp_soft_finder *finder)
 		free(finder->near[i].name);
 }
 
-static bool is_same_unqualified(const char *name, const char *typed)
-{
-	const char *at = strstr(name, typed);
-
-	return (at == name || at[-1] == ':') && strchr("<", at[strlen(typed)]);
-}
-
-/* Keeps the names that a typing error, or a missing namespace or suffix, could have hidden. */
+/* Keeps the names that a typing error, or a missing prefix or suffix, could have hidden. */
 static void offer(struct pp_soft_finder *finder, const char *name)
 {
 	struct pp_suggestion suggestion = { finder->pattern };
 	struct pp_soft_near_name *worst = &finder->near[0];
+	const char *last_scope = strrchr(name, ':');
 
 	pp_suggestion_offer(&suggestion, name);
+	if (last_scope)
+		pp_suggestion_offer(&suggestion, last_scope + 1);
 	if (!suggestion.best && !strstr(name, finder->pattern))
 		return;
 	if (!suggestion.best)
-		suggestion.distance = is_same_unqualified(name, finder->pattern)
-					      ? 0
-					      : strlen(name) - strlen(finder->pattern);
+		suggestion.distance = strlen(name) - strlen(finder->pattern);
 	for (struct pp_soft_near_name *near = worst; near < finder->near + PP_SOFT_NEAR_NAMES;
 	     near++) {
 		if (near->name && !strcmp(near->name, name))
@@ -83,33 +77,23 @@ static void offer(struct pp_soft_finder *finder, const char *name)
 	*worst = (struct pp_soft_near_name){ pp_strdup(name), suggestion.distance };
 }
 
-static bool fits(const char *pattern, const char *name)
-{
-	return !strcmp(pattern, name) || fnmatch(pattern, name, 0) == 0;
-}
-
-static char *stem_of(const char *linkage)
-{
-	return pp_strndup(linkage, strcspn(linkage, ".@"));
-}
-
-/* A clone, such as f.constprop.0, goes by its function's name too. A cold part is never called. */
+/* A cold part is never called. */
 static bool is_chosen(struct pp_soft_finder *finder, const char *linkage)
 {
 	if (strstr(linkage, ".cold"))
 		return false;
 
-	char *stem = stem_of(linkage), *shown = pp_demangle(linkage),
-	     *shown_stem = strcmp(stem, linkage) != 0 ? pp_demangle(stem) : NULL;
-	const bool chosen = fits(finder->pattern, linkage) || fits(finder->pattern, stem) ||
-			    (shown && fits(finder->pattern, shown)) ||
-			    (shown_stem && fits(finder->pattern, shown_stem));
+	char *shown = pp_demangle(linkage);
+	const char *name = shown ? shown : linkage;
+	const bool chosen = pp_name_matches(finder->pattern, name, linkage);
 
-	if (!chosen && !finder->entry_count)
-		offer(finder, shown ? shown : linkage);
-	free(stem);
+	if (!chosen && !finder->entry_count) {
+		char *stem = pp_strndup(name, pp_name_stem_length(name));
+
+		offer(finder, stem);
+		free(stem);
+	}
 	free(shown);
-	free(shown_stem);
 	return chosen;
 }
 
@@ -133,8 +117,8 @@ static void add_entries(struct pp_soft_finder *finder, struct pp_soft_channel *c
 		    !pp_elf_offset(elf, symbol->start, &offset))
 			continue;
 		if (symbol->indirect)
-			finder->indirect =
-				finder->indirect ? finder->indirect : stem_of(symbol->name);
+			finder->indirect = finder->indirect ? finder->indirect
+							    : pp_name_stem(symbol->name, false);
 		else if (finder->entry_count == PP_SOFT_ENTRIES)
 			finder->overflowed = true;
 		else

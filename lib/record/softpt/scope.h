@@ -16,7 +16,7 @@ enum {
 
 /* Looks for functions in each file that runs. All zero but for the pattern is empty. */
 struct pp_soft_finder {
-	const char *pattern; /* a glob; borrowed */
+	const char *pattern; /* for pp_name_matches(); borrowed */
 
 	/* Private. */
 	struct pp_map files; /* a file -> first << 32 | count << 1 | 1 */
