@@ -26,7 +26,8 @@ static int depth(int n)
 void unused(int n)
 {
 	if (n > 3)
-		sink = n;
+		return;
+	sink = n;
 }
 
 int main(int argc, char **argv)

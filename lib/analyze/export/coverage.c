@@ -86,14 +86,17 @@ static void add_function(struct reader *reader, const struct pp_table_symbol *sy
 	PP_VEC_PUSH(&reader->coverage->items, function);
 }
 
-/* Padding never runs, and must not make a line of its own. */
+/*
+ * Padding never runs, and must not make a line of its own. A bare NOP is not taken for it: without
+ * optimisation that is all the code of a `return;` or a `break;`.
+ */
 static bool is_padding(struct pp_bytes insn)
 {
 	size_t at = 0;
 
 	while (at + 1 < insn.size && (insn.data[at] == 0x66 || insn.data[at] == 0x2e))
 		at++;
-	return insn.data[at] == 0x90 || insn.data[at] == 0xcc ||
+	return (at && insn.data[at] == 0x90) || insn.data[at] == 0xcc ||
 	       (at + 1 < insn.size && insn.data[at] == 0x0f && insn.data[at + 1] == 0x1f);
 }
 
