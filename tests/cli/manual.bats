@@ -61,6 +61,17 @@ server() {
 	fails_with 4 "the command of a run failed" histo-diff --base old.pp --new failed.pp --sort event
 }
 
+@test "recipes: cache misses and coverage" {
+	server
+	recipe "Cache misses without a PMU" >out
+	contains "$(<out)" "samples of event 'll-misses'"
+	grep -E '%.* rehash$' out
+	[[ $(<out) != *warm_up* ]]
+	grep -E '^c?fn=.* rehash$' callgrind.out
+	recipe "Coverage of an ordinary build"
+	contains "$(<server.info)" "FNDA:100,handle_request"
+}
+
 @test "recipe: read a colleague's perf.data" {
 	need_perf
 	server
