@@ -118,7 +118,7 @@ static void begin_stream(struct recorder *recorder)
 		      cpu);
 	if (recorder->event.model)
 		pp_notes_addf(
-			&recorder->notes, PP_LEVEL_INFO, "modelled", 0,
+			&recorder->notes, PP_LEVEL_INFO, PP_NOTE_MODELLED, 0,
 			"misses and estimated-cycles are modelled, not measured: " PP_SOFT_MODEL_TEXT);
 	put_notes(recorder);
 	free(cpu);

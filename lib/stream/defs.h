@@ -37,6 +37,7 @@ enum pp_kind {
 enum pp_event_flag {
 	PP_EVENT_EXACT = 1,       /* every occurrence is there, not a sample of them */
 	PP_EVENT_NANOSECONDS = 2, /* the period is a time */
+	PP_EVENT_MODELLED = 4,    /* a simulation counted it */
 };
 
 struct pp_event {

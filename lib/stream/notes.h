@@ -11,6 +11,9 @@ enum pp_level {
 	PP_LEVEL_LOSS = 2,    /* the result is short or suspect: samples were lost */
 };
 
+/* The kind of the note which says that some events come from a simulation. */
+#define PP_NOTE_MODELLED "modelled"
+
 struct pp_note {
 	const char *kind;    /* a fixed word for scripts, such as lost-samples */
 	const char *message; /* a sentence without the count, so that repeats add up */

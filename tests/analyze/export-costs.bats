@@ -62,6 +62,8 @@ annotated() {
 	equal "$(sed -n 's/^summary: //p' ours | tr ' ' '\n' | sort -n)" \
 		"$(histo --sort event --format ndjson named | jq .samples | sort -n)"
 	contains "$(grep ^desc: ours)" "modelled, not measured"
+	contains "$(grep ^event: ours)" $'Instructions : instructions\nevent: L1iMisses : l1i-misses (modelled)\n'
+	contains "$(grep ^cmd: ours)" " -- ./covered"
 	need_program callgrind_annotate
 	equal "$(callgrind_annotate --auto=yes --threshold=100 --show-percs=no --show=Instructions ours | awk '/steps\+\+;/ { print $1; exit }')" \
 		"$(histo --sort srcline --format ndjson named | jq 'select(.event == "instructions" and .srcline == "covered.c:14").samples')"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Flame graphs in Chromium, and profiles in pprof.
+# Flame graphs in Chromium, profiles in pprof and KCachegrind, and coverage in genhtml.
 
 load ../common
 
@@ -91,4 +91,24 @@ load ../common
 	empty "$(cat complaints)"
 	contains "$(cat summary)" "(3 of 4 functions)"
 	contains "$(cat summary)" "(13 of 16 branches)"
+}
+
+# What KCachegrind says from its start until it has chosen a function to show.
+kcachegrind_opens() {
+	# shellcheck disable=SC2016
+	HOME=$PWD XDG_RUNTIME_DIR=$PWD QT_QPA_PLATFORM=offscreen dbus-run-session -- bash -c '
+		exec < <(exec timeout 60 kcachegrind "$0" 2>&1)
+		sed /^Selected/q
+		kill $!' "$1" 2>/dev/null 3>&- | grep -E '^(Loading|Selected)'
+}
+
+@test "KCachegrind opens a profile without a complaint" {
+	need_soft_pt
+	need_program kcachegrind
+	program wordsort -O2
+	pcap-record -e soft_pt/model/u -- ./wordsort 500 | pt-decode --stacks --counts | symbolize |
+		rec-export --format callgrind >callgrind.out
+	equal "$(kcachegrind_opens callgrind.out)" 'Selected  "main"'
+	echo nonsense >>callgrind.out
+	contains "$(kcachegrind_opens callgrind.out)" "Invalid line 'nonsense'"
 }

@@ -52,6 +52,7 @@ is_near() { between "$1" $(($2 - $2 / 500)) $(($2 + $2 / 500)); }
 
 @test "the model repeats itself, and says that it is one" {
 	contains "$(histo --sort sym "$RECORDED")" "modelled, not measured"
+	contains "$(rec-export --format flamegraph --event ll-misses "$RECORDED" 2>/dev/null)" "modelled, not measured"
 	env -i "$BUILD/bin/pcap-record" -e soft_pt/model/u -- "$MODEL" | pt-decode --counts --stacks | symbolize |
 		histo --sort symoff | same - <(histo --sort symoff "$RECORDED")
 }

@@ -16,6 +16,7 @@ struct callgrind {
 	struct pp_exporter exporter;
 	struct pp_line_costs costs;
 	struct pp_buf *out;
+	char *command;  /* that made the first stream */
 	uint8_t *spelt; /* by text: its kinds */
 };
 
@@ -27,8 +28,12 @@ struct place {
 
 static int put(struct pp_exporter *exporter, const struct pp_item *item, struct pp_error *error)
 {
+	struct callgrind *writer = (struct callgrind *)exporter;
+
 	(void)error;
-	pp_line_costs_put(&((struct callgrind *)exporter)->costs, item);
+	if (item->type == PP_ITEM_HEADER && !writer->command)
+		writer->command = pp_strdup(pp_meta_get(item->meta, PP_META_CMDLINE));
+	pp_line_costs_put(&writer->costs, item);
 	return 0;
 }
 
@@ -70,6 +75,11 @@ static void write_header(struct callgrind *writer)
 	struct pp_buf *out = writer->out;
 
 	pp_buf_text(out, "# callgrind format\nversion: 1\ncreator: perfpipe " PP_VERSION "\n");
+	if (writer->command && *writer->command) {
+		pp_buf_text(out, "cmd: ");
+		pp_escape_text(out, pp_bytes_of(writer->command));
+		pp_buf_byte(out, '\n');
+	}
 	for (size_t i = 0; i < notes->list.count; i++) {
 		pp_buf_text(out, "desc: ");
 		pp_note_format(out, &notes->list.items[i]);
@@ -84,7 +94,7 @@ static void write_header(struct callgrind *writer)
 		write_event_name(out, name);
 		pp_buf_text(out, " : ");
 		pp_escape_text(out, name);
-		pp_buf_byte(out, '\n');
+		pp_buf_text(out, costs->events.items[i].is_modelled ? " (modelled)\n" : "\n");
 	}
 	pp_buf_text(out, "events:");
 	for (size_t i = 0; i < costs->events.count; i++) {
@@ -195,6 +205,7 @@ static void destroy(struct pp_exporter *exporter)
 	struct callgrind *writer = (struct callgrind *)exporter;
 
 	pp_line_costs_deinit(&writer->costs);
+	free(writer->command);
 	free(writer->spelt);
 	free(writer);
 }

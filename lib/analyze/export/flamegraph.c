@@ -290,15 +290,23 @@ static void add_head(const struct flamegraph *graph, size_t height)
 		    "</foreignObject>\n");
 }
 
-/* A picture travels without its stderr, so it carries the warnings. Returns their number. */
+/* A picture travels without its stderr, so it carries the warnings, and says if it is of a model.
+ */
+static bool is_carried(const struct pp_note *note)
+{
+	return note->level > PP_LEVEL_INFO || !strcmp(note->kind, PP_NOTE_MODELLED);
+}
+
+/* Returns their number. */
 static size_t format_warnings(struct pp_buf *out, const struct pp_notes *notes, size_t top)
 {
 	struct pp_buf text = { 0 };
 	size_t count = 0;
 
-	for (unsigned int level = PP_LEVEL_LOSS; level > PP_LEVEL_INFO; level--) {
+	for (unsigned int level = PP_LEVEL_LOSS + 1; level-- > 0;) {
 		for (size_t i = 0; i < notes->list.count && count < NOTES_SHOWN; i++) {
-			if (notes->list.items[i].level != level)
+			if (notes->list.items[i].level != level ||
+			    !is_carried(&notes->list.items[i]))
 				continue;
 			text.size = 0;
 			pp_note_format(&text, &notes->list.items[i]);

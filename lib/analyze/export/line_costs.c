@@ -102,10 +102,11 @@ static struct pp_cost_event *event_of(struct pp_line_costs *costs, pp_id id)
 		while (*place < costs->events.count && costs->events.items[*place].name != name)
 			++*place;
 		if ((*place)++ == costs->events.count)
-			PP_VEC_PUSH(
-				&costs->events,
-				(struct pp_cost_event){ name, pp_event(defs, id).order,
-							pp_event_is(defs, id, "instructions") });
+			PP_VEC_PUSH(&costs->events,
+				    (struct pp_cost_event){
+					    name, pp_event(defs, id).order,
+					    pp_event(defs, id).flags & PP_EVENT_MODELLED,
+					    pp_event_is(defs, id, "instructions") });
 	}
 	return &costs->events.items[*place - 1];
 }

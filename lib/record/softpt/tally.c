@@ -105,9 +105,11 @@ static void add_row(struct sender *sender, enum pp_soft_cost cost, uint64_t node
 	if (!sender->events[cost])
 		sender->events[cost] = pp_add_event(
 			sender->defs,
-			(struct pp_event){ .name = pp_add_string(sender->defs, costs[cost].event),
-					   .flags = PP_EVENT_EXACT,
-					   .order = 2 + cost });
+			(struct pp_event){
+				.name = pp_add_string(sender->defs, costs[cost].event),
+				.flags = PP_EVENT_EXACT |
+					 (cost == PP_SOFT_REP_ITERATIONS ? 0 : PP_EVENT_MODELLED),
+				.order = 2 + cost });
 	pp_batch_set(batch, PP_COL_EVENT, sender->events[cost]);
 	pp_batch_set(batch, PP_COL_THREAD, sender->thread);
 	pp_batch_set(batch, place, id);
