@@ -131,7 +131,7 @@ int pp_soft_emulator_find(struct pp_soft_emulator *emulator, struct pp_error *er
 	char *qemu = pp_format("%s/" OWN_FILES "/" QEMU, prefix),
 	     *plugin = pp_format("%s/" OWN_FILES "/" PLUGIN, prefix);
 	const int result =
-		find_qemu(emulator, qemu, error) < 0 ? -1 : find_plugin(emulator, plugin, error);
+		find_plugin(emulator, plugin, error) < 0 ? -1 : find_qemu(emulator, qemu, error);
 
 	free(qemu);
 	free(plugin);
