@@ -23,11 +23,23 @@ void pp_map_keep(struct pp_map *map,
 		 bool (*wanted)(const void *context, const struct pp_map_entry *entry),
 		 const void *context);
 
+static inline uint64_t pp_map_hash(uint64_t key, uint64_t subkey)
+{
+	return pp_hash_mix(key * 0x100000001b3, subkey);
+}
+
+/* Begins to fetch the memory that a look-up will need first. */
+static inline void pp_map_prefetch(const struct pp_map *map, uint64_t key, uint64_t subkey)
+{
+	if (map->index.slots)
+		__builtin_prefetch(
+			&map->index.slots[pp_index_scan(&map->index, pp_map_hash(key, subkey)).at]);
+}
+
 /* The value's place, or NULL. It moves at the next insertion. */
 static inline uint64_t *pp_map_find(const struct pp_map *map, uint64_t key, uint64_t subkey)
 {
-	struct pp_index_scan scan =
-		pp_index_scan(&map->index, pp_hash_mix(key * 0x100000001b3, subkey));
+	struct pp_index_scan scan = pp_index_scan(&map->index, pp_map_hash(key, subkey));
 
 	for (uint32_t id; map->entries.items && (id = pp_index_next(&map->index, &scan));) {
 		struct pp_map_entry *entry = &map->entries.items[id - 1];
@@ -54,7 +66,6 @@ static inline uint64_t *pp_map_at(struct pp_map *map, uint64_t key, uint64_t sub
 	if (value)
 		return value;
 	PP_VEC_PUSH(&map->entries, (struct pp_map_entry){ key, subkey, 0 });
-	pp_index_add(&map->index, pp_hash_mix(key * 0x100000001b3, subkey),
-		     (uint32_t)map->entries.count);
+	pp_index_add(&map->index, pp_map_hash(key, subkey), (uint32_t)map->entries.count);
 	return &map->entries.items[map->entries.count - 1].value;
 }

@@ -18,8 +18,8 @@ void pp_soft_tally_free(struct pp_soft_tally *tally)
 {
 	PP_VEC_FREE(&tally->frames);
 	pp_map_free(&tally->nodes);
-	pp_map_free(&tally->sums);
-	pp_map_free(&tally->runs);
+	pp_soft_sums_free(&tally->sums);
+	pp_soft_sums_free(&tally->runs);
 }
 
 static uint32_t enter(struct pp_soft_tally *tally, uint64_t resumes_at)
@@ -143,8 +143,8 @@ static void send_sums(struct sender *sender, const struct pp_map *sums)
 static void restart(struct pp_soft_tally *tally)
 {
 	pp_map_free(&tally->nodes);
-	pp_map_free(&tally->sums);
-	pp_map_free(&tally->runs);
+	pp_soft_sums_free(&tally->sums);
+	pp_soft_sums_free(&tally->runs);
 	tally->node = 0;
 	for (size_t i = 0; i < tally->frames.count; i++)
 		tally->frames.items[i].node = enter(tally, tally->frames.items[i].resumes_at);
@@ -153,6 +153,8 @@ static void restart(struct pp_soft_tally *tally)
 void pp_soft_tally_send(struct pp_soft_tally *tally, const struct pp_soft_code *code,
 			struct pp_soft_output *output, const struct pp_soft_task *task)
 {
+	pp_soft_sums_finish(&tally->sums);
+	pp_soft_sums_finish(&tally->runs);
 	if (!pp_soft_tally_size(tally))
 		return;
 
@@ -172,10 +174,10 @@ void pp_soft_tally_send(struct pp_soft_tally *tally, const struct pp_soft_code *
 			defs, (struct pp_stack){ sender.stacks[node->key],
 						 locate(&sender, node->subkey, PP_ROLE_RETURN) });
 	}
-	send_sums(&sender, &tally->sums);
+	send_sums(&sender, &tally->sums.map);
 	pp_soft_output_send_rows(output); /* so that no batch mixes addresses and paths */
-	for (size_t i = 0; i < tally->runs.entries.count; i++) {
-		const struct pp_map_entry *run = &tally->runs.entries.items[i];
+	for (size_t i = 0; i < tally->runs.map.entries.count; i++) {
+		const struct pp_map_entry *run = &tally->runs.map.entries.items[i];
 
 		add_row(&sender, PP_SOFT_CYCLES, run->key, PP_COL_PATH,
 			path_of(&sender, run->subkey), run->value);

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "base/map.h"
 #include "record/softpt/code.h"
+#include "record/softpt/sums.h"
 
 enum pp_soft_cost {
 	PP_SOFT_L1I_MISSES,
@@ -28,30 +28,30 @@ struct pp_soft_tally {
 	PP_VEC(struct pp_soft_frame) frames;
 
 	/* Private. */
-	uint32_t node;       /* of the present stack: 1 + its place in `nodes`, or 0 */
-	struct pp_map nodes; /* a caller's node, and a return address */
-	struct pp_map sums;  /* node << 8 | cost, and an address */
-	struct pp_map runs;  /* node, and a block's number << 16 | the instructions that ran */
+	uint32_t node;            /* of the present stack: 1 + its place in `nodes`, or 0 */
+	struct pp_map nodes;      /* a caller's node, and a return address */
+	struct pp_soft_sums sums; /* node << 8 | cost, and an address */
+	struct pp_soft_sums runs; /* node, and a block's number << 16 | the instructions that ran */
 };
 
 void pp_soft_tally_free(struct pp_soft_tally *tally);
 
-/* In entries. */
+/* In entries, of which the last few may be missing. */
 static inline size_t pp_soft_tally_size(const struct pp_soft_tally *tally)
 {
-	return tally->sums.entries.count + tally->runs.entries.count;
+	return tally->sums.map.entries.count + tally->runs.map.entries.count;
 }
 
 static inline void pp_soft_tally_add(struct pp_soft_tally *tally, enum pp_soft_cost cost,
 				     uint64_t address, uint64_t amount)
 {
-	*pp_map_at(&tally->sums, (uint64_t)tally->node << 8 | cost, address) += amount;
+	pp_soft_sums_add(&tally->sums, (uint64_t)tally->node << 8 | cost, address, amount);
 }
 
 /* One cycle for each of the first `count` instructions of a block. */
 static inline void pp_soft_tally_run(struct pp_soft_tally *tally, uint32_t number, uint16_t count)
 {
-	++*pp_map_at(&tally->runs, tally->node, (uint64_t)number << 16 | count);
+	pp_soft_sums_add(&tally->runs, tally->node, (uint64_t)number << 16 | count, 1);
 }
 
 void pp_soft_tally_push(struct pp_soft_tally *tally, uint64_t resumes_at, uint64_t slot);
