@@ -76,6 +76,8 @@ int main(int argc, char **argv)
 		  &settings.inside },
 		{ "slowest", 0, "N", "and only during the N longest of those", PP_OPTION_NUMBER,
 		  &settings.slowest },
+		{ "repeats", 0, NULL, "also give the event rep-iterations of soft_pt",
+		  PP_OPTION_FLAG, &settings.repeats },
 		{ "itrace", 0, "[=LETTERS]", "make records as perf does", PP_OPTION_CALL,
 		  &settings.trace.itrace, .parse = parse_itrace },
 		{ "time", 0, "A,B", "decode only this stretch of time", PP_OPTION_CALL,

@@ -11,6 +11,7 @@ struct settings {
 	uint64_t skip;
 	const char *inside; /* a function, or NULL */
 	uint64_t slowest;
+	bool repeats;
 };
 
 void decode_all(struct pp_filter *filter, const struct settings *settings);

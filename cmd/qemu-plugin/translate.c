@@ -1,68 +1,43 @@
 /* Describes each new block to the recorder, and has QEMU call us when it runs. */
 #include "plugin.h"
 
-#include <Zydis/Zydis.h>
+#include "behaviour.h"
+#include "internals.h"
 
-enum behaviour {
-	SAFE,
-	MAY_FAULT,
-	MAY_RESTART, /* if it is last, only the next block tells whether it has finished */
-	FAULTS,      /* it never completes */
+enum {
+	INSN_MAX = 15, /* bytes */
+};
+
+/* Where a block's instructions lie. */
+struct layout {
+	uint16_t start; /* in its page */
+	uint16_t count;
+	uint8_t sizes[];
 };
 
 static uint32_t next_number;
-
-static bool touches_memory(const ZydisDecodedInstruction *insn, const ZydisDecodedOperand *operands)
-{
-	for (size_t i = 0; i < insn->operand_count; i++)
-		if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
-		    operands[i].mem.type != ZYDIS_MEMOP_TYPE_AGEN)
-			return true;
-	return false;
-}
-
-static enum behaviour behaviour_of(const uint8_t *bytes, size_t size)
-{
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-	ZydisDecodedInstruction insn;
-	ZydisDecoder decoder;
-
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &insn, operands)) ||
-	    insn.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED)
-		return FAULTS;
-	switch (insn.mnemonic) {
-	case ZYDIS_MNEMONIC_UD0:
-	case ZYDIS_MNEMONIC_UD1:
-	case ZYDIS_MNEMONIC_UD2:
-		return FAULTS;
-	case ZYDIS_MNEMONIC_DIV:
-	case ZYDIS_MNEMONIC_IDIV:
-		return MAY_RESTART; /* its fault is not one that on_fault() sees */
-	case ZYDIS_MNEMONIC_FWAIT:
-	case ZYDIS_MNEMONIC_XGETBV:
-		return MAY_FAULT;
-	case ZYDIS_MNEMONIC_NOP:
-		return SAFE;
-	default:
-		break;
-	}
-	if (insn.meta.category == ZYDIS_CATEGORY_STRINGOP &&
-	    insn.attributes &
-		    (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE))
-		return MAY_RESTART;
-	return touches_memory(&insn, operands) || insn.meta.category == ZYDIS_CATEGORY_SYSTEM ||
-			       insn.meta.category == ZYDIS_CATEGORY_IO
-		       ? MAY_FAULT
-		       : SAFE;
-}
+static atomic_uint block_count;
+static struct layout *layouts[PP_SOFT_BLOCKS]; /* by number, if faults can be placed */
 
 struct block {
 	struct qemu_plugin_tb *tb;
+	uint64_t address;
 	const uint8_t *bytes;
 	size_t count, size;
+	const struct pp_qemu_origin *origin;
+	unsigned int marks;
+	enum pp_qemu_ending ending;
 	uint8_t sizes[PP_SOFT_BLOCK_INSNS], behaviours[PP_SOFT_BLOCK_INSNS];
 };
+
+/* A fault that can be placed needs no provision. At the end of a page there may be a fragment. */
+static enum pp_qemu_behaviour behaviour_of(struct pp_bytes insn, uint64_t address)
+{
+	if (pp_qemu_places_faults() && insn.size &&
+	    address % PP_QEMU_PAGE < PP_QEMU_PAGE - INSN_MAX && pp_qemu_is_plain(insn))
+		return PP_QEMU_SAFE;
+	return pp_qemu_behaviour_of(insn);
+}
 
 static void read_block(struct block *block)
 {
@@ -70,10 +45,12 @@ static void read_block(struct block *block)
 
 	for (size_t i = 0; i < listed; i++) {
 		const size_t size = qemu_plugin_insn_size(qemu_plugin_tb_get_insn(block->tb, i));
-		const enum behaviour behaviour = behaviour_of(block->bytes + block->size, size);
+		const enum pp_qemu_behaviour behaviour =
+			behaviour_of((struct pp_bytes){ block->bytes + block->size, size },
+				     block->address + block->size);
 
 		/* This also drops a fragment that QEMU lists, and then leaves for the next page. */
-		if (behaviour == FAULTS && i && i == listed - 1)
+		if (behaviour == PP_QEMU_FAULTS && i && i == listed - 1)
 			break;
 		block->sizes[i] = (uint8_t)size;
 		block->behaviours[i] = (uint8_t)behaviour;
@@ -82,42 +59,142 @@ static void read_block(struct block *block)
 	}
 }
 
-static void post_block(const struct block *block, uint64_t address, uint32_t number)
+static void keep_layout(const struct block *block, uint32_t number)
 {
-	uint8_t payload[PP_SOFT_PAYLOAD_MAX];
+	struct layout *layout = pp_alloc(1, sizeof(*layout) + block->count);
 
+	layout->start = (uint16_t)(block->address % PP_QEMU_PAGE);
+	layout->count = (uint16_t)block->count;
+	memcpy(layout->sizes, block->sizes, block->count);
+	free(layouts[number]);
+	layouts[number] = layout;
+}
+
+uint32_t pp_qemu_word_at_fault(uint32_t word, const void *context)
+{
+	const struct layout *layout = layouts[word >> PP_SOFT_BLOCK_SHIFT];
+	uint64_t address;
+
+	if (layout && pp_qemu_place_fault(context, &address))
+		for (uint32_t i = 0, at = layout->start; i < layout->count;
+		     at += layout->sizes[i++])
+			if ((at - address) % PP_QEMU_PAGE == 0)
+				return (word & ~(uint32_t)PP_SOFT_UNBEGUN) | PP_SOFT_FAULTED |
+				       (layout->count - 1 - i);
+	return word | PP_SOFT_FAULTED;
+}
+
+static void post_block(const struct block *block, uint32_t number)
+{
+	const struct pp_soft_range origin = block->origin->range;
+	const bool restarts = block->behaviours[block->count - 1] == PP_QEMU_MAY_RESTART;
+	uint8_t payload[PP_SOFT_PAYLOAD_MAX];
+	size_t size = block->count + block->size;
+
+	pp_qemu_post_origin(block->origin);
 	memcpy(payload, block->sizes, block->count);
 	memcpy(payload + block->count, block->bytes, block->size);
-	pp_qemu_post_origin(address);
+	if (!origin.inode)
+		size += pp_qemu_read_ahead(block->address,
+					   (struct pp_bytes){ block->bytes, block->size },
+					   origin.end, payload + size);
 	pp_qemu_post((struct pp_soft_message){ PP_SOFT_BLOCK,
-					       .block = { address, number, (uint16_t)block->count,
-							  block->behaviours[block->count - 1] ==
-								  MAY_RESTART } },
-		     (struct pp_bytes){ payload, block->count + block->size });
+					       .block = { block->address, number,
+							  (uint16_t)block->count, restarts } },
+		     (struct pp_bytes){ payload, size });
+}
+
+static void *as_data(uintptr_t value)
+{
+	return (void *)value; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static bool repeats(const struct block *block)
+{
+	return block->ending >= PP_QEMU_REP_STORE;
+}
+
+static void watch_start(const struct block *block, uintptr_t word)
+{
+	const bool lone = repeats(block) && block->count == 1;
+	const uintptr_t marks = block->marks | (lone ? PP_QEMU_LONE_REPEAT : 0);
+	qemu_exec_cb *callback = lone ? pp_qemu_on_lone_repeat : pp_qemu_on_block;
+
+	if (pp_soft_scope_is_partial(&pp_qemu.channel->scope))
+		callback = pp_qemu_on_scoped_block;
+	qemu_plugin_register_vcpu_tb_exec_cb(block->tb, callback, QEMU_PLUGIN_CB_NO_REGS,
+					     as_data(marks << PP_QEMU_MARKS_SHIFT | word));
+}
+
+static void watch_insn(const struct block *block, size_t index, qemu_mem_cb *callback,
+		       uintptr_t flags)
+{
+	qemu_plugin_register_vcpu_mem_cb(qemu_plugin_tb_get_insn(block->tb, index), callback,
+					 QEMU_PLUGIN_CB_NO_REGS, QEMU_PLUGIN_MEM_RW,
+					 as_data(flags));
+}
+
+static void watch_memory(const struct block *block)
+{
+	static const uintptr_t flags[] = {
+		[PP_QEMU_CALL] = PP_QEMU_HAS_SLOT | PP_QEMU_BY_STORE,
+		[PP_QEMU_RETURN] = PP_QEMU_HAS_SLOT,
+		[PP_QEMU_REP_STORE] = PP_QEMU_BY_STORE,
+		[PP_QEMU_REP_COMPARE] = PP_QEMU_TWO_LOADS,
+	};
+	const size_t last = block->count - 1;
+
+	if (pp_qemu.channel->accesses)
+		for (size_t i = 0, offset = 0; i <= last; offset += block->sizes[i++])
+			watch_insn(block, i, pp_qemu_on_access,
+				   offset % PP_QEMU_PAGE | (i == last ? flags[block->ending] : 0));
+	if (repeats(block))
+		watch_insn(block, last, pp_qemu_on_iteration, flags[block->ending]);
 }
 
 /*
  * One call covers the instructions up to the next that may fault. If the word is still the same
- * when the block is left, that instruction is where it stopped.
+ * when the block is left, that instruction is where it stopped, unless a fault is placed earlier.
  */
 static void instrument(const struct block *block, uint32_t number)
 {
 	for (size_t first = 0, last; first < block->count; first = last + 1) {
-		for (last = first; last + 1 < block->count && block->behaviours[last] == SAFE;)
+		for (last = first;
+		     last + 1 < block->count && block->behaviours[last] == PP_QEMU_SAFE;)
 			last++;
 
-		const uintptr_t word = number << PP_SOFT_BLOCK_SHIFT | (block->count - 1 - last) |
-				       (block->behaviours[last] == FAULTS ? PP_SOFT_FAULTED : 0);
-		void *data = (void *)word; /* NOLINT(performance-no-int-to-ptr) */
+		const uintptr_t word =
+			number << PP_SOFT_BLOCK_SHIFT | (block->count - 1 - last) |
+			(block->behaviours[last] == PP_QEMU_FAULTS ? PP_SOFT_FAULTED : 0);
 
 		if (first)
 			qemu_plugin_register_vcpu_insn_exec_cb(
 				qemu_plugin_tb_get_insn(block->tb, first), pp_qemu_on_progress,
-				QEMU_PLUGIN_CB_NO_REGS, data);
+				QEMU_PLUGIN_CB_NO_REGS, as_data(word));
 		else
-			qemu_plugin_register_vcpu_tb_exec_cb(block->tb, pp_qemu_on_block,
-							     QEMU_PLUGIN_CB_NO_REGS, data);
+			watch_start(block, word);
 	}
+	watch_memory(block);
+}
+
+static enum pp_qemu_ending ending_at(const struct block *block, size_t index)
+{
+	const struct qemu_plugin_insn *last = qemu_plugin_tb_get_insn(block->tb, index);
+
+	return pp_qemu_ending_of(
+		(struct pp_bytes){ block->bytes + (qemu_plugin_insn_vaddr(last) - block->address),
+				   qemu_plugin_insn_size(last) });
+}
+
+/* Returns whether the block is to be seen at all. */
+static bool apply_scope(struct block *block)
+{
+	if (!pp_soft_scope_is_partial(&pp_qemu.channel->scope))
+		return true;
+	block->marks = pp_qemu_marks_at(block->origin, block->address);
+	return !pp_qemu_leaves_bare(block->marks,
+				    ending_at(block, qemu_plugin_tb_n_insns(block->tb) - 1) ==
+					    PP_QEMU_MAY_LOOP);
 }
 
 void pp_qemu_on_translate(qemu_plugin_id_t id, struct qemu_plugin_tb *tb)
@@ -128,15 +205,20 @@ void pp_qemu_on_translate(qemu_plugin_id_t id, struct qemu_plugin_tb *tb)
 
 	const struct qemu_plugin_insn *first = qemu_plugin_tb_get_insn(tb, 0);
 	const uint64_t address = qemu_plugin_insn_vaddr(first);
-	struct block block = { tb, qemu_plugin_insn_haddr(first) };
+	struct block block = { tb, address, qemu_plugin_insn_haddr(first) };
 
 	if (!pp_qemu.number) {
 		pp_qemu.guest_base = (uintptr_t)block.bytes - address;
-		pp_qemu.program = realpath(qemu_plugin_path_to_binary(), NULL);
 		pp_qemu_start();
+		pp_qemu_find_registers(address);
+		pp_qemu_scope_start();
 	}
 	/* The vsyscall page has no bytes: QEMU emulates each call as a whole. */
 	if (!block.bytes || address >> 63)
+		return;
+	block_count++;
+	block.origin = pp_qemu_find_origin(address);
+	if (!apply_scope(&block))
 		return;
 	if (next_number == PP_SOFT_BLOCKS) {
 		pp_qemu_post_text(PP_SOFT_UNTRACED,
@@ -146,7 +228,10 @@ void pp_qemu_on_translate(qemu_plugin_id_t id, struct qemu_plugin_tb *tb)
 	read_block(&block);
 	if (!block.count)
 		return;
-	post_block(&block, address, next_number);
+	block.ending = ending_at(&block, block.count - 1);
+	if (pp_qemu_places_faults())
+		keep_layout(&block, next_number);
+	post_block(&block, next_number);
 	instrument(&block, next_number++);
 }
 
@@ -157,4 +242,11 @@ void pp_qemu_on_flush(qemu_plugin_id_t id)
 	if (pp_qemu.number)
 		pp_qemu_post_all_progress();
 	next_number = 0;
+	block_count = 0;
+	pp_qemu_scope_on_flush();
+}
+
+uint32_t pp_qemu_block_count(void)
+{
+	return atomic_load_explicit(&block_count, memory_order_relaxed);
 }
