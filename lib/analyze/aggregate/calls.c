@@ -1,5 +1,7 @@
 #include "analyze/aggregate/calls.h"
 
+#include "stream/function_name.h"
+
 /* Chains lie far apart in memory, so each is fetched this many turns before it is read. */
 enum {
 	LOOKAHEAD = 24
@@ -281,14 +283,30 @@ void pp_forest_tree(struct pp_forest *forest, size_t bucket, uint64_t total,
 	}
 }
 
-static bool is_named(const struct pp_places *places, uint32_t step, const char *name)
+static const char *label_text(const struct pp_places *places, uint32_t step)
 {
-	const char *label =
-		(const char *)pp_values_get(places->values, pp_step_label(places, step)).text.data;
-	const size_t length = strlen(name);
+	return (const char *)pp_values_get(places->values, pp_step_label(places, step)).text.data;
+}
 
-	return !strncmp(label, name, length) &&
-	       (!label[length] || !strcmp(label + length, PP_INLINED));
+static bool is_named(const struct pp_places *places, uint32_t step, const char *pattern)
+{
+	const char *label = label_text(places, step), *inlined = strstr(label, PP_INLINED);
+	char *name = pp_strndup(label, inlined ? (size_t)(inlined - label) : SIZE_MAX);
+	const bool named = !strcmp(label, pattern) || pp_name_matches(pattern, name, NULL);
+
+	free(name);
+	return named;
+}
+
+/* As in every table, a sample is the own cost of the function that the symbol table has. */
+static size_t own_position(const struct pp_places *places, const struct pp_chain *chain)
+{
+	size_t position = 0;
+
+	while (position + 1 < chain->steps.count &&
+	       strstr(label_text(places, chain->steps.ids[position]), PP_INLINED))
+		position++;
+	return position;
 }
 
 struct neighbourhood {
@@ -318,21 +336,33 @@ void pp_sum_neighbours(const struct pp_histogram *histogram, const char *name,
 	const uint32_t step_end = pp_pool_end(&histogram->places.steps);
 	bool *named = pp_alloc(step_end, sizeof(*named));
 	struct neighbourhood hood = { histogram, neighbours };
+	/* Labels have no linkage names, and parameters only where a function has overloads. */
+	char *whole = pp_name_stem(name, true);
+	char *bare = pp_strndup(whole, pp_name_length_before_parameters(whole));
+	const bool signature = strcmp(whole, bare) != 0;
 
 	neighbours->width = 2;
 	for (uint32_t step = 1; step < step_end; step++)
-		named[step] = is_named(&histogram->places, step, name);
+		named[step] = is_named(&histogram->places, step, name) ||
+			      (signature && (is_named(&histogram->places, step, whole) ||
+					     !strcmp(label_text(&histogram->places, step), bare)));
+	free(whole);
+	free(bare);
 	for (size_t i = 0; i < histogram->chains.list.count; i++) {
 		const struct pp_chain *chain = &histogram->chains.list.items[i];
 
 		for (size_t k = 0; k < chain->steps.count; k++) {
 			if (!named[chain->steps.ids[k]])
 				continue;
-			add_neighbour(&hood, chain, PP_RELATION_SELF, k, k == 0);
+
+			const size_t own = own_position(&histogram->places, chain);
+
+			add_neighbour(&hood, chain, PP_RELATION_SELF, k, k == own);
 			if (k + 1 < chain->steps.count)
-				add_neighbour(&hood, chain, PP_RELATION_CALLER, k + 1, k == 0);
+				add_neighbour(&hood, chain, PP_RELATION_CALLER, k + 1, k == own);
 			if (k > 0)
-				add_neighbour(&hood, chain, PP_RELATION_CALLEE, k - 1, k == 1);
+				add_neighbour(&hood, chain, PP_RELATION_CALLEE, k - 1,
+					      k - 1 == own);
 		}
 	}
 	PP_VEC_FREE(&hood.last_chain);
