@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 #include "names.h"
+#include "stream/function_name.h"
 
 enum {
 	SUGGESTIONS = 4
@@ -59,26 +60,6 @@ static int list(const struct chooser *chooser, const struct pp_hot_function *fun
 	return 0;
 }
 
-/* Loosely, f is also called f<int>, and so are its clones, such as f.cold. */
-static bool is_called(const struct pp_defs *defs, const struct pp_hot_function *function,
-		      const char *typed, bool loosely)
-{
-	const char *name = pp_string(defs, function->symbol.name);
-
-	if (!loosely)
-		return !strcmp(name, typed) ||
-		       (function->symbol.linkage &&
-			!strcmp(pp_string(defs, function->symbol.linkage), typed));
-
-	char *plain = without_templates(name, "");
-	const char *rest = pp_starts_with(plain, typed) ? plain + strlen(typed) : NULL;
-	const bool called =
-		rest && (!*rest || *rest == '.' || *rest == '@' || pp_starts_with(rest, " [clone"));
-
-	free(plain);
-	return called;
-}
-
 /* Whether `name` holds the typed word, or it or its unqualified stem is one typing slip away. */
 static bool is_near(const char *typed, const char *name)
 {
@@ -123,7 +104,7 @@ static void fail_unknown(const struct chooser *chooser, const char *typed)
 	pp_pool_free(&offered);
 }
 
-static bool list_named(const struct chooser *chooser, const char *typed, bool loosely)
+static bool list_named(const struct chooser *chooser, const char *typed)
 {
 	const struct pp_code_profile *profile = chooser->profile;
 	struct pp_error error;
@@ -132,7 +113,7 @@ static bool list_named(const struct chooser *chooser, const char *typed, bool lo
 	for (size_t i = 0; i < profile->functions.count; i++) {
 		const struct pp_hot_function *function = &profile->functions.items[i];
 
-		if (!is_called(&profile->defs, function, typed, loosely) ||
+		if (!pp_symbol_matches(&profile->defs, function->symbol, typed) ||
 		    !is_in_chosen_dso(chooser, function))
 			continue;
 		found = true;
@@ -200,9 +181,11 @@ void list_chosen(struct report *report, struct pp_lister *lister, const struct c
 
 	for (size_t i = 0; i < choice->names.list.count; i++) {
 		const char *typed = choice->names.list.items[i];
+		char *stub = pp_format("%s@plt", typed);
 
-		if (!list_named(&chooser, typed, false) && !list_named(&chooser, typed, true))
+		if (!list_named(&chooser, typed) && !list_named(&chooser, stub))
 			fail_unknown(&chooser, typed);
+		free(stub);
 	}
 	if (!choice->names.list.count)
 		list_hottest(&chooser);

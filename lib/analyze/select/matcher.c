@@ -1,6 +1,7 @@
 #include "analyze/select/matcher.h"
 
 #include "stream/event.h"
+#include "stream/function_name.h"
 
 /* The outcomes that depend on a location follow those of the tests. */
 enum {
@@ -39,7 +40,7 @@ struct pp_matcher {
 	/* Locations with the same outcomes form a class; so does a path that has only one. */
 	struct pp_pool classes;
 	PP_VEC(uint32_t) location_classes, path_classes;
-	PP_VEC(uint8_t) stacks, events;
+	PP_VEC(uint8_t) stacks, events, symbols;
 
 	const struct pp_batch *batch;
 	bool rows_alike; /* nothing but the location varies in this batch */
@@ -87,6 +88,7 @@ static void forget(void *state)
 	PP_VEC_FREE(&matcher->path_classes);
 	PP_VEC_FREE(&matcher->stacks);
 	PP_VEC_FREE(&matcher->events);
+	PP_VEC_FREE(&matcher->symbols);
 }
 
 struct pp_id_holder pp_matcher_holder(struct pp_matcher *matcher)
@@ -154,17 +156,32 @@ static bool test_row(struct pp_matcher *matcher, size_t index, size_t row)
 	return false;
 }
 
-/* Inlined functions count too. */
-static bool lies_in(const struct pp_defs *defs, pp_id location, const char *function)
+/* A bit for each of the outcomes whose function it is. */
+static unsigned int symbol_outcomes(struct pp_matcher *matcher, pp_id id)
 {
-	for (pp_id id = pp_location(defs, location).frame; function && id;
-	     id = pp_frame(defs, id).outer) {
-		const struct pp_symbol symbol = pp_symbol(defs, pp_frame(defs, id).symbol);
+	const char *const patterns[EXTRA_OUTCOMES] = { [IN_STACK] = matcher->conditions.in_stack,
+						       [AT_START] = matcher->conditions.start_at,
+						       [AT_STOP] = matcher->conditions.stop_at };
+	uint8_t *known = &PP_VEC_EXTEND(&matcher->symbols, (size_t)id + 1)[id];
 
-		if (!strcmp(pp_string(defs, symbol.name), function) ||
-		    (symbol.linkage && !strcmp(pp_string(defs, symbol.linkage), function)))
+	if (*known)
+		return *known;
+	*known = 1 << EXTRA_OUTCOMES;
+	for (unsigned int i = 0; i < EXTRA_OUTCOMES; i++)
+		if (patterns[i] &&
+		    pp_symbol_matches(matcher->defs, pp_symbol(matcher->defs, id), patterns[i]))
+			*known |= (uint8_t)(1 << i);
+	return *known;
+}
+
+/* Inlined functions count too. */
+static bool lies_in(struct pp_matcher *matcher, pp_id location, unsigned int outcome)
+{
+	const struct pp_defs *defs = matcher->defs;
+
+	for (pp_id id = pp_location(defs, location).frame; id; id = pp_frame(defs, id).outer)
+		if (symbol_outcomes(matcher, pp_frame(defs, id).symbol) >> outcome & 1)
 			return true;
-	}
 	return false;
 }
 
@@ -173,9 +190,8 @@ static bool stack_matches(struct pp_matcher *matcher, pp_id stack)
 {
 	while (matcher->stacks.count <= stack) {
 		const struct pp_stack next = pp_stack(matcher->defs, (pp_id)matcher->stacks.count);
-		const bool found =
-			(next.caller && matcher->stacks.items[next.caller]) ||
-			lies_in(matcher->defs, next.location, matcher->conditions.in_stack);
+		const bool found = (next.caller && matcher->stacks.items[next.caller]) ||
+				   lies_in(matcher, next.location, IN_STACK);
 
 		PP_VEC_PUSH(&matcher->stacks, found);
 	}
@@ -194,9 +210,8 @@ static uint32_t location_class(struct pp_matcher *matcher, pp_id location)
 	for (size_t i = 0; i < matcher->test_count; i++)
 		outcomes[i] = matcher->tests[i].of_ip &&
 			      test_number(matcher, i, &pp_col_specs[PP_COL_IP], location);
-	extra[IN_STACK] = lies_in(matcher->defs, location, matcher->conditions.in_stack);
-	extra[AT_START] = lies_in(matcher->defs, location, matcher->conditions.start_at);
-	extra[AT_STOP] = lies_in(matcher->defs, location, matcher->conditions.stop_at);
+	for (unsigned int i = 0; i < EXTRA_OUTCOMES; i++)
+		extra[i] = lies_in(matcher, location, i);
 	return *class = pp_pool_intern(
 		       &matcher->classes,
 		       (struct pp_bytes){ outcomes, matcher->test_count + EXTRA_OUTCOMES });
