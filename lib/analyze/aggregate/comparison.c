@@ -37,11 +37,7 @@ void pp_comparison_deinit(struct pp_comparison *comparison)
 static pp_key own_key(struct pp_comparison *comparison, const struct pp_profile *profile,
 		      pp_key key)
 {
-	struct pp_value value = pp_values_get(&profile->values, key);
-
-	if (value.type == PP_VALUE_TEXT)
-		value.number = 0;
-	return pp_values_key(&comparison->values, value);
+	return pp_values_import(&comparison->values, &profile->values, key);
 }
 
 /* The modules of some runs, and their functions. */

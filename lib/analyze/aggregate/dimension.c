@@ -47,6 +47,10 @@ static pp_key project(struct pp_dimension *dimension, const struct pp_column_spe
 		value.number = 0;
 	else
 		dimension->seen |= value.type != PP_VALUE_MISSING;
+	if (spec->kind == PP_LOCATION && (dimension->field.project == pp_project_srcline ||
+					  dimension->field.project == pp_project_srcfile))
+		return pp_values_key_in_file(dimension->values, value,
+					     pp_source_path(dimension->defs, (pp_id)number));
 	return pp_values_key(dimension->values, value);
 }
 

@@ -94,8 +94,9 @@ void pp_add_comm(struct pp_buf *out, const struct pp_defs *defs, pp_id thread);
 /* How locations are named everywhere. */
 struct pp_bytes pp_dso_name(const struct pp_defs *defs, struct pp_location location);
 struct pp_bytes pp_sym_name(const struct pp_defs *defs, struct pp_location location);
+const char *pp_source_path(const struct pp_defs *defs, pp_id location);
 void pp_add_srcline(struct pp_buf *out, const struct pp_defs *defs, struct pp_frame frame);
 
 /* Projections of a location, for any column that holds locations. */
 pp_projection pp_project_address, pp_project_dso, pp_project_sym, pp_project_symoff,
-	pp_project_srcline;
+	pp_project_srcline, pp_project_srcfile;

@@ -27,6 +27,11 @@ struct pp_bytes pp_sym_name(const struct pp_defs *defs, struct pp_location locat
 	return name ? pp_blob(defs, name) : pp_bytes_of(PP_UNKNOWN);
 }
 
+const char *pp_source_path(const struct pp_defs *defs, pp_id location)
+{
+	return pp_string(defs, pp_frame(defs, pp_location(defs, location).frame).file);
+}
+
 void pp_add_srcline(struct pp_buf *out, const struct pp_defs *defs, struct pp_frame frame)
 {
 	pp_buf_printf(out, "%s:%u", frame.file ? pp_basename(pp_string(defs, frame.file)) : "??",
@@ -57,6 +62,22 @@ struct pp_value pp_project_sym(const struct pp_defs *defs, uint64_t id, struct p
 	return value;
 }
 
+/* All the copies of a function are one value, inlined or not. */
+static struct pp_value inline_sym(const struct pp_defs *defs, uint64_t id, struct pp_buf *scratch)
+{
+	const struct pp_location location = pp_location_at(defs, id);
+	const struct pp_frame frame = pp_frame(defs, location.frame);
+	const struct pp_symbol symbol = pp_symbol(defs, frame.symbol);
+
+	if (!frame.outer && !symbol.declared_in)
+		return pp_project_sym(defs, id, scratch);
+	return (struct pp_value){ PP_VALUE_TEXT,
+				  pp_hash_mix(pp_hash_bytes(pp_dso_name(defs, location)),
+					      pp_hash_bytes(pp_blob(defs, symbol.declared_in))),
+				  symbol.name ? pp_blob(defs, symbol.name)
+					      : pp_bytes_of(PP_UNKNOWN) };
+}
+
 struct pp_value pp_project_srcline(const struct pp_defs *defs, uint64_t id, struct pp_buf *scratch)
 {
 	const struct pp_frame frame = pp_frame(defs, pp_location_at(defs, id).frame);
@@ -66,7 +87,7 @@ struct pp_value pp_project_srcline(const struct pp_defs *defs, uint64_t id, stru
 				  pp_buf_view(scratch) };
 }
 
-static struct pp_value srcfile(const struct pp_defs *defs, uint64_t id, struct pp_buf *scratch)
+struct pp_value pp_project_srcfile(const struct pp_defs *defs, uint64_t id, struct pp_buf *scratch)
 {
 	const pp_id file = pp_frame(defs, pp_location_at(defs, id).frame).file;
 
@@ -127,10 +148,12 @@ const struct pp_field pp_location_fields[] = {
 	{ "build_id", "ip", build_id, "the module's build-id" },
 	{ "cpumode", "ip", cpumode, "user, kernel, hypervisor, guest-user or guest-kernel" },
 	{ "sym", "ip", pp_project_sym, "the function", "symbol", "symbolize" },
+	{ "inline_sym", "ip", inline_sym, "the innermost function, be it inlined", "inline inlined",
+	  "symbolize" },
 	{ "symoff", "ip", pp_project_symoff, "the function and the offset in it", NULL,
 	  "symbolize" },
 	{ "srcline", "ip", pp_project_srcline, "the source file and line", NULL, "symbolize" },
-	{ "srcfile", "ip", srcfile, "the source file", NULL, "symbolize" },
+	{ "srcfile", "ip", pp_project_srcfile, "the source file", NULL, "symbolize" },
 	{ "addr", "addr", NULL, "the data address, or a branch's target" },
 	{ 0 },
 };
