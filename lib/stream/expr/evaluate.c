@@ -1,5 +1,7 @@
 #include "stream/expr/tree.h"
 
+#include "stream/function_name.h"
+
 size_t pp_expr_test_count(const struct pp_expr *expr)
 {
 	return expr->tests.count;
@@ -45,6 +47,21 @@ static uint64_t bits_of(long double number)
 	return number >= 0 && number < 0x1p64L ? (uint64_t)number : 0;
 }
 
+/* A function has its parameters shown only if it has overloads, and is the same function without.
+ */
+static struct pp_bytes compared_text(const struct pp_expr_test *test, struct pp_bytes text)
+{
+	if (!strstr(test->name, "sym") || text.size <= test->text.size ||
+	    text.data[test->text.size] != '(')
+		return text;
+
+	char *name = pp_strndup((const char *)text.data, text.size);
+
+	text.size = pp_name_length_before_parameters(name);
+	free(name);
+	return text;
+}
+
 bool pp_expr_test(const struct pp_expr *expr, size_t index, struct pp_value value)
 {
 	const struct pp_expr_test *test = &expr->tests.items[index];
@@ -56,8 +73,9 @@ bool pp_expr_test(const struct pp_expr *expr, size_t index, struct pp_value valu
 	if (test->regex)
 		return matches(test, value);
 	if (value.type == PP_VALUE_TEXT)
-		return holds(test->op, pp_value_compare(pp_text_value(value.text),
-							pp_text_value(pp_buf_view(&test->text))));
+		return holds(test->op,
+			     pp_value_compare(pp_text_value(compared_text(test, value.text)),
+					      pp_text_value(pp_buf_view(&test->text))));
 	if (test->op == PP_OP_BITS)
 		return value.number & bits_of(test->number);
 	if (value.type == PP_VALUE_TIME && test->is_time)
