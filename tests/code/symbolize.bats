@@ -27,12 +27,12 @@ kernel() {
 sys.stdout.buffer.write(addresses.in_kernel(0xffffffff9a000000, bytes.fromhex(sys.argv[1]), eval(sys.argv[2]), [int(a, 16) for a in sys.argv[3:]]))' "$@"
 }
 
-@test "C++ names are short, and overloads stay separate rows" {
+@test "C++ overloads are told apart by their parameters" {
 	echo 'namespace n { template <class T> struct S { T get(int) { return 0; } T get(char) { return 1; } }; }
 		int main() { return n::S<int>().get(1) + n::S<int>().get((char)1); }' >a.cc
 	c++ -o a a.cc
 	at a _ZN1n1SIiE3getEi _ZN1n1SIiE3getEi _ZN1n1SIiE3getEc >data
-	equal "$(symbolize data | histo --sort sym --format ndjson | jq -r '"\(.samples) \(.sym)"' | xargs)" "2 n::S<int>::get 1 n::S<int>::get"
+	equal "$(symbolize data | histo --sort sym --format ndjson | jq -r '"\(.samples) \(.sym)"' | xargs)" "2 n::S<int>::get(int) 1 n::S<int>::get(char)"
 	equal "$(names sym --no-demangle <data | tail -1)" _ZN1n1SIiE3getEc
 }
 

@@ -103,6 +103,21 @@ struct pp_dwarf *pp_dwarf_open(const struct pp_elf *file, const struct pp_elf *d
 	return dwarf;
 }
 
+static bool holds_string(struct pp_bytes strings, const char *name)
+{
+	return strings.size && memmem(strings.data, strings.size, name, strlen(name) + 1);
+}
+
+bool pp_dwarf_may_name(const struct pp_dwarf *dwarf, const char *name)
+{
+	Dwarf_Die first = dwarf->units.count ? dwarf->units.items[0].die : (Dwarf_Die){ 0 };
+
+	/* A short name lies in its DIE, and those of a skeleton unit in another file. */
+	return strlen(name) < 4 || !first.addr || !dwarf_haschildren(&first) ||
+	       dwarf->missing_dwz || strchr(name, '.') || holds_string(dwarf->main.str, name) ||
+	       holds_string(dwarf->dwz.str, name);
+}
+
 static void drop_functions(struct unit *unit)
 {
 	for (size_t i = 0; i < unit->functions.count; i++) {

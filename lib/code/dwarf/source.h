@@ -34,5 +34,8 @@ struct pp_dwarf;
 struct pp_dwarf *pp_dwarf_open(const struct pp_elf *file, const struct pp_elf *dwz);
 void pp_dwarf_close(struct pp_dwarf *dwarf);
 
+/* False only if no function of this name was compiled into the file. Reads all the strings. */
+bool pp_dwarf_may_name(const struct pp_dwarf *dwarf, const char *name);
+
 /* Replaces the content of `chain`, which has no frames if nothing is known. */
 void pp_dwarf_find(struct pp_dwarf *dwarf, uint64_t vaddr, struct pp_source_chain *chain);

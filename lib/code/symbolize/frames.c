@@ -2,8 +2,6 @@
  * and hashed once. */
 #include "code/symbolize/state.h"
 
-#include "code/symbols/demangle.h"
-
 static pp_id define_string(struct pp_symbolizer *symbolizer, const char *text)
 {
 	uint64_t *id = pp_map_at(&symbolizer->strings, (uintptr_t)text, 0);
@@ -13,18 +11,18 @@ static pp_id define_string(struct pp_symbolizer *symbolizer, const char *text)
 	return (pp_id)*id;
 }
 
+/* Frees `plain`, which may be NULL. */
 static void set_name(const struct pp_symbolizer *symbolizer, struct pp_symbol *symbol,
-		     const char *name)
+		     const char *name, char *plain)
 {
-	char *plain = symbolizer->options.no_demangle ? NULL : pp_demangle(name);
-
 	symbol->name = pp_add_string(symbolizer->defs, plain ? plain : name);
 	symbol->linkage = plain ? pp_add_string(symbolizer->defs, name) : 0;
 	free(plain);
 }
 
-pp_id pp_define_symbol(struct pp_symbolizer *symbolizer, const struct pp_table_symbol *found,
-		       uint64_t offset, const char *declared_in)
+pp_id pp_define_symbol(struct pp_symbolizer *symbolizer, struct pp_object *object,
+		       const struct pp_table_symbol *found, uint64_t offset,
+		       const char *declared_in)
 {
 	uint64_t *id = pp_map_at(&symbolizer->symbols, (uintptr_t)found->name, offset);
 
@@ -34,7 +32,14 @@ pp_id pp_define_symbol(struct pp_symbolizer *symbolizer, const struct pp_table_s
 
 		symbol.flags = (found->data ? PP_SYMBOL_DATA : 0) |
 			       (found->locking ? PP_SYMBOL_LOCKING : 0);
-		set_name(symbolizer, &symbol, found->name);
+
+		const char *name = found->name;
+		char *shared = object && found->has_twins
+				       ? pp_shared_name(symbolizer, object, found, &name)
+				       : NULL;
+
+		set_name(symbolizer, &symbol, name,
+			 shared ? shared : pp_shown_name(symbolizer, object, name));
 		*id = pp_add_symbol(symbolizer->defs, symbol);
 	}
 	return (pp_id)*id;
@@ -43,12 +48,12 @@ pp_id pp_define_symbol(struct pp_symbolizer *symbolizer, const struct pp_table_s
 pp_id pp_define_plain_frame(struct pp_symbolizer *symbolizer, const struct pp_table_symbol *found,
 			    uint64_t offset)
 {
-	return pp_add_frame(
-		symbolizer->defs,
-		(struct pp_frame){ .symbol = pp_define_symbol(symbolizer, found, offset, NULL) });
+	return pp_add_frame(symbolizer->defs,
+			    (struct pp_frame){ .symbol = pp_define_symbol(symbolizer, NULL, found,
+									  offset, NULL) });
 }
 
-static pp_id define_inlined(struct pp_symbolizer *symbolizer,
+static pp_id define_inlined(struct pp_symbolizer *symbolizer, struct pp_object *object,
 			    const struct pp_source_function *function)
 {
 	/* The complement keeps these keys apart from those of real functions. */
@@ -58,8 +63,9 @@ static pp_id define_inlined(struct pp_symbolizer *symbolizer,
 	if (!*id) {
 		struct pp_symbol symbol = { .declared_in =
 						    define_string(symbolizer, function->file) };
+		const char *name = function->name ? function->name : PP_UNKNOWN;
 
-		set_name(symbolizer, &symbol, function->name ? function->name : PP_UNKNOWN);
+		set_name(symbolizer, &symbol, name, pp_shown_name(symbolizer, object, name));
 		*id = pp_add_symbol(symbolizer->defs, symbol);
 	}
 	return (pp_id)*id;
@@ -74,7 +80,7 @@ static pp_id define_frame(struct pp_symbolizer *symbolizer, pp_id symbol,
 					       outer, source->function.line });
 }
 
-pp_id pp_define_chain(struct pp_symbolizer *symbolizer, pp_id real_symbol,
+pp_id pp_define_chain(struct pp_symbolizer *symbolizer, struct pp_object *object, pp_id real_symbol,
 		      const struct pp_source_chain *chain)
 {
 	const struct pp_source_frame *frames = chain->frames.items;
@@ -92,7 +98,8 @@ pp_id pp_define_chain(struct pp_symbolizer *symbolizer, pp_id real_symbol,
 	pp_id frame = define_frame(symbolizer, real_symbol, &frames[--left], 0);
 
 	while (left--)
-		frame = define_frame(symbolizer, define_inlined(symbolizer, &frames[left].function),
+		frame = define_frame(symbolizer,
+				     define_inlined(symbolizer, object, &frames[left].function),
 				     &frames[left], frame);
 	return frame;
 }

@@ -172,8 +172,8 @@ static pp_id define_code(struct pp_symbolizer *symbolizer, struct pp_location lo
 	if (line && !symbolizer->options.no_lines)
 		PP_VEC_PUSH(&chain->frames,
 			    (struct pp_source_frame){ .file = line->file, .line = line->line });
-	return pp_define_chain(symbolizer, pp_define_symbol(symbolizer, &symbol, offset, NULL),
-			       chain);
+	return pp_define_chain(symbolizer, NULL,
+			       pp_define_symbol(symbolizer, NULL, &symbol, offset, NULL), chain);
 }
 
 static const char *why_unlisted(const struct pp_jit_process *process)

@@ -57,6 +57,7 @@ static struct pp_object *object_of(struct pp_symbolizer *symbolizer, const struc
 	if (binary == symbolizer->kernel.vmlinux)
 		pp_symbol_table_mark_locking(&object->symbols);
 	pp_symbol_table_finish(&object->symbols);
+	pp_symbol_table_join_labels(&object->symbols, binary->file);
 	return object;
 }
 
@@ -67,6 +68,7 @@ void pp_object_destroy(struct pp_object *object)
 	pp_dwarf_close(object->dwarf);
 	pp_symbol_table_free(&object->symbols);
 	pp_symbol_table_free(&object->extents);
+	pp_map_free(&object->overloads.names);
 	pp_elf_close(object->mini_debug_info);
 	free(object);
 }
@@ -196,10 +198,10 @@ pp_id pp_name_in_binary(struct pp_symbolizer *symbolizer, const struct pp_binary
 	}
 	if (!found)
 		return name_by_extent(symbolizer, object, location, vaddr, offset);
-	return pp_define_chain(
-		symbolizer,
-		pp_define_symbol(symbolizer, found, offset - (vaddr - found->start), real.file),
-		chain);
+	return pp_define_chain(symbolizer, object,
+			       pp_define_symbol(symbolizer, object, found,
+						offset - (vaddr - found->start), real.file),
+			       chain);
 }
 
 bool pp_file_vaddr(const struct pp_elf *file, struct pp_mapping mapping, uint64_t address,

@@ -6,9 +6,10 @@
 #include "code/kernel/identity.h"
 #include "code/symbolize/symbolizer.h"
 #include "code/symbols/jit.h"
-#include "code/symbols/table.h"
+#include "code/symbols/overloads.h"
 
 #define PP_NOTE_JUNK "junk-frames"
+#define PP_NOTE_SHARED "shared-code"
 
 /* What has been read of one binary. */
 struct pp_object {
@@ -16,6 +17,7 @@ struct pp_object {
 	const struct pp_elf *debug;
 	struct pp_elf *mini_debug_info;
 	struct pp_symbol_table symbols;
+	struct pp_overloads overloads;
 	bool stripped;
 	struct pp_symbol_table extents; /* from .eh_frame, read on demand */
 	struct pp_dwarf *dwarf;         /* likewise */
@@ -92,13 +94,21 @@ pp_id pp_unresolved(struct pp_symbolizer *symbolizer, struct pp_location locatio
 pp_id pp_unknown_frame(struct pp_symbolizer *symbolizer);
 
 /* frames.c. `name` must stay in place; `offset` is that of the symbol's start, as
- * pp_location_offset() gives it. */
-pp_id pp_define_symbol(struct pp_symbolizer *symbolizer, const struct pp_table_symbol *found,
-		       uint64_t offset, const char *declared_in);
+ * pp_location_offset() gives it. `object` is NULL for code that is in none. */
+pp_id pp_define_symbol(struct pp_symbolizer *symbolizer, struct pp_object *object,
+		       const struct pp_table_symbol *found, uint64_t offset,
+		       const char *declared_in);
 pp_id pp_define_plain_frame(struct pp_symbolizer *symbolizer, const struct pp_table_symbol *found,
 			    uint64_t offset);
-pp_id pp_define_chain(struct pp_symbolizer *symbolizer, pp_id real_symbol,
+pp_id pp_define_chain(struct pp_symbolizer *symbolizer, struct pp_object *object, pp_id real_symbol,
 		      const struct pp_source_chain *chain);
+
+/* shared.c. The caller frees the results. The first is NULL if the name needs no demangling. */
+char *pp_shown_name(const struct pp_symbolizer *symbolizer, struct pp_object *object,
+		    const char *linkage);
+/* NULL if the twins prove to be one function. Either way, `linkage` may be set to a better name. */
+char *pp_shared_name(struct pp_symbolizer *symbolizer, struct pp_object *object,
+		     const struct pp_table_symbol *found, const char **linkage);
 
 /* object.c */
 const struct pp_binary *pp_module_binary(struct pp_symbolizer *symbolizer, pp_id module);

@@ -7,13 +7,6 @@ enum {
 	VERSION_HIDDEN = 0x8000
 };
 
-enum rank {
-	RANK_OBSOLETE, /* kept for old programs, as cfree is beside free */
-	RANK_LOCAL,
-	RANK_WEAK,
-	RANK_GLOBAL,
-};
-
 struct source {
 	struct pp_symbol_table *table;
 	const struct pp_elf *file;
@@ -58,18 +51,20 @@ static void add_symbol(const struct source *source, const GElf_Sym *symbol, size
 			source->table,
 			(struct pp_bytes){ (const uint8_t *)name, (size_t)(version - name) });
 	}
-	PP_VEC_PUSH(&source->table->symbols, (struct pp_table_symbol){
-						     .start = symbol->st_value & ~(uint64_t)thumb,
-						     .size = symbol->st_size,
-						     .limit = section.sh_addr + section.sh_size,
-						     .name = name,
-						     .rank = obsolete               ? RANK_OBSOLETE
-							     : binding == STB_LOCAL ? RANK_LOCAL
-							     : binding == STB_WEAK  ? RANK_WEAK
-										    : RANK_GLOBAL,
-						     .data = !code,
-						     .indirect = type == STT_GNU_IFUNC,
-					     });
+	PP_VEC_PUSH(&source->table->symbols,
+		    (struct pp_table_symbol){
+			    .start = symbol->st_value & ~(uint64_t)thumb,
+			    .size = symbol->st_size,
+			    .limit = section.sh_addr + section.sh_size,
+			    .name = name,
+			    .rank = obsolete               ? PP_RANK_OBSOLETE
+				    : binding == STB_LOCAL ? PP_RANK_LOCAL
+				    : binding == STB_WEAK  ? PP_RANK_WEAK
+							   : PP_RANK_GLOBAL,
+			    .data = !code,
+			    .indirect = type == STT_GNU_IFUNC,
+			    .label = type == STT_NOTYPE && binding == STB_LOCAL,
+		    });
 }
 
 /* The data of the section of a type that accompanies a symbol table, or NULL. */

@@ -2,9 +2,15 @@
 
 #include "base/search.h"
 
+enum {
+	RADIX_BITS = 11,
+	RADIX = 1 << RADIX_BITS,
+};
+
 void pp_symbol_table_free(struct pp_symbol_table *table)
 {
 	PP_VEC_FREE(&table->symbols);
+	PP_VEC_FREE(&table->twins);
 	pp_pool_free(&table->names);
 }
 
@@ -29,20 +35,70 @@ int pp_symbol_compare(const void *left, const void *right)
 						  : strcmp(a->name, b->name);
 }
 
+/* Each key is an address, counted from the lowest, above an index. Returns the sorted array. */
+static uint64_t *sort_keys(uint64_t *keys, uint64_t *spare, size_t count)
+{
+	for (unsigned int shift = 32; shift < 64; shift += RADIX_BITS) {
+		uint32_t places[RADIX + 1] = { 0 };
+		uint64_t *const sorted = spare;
+
+		for (size_t i = 0; i < count; i++)
+			places[1 + (keys[i] >> shift) % RADIX]++;
+		for (size_t digit = 1; digit < RADIX; digit++)
+			places[digit] += places[digit - 1];
+		for (size_t i = 0; i < count; i++)
+			sorted[places[(keys[i] >> shift) % RADIX]++] = keys[i];
+		spare = keys;
+		keys = sorted;
+	}
+	return keys;
+}
+
+static void sort_by_address(struct pp_table_symbol *symbols, size_t count, uint64_t lowest)
+{
+	uint64_t *keys = pp_realloc(NULL, 2 * count, sizeof(*keys));
+
+	for (size_t i = 0; i < count; i++)
+		keys[i] = (symbols[i].start - lowest) << 32 | i;
+
+	uint64_t *order = sort_keys(keys, keys + count, count);
+
+	for (size_t first = 0; first < count; first++) {
+		const struct pp_table_symbol displaced = symbols[first];
+
+		for (size_t to = first, from; (from = (uint32_t)order[to]) != to; to = from) {
+			symbols[to] = from == first ? displaced : symbols[from];
+			order[to] = to;
+		}
+	}
+	free(keys);
+}
+
 /* kallsyms arrives in order of address, and then only its aliases need sorting. */
 static void sort_symbols(struct pp_symbol_table *table)
 {
 	struct pp_table_symbol *symbols = table->symbols.items;
+	const size_t count = table->symbols.count;
+	uint64_t lowest = UINT64_MAX, highest = 0;
+	bool in_order = true;
 
-	for (size_t first = 0, i = 1; i <= table->symbols.count; i++) {
-		if (i < table->symbols.count && symbols[i].start < symbols[first].start) {
-			PP_VEC_SORT(&table->symbols, pp_symbol_compare);
-			return;
-		}
-		if (i == table->symbols.count || symbols[i].start > symbols[first].start) {
+	for (size_t i = 0; i < count; i++) {
+		in_order &= symbols[i].start >= highest;
+		lowest = PP_MIN(lowest, symbols[i].start);
+		highest = PP_MAX(highest, symbols[i].start);
+	}
+	if (!in_order && highest - lowest > UINT32_MAX)
+		PP_VEC_SORT(&table->symbols, pp_symbol_compare);
+	else if (!in_order)
+		sort_by_address(symbols, count, lowest);
+	for (size_t first = 0, i = 1; i <= count; i++) {
+		if (i < count && symbols[i].start == symbols[first].start)
+			continue;
+		/* Most pairs are one symbol, from .dynsym and from .symtab. */
+		if (i - first != 2 || symbols[first].rank != symbols[i - 1].rank ||
+		    strcmp(symbols[first].name, symbols[i - 1].name) != 0)
 			pp_sort(symbols + first, i - first, sizeof(*symbols), pp_symbol_compare);
-			first = i;
-		}
+		first = i;
 	}
 }
 
@@ -66,6 +122,8 @@ void pp_symbol_table_finish(struct pp_symbol_table *table)
 
 		for (next = i + 1; next < count && symbols[next].start == symbol.start;)
 			next++;
+		if (next - i > 1)
+			symbol = pp_symbol_table_choose_alias(table, symbols + i, next - i);
 		symbol.enclosing = enclosing(symbols, kept, symbol.start);
 		if (!symbol.size && symbol.enclosing)
 			continue; /* a label inside a function */
