@@ -54,6 +54,8 @@ struct pp_attr pp_attr_parse(struct pp_bytes bytes)
 	attr.stack_user = pp_cursor_u32(&in);
 	attr.clockid = (int32_t)pp_cursor_u32(&in);
 	attr.regs_intr = pp_cursor_u64(&in);
+	pp_cursor_u32(&in); /* aux_watermark */
+	attr.max_stack = pp_cursor_u16(&in);
 	return attr;
 }
 

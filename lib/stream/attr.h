@@ -31,6 +31,7 @@ struct pp_attr {
 	uint64_t branch_sample_type, regs_user, regs_intr;
 	uint32_t stack_user; /* the bytes of stack that are asked for */
 	int32_t clockid;
+	uint16_t max_stack; /* frames in a call chain; 0 for the kernel's limit */
 };
 
 /* Appends the attr to `out` as a little-endian machine would have written it. */

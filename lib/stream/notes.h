@@ -11,6 +11,10 @@ enum pp_level {
 	PP_LEVEL_LOSS = 2,    /* the result is short or suspect: samples were lost */
 };
 
+/* Kinds that more than one tool knows. */
+#define PP_NOTE_TRUNCATED "truncated-stacks"
+#define PP_NOTE_MOSTLY_TRUNCATED "mostly-truncated" /* a loss to reports that need callers */
+
 struct pp_note {
 	const char *kind;    /* a fixed word for scripts, such as lost-samples */
 	const char *message; /* a sentence without the count, so that repeats add up */

@@ -28,6 +28,13 @@ void pp_host_kernel_build_id(struct pp_buf *out)
 	pp_buf_free(&notes);
 }
 
+bool pp_host_is(const char *hostname)
+{
+	struct utsname host;
+
+	return uname(&host) == 0 && !strcmp(host.nodename, hostname);
+}
+
 bool pp_host_kernel_is(const char *release)
 {
 	struct utsname host;

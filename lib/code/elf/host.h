@@ -6,8 +6,13 @@
 /* The ELF image of this process's vDSO, or nothing. */
 struct pp_bytes pp_host_vdso(void);
 
+/* Appends that of i386 processes, if this is an x86-64 kernel that runs them. */
+void pp_host_vdso32(struct pp_buf *out);
+
 /* Appends the running kernel's build-id, if it shows one. */
 void pp_host_kernel_build_id(struct pp_buf *out);
+
+bool pp_host_is(const char *hostname);
 
 /* Whether the running kernel has this release, as uname -r gives it. */
 bool pp_host_kernel_is(const char *release);

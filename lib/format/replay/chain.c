@@ -32,6 +32,32 @@ static inline uint64_t entry_at(const struct pp_raw_chain *chain, size_t index)
 	return chain->big_endian ? __builtin_bswap64(entry) : entry;
 }
 
+bool pp_chain_is_full(struct pp_bytes entries, bool big_endian, size_t limit)
+{
+	const struct pp_raw_chain chain = { entries, big_endian };
+	size_t frames = 0;
+
+	for (size_t i = 0; i < entries.size / 8; i++)
+		frames += !is_marker(entry_at(&chain, i));
+	return frames && frames == limit;
+}
+
+/* The interrupt for a precise sample can come after the thread has entered the kernel. */
+static struct pp_raw_chain without_later_frames(struct pp_raw_chain chain)
+{
+	size_t skipped = 0;
+
+	if (chain.cpumode != PP_CPUMODE_USER || !chain.entries.size ||
+	    entry_at(&chain, 0) != (uint64_t)PERF_CONTEXT_KERNEL)
+		return chain;
+	while (skipped < chain.entries.size / 8 &&
+	       entry_at(&chain, skipped) != (uint64_t)PERF_CONTEXT_USER)
+		skipped++;
+	chain.entries.data += 8 * skipped;
+	chain.entries.size -= 8 * skipped;
+	return chain;
+}
+
 /*
  * A chain is a list of sections, innermost first: a marker, the place that was interrupted, then
  * return addresses. The first place is the sample's own frame, which a stack leaves out.
@@ -39,7 +65,7 @@ static inline uint64_t entry_at(const struct pp_raw_chain *chain, size_t index)
 size_t pp_chain_callers(const struct pp_raw_chain *given, struct pp_locator *locator,
 			pp_id *callers)
 {
-	const struct pp_raw_chain chain = *given;
+	const struct pp_raw_chain chain = without_later_frames(*given);
 	size_t count = 0;
 
 	for (size_t end = chain.entries.size / 8, start; end > 0; end = start ? start - 1 : 0) {

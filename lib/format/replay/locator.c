@@ -26,6 +26,7 @@ struct pp_sample_locator {
 	struct pp_digests chains;
 	struct pp_stack_index stacks;
 	struct known_owner owners[256];
+	pp_id truncated;     /* the root of the chains that were cut */
 	uint64_t generation; /* changes whenever the history or the definitions may have */
 
 	/* The group at hand: */
@@ -40,6 +41,7 @@ static void allocate(struct pp_sample_locator *locator)
 {
 	pp_locator_init(&locator->addresses, locator->history, locator->defs, PP_SAMPLED);
 	locator->generation++;
+	locator->truncated = 0;
 	pp_digests_init(&locator->chains);
 	pp_stack_index_init(&locator->stacks);
 }
@@ -95,6 +97,17 @@ static pp_id set_stack(struct pp_sample_locator *locator, const struct sample *s
 	return stack;
 }
 
+static size_t list_callers(struct pp_sample_locator *locator, const struct pp_raw_chain *chain,
+			   pp_id *callers)
+{
+	if (chain->cut && !locator->truncated)
+		locator->truncated = pp_append_location(
+			locator->defs, (struct pp_location){ .role = PP_ROLE_TRUNCATED });
+	if (chain->cut)
+		*callers++ = locator->truncated;
+	return chain->cut + pp_chain_callers(chain, &locator->addresses, callers);
+}
+
 static void define_stacks(struct pp_sample_locator *locator, struct sample *const *samples,
 			  size_t count)
 {
@@ -108,10 +121,9 @@ static void define_stacks(struct pp_sample_locator *locator, struct sample *cons
 	for (size_t i = 0, used = 0; i < count; used += wanted[i++].count) {
 		if (i + 1 < count)
 			pp_chain_prefetch(&samples[i + 1]->chain, &locator->addresses);
-		wanted[i] = (struct pp_wanted_stack){
-			callers + used, digests + used,
-			pp_chain_callers(&samples[i]->chain, &locator->addresses, callers + used)
-		};
+		wanted[i] = (struct pp_wanted_stack){ callers + used, digests + used,
+						      list_callers(locator, &samples[i]->chain,
+								   callers + used) };
 	}
 	pp_stack_index_intern(&locator->stacks, locator->defs, wanted, count);
 	for (size_t i = 0; i < count; i++)
@@ -180,6 +192,7 @@ void pp_locate_sample(struct pp_sample_locator *locator, const struct pp_address
 		return;
 	sample->chain.entries = *chain;
 	sample->chain.big_endian = context->big_endian;
+	sample->chain.cut = context->cut_chain;
 	sample->digest = pp_chain_digest(&sample->chain, &locator->keys);
 	pp_digests_prefetch(&locator->chains, sample->digest);
 	sample->first_entry = locator->entries.size / 8;

@@ -12,6 +12,7 @@
 struct pp_address_context {
 	const struct pp_place *place;
 	bool big_endian;
+	bool cut_chain; /* the kernel stopped it at its limit */
 };
 
 struct pp_sample_locator;

@@ -1,6 +1,10 @@
 /* Samples to rows. */
 #include "format/replay/translator.h"
 
+#include "base/file.h"
+#include "code/elf/host.h"
+#include "format/replay/chain.h"
+
 /* What is needed to find the locations of one sample's addresses. */
 struct sample_context {
 	struct pp_translator *translator;
@@ -188,6 +192,32 @@ static void add_counter_rows(const struct sample_context *context,
 	}
 }
 
+/* A recording does not tell the kernel's own limit, which is seldom changed. */
+static bool is_cut(struct pp_translator *translator, const struct pp_perf_event *event,
+		   struct pp_bytes chain, bool big_endian)
+{
+	static const struct pp_note note = {
+		PP_NOTE_TRUNCATED,
+		"stacks end early, under [truncated]: they are as deep as the kernel goes; raise kernel.perf_event_max_stack, and any limit given with --call-graph",
+		PP_LEVEL_WARNING, 1
+	};
+
+	if (!translator->max_stack)
+		translator->max_stack =
+			pp_host_is(pp_meta_get(translator->config.meta, PP_META_HOSTNAME))
+				? (uint32_t)pp_read_number("/proc/sys/kernel/perf_event_max_stack",
+							   PERF_MAX_STACK_DEPTH)
+				: PERF_MAX_STACK_DEPTH;
+
+	const size_t limit = event->attr.max_stack ? event->attr.max_stack : translator->max_stack;
+
+	if (chain.size / 8 < limit || !wants(translator, PP_COL_STACK) ||
+	    !pp_chain_is_full(chain, big_endian, limit))
+		return false;
+	pp_notes_add(&translator->notes, &note);
+	return true;
+}
+
 bool pp_translate_sample(struct pp_translator *translator, struct pp_perf_event *event,
 			 const struct pp_record *record)
 {
@@ -213,6 +243,9 @@ bool pp_translate_sample(struct pp_translator *translator, struct pp_perf_event 
 		.thread = owner->thread,
 		.addresses.place = &owner->place,
 		.addresses.big_endian = record->body.big_endian,
+		.addresses.cut_chain =
+			event->attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
+			is_cut(translator, event, sample.callchain, record->body.big_endian),
 	};
 
 	if (sample.counters.size && event->attr.read_format & PERF_FORMAT_ID)

@@ -22,6 +22,7 @@ struct pp_translator {
 	struct pp_sample_locator *locator;
 	uint64_t latest; /* the time of any record pushed */
 	struct pp_stale_check stale;
+	uint32_t max_stack; /* the kernel's, once it is needed */
 };
 
 /* False, with nothing done, if the records batch must be sent first. Adds under PP_BATCH_ROWS / 2
