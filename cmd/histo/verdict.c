@@ -100,10 +100,11 @@ void check_profile(const struct settings *settings, const struct pp_profile *pro
 			"rec-spans was left out: put it before histo to turn these events into waiting times");
 }
 
-static bool passes_strictly(bool empty, const struct pp_notes *notes)
+static bool passes_strictly(bool empty, bool uses_stacks, const struct pp_notes *notes)
 {
 	for (size_t i = 0; i < notes->list.count; i++) {
-		if (notes->list.items[i].level == PP_LEVEL_LOSS) {
+		if (notes->list.items[i].level == PP_LEVEL_LOSS ||
+		    (uses_stacks && !strcmp(notes->list.items[i].kind, PP_NOTE_MOSTLY_TRUNCATED))) {
 			pp_say("--strict: the result is short or suspect (%s)",
 			       notes->list.items[i].kind);
 			return false;
@@ -118,7 +119,8 @@ enum pp_exit apply_gates(const struct settings *settings, struct pp_profile *pro
 			 const struct pp_notes *notes)
 {
 	bool passed = !settings->strict ||
-		      passes_strictly(!settings->contention && !pp_profile_samples(profile), notes);
+		      passes_strictly(!settings->contention && !pp_profile_samples(profile),
+				      settings->profile.histogram.label, notes);
 
 	for (size_t i = 0;
 	     settings->stream && settings->report.children && i < profile->sections.count; i++)
