@@ -1,4 +1,7 @@
 /* symbolize: unwind the stacks in a stream, and name its functions, lines and data. */
+#include "backlog.h"
+
+#include "base/clock.h"
 #include "cli/filter.h"
 #include "code/symbolize/symbolizer.h"
 #include "code/unwind/unwinder.h"
@@ -11,6 +14,7 @@ struct session {
 	struct pp_symbolizer *symbolizer;
 	struct pp_unwinder *unwinder; /* NULL if stacks are not to be unwound */
 	struct pp_notes stack_notes, name_notes;
+	uint64_t stacks, cut_stacks;
 	bool no_stacks, parse_rows;
 };
 
@@ -44,6 +48,45 @@ static void close_idle_binaries(struct session *session)
 	pp_symbolizer_close_idle(session->symbolizer);
 }
 
+static void count_cut_stacks(struct session *session, const struct pp_note *note)
+{
+	if (!strcmp(note->kind, PP_NOTE_TRUNCATED))
+		session->cut_stacks += note->count;
+}
+
+static void count_stacks(struct session *session, const struct pp_batch *records)
+{
+	const struct pp_column *stacks = records->col[PP_COL_STACK];
+
+	if (stacks && stacks->complete && !records->col[PP_COL_COUNT]) {
+		session->stacks += records->rows;
+		return;
+	}
+	for (size_t row = 0; stacks && row < records->rows; row++)
+		session->stacks += pp_has(stacks, row) ? pp_row_count(records, row) : 0;
+}
+
+static void put_notes(struct session *session, bool last)
+{
+	for (size_t i = 0; i < session->stack_notes.list.count; i++)
+		count_cut_stacks(session, &session->stack_notes.list.items[i]);
+	if (last && session->stacks && session->cut_stacks > session->stacks / 2)
+		pp_notes_addf(&session->stack_notes, PP_LEVEL_WARNING, PP_NOTE_MOSTLY_TRUNCATED, 0,
+			      "most stacks are cut short, so the costs of callers are too low");
+	if (last) {
+		pp_symbolizer_end(session->symbolizer, &session->name_notes);
+		session->stacks = session->cut_stacks = 0;
+	}
+	pp_filter_put_notes(&session->filter, &session->stack_notes);
+	pp_filter_put_notes(&session->filter, &session->name_notes);
+}
+
+static bool is_made_anew(const struct pp_item *item)
+{
+	return item->type == PP_ITEM_NOTE && (pp_is_symbolizer_note(&item->note) ||
+					      !strcmp(item->note.kind, PP_NOTE_MOSTLY_TRUNCATED));
+}
+
 static void process(struct session *session, struct pp_item *item)
 {
 	const bool records = pp_item_has_rows(item, PP_TABLE_RECORDS);
@@ -63,12 +106,14 @@ static void process(struct session *session, struct pp_item *item)
 		pp_symbolize_rows(session->symbolizer, item->batch, &session->name_notes);
 	else
 		pp_symbolize_new(session->symbolizer, &session->name_notes);
+	if (records)
+		count_stacks(session, item->batch);
+	if (item->type == PP_ITEM_NOTE)
+		count_cut_stacks(session, &item->note);
 	if (records || !session->parse_rows)
 		session->parse_rows = needs_rows(session);
-	if (item->type == PP_ITEM_WATERMARK || item->type == PP_ITEM_END) {
-		pp_filter_put_notes(&session->filter, &session->stack_notes);
-		pp_filter_put_notes(&session->filter, &session->name_notes);
-	}
+	if (item->type == PP_ITEM_WATERMARK || item->type == PP_ITEM_END)
+		put_notes(session, item->type == PP_ITEM_END);
 	pp_filter_put(&session->filter, item);
 	close_idle_binaries(session);
 }
@@ -76,7 +121,9 @@ static void process(struct session *session, struct pp_item *item)
 int main(int argc, char **argv)
 {
 	struct pp_output_options output = { .format = PP_OUTPUT_AUTOMATIC };
-	struct pp_symbolize_options settings = { 0 };
+	static struct backlog backlog; /* a thread may use it until the process ends */
+	struct pp_symbolize_options settings = { .jit_pause_context = &backlog,
+						 .jit_wait = 10 * PP_SECOND };
 	struct session session = { .parse_rows = true };
 	bool no_unwind = false;
 	const struct pp_option options[] = {
@@ -85,8 +132,8 @@ int main(int argc, char **argv)
 		  &settings.kallsyms },
 		{ "vmlinux", 'k', "FILE", "take the kernel's symbols and lines from FILE",
 		  PP_OPTION_TEXT, &settings.vmlinux },
-		{ "no-demangle", 0, NULL, "keep C++ and Rust names as they are linked",
-		  PP_OPTION_FLAG, &settings.no_demangle },
+		{ "no-demangle", 0, NULL, "keep names as they are linked", PP_OPTION_FLAG,
+		  &settings.no_demangle },
 		{ "no-inline", 0, NULL, "leave out inlined frames", PP_OPTION_FLAG,
 		  &settings.no_inline },
 		{ "no-lines", 0, NULL, "leave out source lines and inlined frames", PP_OPTION_FLAG,
@@ -95,6 +142,8 @@ int main(int argc, char **argv)
 		  PP_OPTION_FLAG, &session.no_stacks },
 		{ "no-unwind", 0, NULL, "keep stack dumps and registers as they are",
 		  PP_OPTION_FLAG, &no_unwind },
+		{ "jit-wait", 0, "TIME", "in a pipeline, wait this long for a JIT's map; 0: never",
+		  PP_OPTION_DURATION, &settings.jit_wait },
 		{ "verbose", 'v', NULL, "list every file that lacks names", PP_OPTION_FLAG,
 		  &settings.verbose },
 		PP_OUTPUT_OPTIONS(&output),
@@ -121,15 +170,19 @@ int main(int argc, char **argv)
 	if (settings.search.symfs && access(settings.search.symfs, X_OK) < 0)
 		pp_say("warning: --symfs %s: %s", settings.search.symfs, strerror(errno));
 	pp_filter_open(&session.filter, files, &read, &output);
+	if (settings.jit_wait && stdin_is_live() && !isatty(session.filter.fd) &&
+	    (!files.count || (files.count == 1 && !strcmp(files.names[0], "-"))))
+		settings.jit_pause = pause_for_jit;
 	session.symbolizer = pp_symbolizer_create(defs, &settings);
 	session.filter.input.holders[0] = pp_symbolizer_holder(session.symbolizer);
 	if (!no_unwind && !session.no_stacks) {
 		session.unwinder =
 			pp_unwinder_create(defs, pp_symbolizer_binaries(session.symbolizer));
+		pp_unwinder_use_jitdumps(session.unwinder, session.symbolizer);
 		session.filter.input.holders[1] = pp_unwinder_holder(session.unwinder);
 	}
 	while (pp_filter_next(&session.filter, &item))
-		if (item.type != PP_ITEM_NOTE || !pp_is_symbolizer_note(&item.note))
+		if (!is_made_anew(&item))
 			process(&session, &item);
 	if (session.filter.input.undecoded[0] && session.filter.output.format != PP_OUTPUT_TEXT)
 		pp_say("note: the %s trace passed through without names; put pt-decode before symbolize",

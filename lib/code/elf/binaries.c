@@ -4,6 +4,8 @@
 #include "base/file.h"
 #include "code/elf/compressed.h"
 #include "code/elf/host.h"
+#include "code/elf/process.h"
+#include "code/elf/zip.h"
 
 #include <inttypes.h>
 
@@ -133,12 +135,29 @@ static const char *difference(const struct quest *quest, const struct pp_elf *fi
 								 : NULL;
 }
 
+static void keep_as_debug_file(struct entry *entry, struct pp_elf *file)
+{
+	if (!entry->binary.problem)
+		entry->binary.problem = pp_format(
+			"%s: a debug file, without the code; give the binary itself with --symfs DIR",
+			file->path);
+	if (entry->debug)
+		pp_elf_close(file);
+	else
+		entry->debug = file;
+	entry->debug_sought = true;
+}
+
 /* Takes `file`, which may be NULL. The first problem is the one that is reported. */
 static bool consider(const struct quest *quest, struct pp_elf *file, bool copy)
 {
 	struct pp_binary *binary = &quest->entry->binary;
 	const char *reason = file ? difference(quest, file, copy) : NULL;
 
+	if (file && !reason && !quest->entry->of_kernel && !pp_elf_has_code(file)) {
+		keep_as_debug_file(quest->entry, file);
+		return false;
+	}
 	if (!reason)
 		return (binary->file = file) != NULL;
 	if (!binary->problem) {
@@ -151,12 +170,19 @@ static bool consider(const struct quest *quest, struct pp_elf *file, bool copy)
 	return false;
 }
 
+static struct pp_elf *open_binary(const char *path, struct pp_error *error)
+{
+	struct pp_elf *file = pp_elf_open(path, error);
+
+	return !file && strstr(path, PP_ZIP_SEPARATOR) ? pp_elf_open_member(path, error) : file;
+}
+
 /* Frees `path`. Does nothing once a file has been found. */
 static bool try_path(const struct quest *quest, char *path, bool copy)
 {
 	struct pp_binary *binary = &quest->entry->binary;
 	struct pp_error error = { "" };
-	const bool found = !binary->file && consider(quest, pp_elf_open(path, &error), copy);
+	const bool found = !binary->file && consider(quest, open_binary(path, &error), copy);
 
 	if (!binary->file && !binary->problem)
 		binary->problem = pp_format(
@@ -179,16 +205,20 @@ static void try_processes(const struct quest *quest)
 		if (mapping.module != quest->id || mapping.pid <= 0)
 			continue;
 		tried++;
-		if (try_path(quest, pp_format("/proc/%d/root%s", mapping.pid, entry->path),
-			     false)) {
+
+		const int32_t tid = pp_live_thread(mapping.pid);
+
+		if (!tid)
+			continue;
+		if (try_path(quest, pp_format("/proc/%d/root%s", tid, entry->path), false)) {
 			free(entry->root);
-			entry->root = pp_format("/proc/%d/root", mapping.pid);
+			entry->root = pp_format("/proc/%d/root", tid);
 		}
 		try_path(quest,
-			 pp_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapping.pid,
-				   mapping.start, mapping.end),
+			 pp_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping.start,
+				   mapping.end),
 			 false);
-		try_path(quest, pp_format("/proc/%d/exe", mapping.pid), false);
+		try_path(quest, pp_format("/proc/%d/exe", tid), false);
 	}
 }
 
@@ -234,6 +264,33 @@ static bool has_host_word_size(const struct quest *quest)
 	return true;
 }
 
+/* Takes the running kernel's, if it is the recorded one. */
+static void try_vdso(const struct quest *quest, struct pp_bytes image)
+{
+	struct pp_error ignored;
+	struct pp_elf *file =
+		image.size ? pp_elf_open_image(quest->entry->path, image, &ignored) : NULL;
+
+	if (file && difference(quest, file, true))
+		pp_elf_close(file);
+	else
+		quest->entry->binary.file = file;
+}
+
+static void search_vdso(const struct quest *quest)
+{
+	const bool usual = has_host_word_size(quest);
+	struct pp_buf image = { 0 };
+
+	if (usual || quest->module.build_id)
+		try_vdso(quest, pp_host_vdso());
+	if (!usual && !quest->entry->binary.file) {
+		pp_host_vdso32(&image);
+		try_vdso(quest, pp_buf_view(&image));
+	}
+	pp_buf_free(&image);
+}
+
 static void search(const struct quest *quest)
 {
 	const struct pp_module *module = &quest->module;
@@ -247,15 +304,9 @@ static void search(const struct quest *quest)
 			true);
 	} else if (module->kind == PP_MODULE_FILE) {
 		search_file(quest);
-	} else if (module->kind == PP_MODULE_VDSO && pp_host_vdso().size &&
-		   (module->build_id ||
-		    (quest->binaries->origin.this_kernel && has_host_word_size(quest)))) {
-		struct pp_elf *file = pp_elf_open_image(entry->path, pp_host_vdso(), &error);
-
-		if (file && difference(quest, file, true))
-			pp_elf_close(file);
-		else
-			entry->binary.file = file;
+	} else if (module->kind == PP_MODULE_VDSO &&
+		   (module->build_id || quest->binaries->origin.this_kernel)) {
+		search_vdso(quest);
 	}
 	if (!entry->binary.file &&
 	    (module->kind == PP_MODULE_FILE || module->kind == PP_MODULE_VDSO))

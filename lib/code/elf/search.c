@@ -64,9 +64,14 @@ static bool belongs(const struct search *search, const struct pp_elf *file)
 }
 
 /* A debug file keeps the headers of the sections that hold code, without their bytes. */
-static bool has_code(const struct pp_elf *file)
+bool pp_elf_has_code(const struct pp_elf *file)
 {
-	return !elf_nextscn(file->elf, NULL) || pp_elf_section(file->elf, ".text", NULL);
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR)
+			return header.sh_type != SHT_NOBITS;
+	return true;
 }
 
 /* Frees `path`, which may be NULL. */
@@ -82,7 +87,7 @@ static void offer(struct search *search, char *path)
 	const bool debug = search->wanted == PP_WANT_DEBUG;
 	const bool best =
 		debug ? pp_elf_has_dwarf(file) || pp_elf_section(file->elf, ".debug_str", NULL)
-		      : has_code(file);
+		      : pp_elf_has_code(file);
 	const bool better =
 		best || (debug && !search->found && pp_elf_section(file->elf, ".symtab", NULL));
 

@@ -45,4 +45,5 @@ struct pp_elf *pp_search_dwz_file(const struct pp_search_options *options, const
 /* The path of a member of perf's cache, such as "kallsyms", which the caller frees; or NULL. */
 char *pp_perf_cache_path(struct pp_bytes build_id, const char *member);
 
+bool pp_elf_has_code(const struct pp_elf *file);
 bool pp_elf_has_dwarf(const struct pp_elf *file);

@@ -5,144 +5,11 @@
 #include "code/symbolize/state.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "stream/attr.h"
-
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
 	ALTERNATIVES_MAX = 3
 };
-
-static void destroy_process(struct pp_jit_process *process)
-{
-	pp_jit_table_free(&process->dump);
-	pp_jit_table_free(&process->map);
-	free(process->dump_path);
-	free(process->map_path);
-	free(process);
-}
-
-void pp_forget_jit_processes(struct pp_symbolizer *symbolizer, bool all)
-{
-	size_t kept = 0;
-
-	pp_map_free(&symbolizer->jit_places);
-	for (size_t i = 0; i < symbolizer->jit.count; i++) {
-		struct pp_jit_process *process = symbolizer->jit.items[i];
-
-		if (all || !process->wanted) {
-			destroy_process(process);
-			continue;
-		}
-		process->wanted = false;
-		symbolizer->jit.items[kept++] = process;
-		*pp_map_at(&symbolizer->jit_places, (uint32_t)process->pid, 0) = kept;
-	}
-	symbolizer->jit.count = kept;
-	symbolizer->any_jitdump &= kept > 0;
-}
-
-static struct pp_jit_process *process_of(struct pp_symbolizer *symbolizer, int32_t pid)
-{
-	uint64_t *place = pp_map_at(&symbolizer->jit_places, (uint32_t)pid, 0);
-
-	if (!*place) {
-		PP_VEC_PUSH(&symbolizer->jit, pp_alloc(1, sizeof(struct pp_jit_process)));
-		*place = symbolizer->jit.count;
-		symbolizer->jit.items[*place - 1]->pid = pid;
-	}
-	symbolizer->jit.items[*place - 1]->wanted = true;
-	return symbolizer->jit.items[*place - 1];
-}
-
-/* Keeps the first path of a file that may be the process's, and frees the others. */
-static void offer(struct pp_jit_process *process, char **chosen, uint64_t stale, char *path)
-{
-	struct stat status;
-
-	if (!*chosen && access(path, R_OK) == 0 && stat(path, &status) == 0) {
-		if (!stale || pp_nanoseconds(status.st_mtim) != stale) {
-			*chosen = path;
-			return;
-		}
-		process->refused = true;
-	}
-	free(path);
-}
-
-/* The plain path comes first, as it outlasts the process. */
-static void find_dump(struct pp_symbolizer *symbolizer, int32_t pid, struct pp_module module)
-{
-	const char *symfs = symbolizer->options.search.symfs,
-		   *path = pp_string(symbolizer->defs, module.path);
-	struct pp_jit_process *process = process_of(symbolizer, pid);
-
-	offer(process, &process->dump_path, module.mtime,
-	      symfs ? pp_format("%s/%s", symfs, path) : pp_strdup(path));
-	if (!symfs)
-		offer(process, &process->dump_path, module.mtime,
-		      pp_format("/proc/%d/root%s", pid, path));
-	process->refreshed = 0;
-	symbolizer->any_jitdump |= process->dump_path != NULL;
-}
-
-/* A runtime maps its jitdump, so that the path gets into the recording. */
-void pp_find_jit_files(struct pp_symbolizer *symbolizer)
-{
-	const struct pp_defs *defs = symbolizer->defs;
-
-	while (symbolizer->mappings_seen + 1 < pp_defs_end(defs, PP_MAPPING)) {
-		const struct pp_mapping mapping = pp_mapping(defs, ++symbolizer->mappings_seen);
-		const struct pp_module module = pp_module(defs, mapping.module);
-
-		if (module.kind == PP_MODULE_ANON && module.mtime)
-			process_of(symbolizer, mapping.pid)->stale_map = module.mtime;
-		else if (pp_is_jitdump_path(pp_string(defs, module.path)))
-			find_dump(symbolizer, mapping.pid, module);
-	}
-}
-
-/* The pid that a process has in its own namespace, after which it names its map. */
-static long own_pid(int32_t pid)
-{
-	char *path = pp_format("/proc/%d/status", pid);
-	struct pp_buf status = { 0 };
-	const char *line = pp_read_file(path, &status) == 0
-				   ? strstr(pp_buf_c_string(&status), "\nNSpid:")
-				   : NULL;
-	const char *last = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
-	const long own = last ? strtol(last, NULL, 10) : pid;
-
-	pp_buf_free(&status);
-	free(path);
-	return own;
-}
-
-/* The files grow while a process runs. */
-static void refresh(const struct pp_symbolizer *symbolizer, struct pp_jit_process *process)
-{
-	const char *symfs = symbolizer->options.search.symfs;
-
-	if (process->refreshed == symbolizer->round)
-		return;
-	process->refreshed = symbolizer->round;
-	if (process->dump_path)
-		pp_jit_read_dump(&process->dump, process->dump_path);
-	if (!process->map_path) {
-		const long own = symfs ? process->pid : own_pid(process->pid);
-
-		if (own == process->pid)
-			offer(process, &process->map_path, process->stale_map,
-			      pp_format("%s/tmp/perf-%d.map", symfs ? symfs : "", process->pid));
-		if (!symfs)
-			offer(process, &process->map_path, process->stale_map,
-			      pp_format("/proc/%d/root/tmp/perf-%ld.map", process->pid, own));
-	}
-	if (process->map_path)
-		pp_jit_read_map(&process->map, process->map_path);
-}
 
 static bool has_monotonic_times(const struct pp_defs *defs, pp_id event)
 {
@@ -157,6 +24,25 @@ static bool any_monotonic_times(const struct pp_defs *defs)
 		if (has_monotonic_times(defs, event))
 			return true;
 	return false;
+}
+
+const struct pp_jit_code *pp_symbolizer_jit_code(struct pp_symbolizer *symbolizer,
+						 struct pp_location location, uint64_t time)
+{
+	pp_find_jit_files(symbolizer);
+	if (!symbolizer->any_jitdump)
+		return NULL;
+
+	const uint64_t address = pp_lookup_address(location);
+	struct pp_jit_process *process =
+		pp_jit_process(symbolizer, pp_mapping(symbolizer->defs, location.mapping).pid);
+	const bool timed = time != UINT64_MAX && any_monotonic_times(symbolizer->defs);
+
+	if (!process->dump_path)
+		return NULL;
+	pp_read_jit_files(symbolizer, process, address, timed ? time : 0);
+	return pp_jit_find(&process->dump, address,
+			   timed && process->dump.header.monotonic ? time : UINT64_MAX);
 }
 
 /* `line` may be NULL. */
@@ -176,13 +62,23 @@ static pp_id define_code(struct pp_symbolizer *symbolizer, struct pp_location lo
 			       pp_define_symbol(symbolizer, NULL, &symbol, offset, NULL), chain);
 }
 
-static const char *why_unlisted(const struct pp_jit_process *process)
+static pp_id explain_unlisted(struct pp_symbolizer *symbolizer, struct pp_jit_process *process,
+			      struct pp_location location)
 {
+	const char *remedy = pp_jit_runtime(symbolizer, process)->remedy;
+	const char *late = symbolizer->live && !process->ended && !process->runtime->prompt
+				   ? "; if they are written later, raise --jit-wait"
+				   : "";
+
 	if (process->dump_path || process->map_path)
-		return "the JIT's map or jitdump does not list them";
-	if (process->refused)
-		return "they are in JIT code, and the map or jitdump is that of an earlier process with the same pid; have the runtime write its own (node --perf-prof, python -X perf)";
-	return "they are in JIT code; have the runtime write /tmp/perf-PID.map or a jitdump (node --perf-prof, python -X perf)";
+		return pp_unresolved(symbolizer, location, false,
+				     "the JIT's map or jitdump does not list them%s", late);
+	return pp_unresolved(
+		symbolizer, location, false, "they are in JIT code%s; %s%s",
+		process->refused
+			? ", and the map or jitdump is that of an earlier process with the same pid"
+			: "",
+		remedy, late);
 }
 
 static bool held_one_code(const struct pp_jit_table *table, uint64_t address)
@@ -223,9 +119,9 @@ pp_id pp_name_in_jit(struct pp_symbolizer *symbolizer, pp_id id)
 	const struct pp_location location = pp_location(defs, id);
 	const uint64_t address = pp_lookup_address(location);
 	struct pp_jit_process *process =
-		process_of(symbolizer, pp_mapping(defs, location.mapping).pid);
+		pp_jit_process(symbolizer, pp_mapping(defs, location.mapping).pid);
 
-	refresh(symbolizer, process);
+	pp_read_jit_files(symbolizer, process, address, 0);
 
 	const struct pp_jit_table *table =
 		pp_jit_find(&process->dump, address, UINT64_MAX) ? &process->dump : &process->map;
@@ -238,7 +134,7 @@ pp_id pp_name_in_jit(struct pp_symbolizer *symbolizer, pp_id id)
 	if (timed)
 		*pp_map_at(&symbolizer->timed, id, 0) = 1;
 	if (!code)
-		return pp_unresolved(symbolizer, location, false, "%s", why_unlisted(process));
+		return explain_unlisted(symbolizer, process, location);
 	if (list_names(table, address, &names) == 1) {
 		frame = define_code(symbolizer, location, code,
 				    held_one_code(table, address)
@@ -274,12 +170,12 @@ static pp_id location_at(struct pp_symbolizer *symbolizer, pp_id id, uint64_t ti
 
 	struct pp_location location = pp_location(symbolizer->defs, id);
 	struct pp_jit_process *process =
-		process_of(symbolizer, pp_mapping(symbolizer->defs, location.mapping).pid);
+		pp_jit_process(symbolizer, pp_mapping(symbolizer->defs, location.mapping).pid);
+	const uint64_t address = pp_lookup_address(location);
 
-	refresh(symbolizer, process);
+	pp_read_jit_files(symbolizer, process, address, time);
 
 	const struct pp_jit_table *dump = &process->dump;
-	const uint64_t address = pp_lookup_address(location);
 	const struct pp_jit_code *code = pp_jit_find(dump, address, time);
 	pp_id frame = location.frame;
 

@@ -263,6 +263,7 @@ pp_id pp_name_in_file(struct pp_symbolizer *symbolizer, struct pp_location locat
 	if (binary->file)
 		return pp_unresolved(symbolizer, location, false, "%s has no symbol there",
 				     binary->file->path);
+	symbolizer->any_binary_missing = true;
 	return pp_unresolved(symbolizer, location, binary->mismatched, "%s", binary->problem);
 }
 

@@ -42,13 +42,23 @@ struct pp_kernel {
 	struct pp_kernel_identity identity;
 };
 
+struct pp_runtime {
+	const char *file; /* a pattern for the name of a file that it maps; NULL if it is unknown */
+	const char *remedy;
+	const char *at_exit; /* the option with which it writes its map as it ends */
+	bool prompt;         /* it lists code before running it, unless its file is unfinished */
+};
+
 struct pp_jit_process {
 	int32_t pid;
 	char *dump_path, *map_path; /* NULL while unknown */
 	struct pp_jit_table dump, map;
-	uint64_t stale_map; /* if not 0, the mtime of an earlier process's map */
-	bool refused;       /* an earlier process's file was found */
-	bool wanted;        /* since the last reset */
+	uint64_t stale_map;               /* if not 0, the mtime of an earlier process's map */
+	bool refused;                     /* an earlier process's file was found */
+	bool wanted;                      /* since the last reset */
+	const struct pp_runtime *runtime; /* NULL until it is asked for */
+	bool writes_at_exit;
+	bool ended;         /* or the input has: there is nothing more to wait for */
 	uint64_t refreshed; /* the round in which the files were last read */
 };
 
@@ -67,6 +77,11 @@ struct pp_symbolizer {
 	PP_VEC(struct pp_jit_process *) jit;
 	struct pp_map jit_places; /* pid -> 1 + index in `jit` */
 	bool any_jitdump;
+	bool live; /* the recorded processes may still run here, and can be waited for */
+	uint64_t waited_in_vain;
+
+	bool any_binary_missing;
+	uint64_t samples, samples_without_binary;
 
 	/* What is valid only for the current definitions. */
 	pp_id named, mappings_seen;
@@ -90,6 +105,9 @@ static inline uint64_t pp_lookup_address(struct pp_location location)
 /* Counts an address without a name, unless it is data. Returns 0. */
 pp_id pp_unresolved(struct pp_symbolizer *symbolizer, struct pp_location location, bool mismatched,
 		    const char *why, ...) PP_PRINTF(4, 5);
+
+/* Counts the samples, and those that lack a name for want of their binary. */
+void pp_count_unresolved(struct pp_symbolizer *symbolizer, const struct pp_batch *records);
 
 pp_id pp_unknown_frame(struct pp_symbolizer *symbolizer);
 
@@ -125,9 +143,20 @@ const struct pp_kernel *pp_recorded_kernel(struct pp_symbolizer *symbolizer);
 pp_id pp_name_in_kernel(struct pp_symbolizer *symbolizer, struct pp_location location);
 void pp_kallsyms_destroy(struct pp_kallsyms *kallsyms);
 
+/* runtimes.c. Never NULL. */
+const struct pp_runtime *pp_runtime_of(const struct pp_defs *defs, int32_t pid);
+
 /* jit.c */
-void pp_find_jit_files(struct pp_symbolizer *symbolizer);
 pp_id pp_name_in_jit(struct pp_symbolizer *symbolizer, pp_id location);
 void pp_name_by_time(struct pp_symbolizer *symbolizer, struct pp_batch *records);
+
+/* jit_files.c */
+void pp_find_jit_files(struct pp_symbolizer *symbolizer);
+struct pp_jit_process *pp_jit_process(struct pp_symbolizer *symbolizer, int32_t pid);
+const struct pp_runtime *pp_jit_runtime(const struct pp_symbolizer *symbolizer,
+					struct pp_jit_process *process);
+/* Reads on, and may wait until they tell what was at an address; at a time, unless that is 0. */
+void pp_read_jit_files(struct pp_symbolizer *symbolizer, struct pp_jit_process *process,
+		       uint64_t address, uint64_t time);
 /* Drops all processes, or only those that nothing has mentioned since the last call. */
 void pp_forget_jit_processes(struct pp_symbolizer *symbolizer, bool all);

@@ -83,6 +83,9 @@ void pp_symbolizer_begin(struct pp_symbolizer *symbolizer, const struct pp_meta 
 	pp_forget_jit_processes(symbolizer, true);
 	free(symbolizer->release);
 	symbolizer->release = pp_strdup(pp_meta_get(meta, PP_META_KERNEL));
+	symbolizer->live = symbolizer->options.jit_pause && !symbolizer->options.search.symfs &&
+			   pp_host_kernel_is(symbolizer->release) &&
+			   pp_host_is(pp_meta_get(meta, PP_META_HOSTNAME));
 	pp_binaries_set_origin(
 		symbolizer->binaries,
 		(struct pp_origin){ pp_host_kernel_is(symbolizer->release), written });
@@ -181,6 +184,7 @@ void pp_symbolize_rows(struct pp_symbolizer *symbolizer, struct pp_batch *record
 {
 	pp_symbolize_new(symbolizer, notes);
 	pp_name_by_time(symbolizer, records);
+	pp_count_unresolved(symbolizer, records);
 }
 
 const struct pp_binary *pp_symbolizer_binary(struct pp_symbolizer *symbolizer,

@@ -2,7 +2,11 @@
 #pragma once
 
 #include "code/elf/binaries.h"
+#include "code/symbols/jit.h"
 #include "stream/reset.h"
+
+/* Lets a moment pass, while the input is taken in. False once that has ended. */
+typedef bool pp_jit_pause(void *context, int32_t pid);
 
 /* All zero gives functions, inlined frames and lines. */
 struct pp_symbolize_options {
@@ -12,6 +16,13 @@ struct pp_symbolize_options {
 	bool no_inline; /* one frame a location: the real function, with the innermost line */
 	bool no_lines;  /* DWARF is not read */
 	bool verbose;   /* a note for every file that lacks names, not only for the first few */
+	/*
+	 * With these, naming waits for a running process to write its map or jitdump: as long as it
+	 * takes if there is a sign that it will, and otherwise for `jit_wait` nanoseconds in all.
+	 */
+	pp_jit_pause *jit_pause;
+	void *jit_pause_context;
+	uint64_t jit_wait;
 };
 
 struct pp_symbolizer;
@@ -35,7 +46,16 @@ void pp_symbolize_new(struct pp_symbolizer *symbolizer, struct pp_notes *notes);
 void pp_symbolize_rows(struct pp_symbolizer *symbolizer, struct pp_batch *records,
 		       struct pp_notes *notes);
 
-/* Whether there is any such code yet. */
+/* At a stream's end: adds a note of loss if most of its samples lie in binaries that are missing.
+ */
+void pp_symbolizer_end(struct pp_symbolizer *symbolizer, struct pp_notes *notes);
+
+/* What a jitdump had at a location at a time, or NULL. It lasts until the symbolizer is next used.
+ */
+const struct pp_jit_code *pp_symbolizer_jit_code(struct pp_symbolizer *symbolizer,
+						 struct pp_location location, uint64_t time);
+
+/* Whether there is any code of a jitdump yet. */
 bool pp_symbolizer_needs_rows(const struct pp_symbolizer *symbolizer);
 
 /* Whether a note is of a kind that symbolizing makes, and so makes anew. */

@@ -12,6 +12,11 @@ enum {
 	ELF_HEADER_SIZE = 0x40
 };
 
+/* Buffers are written in multiples of it. */
+enum {
+	BUFFER_SIZE = 1024
+};
+
 void pp_jit_table_free(struct pp_jit_table *table)
 {
 	PP_VEC_FREE(&table->code);
@@ -71,6 +76,7 @@ bool pp_jit_read_map(struct pp_jit_table *table, const char *path)
 		add_line(table, (const char *)rest.data + at);
 	}
 	table->consumed += at;
+	table->unfinished = at < rest.size || table->consumed % BUFFER_SIZE == 0;
 	if (at)
 		pp_ranges_sort(&table->ranges);
 	pp_buf_free(&rest);
@@ -139,6 +145,8 @@ static void add_code(struct pp_jit_table *table, const struct pp_jitdump_record 
 			table->announced.start = 0;
 		}
 		code.name = pp_pool_keep(&table->names, pp_bytes_of(record->name));
+		code.eh_frame = table->announced_eh_frame;
+		table->announced_eh_frame.size = 0;
 	}
 	code.start = record->address;
 	code.size = record->size;
@@ -157,13 +165,18 @@ bool pp_jit_read_dump(struct pp_jit_table *table, const char *path)
 	if (readable && !table->consumed)
 		readable = pp_jitdump_take_header(&in, &table->header);
 	for (struct pp_jitdump_record record; readable && pp_jitdump_take_record(&in, &record);) {
-		if (record.address && record.type == PP_JITDUMP_LINES)
+		table->latest_time = PP_MAX(table->latest_time, record.time);
+		if (record.type == PP_JITDUMP_UNWINDING)
+			table->announced_eh_frame = pp_pool_get(
+				&table->names, pp_pool_intern(&table->names, record.eh_frame));
+		else if (record.address && record.type == PP_JITDUMP_LINES)
 			announce_lines(table, &record);
 		else if (record.address)
 			add_code(table, &record);
 	}
 	if (readable)
 		table->consumed += rest.size - pp_cursor_left(&in);
+	table->unfinished = pp_cursor_left(&in) || table->consumed % BUFFER_SIZE == 0;
 	if (table->code.count > before)
 		pp_ranges_sort(&table->ranges);
 	pp_buf_free(&rest);

@@ -12,6 +12,7 @@ struct pp_jit_code {
 	uint64_t time; /* when it was put there; 0 in a map */
 	const char *name;
 	size_t first_line, line_count; /* in the table's `lines` */
+	struct pp_bytes eh_frame;
 };
 
 /* It holds from `offset` in its code until the next one. */
@@ -29,9 +30,13 @@ struct pp_jit_table {
 	struct pp_pool names;
 	PP_VEC(struct pp_jit_line) lines;
 	struct pp_jit_code announced; /* the address and lines of code that is about to be loaded */
-	bool exact_offsets;           /* those of the lines make no allowance for an ELF header */
+	struct pp_bytes announced_eh_frame;
+	bool exact_offsets; /* those of the lines make no allowance for an ELF header */
 	struct pp_jitdump_header header;
-	uint64_t consumed; /* bytes of the file */
+	uint64_t consumed;    /* bytes of the file */
+	uint64_t latest_time; /* of a record */
+	bool unfinished; /* the file is empty or ends within an entry, so its writer has more in a
+			    buffer */
 };
 
 void pp_jit_table_free(struct pp_jit_table *table);

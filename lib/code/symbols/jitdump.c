@@ -68,6 +68,11 @@ bool pp_jitdump_take_record(struct pp_cursor *in, struct pp_jitdump_record *reco
 		record->address = pp_cursor_u64(&body);
 		record->line_count = pp_cursor_u64(&body);
 		record->lines = body;
+	} else if (type == PP_JITDUMP_UNWINDING) {
+		const uint64_t whole = pp_cursor_u64(&body), index_size = pp_cursor_u64(&body);
+
+		pp_cursor_u64(&body); /* how much of it is mapped */
+		record->eh_frame = pp_cursor_bytes(&body, whole - index_size);
 	}
 	if (body.overrun)
 		record->address = 0;

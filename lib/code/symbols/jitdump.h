@@ -6,7 +6,8 @@
 enum pp_jitdump_type {
 	PP_JITDUMP_LOAD = 0,
 	PP_JITDUMP_MOVE = 1,
-	PP_JITDUMP_LINES = 2, /* of the code that is loaded next at `address` */
+	PP_JITDUMP_LINES = 2,     /* of the code that is loaded next at `address` */
+	PP_JITDUMP_UNWINDING = 4, /* of the code that is loaded next */
 };
 
 struct pp_jitdump_header {
@@ -20,12 +21,13 @@ struct pp_jitdump_record {
 	uint32_t type;
 	uint64_t time;
 	uint64_t address;
-	uint64_t size;          /* LOAD, MOVE */
-	uint64_t old_address;   /* MOVE */
-	const char *name;       /* LOAD */
-	struct pp_bytes code;   /* LOAD */
-	struct pp_cursor lines; /* LINES: for pp_jitdump_take_line() */
-	uint64_t line_count;    /* LINES */
+	uint64_t size;            /* LOAD, MOVE */
+	uint64_t old_address;     /* MOVE */
+	const char *name;         /* LOAD */
+	struct pp_bytes code;     /* LOAD */
+	struct pp_cursor lines;   /* LINES: for pp_jitdump_take_line() */
+	struct pp_bytes eh_frame; /* UNWINDING, which has no address */
+	uint64_t line_count;      /* LINES */
 };
 
 struct pp_jitdump_line {

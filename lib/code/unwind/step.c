@@ -4,7 +4,8 @@
 
 enum {
 	/* In aarch64's rt_sigframe: a siginfo, the head of a ucontext, and the fault address. */
-	SIGFRAME_REGISTERS = 128 + 176 + 8
+	SIGFRAME_REGISTERS = 128 + 176 + 8,
+	X86_64_UCONTEXT_REGISTERS = 40,
 };
 
 static bool follow_frame_pointer(struct pp_unwind_state *state)
@@ -20,8 +21,23 @@ static bool follow_frame_pointer(struct pp_unwind_state *state)
 	       pp_unwind_read(state, frame + machine->word_size, &registers[machine->pc]);
 }
 
+static bool leave_x86_64_sigreturn(struct pp_unwind_state *state)
+{
+	/* The order of struct sigcontext, in DWARF's numbers. */
+	static const uint8_t order[] = { 8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16 };
+	const uint64_t saved = state->registers[state->machine->sp] + X86_64_UCONTEXT_REGISTERS;
+
+	for (size_t i = 0; i < PP_COUNT(order); i++)
+		if (!pp_unwind_read(state, saved + 8 * i, &state->registers[order[i]]))
+			return false;
+	return true;
+}
+
 static bool leave_sigreturn(struct pp_unwind_state *state)
 {
+	if (state->machine->elf_machine == EM_X86_64)
+		return leave_x86_64_sigreturn(state);
+
 	const uint64_t saved = state->registers[state->machine->sp] + SIGFRAME_REGISTERS;
 
 	for (uint64_t i = 0; i < state->machine->count; i++)

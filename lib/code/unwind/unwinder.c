@@ -1,34 +1,15 @@
-#include "code/unwind/unwinder.h"
+#include "code/unwind/walk.h"
 
 #include "base/clock.h"
-#include "base/map.h"
-#include "code/unwind/step.h"
 #include "stream/attr.h"
-#include "stream/history/history.h"
-
-#include <sys/mman.h>
 
 /* How far rows may lie behind a watermark. BPF reports a wait when it ends, with its start. */
 #define LATE_SAMPLE_NS UINT64_C(1000000000)
 #define LATE_SPAN_NS (600 * PP_SECOND)
 
 enum {
-	DEPTH_MAX = 8192,
-	PAGE_SIZE_MIN = 4096,
 	RECORD_OVERHEAD = 2048, /* by which the kernel may shorten the largest dumps */
 	LBR_DEPTH = 32,         /* since Skylake */
-};
-
-enum ending {
-	WHOLE,
-	SHORT_DUMP,
-	ABSENT_PAGE,
-	NO_DUMP,
-	NO_FILE,
-	NO_CFI,
-	BAD_ADDRESS,
-	LBR_FULL,
-	ENDINGS,
 };
 
 static const char *const explanations[ENDINGS] = {
@@ -41,36 +22,9 @@ static const char *const explanations[ENDINGS] = {
 	[NO_FILE] = "a binary on them is missing; give it with --symfs DIR",
 	[NO_CFI] = "code on them has neither unwinding tables nor a frame pointer",
 	[BAD_ADDRESS] = "they lead to an address that is not in code",
+	[RETURN_PROBE] =
+		"a return probe had replaced a return address on them; probe the inner function in a run of its own, or record with --call-graph fp",
 	[LBR_FULL] = "they fill the LBR; record with --call-graph dwarf or fp",
-};
-
-struct place {
-	pp_id location;
-	const struct pp_rule *rule; /* NULL if it is not in code */
-};
-
-struct pp_unwinder {
-	struct pp_defs *defs;
-	struct pp_binaries *binaries;
-	struct pp_rules *rules;
-	struct pp_history *history;
-	char *arch;
-	bool has_spans;
-	uint64_t watermark;
-	uint64_t endings[ENDINGS], unsupported, guesses;
-	PP_VEC(pp_id) frames; /* of one row, the innermost first */
-
-	/* What is valid only for the current definitions. */
-	struct pp_map place_indices; /* layout and role, address -> 1 + index in `places` */
-	PP_VEC(struct place) places;
-	pp_id truncated;
-};
-
-/* The process whose stack is being unwound, at that moment. */
-struct subject {
-	const struct pp_registers *machine;
-	int32_t pid;
-	uint64_t time, layout;
 };
 
 struct pp_unwinder *pp_unwinder_create(struct pp_defs *defs, struct pp_binaries *binaries)
@@ -83,6 +37,11 @@ struct pp_unwinder *pp_unwinder_create(struct pp_defs *defs, struct pp_binaries 
 	unwinder->history = pp_history_create(defs, true);
 	unwinder->arch = pp_strdup("");
 	return unwinder;
+}
+
+void pp_unwinder_use_jitdumps(struct pp_unwinder *unwinder, struct pp_symbolizer *symbolizer)
+{
+	unwinder->jitdumps = symbolizer;
 }
 
 static void forget_places(struct pp_unwinder *unwinder)
@@ -129,79 +88,6 @@ bool pp_unwinder_needs_rows(const struct pp_unwinder *unwinder)
 			return true;
 	}
 	return false;
-}
-
-static struct place find_place(struct pp_unwinder *unwinder, const struct subject *subject,
-			       uint64_t address, enum pp_role role)
-{
-	uint64_t *index =
-		pp_map_at(&unwinder->place_indices,
-			  (subject->layout << 22 ^ (uint32_t)subject->pid) << 1 | role, address);
-
-	if (*index)
-		return unwinder->places.items[*index - 1];
-
-	struct pp_location location = { address, .cpumode = PP_CPUMODE_USER, .role = role };
-	struct place place = { 0 };
-
-	location.mapping = pp_history_mapping(unwinder->history, subject->pid,
-					      address - (role == PP_ROLE_RETURN), subject->time);
-	if (pp_mapping(unwinder->defs, location.mapping).prot & PROT_EXEC) {
-		place.rule =
-			pp_rules_find(unwinder->rules, subject->machine, unwinder->defs, location);
-		if (pp_rule_is_signal(place.rule))
-			location.role = PP_ROLE_CODE; /* a handler returns to where no call was */
-	}
-	if (place.rule || role == PP_ROLE_CODE)
-		place.location = pp_add_location(unwinder->defs, location);
-	PP_VEC_PUSH(&unwinder->places, place);
-	*index = unwinder->places.count;
-	return place;
-}
-
-static enum ending why_stuck(const struct pp_unwind_state *state, const struct pp_rule *rule)
-{
-	if (!state->dump.size)
-		return NO_DUMP;
-	if (pp_rule_is_guess(rule))
-		return rule->kind == PP_RULE_NO_FILE ? NO_FILE : NO_CFI;
-	return state->past_dump ? SHORT_DUMP : BAD_ADDRESS;
-}
-
-/* Appends the frames, from that of the registers outwards. */
-static enum ending walk(struct pp_unwinder *unwinder, const struct subject *subject,
-			struct pp_unwind_state *state, bool skip_first)
-{
-	const struct pp_registers *machine = subject->machine;
-	struct place place =
-		find_place(unwinder, subject, state->registers[machine->pc], PP_ROLE_CODE);
-	bool guessed = false;
-
-	if (!skip_first)
-		PP_VEC_PUSH(&unwinder->frames, place.location);
-	if (!place.rule)
-		return state->dump.size ? BAD_ADDRESS : NO_DUMP;
-	for (unsigned int depth = 0; depth < DEPTH_MAX; depth++) {
-		const struct pp_rule *rule = place.rule;
-		const bool chained = guessed && pp_rule_is_guess(rule);
-		const bool last_record = chained && !state->registers[machine->fp];
-
-		if (rule->kind == PP_RULE_OUTERMOST ||
-		    (last_record && rule->kind == PP_RULE_NO_CFI))
-			return WHOLE;
-		if (!pp_unwind_step(state, rule, guessed))
-			return chained && state->past_dump ? SHORT_DUMP : why_stuck(state, rule);
-		guessed = pp_rule_is_guess(rule);
-		if (!state->registers[machine->pc] && !guessed)
-			return WHOLE;
-		place = find_place(unwinder, subject, state->registers[machine->pc],
-				   pp_rule_is_signal(rule) ? PP_ROLE_CODE : PP_ROLE_RETURN);
-		if (!place.rule)
-			return guessed ? why_stuck(state, rule) : BAD_ADDRESS;
-		unwinder->guesses += guessed;
-		PP_VEC_PUSH(&unwinder->frames, place.location);
-	}
-	return BAD_ADDRESS;
 }
 
 static bool in_user_mode(const struct pp_defs *defs, pp_id location)
@@ -293,7 +179,7 @@ static bool unwind_dump(struct pp_unwinder *unwinder, struct pp_batch *batch, si
 	subject.layout = pp_history_layout(unwinder->history, subject.pid, subject.time);
 	take_kernel_frames(unwinder, batch, row);
 
-	enum ending ending = walk(unwinder, &subject, &state, in_user_mode(defs, ip));
+	enum ending ending = pp_walk_stack(unwinder, &subject, &state, in_user_mode(defs, ip));
 
 	if (ending == SHORT_DUMP &&
 	    stops_at_page(defs, pp_get_id(batch->col[PP_COL_EVENT], row), &state))
@@ -370,7 +256,7 @@ static void report(struct pp_unwinder *unwinder, struct pp_notes *notes)
 {
 	for (enum ending ending = WHOLE + 1; ending < ENDINGS; ending++)
 		if (unwinder->endings[ending])
-			pp_notes_addf(notes, PP_LEVEL_WARNING, "truncated-stacks",
+			pp_notes_addf(notes, PP_LEVEL_WARNING, PP_NOTE_TRUNCATED,
 				      unwinder->endings[ending],
 				      "stacks end early, under [truncated]: %s",
 				      explanations[ending]);

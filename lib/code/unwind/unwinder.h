@@ -1,14 +1,17 @@
 /* Turns stack dumps and LBR call stacks into stacks. */
 #pragma once
 
-#include "code/elf/binaries.h"
-#include "stream/reset.h"
+#include "code/symbolize/symbolizer.h"
 
 struct pp_unwinder;
 
 /* Borrows both. */
 struct pp_unwinder *pp_unwinder_create(struct pp_defs *defs, struct pp_binaries *binaries);
 void pp_unwinder_destroy(struct pp_unwinder *unwinder);
+
+/* Has it also use the unwinding tables in the jitdumps that a symbolizer follows. */
+void pp_unwinder_use_jitdumps(struct pp_unwinder *unwinder, struct pp_symbolizer *symbolizer);
+
 struct pp_id_holder pp_unwinder_holder(struct pp_unwinder *unwinder);
 
 /*

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/parse.h"
+#include "format/replay/true_file.h"
 
 #include <sys/mman.h>
 
@@ -183,7 +184,9 @@ bool pp_translate_mapping(struct pp_translator *translator, struct pp_record *re
 		&translator->stale, config, &module, &mapping,
 		(struct pp_mapping_times){ change->time ? change->time : translator->latest,
 					   pp_history_began(translator->history, mapping.pid) });
-	mapping.module = pp_add_module(config->defs, module);
+	pp_see_into_archive(config->defs, &module, &mapping);
+	if (!pp_see_through_remapping(translator->history, config->defs, &module, &mapping))
+		mapping.module = pp_add_module(config->defs, module);
 	change->mapping = pp_add_mapping(config->defs, mapping);
 	change->thread = pp_history_thread(translator->history, mapping.pid, mapping.pid, PP_NOW);
 	if (record->type != PERF_RECORD_KSYMBOL &&

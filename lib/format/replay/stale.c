@@ -1,12 +1,12 @@
 #include "format/replay/stale.h"
 
 #include "base/file.h"
+#include "code/elf/host.h"
 #include "code/symbols/jitdump.h"
 #include "format/replay/clock.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 enum {
@@ -25,11 +25,9 @@ struct time_of_day {
 /* Other programs that write perf.data, ours among them, may have made the times up. */
 static bool is_local(const struct pp_meta *meta)
 {
-	struct utsname host;
-
-	return *pp_meta_get(meta, PP_META_RECORDER) && uname(&host) == 0 &&
-	       !strcmp(host.nodename, pp_meta_get(meta, PP_META_HOSTNAME)) &&
-	       !strcmp(host.release, pp_meta_get(meta, PP_META_KERNEL));
+	return *pp_meta_get(meta, PP_META_RECORDER) &&
+	       pp_host_is(pp_meta_get(meta, PP_META_HOSTNAME)) &&
+	       pp_host_kernel_is(pp_meta_get(meta, PP_META_KERNEL));
 }
 
 static bool read_clocks(struct pp_stale_check *check, const struct pp_perf_events *events)

@@ -1,0 +1,24 @@
+/* The entries of .eh_frame or .debug_frame, each of which describes one function's frames. */
+#pragma once
+
+#include "code/elf/composed.h"
+#include "code/elf/file.h"
+#include "code/symbols/ranges.h"
+
+struct pp_frame_section {
+	struct pp_elf_target target;
+	struct pp_bytes bytes;
+	uint64_t address;
+	bool is_debug_frame;
+	uint64_t code_start; /* entries below it are of functions that the linker discarded */
+};
+
+/* Empty if the file has none. */
+struct pp_frame_section pp_eh_frame_of(const struct pp_elf *file);
+
+/* Adds the addresses of each entry that has live code, with its offset as the value. Unsorted. */
+void pp_list_fdes(const struct pp_frame_section *section, struct pp_ranges *fdes);
+
+/* Makes an .eh_frame in `out`, of the entry at an offset and its CIE. Returns where it belongs. */
+uint64_t pp_isolate_fde(const struct pp_frame_section *section, uint64_t offset,
+			struct pp_buf *out);
