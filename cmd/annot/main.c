@@ -136,6 +136,7 @@ int main(int argc, char **argv)
 	const int fd = pp_open_output(settings.output, settings.files);
 
 	input.output_fd = fd;
+	settings.lister.symbolize.search.embedded = pp_input_keep_files(&input);
 	read_profile(&input, &settings, &profile);
 
 	enum pp_exit status = profile.events.count ? annotate(&settings, &profile, &input, fd)

@@ -1,5 +1,7 @@
 #include "destination.h"
 
+#include "embedding.h"
+
 #include "record/capture/machine.h"
 #include "record/capture/spool.h"
 
@@ -71,13 +73,21 @@ static bool may_stall(int fd)
 
 void destination_begin(struct destination *destination)
 {
+	static const struct pp_write_options plain = { PP_OUTPUT_BINARY };
+	int fd = destination->fd;
+
 	if (!destination->is_stdout)
 		destination->write_failure = empty_file(destination->fd);
-	if (destination->absorbs_stalls && may_stall(destination->fd))
-		destination->spool = pp_spool_create(destination->fd, SPOOL_MEMORY);
-	destination->writer = pp_writer_create(destination->spool ? pp_spool_fd(destination->spool)
-								  : destination->fd,
-					       &destination->defs, &destination->format);
+	if (destination->embed) {
+		destination->embedding =
+			embedding_start(fd, &destination->format, destination->embed);
+		fd = embedding_fd(destination->embedding);
+	}
+	if (destination->absorbs_stalls && may_stall(fd))
+		destination->spool = pp_spool_create(fd, SPOOL_MEMORY);
+	destination->writer = pp_writer_create(
+		destination->spool ? pp_spool_fd(destination->spool) : fd, &destination->defs,
+		destination->embed ? &plain : &destination->format);
 	destination_put(destination,
 			&(struct pp_item){ .type = PP_ITEM_HEADER, .meta = &destination->meta });
 }
@@ -113,6 +123,12 @@ bool destination_finish(struct destination *destination, const struct pp_error *
 
 	if (undelivered || destination->write_failure)
 		failure = undelivered ? undelivered : destination->write_failure;
+	if (destination->embedding) {
+		const int unwritten =
+			embedding_finish(destination->embedding, &destination->notes, &size);
+
+		failure = unwritten ? unwritten : failure;
+	}
 
 	if (pp_failed(error))
 		pp_say("%s", error->text);

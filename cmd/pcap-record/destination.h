@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "cli/output.h"
+#include "cli/embed.h"
 #include "stream/reset.h"
 
 struct destination {
@@ -13,6 +13,7 @@ struct destination {
 	struct pp_meta meta; /* describes this machine; may be added to until the beginning */
 	bool is_stdout;      /* so the workload's own output must go elsewhere */
 	bool absorbs_stalls; /* set before the beginning, if the source cannot wait for a reader */
+	enum pp_embed_level embed; /* likewise */
 
 	/* Private. */
 	const char *path;
@@ -22,6 +23,7 @@ struct destination {
 	struct pp_notes notes;
 	struct pp_writer *writer;
 	struct pp_spool *spool;
+	struct embedding *embedding;
 };
 
 /* Exits if the file cannot be written. `argv` is our own, for the header. It must not move. */

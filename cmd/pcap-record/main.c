@@ -21,7 +21,8 @@ static int record_with_emulator(const struct recording_options *options, const c
 	if (options->events.list.count > 1 || has_kernel_options(options))
 		pp_usage_error(
 			"soft_pt traces one command under an emulator; it takes no other event, filter, target or sampling option (for stacks, use pt-decode --stacks)");
-	return soft_record(event, options->command, options->argv, &options->output);
+	return soft_record(event, options->command, options->argv, &options->output,
+			   (enum pp_embed_level)options->embed);
 }
 
 static int run(const struct recording_options *options)

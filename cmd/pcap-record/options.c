@@ -1,6 +1,7 @@
 #include "options.h"
 
 #include "base/parse.h"
+#include "cli/embed.h"
 #include "stream/registers.h"
 
 #include <ctype.h>
@@ -205,6 +206,7 @@ static struct pp_operands parse_with(struct recording_options *options,
 		  PP_OPTION_CALL, options, .parse = parse_snapshot },
 		{ "kcore", 0, "[=PREFIX]", "save the kernel's code and symbols beside the output",
 		  PP_OPTION_TEXT, &options->kcore },
+		PP_EMBED_OPTIONS(&options->embed),
 		PP_OUTPUT_OPTIONS(&options->output),
 		{ 0 },
 	};
@@ -278,6 +280,8 @@ void parse_options(struct recording_options *options, int argc, char **argv)
 		if (!options->kcore || !strcmp(options->kcore, "-"))
 			pp_usage_error("--kcore needs -o FILE, or --kcore=PREFIX");
 	}
+	if (options->embed)
+		pp_output_for_embedding(&options->output);
 	check(options);
 }
 

@@ -30,6 +30,7 @@ struct recording_options {
 	bool snapshot_at_exit;
 	const char *kcore; /* the prefix of the files for the kernel's code, or NULL */
 	struct pp_output_options output;
+	int embed;        /* enum pp_embed_level */
 	const char *list; /* a glob, or NULL */
 	bool dry_run;
 	char **command; /* NULL if there is none */

@@ -331,6 +331,7 @@ int record(struct plan *plan, const struct recording_options *options)
 	struct destination *destination = &recorder.destination;
 
 	destination_open(destination, &options->output, options->argv);
+	destination->embed = (enum pp_embed_level)options->embed;
 	destination->absorbs_stalls = true;
 	for (size_t i = 0; i < plan->meta.entries.count; i++)
 		pp_meta_set(&destination->meta, plan->meta.entries.items[i].key,

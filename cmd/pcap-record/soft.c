@@ -151,13 +151,14 @@ static int run(struct recorder *recorder)
 }
 
 int soft_record(const char *event, char **command, char **argv,
-		const struct pp_output_options *output)
+		const struct pp_output_options *output, enum pp_embed_level embed)
 {
 	struct recorder recorder = { .command = command };
 
 	if (pp_soft_event_parse(&recorder.event, event, &recorder.error) < 0)
 		pp_usage_error("%s", recorder.error.text);
 	destination_open(&recorder.destination, output, argv);
+	recorder.destination.embed = embed;
 
 	int status = start(&recorder);
 

@@ -109,6 +109,7 @@ int main(int argc, char **argv)
 	if (settings.trace.dump)
 		output.format = PP_OUTPUT_TEXT;
 	pp_filter_open(&filter, files, &read, &output);
+	settings.search.embedded = pp_input_keep_files(&filter.input);
 	decode_all(&filter, &settings);
 	PP_VEC_FREE(&settings.elves.list);
 	free(saved_kcore);

@@ -2,6 +2,7 @@
 #include "header.h"
 #include "merge.h"
 
+#include "cli/embed.h"
 #include "cli/filter.h"
 #include "format/text/perf_script.h"
 
@@ -53,10 +54,45 @@ static int print_perf_script(struct pp_operands files, const char *path)
 	return failed ? PP_EXIT_FAILED : PP_EXIT_OK;
 }
 
+static void send_files(void *filter, struct pp_batch *files)
+{
+	pp_filter_put_rows(filter, files);
+}
+
+static int embed(struct pp_operands files, const struct pp_output_options *output,
+		 struct pp_embed_options options)
+{
+	struct pp_notes notes = { 0 };
+	struct pp_filter filter;
+	struct pp_item item;
+
+	pp_filter_open(&filter, files, &(struct pp_read_options){ 0 }, output);
+	options.search.embedded = pp_input_keep_files(&filter.input);
+	options.send = send_files;
+	options.context = &filter;
+
+	struct pp_embedder *embedder = pp_embedder_create(&filter.input.defs, &options);
+
+	while (pp_filter_next(&filter, &item)) {
+		if (item.type == PP_ITEM_NOTE && !strcmp(item.note.kind, PP_NOTE_NOT_EMBEDDED))
+			continue; /* what still holds is said again */
+		pp_embedder_feed(embedder, &item,
+				 item.type == PP_ITEM_HEADER ? pp_input_time_written(&filter.input)
+							     : 0,
+				 &notes);
+		pp_filter_put_notes(&filter, &notes);
+		pp_filter_put(&filter, &item);
+	}
+	pp_embedder_destroy(embedder);
+	return pp_filter_close(&filter);
+}
+
 int main(int argc, char **argv)
 {
 	struct pp_output_options output = { .format = PP_OUTPUT_AUTOMATIC };
 	struct pp_selection fields = { 0 };
+	struct pp_search_options search = { 0 };
+	int embedding = PP_EMBED_NOTHING;
 	bool merging = false, perf_script = false, listing = false, header = false;
 	const struct pp_option options[] = {
 		{ "fields", 'F', "LIST", "print these fields, such as ip,sym", PP_OPTION_CALL,
@@ -68,6 +104,8 @@ int main(int argc, char **argv)
 		{ "merge", 'm', NULL, "merge the inputs by time", PP_OPTION_FLAG, &merging },
 		{ "perf-script", 0, NULL, "print as perf script does", PP_OPTION_FLAG,
 		  &perf_script },
+		PP_EMBED_OPTIONS(&embedding),
+		PP_SEARCH_OPTIONS(&search),
 		PP_OUTPUT_OPTIONS(&output),
 		{ 0 },
 	};
@@ -82,6 +120,13 @@ int main(int argc, char **argv)
 
 	if (listing)
 		return list_fields();
+	if (embedding && (fields.fields.count || merging || perf_script || header))
+		pp_usage_error("--embed copies a stream as it is; run rec-cat again for the rest");
+	if (embedding) {
+		pp_output_for_embedding(&output);
+		return embed(files, &output,
+			     (struct pp_embed_options){ search, (enum pp_embed_level)embedding });
+	}
 	if (output.format == PP_OUTPUT_AUTOMATIC && (!output.compress || fields.fields.count))
 		output.format = PP_OUTPUT_TEXT;
 	if (header &&

@@ -173,6 +173,7 @@ int main(int argc, char **argv)
 	if (settings.jit_wait && stdin_is_live() && !isatty(session.filter.fd) &&
 	    (!files.count || (files.count == 1 && !strcmp(files.names[0], "-"))))
 		settings.jit_pause = pause_for_jit;
+	settings.search.embedded = pp_input_keep_files(&session.filter.input);
 	session.symbolizer = pp_symbolizer_create(defs, &settings);
 	session.filter.input.holders[0] = pp_symbolizer_holder(session.symbolizer);
 	if (!no_unwind && !session.no_stacks) {

@@ -2,6 +2,7 @@
 
 #include "cli/output.h"
 #include "cli/signals.h"
+#include "code/elf/embedded.h"
 #include "stream/trace.h"
 
 #include <stdio.h>
@@ -24,6 +25,12 @@ void pp_input_close(struct pp_input *input)
 	pp_defs_deinit(&input->defs);
 	pp_notes_free(&input->notes);
 	pp_notes_free(&input->local_notes);
+	pp_embedded_destroy(input->embedded);
+}
+
+const struct pp_embedded *pp_input_keep_files(struct pp_input *input)
+{
+	return input->embedded = pp_embedded_create();
 }
 
 static bool open_next(struct pp_input *input)
@@ -58,6 +65,8 @@ static void report_failure(struct pp_input *input, struct pp_item *item)
 static void observe_rows(struct pp_input *input, const struct pp_batch *batch)
 {
 	input->batches += pp_batch_is(batch, PP_TABLE_RECORDS);
+	if (input->embedded && pp_batch_is(batch, PP_TABLE_FILES))
+		pp_embedded_take(input->embedded, batch);
 	if (pp_batch_is(batch, PP_TABLE_TRACE)) {
 		const pp_id type = pp_event(&input->defs, pp_trace_chunk_at(batch, 0).event).trace;
 

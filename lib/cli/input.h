@@ -24,6 +24,7 @@ struct pp_input {
 	struct pp_read_options options;
 	struct pp_reader *reader;
 	struct pp_error failure;
+	struct pp_embedded *embedded;
 	bool released; /* the last item ended the ids */
 };
 
@@ -31,6 +32,9 @@ struct pp_input {
 void pp_input_open(struct pp_input *input, struct pp_operands files,
 		   const struct pp_read_options *options);
 void pp_input_close(struct pp_input *input);
+
+/* From now on, keeps the files that the input carries. The result lasts as long as the input. */
+const struct pp_embedded *pp_input_keep_files(struct pp_input *input);
 
 /* An end item that has failed is reported, sets the status, and is reworded for the next tool. */
 PP_CHECKED bool pp_input_next(struct pp_input *input, struct pp_item *item);

@@ -20,6 +20,7 @@ enum {
 #define PP_TABLE_RECORDS "records"
 #define PP_TABLE_HISTORY "history"
 #define PP_TABLE_TRACE "trace"
+#define PP_TABLE_FILES "files"
 
 struct pp_column {
 	struct pp_column_spec spec;

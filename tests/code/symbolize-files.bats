@@ -129,8 +129,97 @@ in_process() {
 	rm "root/$PWD"/*.dwo
 	equal "$(chains --symfs root data 2>stderr)" "hidden:2"
 	contains "$(cat stderr)" "a .dwo file was not found"
-	touch "root/$PWD/small.dwp"
-	contains "$(symbolize --symfs root data 2>&1 >/dev/null)" "its .dwp package could not be used"
+}
+
+@test "a .dwp package gives what the same build without split DWARF gives to llvm-symbolizer" {
+	need_program llvm-dwp
+	need_program clang++
+	small_source
+	for build in 'g++ 4 dwp' 'g++ 5 llvm-dwp' 'clang++ 4 llvm-dwp' 'clang++ 5 llvm-dwp'; do
+		read -r compiler version packer <<<"$build"
+		cat >second.cc <<-'END'
+			extern volatile int sink;
+			static inline int mix(int s, int i) { if (__builtin_expect(i == 77, 0)) __builtin_abort(); sink = s; return s * 31 + i; }
+			struct tally { int total; void add(int i) { if (sink) total = mix(total, i); else total = mix(i, 2); } };
+			int second(int n) { tally t = { n }; for (int i = 0; i < n; i++) t.add(i); return t.total; }
+			int third(int n) { tally t = { 1 }; t.add(n); sink = 3; t.add(n / 3); return t.total; }
+		END
+		sed 's/second/fourth/; s/third/fifth/; s/tally/sum/g; s/31/37/' second.cc >fourth.cc
+		for kind in no-split split; do
+			$compiler -O2 -g "-gdwarf-$version" -g$kind-dwarf -ffunction-sections -c -x c++ small.c second.cc fourth.cc
+			$compiler -o $kind small.o second.o fourth.o
+		done
+		timeout 10 "$packer" -o split.dwp ./*.dwo
+		rm ./*.dwo
+		mapfile -t places < <(objdump -d --no-show-raw-insn split | awk '/^[0-9a-f]+ </ { own = /<_Z.*i>/ }
+			own && /^ +[0-9a-f]+:/ && !/nop|int3|xchg/ { print "0x" substr($1, 1, length($1) - 1) }')
+		at split "${places[@]}" | chains --no-demangle >ours
+		between "$(grep -c ' .* ' ours)" 10 1000
+		same ours <(llvm_chains no-split "${places[@]}")
+	done
+}
+
+@test "a package beside a debug file or in --debug-dir; that of another build is not used" {
+	need_program llvm-dwp
+	small -gsplit-dwarf -gdwarf-4
+	mkdir debug
+	llvm-dwp -e small -o debug/small.dwp && rm ./*.dwo
+	has_everything --debug-dir debug
+	small -gsplit-dwarf -gdwarf-4 -Dsink=other
+	rm ./*.dwo
+	equal "$(chains --debug-dir debug data 2>stderr)" "hidden:2"
+	contains "$(cat stderr)" "its .dwp package is damaged or of another build"
+}
+
+@test "a debug file at the binary's path gives names, and annot says what it lacks" {
+	small
+	objcopy --only-keep-debug small
+	has_everything
+	contains "$(annot hidden data 2>&1)" "a debug file, without the code"
+}
+
+commonest() {
+	symbolize "${@:2}" | histo --sort dso,sym --top 1 --format ndjson | jq -r "select(.sym) | $1"
+}
+
+@test "code that was copied to anonymous memory or a memfd keeps its names" {
+	need_sampling
+	program moved
+	for kind in anonymous memfd; do
+		pcap-record -e cpu-clock:u -o data -- ./moved $kind
+		equal "$(commonest '.dso + " " + .sym' data)" "moved serve"
+	done
+}
+
+@test "a library that runs from inside a zip file" {
+	need_sampling
+	program moved
+	echo 'void crunch(void) { for (volatile int i = 0; i < 1000000; i++); }' | cc -O1 -shared -Wl,--build-id -o lib.so -x c -
+	python3 - <<-'END'
+		import struct, zipfile
+		with zipfile.ZipFile("base.apk", "w") as apk:
+		    apk.writestr("classes.dex", bytes(5000))
+		    member = zipfile.ZipInfo("lib/libcrunch.so")
+		    padding = 8192 - apk.fp.tell() - 30 - len(member.filename) - 4
+		    member.extra = struct.pack("<HH", 0xD935, padding) + bytes(padding)
+		    apk.writestr(member, open("lib.so", "rb").read())
+	END
+	offset=$(objdump -dF lib.so | sed -n 's/.*<crunch> (File Offset: \(.*\)):$/\1/p')
+	rm lib.so
+	pcap-record -e cpu-clock:u -o data -- ./moved base.apk $((8192 + offset))
+	equal "$(commonest '.dso + " " + .sym' data)" "libcrunch.so crunch"
+	rec-cat --embed -o whole data
+	rm base.apk
+	equal "$(commonest .sym data)" "[unknown]"
+	equal "$(commonest .sym whole)" crunch
+}
+
+@test "--strict fails when most samples are in a missing binary" {
+	small
+	symbolize data | histo --strict
+	rm small
+	run -3 histo --strict <(symbolize data)
+	contains "$output" missing-binary
 }
 
 @test "perf's cache has the binary from before a rebuild" {
@@ -177,6 +266,22 @@ server.serve_forever()') >port 2>requests 3>&- &
 	await started
 	in_process whole $child "$PWD/inside/lib"
 	[[ ! -e inside/lib ]]
+	has_everything
+}
+
+@test "a binary in another mount namespace, whose main thread has exited" {
+	unshare -m true || missing "cannot make a mount namespace"
+	small
+	echo '#include <pthread.h>
+		#include <unistd.h>
+		static void *wait_on(void *first) { pthread_join(*(pthread_t *)first, 0); write(1, (char[]){ 10 }, 1); pause(); return 0; }
+		int main(void) { static pthread_t first, second; first = pthread_self(); pthread_create(&second, 0, wait_on, &first); pthread_exit(0); }' |
+		cc -pthread -o leaver -x c -
+	mkdir inside
+	unshare -m sh -c 'mount -t tmpfs none inside && cp small inside/lib && exec ./leaver' >started 3>&- &
+	child=$!
+	await started
+	in_process small $child "$PWD/inside/lib"
 	has_everything
 }
 
@@ -249,8 +354,8 @@ server.serve_forever()') >port 2>requests 3>&- &
 @test "many missing files make few notes" {
 	seq -f '{"ip":"0x10","dso":"/absent/%g"}' 30 >records
 	symbolize records 2>stderr >/dev/null
-	equal "$(wc -l <stderr)" 9
-	contains "$(tail -1 stderr)" "22 addresses in other files"
+	equal "$(grep -c "no name" stderr)" 9
+	contains "$(cat stderr)" "22 addresses in other files"
 	equal "$(symbolize --verbose records 2>&1 >/dev/null | wc -l)" 30
 }
 

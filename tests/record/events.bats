@@ -108,6 +108,8 @@ members() {
 	read -r start size _ < <(nm -S spin | grep ' in_main$')
 	contains "$(pcap-record --dry-run -e intel_pt//u --filter 'filter in_main @ ./spin, stop 0x10 @ spin')" \
 		"$(printf 'filter 0x%x/0x%x@%s,stop 0x10@' "0x$start" "0x$size" "$(realpath spin)")"
+	echo '.text; nop; work.constprop.0: nop; .size work.constprop.0, 1' | cc -shared -nostdlib -o lib -x assembler -
+	contains "$(pcap-record --dry-run -e intel_pt//u --filter 'filter work @ lib')" "1/0x1@$PWD/lib"
 	fails_with 2 "has no symbol absent" pcap-record -e intel_pt//u --filter 'filter absent @ spin' true
 	fails_with 2 "room for 2" pcap-record -e intel_pt//u --filter 'start 1,start 2,start 3' true
 }

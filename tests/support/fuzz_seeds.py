@@ -1,4 +1,5 @@
 """Makes the fuzzers' seeds and dictionaries in the current directory, with the tools on the PATH."""
+import io
 import json
 import os
 import random
@@ -6,6 +7,7 @@ import re
 import struct
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import auxtrace as aux
@@ -186,6 +188,7 @@ def recordings(shared):
             decoded = run("pt-decode", "--symfs", "symfs", *options, input=data.file())
             streams.append(run("symbolize", "--symfs", "symfs", input=decoded))
     streams += [data.file() for data in built]
+    streams += [run("rec-cat", "--embed-lines", "--symfs", "symfs", input=data.file()) for data in (built[0], built[2], built[-1])]
     seed("stream", *(run("rec-cat", "--binary", input=data) for data in streams), *streams[:len(list(ROOT.glob("formats/examples/*/*")))])
     seed("ndjson", *(text for data in streams if len(text := run("rec-cat", "--ndjson", input=data)) < 8192))
     # The size chooses the command, so these come in enough sizes to meet them all.
@@ -259,8 +262,45 @@ def program():
     Path("symfs/samples").write_bytes((ROOT / "formats/examples/released/0.1.0.pp").read_bytes())
 
 
+def go_table(magic):
+    """One function, with one inlined call. The table's first bytes also serve as that call."""
+    names, units, files, programs = b"main.f\0main.g\0\0\0", bytes(4), b"a.go\0\0\0\0", b"\0\2\x40\0\4\x10\2\x30\0\0\x08\2\x08\1\x30\0"
+    function = struct.pack("<9I", 0, 0, 0, 0, 0, 1, 4, 3, 0) + bytes(4 * (magic & 1)) + b"\0\0\0\4" + struct.pack("<7i", 0, 0, 9, -1, -1, -1, 0)
+    parts = [names, units, files, programs, struct.pack("<4I", 0, 16, 64, 0) + function]
+    places = [72 + sum(map(len, parts[:n])) for n in range(5)]
+    return struct.pack("<IHBB8Q", magic, 0, 1, 8, 1, 1, MAIN, *places) + b"".join(parts)
+
+
+def binaries():
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as members:
+        members.writestr("a.dex", bytes(90), zipfile.ZIP_DEFLATED)
+        members.writestr("lib.so", bytes(200))
+    seed("zip", archive.getvalue())
+
+    seed("embedded", b"\0\x50\x7fELF\2\1\1" + bytes(73), b"\x10\x0a\x28\xb5\x2f\xfd\x20\x0a\x53\0\0a")
+    seed("go", go_table(0xFFFFFFF0), go_table(0xFFFFFFF1))
+    Path("go.bin").write_bytes(go_table(0xFFFFFFF1))
+    run("as", "-o", "go.o", input=b'.section .gopclntab, "a"; t: .incbin "go.bin"; .section .noptrdata, "aw"; .quad t, t + 72; .fill 39, 8, 0x4000e8')
+    subprocess.check_call(["ld", "-e", "0", "-n", "-s", "-o", "go.elf", "go.o"])
+    seed("go", Path("go.elf").read_bytes())
+
+    Path("split.c").write_text("volatile int v; static inline int g(int n) { if (v) v = n; return v * n; } int main(int n) { v = 1; return g(n) + g(v); }")
+    for version in (4, 5):
+        subprocess.check_call(["cc", "-w", "-O2", "-g", f"-gdwarf-{version}", "-gsplit-dwarf", "-c", "split.c"])
+        subprocess.check_call(["ld", "-e", "main", "-o", f"symfs/split{version}", "split.o"])
+        subprocess.check_call(["llvm-dwp", "-o", "split.dwp", "split.dwo"])
+        os.remove("split.dwo")
+        seed("package", Path("split.dwp").read_bytes())
+
+    for section in (".eh_frame", ".text"):
+        subprocess.check_call(["objcopy", "--dump-section", section + "=frames.bin", "symfs/app", "app.o"])
+        seed("frames", Path("frames.bin").read_bytes(), Path("frames.bin").read_bytes() + b"\0")
+
+
 if __name__ == "__main__":
     program()
+    binaries()
     recordings(Path(sys.argv[1]))
     bare_traces(Path(sys.argv[1]))
     texts()

@@ -15,6 +15,12 @@ chains() {
 	symbolize --ndjson "$@" | jq -r 'select(.frame) | [.frame | recurse(.outer // empty) | "\(.symbol.name):\(.line)"] | join(" ")'
 }
 
+# The same by llvm-symbolizer, and not demangled: llvm_chains FILE ADDRESS...
+llvm_chains() {
+	llvm-symbolizer --no-demangle --output-style=JSON -e "$@" |
+		jq -r '.[] | [.Symbol[] | "\(.FunctionName):\(.Line | select(. > 0) // null)"] | join(" ")'
+}
+
 # Writes small.c, whose `hidden` begins with an inlined call.
 small_source() {
 	cat >small.c <<-'END'

@@ -114,7 +114,7 @@ int pp_merger_put(struct pp_merger *merger, size_t index, const struct pp_defs *
 		return pp_fail(
 			error,
 			"trace bytes have no time to merge by; run pt-decode on each input first");
-	} else if (item->type == PP_ITEM_ROWS) {
+	} else if (item->type == PP_ITEM_ROWS && !pp_batch_is(item->batch, PP_TABLE_FILES)) {
 		enqueue(merger, input, item->batch);
 	} else if (item->type == PP_ITEM_WATERMARK) {
 		input->reached = PP_MAX(input->reached, PP_MIN(item->time, UINT64_MAX - 1));

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "code/dwarf/lines.h"
+#include "code/dwarf/package.h"
 #include "code/dwarf/split.h"
 #include "code/symbols/ranges.h"
 
@@ -45,6 +46,7 @@ struct unit {
 
 struct pp_dwarf {
 	struct pp_dwarf_sections main, dwz;
+	struct pp_dwarf_package *package; /* or NULL */
 	bool missing_dwz;
 	PP_VEC(struct unit) units;
 	struct pp_ranges ranges; /* of the units */
@@ -58,8 +60,9 @@ static bool add_ranges(const struct pp_dwarf *dwarf, struct pp_ranges *ranges, D
 {
 	const size_t before = ranges->list.count;
 	Dwarf_Addr base, start, end;
+	ptrdiff_t at = dwarf->package ? pp_dwarf_package_ranges(dwarf->package, die, &base) : 0;
 
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+	while ((at = dwarf_ranges(die, at, &base, &start, &end)) > 0)
 		if (start >= dwarf->main.code_start)
 			pp_ranges_add(ranges, start, end, value);
 	return ranges->list.count > before;
@@ -81,7 +84,8 @@ static const char *string_of(Dwarf_Die *die, unsigned int name)
 	return dwarf_formstring(dwarf_attr(die, name, &attribute));
 }
 
-struct pp_dwarf *pp_dwarf_open(const struct pp_elf *file, const struct pp_elf *dwz)
+struct pp_dwarf *pp_dwarf_open(const struct pp_elf *file, const struct pp_elf *dwz,
+			       const struct pp_elf *package)
 {
 	struct pp_dwarf *dwarf = pp_alloc(1, sizeof(*dwarf));
 	Dwarf_Die die;
@@ -94,6 +98,8 @@ struct pp_dwarf *pp_dwarf_open(const struct pp_elf *file, const struct pp_elf *d
 		dwarf_setalt(dwarf->main.dwarf, dwarf->dwz.dwarf);
 	else if (pp_elf_section(file->elf, ".gnu_debugaltlink", NULL))
 		dwarf->missing_dwz = true;
+	if (package)
+		dwarf->package = pp_dwarf_package_create(package, &dwarf->main);
 	/* .debug_aranges would be quicker, but clang leaves it out. */
 	for (Dwarf_CU *unit = NULL;
 	     dwarf_get_units(dwarf->main.dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
@@ -140,6 +146,7 @@ void pp_dwarf_close(struct pp_dwarf *dwarf)
 	PP_VEC_FREE(&dwarf->ranges.list);
 	PP_VEC_FREE(&dwarf->tables);
 	pp_map_free(&dwarf->table_places);
+	pp_dwarf_package_destroy(dwarf->package);
 	pp_dwarf_sections_close(&dwarf->main);
 	pp_dwarf_sections_close(&dwarf->dwz);
 	free(dwarf);
@@ -195,10 +202,11 @@ static void open_unit(struct pp_dwarf *dwarf, struct unit *unit)
 	if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) != 0 ||
 	    type != DW_UT_skeleton)
 		return;
-	if (pp_dwarf_split_unit(&dwarf->main, &unit->die, &split))
+	if ((dwarf->package && pp_dwarf_package_unit(dwarf->package, &unit->die, &split)) ||
+	    pp_dwarf_split_unit(&dwarf->main, &unit->die, &split))
 		unit->tree = split;
 	else
-		unit->missing = PP_MISSING_DWO;
+		unit->missing = dwarf->package ? PP_MISSING_IN_PACKAGE : PP_MISSING_DWO;
 }
 
 static void collect_functions(const struct pp_dwarf *dwarf, struct unit *unit, Dwarf_Die *parent,

@@ -16,11 +16,13 @@ struct pp_source_frame {
 	uint32_t line, column, discriminator;
 };
 
-/* The file for want of which inlined functions are not known. */
+/* That for want of which inlined functions are not known. */
 enum pp_missing_dwarf {
 	PP_MISSING_NOTHING,
 	PP_MISSING_DWZ,
 	PP_MISSING_DWO,
+	PP_MISSING_IN_PACKAGE, /* there is a .dwp file, without the unit */
+	PP_MISSING_GO_DATA,
 };
 
 struct pp_source_chain {
@@ -30,8 +32,9 @@ struct pp_source_chain {
 
 struct pp_dwarf;
 
-/* Borrows the files; `dwz` may be NULL. NULL if there is no DWARF that can be read. */
-struct pp_dwarf *pp_dwarf_open(const struct pp_elf *file, const struct pp_elf *dwz);
+/* Borrows the files; all but the first may be NULL. NULL if there is no DWARF that can be read. */
+struct pp_dwarf *pp_dwarf_open(const struct pp_elf *file, const struct pp_elf *dwz,
+			       const struct pp_elf *package);
 void pp_dwarf_close(struct pp_dwarf *dwarf);
 
 /* False only if no function of this name was compiled into the file. Reads all the strings. */

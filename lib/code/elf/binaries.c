@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "base/file.h"
 #include "code/elf/compressed.h"
+#include "code/elf/embedded.h"
 #include "code/elf/host.h"
 #include "code/elf/process.h"
 #include "code/elf/zip.h"
@@ -20,9 +21,11 @@ struct entry {
 	struct pp_binary binary; /* first, so that a binary leads back to its entry */
 	char *path;              /* as recorded */
 	char *root;              /* under which the file was found */
+	char *key;               /* of its files in the recording */
 	struct pp_buf build_id;
-	struct pp_elf *debug, *dwz;
-	bool debug_sought;
+	struct pp_elf *debug, *dwz, *package;
+	bool debug_sought, copies_sought;
+	bool is_copy; /* its file came from the recording */
 	bool wanted, of_kernel;
 };
 
@@ -59,10 +62,12 @@ static void destroy_entry(struct entry *entry)
 	pp_elf_close(entry->binary.file);
 	pp_elf_close(entry->debug);
 	pp_elf_close(entry->dwz);
+	pp_elf_close(entry->package);
 	pp_buf_free(&entry->build_id);
 	free(entry->binary.problem);
 	free(entry->path);
 	free(entry->root);
+	free(entry->key);
 	free(entry);
 }
 
@@ -291,6 +296,36 @@ static void search_vdso(const struct quest *quest)
 	pp_buf_free(&image);
 }
 
+/* A file on this machine is preferred, for it may have lines. Without a build-id, the copy tells
+ * whether that is the right one. */
+static void try_embedded(const struct quest *quest)
+{
+	struct entry *entry = quest->entry;
+	struct pp_binary *binary = &entry->binary;
+	struct pp_error error = { "" };
+
+	if (binary->file && quest->module.build_id)
+		return;
+
+	struct pp_elf *copy = pp_embedded_open(quest->binaries->options.embedded, entry->key,
+					       PP_PART_BINARY, entry->path, &error);
+
+	if (copy && quest->module.build_id && difference(quest, copy, true)) {
+		pp_error_set(&error, "its copy in the recording has another build-id");
+	} else if (copy && !(binary->file && pp_elf_same_code(copy, binary->file))) {
+		pp_elf_close(binary->file);
+		binary->file = copy;
+		entry->is_copy = true;
+		return;
+	}
+	pp_elf_close(copy);
+	if (pp_failed(&error) && !binary->file) {
+		free(binary->problem);
+		binary->problem = pp_format("%s: %s; or else give the file with --symfs DIR",
+					    entry->path, error.text);
+	}
+}
+
 static void search(const struct quest *quest)
 {
 	const struct pp_module *module = &quest->module;
@@ -308,6 +343,7 @@ static void search(const struct quest *quest)
 		   (module->build_id || quest->binaries->origin.this_kernel)) {
 		search_vdso(quest);
 	}
+	try_embedded(quest);
 	if (!entry->binary.file &&
 	    (module->kind == PP_MODULE_FILE || module->kind == PP_MODULE_VDSO))
 		entry->binary.file =
@@ -361,8 +397,24 @@ static struct entry *create_entry(const struct quest *quest, size_t index)
 	entry->binary.index = index;
 	entry->path = pp_strndup((const char *)path.data, path.size);
 	entry->root = pp_strdup(symfs ? symfs : "");
+	entry->key = pp_embedded_key(quest->defs, quest->module);
 	pp_buf_bytes(&entry->build_id, pp_blob(quest->defs, quest->module.build_id));
 	return entry;
+}
+
+/* A module is looked for again once the recording has brought a file for it. */
+static uint64_t embedded_serial(const struct pp_embedded *embedded, const struct pp_defs *defs,
+				struct pp_module module)
+{
+	if (pp_embedded_is_empty(embedded))
+		return 0;
+
+	char *key = pp_embedded_key(defs, module);
+	const uint64_t serial = pp_embedded_serial(embedded, key, PP_PART_BINARY) +
+				pp_embedded_serial(embedded, key, PP_PART_DEBUG);
+
+	free(key);
+	return serial;
 }
 
 /* Fills in the quest. True if its entry is new, and so has to be searched for. */
@@ -383,6 +435,7 @@ static bool begin_quest(struct quest *quest, struct pp_binaries *binaries,
 	pp_buf_le64(key, module.build_id ? 0 : binaries->origin.written);
 	pp_buf_byte(key, module.kind == PP_MODULE_VDSO && binaries->origin.this_kernel);
 	pp_buf_byte(key, kernel);
+	pp_buf_le64(key, embedded_serial(binaries->options.embedded, defs, module));
 
 	const size_t index = pp_pool_intern(&binaries->identities, pp_buf_view(key)) - 1;
 	struct entry **entry = &PP_VEC_EXTEND(&binaries->found, index + 1)[index];
@@ -434,6 +487,35 @@ const struct pp_binary *pp_binaries_find_kernel(struct pp_binaries *binaries,
 	return end_quest(&quest);
 }
 
+static struct pp_elf *open_embedded(const struct pp_binaries *binaries, const struct entry *entry,
+				    const char *key, enum pp_part part)
+{
+	struct pp_error ignored;
+
+	return pp_embedded_open(binaries->options.embedded, key, part, entry->path, &ignored);
+}
+
+/* This machine's file may be a stripped one of the same build. */
+static void offer_embedded_debug_file(const struct pp_binaries *binaries, struct entry *entry,
+				      enum pp_part part)
+{
+	if (entry->debug && pp_elf_has_dwarf(entry->debug))
+		return;
+
+	struct pp_elf *copy = open_embedded(binaries, entry, entry->key, part);
+	const bool belongs =
+		copy && (!entry->build_id.size || !copy->build_id.size ||
+			 pp_build_id_matches(pp_buf_view(&entry->build_id), copy->build_id));
+
+	if (belongs && (pp_elf_has_dwarf(copy) ||
+			(!entry->debug && pp_elf_section(copy->elf, ".symtab", NULL)))) {
+		pp_elf_close(entry->debug);
+		entry->debug = copy;
+	} else {
+		pp_elf_close(copy);
+	}
+}
+
 const struct pp_elf *pp_binaries_debug_file(struct pp_binaries *binaries,
 					    const struct pp_binary *binary)
 {
@@ -447,7 +529,11 @@ const struct pp_elf *pp_binaries_debug_file(struct pp_binaries *binaries,
 					    : pp_search_build_id(&binaries->options, entry->root,
 								 pp_buf_view(&entry->build_id),
 								 PP_WANT_DEBUG);
-	entry->debug_sought = true;
+	if (!entry->copies_sought)
+		offer_embedded_debug_file(binaries, entry, PP_PART_DEBUG);
+	if (!entry->copies_sought && !entry->is_copy)
+		offer_embedded_debug_file(binaries, entry, PP_PART_BINARY);
+	entry->debug_sought = entry->copies_sought = true;
 	return entry->debug;
 }
 
@@ -463,9 +549,31 @@ const struct pp_elf *pp_binaries_dwz_file(struct pp_binaries *binaries,
 	struct pp_cursor link = pp_cursor_over(
 		pp_elf_section_bytes(pp_elf_section(debug->elf, ".gnu_debugaltlink", NULL)), false);
 	const char *path = pp_cursor_c_string(&link);
+	const struct pp_bytes build_id = pp_cursor_bytes(&link, pp_cursor_left(&link));
 
-	if (path[0])
-		entry->dwz = pp_search_dwz_file(&binaries->options, entry->root, debug, path,
-						pp_cursor_bytes(&link, pp_cursor_left(&link)));
+	if (!path[0])
+		return NULL;
+
+	char *key = pp_embedded_build_id_key(build_id);
+
+	entry->dwz = open_embedded(binaries, entry, key, PP_PART_DWZ);
+	if (!entry->dwz)
+		entry->dwz =
+			pp_search_dwz_file(&binaries->options, entry->root, debug, path, build_id);
+	free(key);
 	return entry->dwz;
+}
+
+const struct pp_elf *pp_binaries_package(struct pp_binaries *binaries,
+					 const struct pp_binary *binary)
+{
+	struct entry *entry = binaries->found.items[binary->index];
+	const struct pp_elf *debug = pp_binaries_debug_file(binaries, binary);
+
+	if (debug && !entry->package)
+		entry->package = open_embedded(binaries, entry, entry->key, PP_PART_PACKAGE);
+	if (debug && !entry->package)
+		entry->package =
+			pp_search_package(&binaries->options, entry->path, binary->file, debug);
+	return entry->package;
 }

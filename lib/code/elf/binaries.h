@@ -40,6 +40,10 @@ const struct pp_elf *pp_binaries_debug_file(struct pp_binaries *binaries,
 const struct pp_elf *pp_binaries_dwz_file(struct pp_binaries *binaries,
 					  const struct pp_binary *binary);
 
+/* The .dwp package that goes with the debug file, or NULL. */
+const struct pp_elf *pp_binaries_package(struct pp_binaries *binaries,
+					 const struct pp_binary *binary);
+
 /*
  * The vmlinux or .ko file of a kernel's module: `path` if that is not NULL, else one that has the
  * recorded build-id. Offsets in the kernel's mappings are not offsets in these files.

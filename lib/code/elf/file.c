@@ -153,6 +153,26 @@ struct pp_elf *pp_elf_open_image(const char *name, struct pp_bytes image, struct
 	return finish_opening(file, name, true, error);
 }
 
+struct pp_elf *pp_elf_open_copy(int fd, const char *name, struct pp_error *error)
+{
+	struct pp_elf *file = read_file(fd, name, true, error);
+
+	if (file)
+		file->inode = file->mtime = file->generation = 0;
+	return file;
+}
+
+bool pp_elf_same_code(const struct pp_elf *first, const struct pp_elf *second)
+{
+	for (size_t i = 0; i < first->segments.count; i++) {
+		const uint64_t vaddr = first->segments.items[i].vaddr;
+
+		if (!pp_bytes_equal(pp_elf_bytes_at(first, vaddr), pp_elf_bytes_at(second, vaddr)))
+			return false;
+	}
+	return first->segments.count == second->segments.count;
+}
+
 void pp_elf_close(struct pp_elf *file)
 {
 	if (!file)

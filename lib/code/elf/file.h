@@ -18,7 +18,7 @@ struct pp_elf {
 	struct pp_bytes bytes;
 	struct pp_bytes build_id;
 	PP_VEC(struct pp_segment) segments; /* the loadable ones */
-	uint64_t inode, mtime;              /* 0 for an image */
+	uint64_t inode, mtime;              /* 0 for an image or a copy */
 	uint32_t generation;                /* of the inode; 0 if the file system does not tell */
 	uint8_t *image;
 };
@@ -32,6 +32,12 @@ struct pp_elf *pp_elf_peek_open(int fd, const char *path, struct pp_error *error
 
 /* As pp_elf_open(), for a copy of bytes in memory. */
 struct pp_elf *pp_elf_open_image(const char *name, struct pp_bytes image, struct pp_error *error);
+
+/* As pp_elf_open(), for a temporary file, whose inode and time mean nothing. */
+struct pp_elf *pp_elf_open_copy(int fd, const char *name, struct pp_error *error);
+
+/* Whether two files would put the same code into memory. */
+bool pp_elf_same_code(const struct pp_elf *first, const struct pp_elf *second);
 
 void pp_elf_close(struct pp_elf *file);
 

@@ -225,3 +225,29 @@ struct pp_elf *pp_search_dwz_file(const struct pp_search_options *options, const
 	free(real);
 	return finish(&search);
 }
+
+/* Frees `path`. */
+static void offer_package(struct pp_elf **found, char *path)
+{
+	struct pp_error ignored;
+
+	if (!*found)
+		*found = pp_elf_open(path, &ignored);
+	free(path);
+}
+
+struct pp_elf *pp_search_package(const struct pp_search_options *options, const char *path,
+				 const struct pp_elf *file, const struct pp_elf *debug)
+{
+	struct pp_elf *found = NULL;
+
+	offer_package(&found, pp_format("%s.dwp", debug->path));
+	offer_package(&found, pp_format("%.*s%s.dwp", directory_length(debug->path), debug->path,
+					pp_basename(path)));
+	if (file)
+		offer_package(&found, pp_format("%s.dwp", file->path));
+	for (size_t i = 0; i < options->debug_dir_count; i++)
+		offer_package(&found,
+			      pp_format("%s/%s.dwp", options->debug_dirs[i], pp_basename(path)));
+	return found;
+}

@@ -7,6 +7,7 @@ struct pp_search_options {
 	const char *symfs; /* the root under which recorded paths are looked up, or NULL */
 	const char *debug_dirs[16];
 	size_t debug_dir_count;
+	const struct pp_embedded *embedded; /* the files that the input carries, or NULL */
 };
 
 int pp_search_add_debug_dir(void *options, const char *directory, struct pp_error *error);
@@ -41,6 +42,10 @@ struct pp_elf *pp_search_debug_file(const struct pp_search_options *options, con
 struct pp_elf *pp_search_dwz_file(const struct pp_search_options *options, const char *root,
 				  const struct pp_elf *debug, const char *path,
 				  struct pp_bytes build_id);
+
+/* A .dwp package; only its units' ids can show that it belongs. `file` may be NULL. */
+struct pp_elf *pp_search_package(const struct pp_search_options *options, const char *path,
+				 const struct pp_elf *file, const struct pp_elf *debug);
 
 /* The path of a member of perf's cache, such as "kallsyms", which the caller frees; or NULL. */
 char *pp_perf_cache_path(struct pp_bytes build_id, const char *member);

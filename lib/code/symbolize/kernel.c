@@ -1,6 +1,7 @@
 /* Names in the kernel and its modules. */
 #include "code/symbolize/state.h"
 
+#include "code/elf/embedded.h"
 #include "code/kernel/kallsyms.h"
 
 #include <unistd.h>
@@ -10,11 +11,13 @@
 void pp_kallsyms_destroy(struct pp_kallsyms *kallsyms)
 {
 	pp_symbol_table_free(&kallsyms->table);
+	if (kallsyms->serial)
+		close(kallsyms->fd);
 	free(kallsyms->path);
 	free(kallsyms);
 }
 
-static const struct pp_kallsyms *read_kallsyms(struct pp_symbolizer *symbolizer, const char *path)
+static struct pp_kallsyms *read_kallsyms(struct pp_symbolizer *symbolizer, const char *path)
 {
 	for (size_t i = 0; i < symbolizer->kallsyms.count; i++)
 		if (!strcmp(symbolizer->kallsyms.items[i]->path, path))
@@ -26,6 +29,32 @@ static const struct pp_kallsyms *read_kallsyms(struct pp_symbolizer *symbolizer,
 	if (pp_kallsyms_read(&kallsyms->table, path, &kallsyms->error) < 0)
 		pp_symbol_table_free(&kallsyms->table);
 	PP_VEC_PUSH(&symbolizer->kallsyms, kallsyms);
+	return kallsyms;
+}
+
+/* NULL if the recording has no copy that can be read. */
+static const struct pp_kallsyms *read_embedded_kallsyms(struct pp_symbolizer *symbolizer,
+							const char *key)
+{
+	const struct pp_embedded *embedded = symbolizer->options.search.embedded;
+	const uint64_t serial = pp_embedded_serial(embedded, key, PP_PART_KALLSYMS);
+	struct pp_error ignored;
+
+	for (size_t i = 0; serial && i < symbolizer->kallsyms.count; i++)
+		if (symbolizer->kallsyms.items[i]->serial == serial)
+			return symbolizer->kallsyms.items[i];
+
+	const int fd = pp_embedded_unpack(embedded, key, PP_PART_KALLSYMS, &ignored);
+
+	if (fd < 0)
+		return NULL;
+
+	char *path = pp_format("/proc/self/fd/%d", fd);
+	struct pp_kallsyms *kallsyms = read_kallsyms(symbolizer, path);
+
+	kallsyms->serial = serial;
+	kallsyms->fd = fd;
+	free(path);
 	return kallsyms;
 }
 
@@ -50,8 +79,13 @@ static void choose_kallsyms(struct pp_symbolizer *symbolizer)
 {
 	const struct pp_kernel_identity *identity = &symbolizer->kernel.identity;
 	char *cached = pp_perf_cache_path(identity->build_id, "kallsyms");
+	char *key =
+		pp_embedded_key(symbolizer->defs, pp_module(symbolizer->defs, identity->module));
 	const char *path = symbolizer->options.kallsyms;
+	const struct pp_kallsyms *embedded = path ? NULL : read_embedded_kallsyms(symbolizer, key);
 
+	if (embedded)
+		path = embedded->path;
 	if (!path && pp_kernel_is_running(identity, symbolizer->release))
 		path = PP_LIVE_KALLSYMS;
 	if (!path && cached && access(cached, R_OK) == 0)
@@ -62,6 +96,7 @@ static void choose_kallsyms(struct pp_symbolizer *symbolizer)
 		pp_error_set(&symbolizer->kernel.problem,
 			     "[kernel.kallsyms]: not the running kernel; " REMEDY);
 	free(cached);
+	free(key);
 }
 
 static void choose_vmlinux(struct pp_symbolizer *symbolizer)

@@ -6,7 +6,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 enum {
 	PAGE_SIZE_MIN = 4096,
@@ -52,6 +51,9 @@ static struct pp_object *object_of(struct pp_symbolizer *symbolizer, const struc
 	if (binary->file && object->stripped)
 		add_symbols(object,
 			    object->mini_debug_info = pp_open_mini_debug_info(binary->file));
+	object->is_go = binary->file && pp_go_table_open(&object->go, binary->file);
+	if (object->is_go && object->stripped)
+		pp_symbol_table_add_go(&object->symbols, &object->go);
 	if (binary->file)
 		pp_symbol_table_add_plt(&object->symbols, binary->file);
 	if (binary == symbolizer->kernel.vmlinux)
@@ -102,22 +104,15 @@ static const char *path_of(const struct pp_object *object)
 	return (object->binary->file ? object->binary->file : object->debug)->path;
 }
 
-static bool has_package(const struct pp_elf *file)
-{
-	char *path = file ? pp_format("%s.dwp", file->path) : NULL;
-	const bool found = path && access(path, F_OK) == 0;
-
-	free(path);
-	return found;
-}
-
-static const char *explain_missing(const struct pp_object *object, enum pp_missing_dwarf missing)
+static const char *explain_missing(enum pp_missing_dwarf missing)
 {
 	if (missing == PP_MISSING_DWZ)
 		return "its dwz file was not found; put it beside the debug file";
-	if (has_package(object->binary->file) || has_package(object->debug))
-		return "its .dwp package could not be used, which takes libdw 0.191; put the .dwo files beside the debug file";
-	return "a .dwo file was not found; put it beside the debug file";
+	if (missing == PP_MISSING_GO_DATA)
+		return "its version of Go keeps them in an unknown way; link it without -s and -w";
+	if (missing == PP_MISSING_IN_PACKAGE)
+		return "its .dwp package is damaged or of another build; put the right one, or the .dwo files, beside the debug file";
+	return "a .dwo file was not found; put it, or a .dwp package, beside the debug file";
 }
 
 static const struct pp_source_chain *find_source(struct pp_symbolizer *symbolizer,
@@ -127,16 +122,19 @@ static const struct pp_source_chain *find_source(struct pp_symbolizer *symbolize
 
 	if (!object->dwarf_read && object->debug && !symbolizer->options.no_lines)
 		object->dwarf = pp_dwarf_open(
-			object->debug, pp_binaries_dwz_file(symbolizer->binaries, object->binary));
+			object->debug, pp_binaries_dwz_file(symbolizer->binaries, object->binary),
+			pp_binaries_package(symbolizer->binaries, object->binary));
 	object->dwarf_read = true;
 	chain->frames.count = 0;
-	if (!object->dwarf)
-		return chain;
-	pp_dwarf_find(object->dwarf, vaddr, chain);
+	chain->missing = PP_MISSING_NOTHING;
+	if (object->dwarf)
+		pp_dwarf_find(object->dwarf, vaddr, chain);
+	if (!chain->frames.count && object->is_go && !symbolizer->options.no_lines)
+		pp_go_find(&object->go, vaddr, chain);
 	if (chain->missing && !symbolizer->options.no_inline)
 		pp_notes_addf(symbolizer->notes, PP_LEVEL_WARNING, "missing-debug-info", 1,
 			      "addresses may lack inlined frames: %s: %s", path_of(object),
-			      explain_missing(object, chain->missing));
+			      explain_missing(chain->missing));
 	return chain;
 }
 

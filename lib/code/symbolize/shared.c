@@ -24,12 +24,18 @@ static bool is_alias(const struct pp_object *object, const char *name)
 	return name[0] != '_' && object->dwarf && !pp_dwarf_may_name(object->dwarf, name);
 }
 
+static bool add_new(struct pp_pool *texts, const char *text)
+{
+	const uint32_t fresh = pp_pool_end(texts);
+
+	return pp_pool_intern(texts, pp_bytes_of(text)) == fresh;
+}
+
 /* Returns whether it is new. The variants of a constructor, and a function's clones, are not. */
 static bool add_signature(struct pp_pool *signatures, const char *linkage)
 {
 	char *signature = pp_name_stem(linkage, true);
-	const uint32_t fresh = pp_pool_end(signatures);
-	const bool added = pp_pool_intern(signatures, pp_bytes_of(signature)) == fresh;
+	const bool added = add_new(signatures, signature);
 
 	free(signature);
 	return added;
@@ -40,7 +46,7 @@ char *pp_shared_name(struct pp_symbolizer *symbolizer, struct pp_object *object,
 {
 	const struct pp_twin *twins;
 	const size_t count = pp_symbol_table_twins(&object->symbols, found->start, &twins);
-	struct pp_pool signatures = { 0 };
+	struct pp_pool signatures = { 0 }, labels = { 0 };
 	struct pp_buf text = { 0 };
 	size_t shown = 0;
 
@@ -54,11 +60,14 @@ char *pp_shared_name(struct pp_symbolizer *symbolizer, struct pp_object *object,
 
 		if (!shown)
 			*linkage = name;
-		pp_buf_text(&text, shown ? PP_NAME_OR : "");
-		pp_buf_text(&text, shown++ > TWINS_SHOWN ? "others" : plain ? plain : name);
+		if (add_new(&labels, plain ? plain : name)) {
+			pp_buf_text(&text, shown ? PP_NAME_OR : "");
+			pp_buf_text(&text, shown++ > TWINS_SHOWN ? "others" : plain ? plain : name);
+		}
 		free(plain);
 	}
 	pp_pool_free(&signatures);
+	pp_pool_free(&labels);
 	if (shown < 2) {
 		pp_buf_free(&text);
 		return NULL;

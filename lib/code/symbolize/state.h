@@ -3,12 +3,14 @@
 
 #include "base/map.h"
 #include "code/dwarf/source.h"
+#include "code/go/pclntab.h"
 #include "code/kernel/identity.h"
 #include "code/symbolize/symbolizer.h"
 #include "code/symbols/jit.h"
 #include "code/symbols/overloads.h"
 
 #define PP_NOTE_JUNK "junk-frames"
+#define PP_NOTE_MISSING "missing-binary"
 #define PP_NOTE_SHARED "shared-code"
 
 /* What has been read of one binary. */
@@ -19,6 +21,8 @@ struct pp_object {
 	struct pp_symbol_table symbols;
 	struct pp_overloads overloads;
 	bool stripped;
+	bool is_go;
+	struct pp_go_table go;
 	struct pp_symbol_table extents; /* from .eh_frame, read on demand */
 	struct pp_dwarf *dwarf;         /* likewise */
 	bool extents_read, dwarf_read;
@@ -26,6 +30,8 @@ struct pp_object {
 
 struct pp_kallsyms {
 	char *path;
+	uint64_t serial; /* if not 0, that of the recording's copy, which `fd` holds */
+	int fd;
 	struct pp_symbol_table table;
 	struct pp_error error;
 };
@@ -106,7 +112,7 @@ static inline uint64_t pp_lookup_address(struct pp_location location)
 pp_id pp_unresolved(struct pp_symbolizer *symbolizer, struct pp_location location, bool mismatched,
 		    const char *why, ...) PP_PRINTF(4, 5);
 
-/* Counts the samples, and those that lack a name for want of their binary. */
+/* missing.c. Counts the samples, and those that lack a name for want of their binary. */
 void pp_count_unresolved(struct pp_symbolizer *symbolizer, const struct pp_batch *records);
 
 pp_id pp_unknown_frame(struct pp_symbolizer *symbolizer);

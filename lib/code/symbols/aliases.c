@@ -56,6 +56,14 @@ static bool is_mangled(const char *name)
 	return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
 }
 
+/* The C library's, which are strong in its dynamic linker. */
+static bool is_bsd_alias(const char *name, const char *of)
+{
+	return (!strcmp(name, "bcmp") && !strcmp(of, "memcmp")) ||
+	       (!strcmp(name, "index") && !strcmp(of, "strchr")) ||
+	       (!strcmp(name, "rindex") && !strcmp(of, "strrchr"));
+}
+
 /* In C, an alias is nearly always weak, or a variation on the name. */
 static bool may_be_folded(const struct pp_table_symbol *a, const struct pp_table_symbol *b)
 {
@@ -67,7 +75,8 @@ static bool may_be_folded(const struct pp_table_symbol *a, const struct pp_table
 	return !is_mangled(a->name) && !is_mangled(b->name) &&
 	       (a->rank == PP_RANK_LOCAL || a->rank == PP_RANK_GLOBAL) &&
 	       (b->rank == PP_RANK_LOCAL || b->rank == PP_RANK_GLOBAL) &&
-	       !strstr(a->name, b->name) && !strstr(b->name, a->name);
+	       !strstr(a->name, b->name) && !strstr(b->name, a->name) &&
+	       !is_bsd_alias(b->name, a->name);
 }
 
 struct pp_table_symbol pp_symbol_table_choose_alias(struct pp_symbol_table *table,

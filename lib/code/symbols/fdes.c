@@ -7,6 +7,10 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+enum {
+	REGISTER_MAX = 255
+};
+
 /* A value in one of the fixed-size formats of DW_EH_PE, which are the ones that compilers use. */
 static uint64_t take_encoded(struct pp_cursor *in, unsigned int encoding, size_t word_size)
 {
@@ -40,7 +44,8 @@ struct pp_frame_section pp_eh_frame_of(const struct pp_elf *file)
 {
 	GElf_Shdr header = { 0 };
 	const struct pp_bytes bytes = pp_elf_section_bytes(
-		file->header.e_type == ET_REL ? NULL : pp_elf_section(file->elf, ".eh_frame", &header));
+		file->header.e_type == ET_REL ? NULL
+					      : pp_elf_section(file->elf, ".eh_frame", &header));
 
 	return (struct pp_frame_section){ pp_elf_target_of(file), bytes, header.sh_addr };
 }
@@ -79,7 +84,8 @@ void pp_list_fdes(const struct pp_frame_section *section, struct pp_ranges *fdes
 
 		const unsigned int encoding =
 			(unsigned int)pp_map_get(&encodings, entry.fde.CIE_pointer, 0);
-		struct pp_cursor in = { entry.fde.start, entry.fde.end, section->target.big_endian };
+		struct pp_cursor in = { entry.fde.start, entry.fde.end,
+					section->target.big_endian };
 		const uint64_t value =
 			take_encoded(&in, encoding, word_size) +
 			(encoding & DW_EH_PE_pcrel ? address_of(section, entry.fde.start) : 0);
@@ -106,13 +112,86 @@ static void add_entry(const struct pp_frame_section *section, struct pp_buf *out
 	pp_buf_add(out, body, (size_t)(end - body));
 }
 
+/* The operands of a DW_CFA instruction: r a register, n a number, b a block, or a size in bytes. */
+static const char *operands_of(uint8_t opcode)
+{
+	static const char *const operands[DW_CFA_advance_loc] = {
+		[DW_CFA_nop] = "",
+		[DW_CFA_advance_loc1] = "1",
+		[DW_CFA_advance_loc2] = "2",
+		[DW_CFA_advance_loc4] = "4",
+		[DW_CFA_offset_extended] = "rn",
+		[DW_CFA_restore_extended] = "r",
+		[DW_CFA_undefined] = "r",
+		[DW_CFA_same_value] = "r",
+		[DW_CFA_register] = "rr",
+		[DW_CFA_remember_state] = "",
+		[DW_CFA_restore_state] = "",
+		[DW_CFA_def_cfa] = "rn",
+		[DW_CFA_def_cfa_register] = "r",
+		[DW_CFA_def_cfa_offset] = "n",
+		[DW_CFA_def_cfa_expression] = "b",
+		[DW_CFA_expression] = "rb",
+		[DW_CFA_offset_extended_sf] = "rn",
+		[DW_CFA_def_cfa_sf] = "rn",
+		[DW_CFA_def_cfa_offset_sf] = "n",
+		[DW_CFA_val_offset] = "rn",
+		[DW_CFA_val_offset_sf] = "rn",
+		[DW_CFA_val_expression] = "rb",
+		[DW_CFA_GNU_window_save] = "",
+		[DW_CFA_GNU_args_size] = "n",
+		[DW_CFA_GNU_negative_offset_extended] = "rn",
+	};
+
+	if (opcode < PP_COUNT(operands))
+		return operands[opcode];
+	return opcode >= DW_CFA_offset && opcode < DW_CFA_restore ? "n" : "";
+}
+
+/* libdw makes room for every register up to the highest that a program names. */
+static bool is_sound_program(struct pp_cursor in)
+{
+	while (pp_cursor_left(&in)) {
+		const char *operand = operands_of(pp_cursor_u8(&in));
+
+		if (!operand)
+			return false;
+		for (; *operand; operand++) {
+			if (*operand == 'b')
+				pp_cursor_counted(&in);
+			else if (*operand != 'r' && *operand != 'n')
+				pp_cursor_bytes(&in, (uint64_t)(*operand - '0'));
+			else if (pp_cursor_varint(&in) > REGISTER_MAX && *operand == 'r')
+				return false;
+		}
+	}
+	return !in.overrun;
+}
+
+static bool is_sound(const Dwarf_CIE *cie, const Dwarf_FDE *fde, size_t word_size)
+{
+	const unsigned int encoding = address_encoding(cie, word_size);
+	struct pp_cursor in = { fde->start, fde->end };
+
+	take_encoded(&in, encoding, word_size);
+	take_encoded(&in, encoding, word_size);
+	if (cie->augmentation[0] == 'z')
+		pp_cursor_counted(&in);
+	else if (cie->augmentation[0] && strcmp(cie->augmentation, "S") != 0)
+		return false;
+	return is_sound_program(in) &&
+	       is_sound_program((struct pp_cursor){ cie->initial_instructions,
+						    cie->initial_instructions_end });
+}
+
 uint64_t pp_isolate_fde(const struct pp_frame_section *section, uint64_t offset, struct pp_buf *out)
 {
 	Dwarf_CFI_Entry fde, cie;
 	Dwarf_Off next;
 
 	if (!read_entry(section, offset, &next, &fde) || dwarf_cfi_cie_p(&fde) ||
-	    !read_entry(section, fde.fde.CIE_pointer, &next, &cie) || !dwarf_cfi_cie_p(&cie))
+	    !read_entry(section, fde.fde.CIE_pointer, &next, &cie) || !dwarf_cfi_cie_p(&cie) ||
+	    !is_sound(&cie.cie, &fde.fde, section->target.word_size))
 		return 0;
 	/* A CIE's body is its version, and then the augmentation. */
 	add_entry(section, out, 0, (const uint8_t *)cie.cie.augmentation - 1,
@@ -133,8 +212,9 @@ void pp_symbol_table_add_eh_frame(struct pp_symbol_table *table, const struct pp
 	for (size_t i = 0; i < fdes.list.count; i++) {
 		const struct pp_range_entry *fde = &fdes.list.items[i];
 
-		PP_VEC_PUSH(&table->symbols,
-			    (struct pp_table_symbol){ fde->start, fde->end - fde->start, .name = "" });
+		PP_VEC_PUSH(
+			&table->symbols,
+			(struct pp_table_symbol){ fde->start, fde->end - fde->start, .name = "" });
 	}
 	PP_VEC_FREE(&fdes.list);
 }

@@ -19,6 +19,9 @@ struct pp_frame_section pp_eh_frame_of(const struct pp_elf *file);
 /* Adds the addresses of each entry that has live code, with its offset as the value. Unsorted. */
 void pp_list_fdes(const struct pp_frame_section *section, struct pp_ranges *fdes);
 
-/* Makes an .eh_frame in `out`, of the entry at an offset and its CIE. Returns where it belongs. */
+/*
+ * Makes an .eh_frame in `out`, of the entry at an offset and its CIE. Returns where it belongs.
+ * Adds nothing if they are damaged, or name a register beyond 255.
+ */
 uint64_t pp_isolate_fde(const struct pp_frame_section *section, uint64_t offset,
 			struct pp_buf *out);

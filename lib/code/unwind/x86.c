@@ -14,6 +14,7 @@ enum {
 	CALL_SIZE_MAX = 7,
 	NOP = 0x90,
 	START_CODE_SIZE = 48,
+	THREAD_START_CODE_SIZE = 6,
 };
 
 /* So far from what the stack pointer or the frame pointer held at the first instruction. */
@@ -297,6 +298,16 @@ bool pp_x86_follows_call(const struct pp_elf *file, uint64_t vaddr)
 	return false;
 }
 
+/* `code` runs from a clearing of the frame pointer to the end of a call. That alone is common, but
+ * _start goes on to align the stack, and a new thread at once calls through a register. */
+static bool is_start_code(struct pp_bytes code)
+{
+	static const uint8_t and_esp_minus_16[] = { 0x83, 0xe4, 0xf0 };
+
+	return memmem(code.data, code.size, and_esp_minus_16, sizeof(and_esp_minus_16)) ||
+	       (code.size <= THREAD_START_CODE_SIZE && code.data[code.size - 2] == CALL_INDIRECT);
+}
+
 bool pp_x86_is_outermost(const struct pp_elf *file, uint64_t return_address)
 {
 	static const uint8_t xor_ebp_ebp[] = { 0x31, 0xed };
@@ -310,7 +321,8 @@ bool pp_x86_is_outermost(const struct pp_elf *file, uint64_t return_address)
 	for (size_t back = 2; back <= START_CODE_SIZE; back++) {
 		const struct pp_bytes code = pp_elf_bytes_at(file, return_address - back);
 
-		if (code.size >= 2 && !memcmp(code.data, xor_ebp_ebp, 2))
+		if (code.size >= back && !memcmp(code.data, xor_ebp_ebp, 2) &&
+		    is_start_code((struct pp_bytes){ code.data, back }))
 			return true;
 	}
 	return false;

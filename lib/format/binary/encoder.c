@@ -62,7 +62,9 @@ static enum pp_wire_frame_type encode_payload(struct pp_binary_encoder *encoder,
 void pp_binary_encode(struct pp_binary_encoder *encoder, struct pp_buf *out,
 		      const struct pp_defs *defs, const struct pp_item *item)
 {
-	if (item->type == PP_ITEM_ROWS || item->type == PP_ITEM_OPAQUE)
+	/* Files have no ids, and must arrive before the locations that they name. */
+	if ((item->type == PP_ITEM_ROWS && !pp_batch_is(item->batch, PP_TABLE_FILES)) ||
+	    item->type == PP_ITEM_OPAQUE)
 		encode_new_defs(encoder, out, defs);
 	if (item->type == PP_ITEM_OPAQUE) {
 		pp_buf_bytes(out, item->frame);

@@ -4,6 +4,7 @@
 #include "code/elf/file.h"
 #include "code/kernel/kallsyms.h"
 #include "record/events/pmu.h"
+#include "stream/function_name.h"
 
 #include <inttypes.h>
 
@@ -36,24 +37,39 @@ static int find_in_kernel(const char *name, struct range *range, struct pp_error
 	return result;
 }
 
-static int find_in_file(const struct pp_elf *file, const char *name, struct range *range,
-			struct pp_error *error)
+/* Returns how many there are, and gives the last. */
+static size_t find_symbols(const struct pp_elf *file, const struct pp_symbol_table *table,
+			   const char *name, bool exactly, struct range *range)
 {
-	struct pp_symbol_table table = { 0 };
 	size_t found = 0;
 
-	pp_symbol_table_add_elf(&table, file);
-	for (size_t i = 0; i < table.symbols.count; i++) {
-		const struct pp_table_symbol *symbol = &table.symbols.items[i];
+	for (size_t i = 0; i < table->symbols.count; i++) {
+		const struct pp_table_symbol *symbol = &table->symbols.items[i];
 		uint64_t offset;
 
-		if (strcmp(symbol->name, name) != 0 ||
+		if (!(exactly ? !strcmp(symbol->name, name)
+			      : pp_name_matches(name, symbol->name, NULL)) ||
 		    !pp_elf_offset(file, symbol->start, &offset) ||
 		    (found && offset == range->start))
 			continue;
 		*range = (struct range){ offset, symbol->size };
 		found++;
 	}
+	return found;
+}
+
+/* A filter is one range, so the symbol of just that name wins over its clones. */
+static int find_in_file(const struct pp_elf *file, const char *name, struct range *range,
+			struct pp_error *error)
+{
+	struct pp_symbol_table table = { 0 };
+
+	pp_symbol_table_add_elf(&table, file);
+
+	size_t found = find_symbols(file, &table, name, true, range);
+
+	if (!found)
+		found = find_symbols(file, &table, name, false, range);
 	pp_symbol_table_free(&table);
 	if (found > 1)
 		return pp_fail(error, "%s has %zu symbols named %s; give a file offset", file->path,

@@ -4,6 +4,7 @@
 #define SYMFS " --symfs symfs"
 
 static const char *const commands[] = {
+	"rec-cat --embed-lines --symfs symfs",
 	"rec-cat --binary",
 	"rec-cat --ndjson",
 	"rec-cat --text",
