@@ -272,6 +272,7 @@ int soft_record(const struct recording_options *options)
 	if (read_options(&recorder) < 0)
 		pp_usage_error("%s", recorder.error.text);
 	destination_open(&recorder.destination, &options->output, options->argv);
+	recorder.destination.embed = (enum pp_embed_level)options->embed;
 
 	int status = start(&recorder);
 

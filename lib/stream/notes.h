@@ -13,6 +13,9 @@ enum pp_level {
 
 /* The kind of the note which says that some events come from a simulation. */
 #define PP_NOTE_MODELLED "modelled"
+/* Kinds that more than one tool knows. */
+#define PP_NOTE_TRUNCATED "truncated-stacks"
+#define PP_NOTE_MOSTLY_TRUNCATED "mostly-truncated" /* a loss to reports that need callers */
 
 struct pp_note {
 	const char *kind;    /* a fixed word for scripts, such as lost-samples */

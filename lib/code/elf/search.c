@@ -64,9 +64,14 @@ static bool belongs(const struct search *search, const struct pp_elf *file)
 }
 
 /* A debug file keeps the headers of the sections that hold code, without their bytes. */
-static bool has_code(const struct pp_elf *file)
+bool pp_elf_has_code(const struct pp_elf *file)
 {
-	return !elf_nextscn(file->elf, NULL) || pp_elf_section(file->elf, ".text", NULL);
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR)
+			return header.sh_type != SHT_NOBITS;
+	return true;
 }
 
 /* Frees `path`, which may be NULL. */
@@ -82,7 +87,7 @@ static void offer(struct search *search, char *path)
 	const bool debug = search->wanted == PP_WANT_DEBUG;
 	const bool best =
 		debug ? pp_elf_has_dwarf(file) || pp_elf_section(file->elf, ".debug_str", NULL)
-		      : has_code(file);
+		      : pp_elf_has_code(file);
 	const bool better =
 		best || (debug && !search->found && pp_elf_section(file->elf, ".symtab", NULL));
 
@@ -219,4 +224,30 @@ struct pp_elf *pp_search_dwz_file(const struct pp_search_options *options, const
 	offer_name(&search, "/.dwz/", debug, pp_basename(path));
 	free(real);
 	return finish(&search);
+}
+
+/* Frees `path`. */
+static void offer_package(struct pp_elf **found, char *path)
+{
+	struct pp_error ignored;
+
+	if (!*found)
+		*found = pp_elf_open(path, &ignored);
+	free(path);
+}
+
+struct pp_elf *pp_search_package(const struct pp_search_options *options, const char *path,
+				 const struct pp_elf *file, const struct pp_elf *debug)
+{
+	struct pp_elf *found = NULL;
+
+	offer_package(&found, pp_format("%s.dwp", debug->path));
+	offer_package(&found, pp_format("%.*s%s.dwp", directory_length(debug->path), debug->path,
+					pp_basename(path)));
+	if (file)
+		offer_package(&found, pp_format("%s.dwp", file->path));
+	for (size_t i = 0; i < options->debug_dir_count; i++)
+		offer_package(&found,
+			      pp_format("%s/%s.dwp", options->debug_dirs[i], pp_basename(path)));
+	return found;
 }

@@ -14,7 +14,7 @@ enum {
 bool pp_is_symbolizer_note(const struct pp_note *note)
 {
 	return !strcmp(note->kind, NOTE_UNRESOLVED) || !strcmp(note->kind, NOTE_MISMATCH) ||
-	       !strcmp(note->kind, PP_NOTE_JUNK);
+	       !strcmp(note->kind, PP_NOTE_MISSING) || !strcmp(note->kind, PP_NOTE_JUNK);
 }
 
 pp_id pp_unresolved(struct pp_symbolizer *symbolizer, struct pp_location location, bool mismatched,
