@@ -1,15 +1,29 @@
-# The BPF programs behind pcap-record --bpf. Without clang they are left out, and the rest builds.
+# The BPF programs of pcap-record. Without clang they are left out, and the rest builds.
 
 PACKAGES += libbpf
 CLANG ?= clang
 TARGET_CPU := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
-WAITS_OBJECT := $(if $(and $(filter x86_64 aarch64,$(TARGET_CPU)),$(shell command -v $(CLANG))),$(BUILD)/waits.bpf.o)
+HAVE_BPF := $(and $(filter x86_64 aarch64,$(TARGET_CPU)),$(shell command -v $(CLANG)))
 TARGET_INCLUDES = $(shell $(CC) -E -v -x c /dev/null 2>&1 | sed -n 's|^ \(/[^ ]*\)$$|\1|p')
-PP_CPPFLAGS += -DPP_WAITS_OBJECT='"$(if $(WAITS_OBJECT),.incbin \"$(WAITS_OBJECT)\")"'
+PP_CPPFLAGS += $(if $(HAVE_BPF),-DPP_BPF_DIRECTORY='"$(BUILD)"') -iquote $(BUILD)/include
 
-$(BUILD)/waits.bpf.o: lib/record/waits/bpf/waits.bpf.c lib/record/waits/shared.h | $(BUILD)/have-packages
+BPF_HEADERS := $(wildcard lib/record/*/bpf/*.h lib/record/*/shared.h)
+bpf_object = $(if $(HAVE_BPF),$(BUILD)/$(1).bpf.o)
+
+$(BUILD)/%.bpf.o: $$(wildcard lib/record/*/bpf/$$*.bpf.c) $(BPF_HEADERS) | $(BUILD)/have-packages
 	@echo "BPF $<"
 	@$(CLANG) -target bpf -O2 -g -Wall -DPP_TARGET_$(TARGET_CPU) -Ilib $(TARGET_INCLUDES:%=-idirafter %) \
 		-fdebug-prefix-map=$(CURDIR)=. -c $< -o $@
 
-$(BUILD)/obj/lib/record/waits/collector.o: $(WAITS_OBJECT)
+$(BUILD)/obj/lib/record/waits/collector.o: $(call bpf_object,waits)
+$(BUILD)/obj/lib/record/activity/bpf_source.o: $(call bpf_object,activity)
+$(BUILD)/obj/lib/record/activity/survey.o: $(call bpf_object,registers)
+
+# The names of the target's system calls, as initialisers of an array.
+$(BUILD)/include/syscall_names.inc:
+	@mkdir -p $(@D)
+	@echo '#include <sys/syscall.h>' | $(CC) -E -dM - | \
+		sed -n 's/^#define SYS_\([a-z0-9_]*\) .*/[SYS_\1] = "\1",/p' | sort >$@
+
+$(BUILD)/obj/lib/record/activity/syscall_table.o $(BUILD)/lint/lib/record/activity/syscall_table.strict \
+	$(BUILD)/lint/lib/record/activity/syscall_table.tidy: $(BUILD)/include/syscall_names.inc

@@ -92,7 +92,7 @@ _perfpipe() {
 	_perfpipe_read_help
 	local word=${words[-1]}
 
-	if [[ ${tool##*/} == pcap-record ]] && at=$(_perfpipe_command_at); then
+	if [[ ${tool##*/} == pcap-* ]] && at=$(_perfpipe_command_at); then
 		[[ $at != $((${#words[@]} - 1)) || $word == */* ]] || _perfpipe_offer "" "$word" < <(compgen -c -- "$word")
 	elif option=$(_perfpipe_awaiting "${words[-2]}"); then
 		_perfpipe_argument "$option" "" "$word"
@@ -104,5 +104,5 @@ _perfpipe() {
 	fi
 }
 
-complete -o default -o bashdefault -F _perfpipe annot histo histo-diff pcap-record probe-find \
-	pt-decode rec-cat rec-export rec-filter rec-spans symbolize
+complete -o default -o bashdefault -F _perfpipe annot histo histo-diff pcap-record pcap-stat \
+	probe-find pt-decode rec-cat rec-export rec-filter rec-spans symbolize

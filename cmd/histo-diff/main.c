@@ -21,6 +21,12 @@ static void list_required(struct pp_selection *required, const struct settings *
 		pp_selection_add(required, "sym");
 }
 
+/* Totals, as pcap-stat writes them, have no place that could be named. */
+static bool has_places(const struct pp_batch *batch)
+{
+	return batch->col[PP_COL_IP] || batch->col[PP_COL_PATH];
+}
+
 static void keep_notes(struct run *run, const struct pp_input *input)
 {
 	for (size_t i = 0; i < input->notes.list.count; i++) {
@@ -50,6 +56,7 @@ static void read_file(struct run *run, char **name)
 
 	while (pp_input_next(&input, &item)) {
 		if (pp_item_has_rows(&item, PP_TABLE_RECORDS) &&
+		    (run->settings.keys_chosen || has_places(item.batch)) &&
 		    pp_selection_observe(&required, &input.defs, item.batch, &error) < 0)
 			pp_die(PP_EXIT_USAGE, "%s", error.text);
 		pp_profile_put(profile, &item);

@@ -24,7 +24,7 @@ static void check_view(const struct settings *settings, const struct pp_profile 
 		pp_notes_addf(
 			&input->notes, PP_LEVEL_WARNING, "no-off-cpu", 0,
 			"the input has no time off the CPU; record with pcap-record --off-cpu, and put rec-spans before histo");
-	if (settings->profile.wall && any_rows && !profile->on_cpu_event)
+	if (settings->profile.wall && any_rows && !profile->on_cpu_event && !profile->any_clock)
 		pp_notes_addf(
 			&input->notes, PP_LEVEL_WARNING, "no-on-cpu", 0,
 			"the input has no time on the CPU; record the event cpu-clock as well");

@@ -30,7 +30,9 @@ void destination_open(struct destination *destination, const struct pp_output_op
 	const char *path = options->path;
 	const bool is_stdout = !path || !strcmp(path, "-");
 
-	*destination = (struct destination){ .path = path, .is_stdout = is_stdout };
+	*destination = (struct destination){ .path = path,
+					     .is_stdout = is_stdout,
+					     .quiet = options->quiet };
 	destination->fd = is_stdout ? STDOUT_FILENO : open_file(path, &destination->created);
 	destination->format = pp_output_resolve(options, destination->fd);
 	pp_defs_init(&destination->defs);
@@ -116,9 +118,10 @@ bool destination_finish(struct destination *destination, const struct pp_error *
 
 	if (pp_failed(error))
 		pp_say("%s", error->text);
-	if (!failure && !pp_defers_notes(destination->fd, &destination->format))
+	if (!failure && !destination->quiet &&
+	    !pp_defers_notes(destination->fd, &destination->format))
 		pp_say_notes(&destination->notes);
-	if (!failure)
+	if (!failure && !destination->quiet)
 		pp_say("%s, %.3f MB", summary, (double)size / 1e6);
 	return pp_close_stream(destination->path, destination->fd, destination->format.format,
 			       failure) == PP_EXIT_OK &&

@@ -17,7 +17,7 @@ struct destination {
 	/* Private. */
 	const char *path;
 	int fd, write_failure;
-	bool created;
+	bool created, quiet;
 	struct pp_write_options format;
 	struct pp_notes notes;
 	struct pp_writer *writer;

@@ -1,6 +1,7 @@
 #include "options.h"
 
 #include "base/parse.h"
+#include "cli/arguments.h"
 #include "stream/registers.h"
 
 #include <ctype.h>
@@ -37,13 +38,6 @@ static int parse_filter(void *target, const char *text, struct pp_error *error)
 				      : pp_fail(error, "it must follow the -e that it applies to");
 }
 
-static int parse_numbers(void *target, const char *text, struct pp_error *error)
-{
-	return pp_numbers_parse(target, text)
-		       ? 0
-		       : pp_fail(error, "'%s' is not a list of numbers such as 0,2-5", text);
-}
-
 static int parse_memory(void *target, const char *text, struct pp_error *error)
 {
 	static const char *const names[] = { "load", "store", "load,store" };
@@ -55,17 +49,6 @@ static int parse_memory(void *target, const char *text, struct pp_error *error)
 		return pp_fail(error, "'%s' is neither load nor store", text);
 	*(uint64_t *)target |= operations[choice];
 	return 0;
-}
-
-/* As in perf, a bare number is milliseconds. */
-static int parse_delay(void *target, const char *text, struct pp_error *error)
-{
-	char *timed = pp_format(
-		"%s%s", text, *text && isdigit((unsigned char)text[strlen(text) - 1]) ? "ms" : "");
-	const bool valid = pp_parse_duration(timed, target);
-
-	free(timed);
-	return valid ? 0 : pp_fail(error, "'%s' is not a time such as 500ms or 2s", text);
 }
 
 /* Pages, or bytes with a unit; rounded up to a power of two. Returns where it ends, or NULL. */
@@ -137,8 +120,7 @@ bool has_kernel_options(const struct recording_options *options)
 	       sampling->phys_data || sampling->data_page_size || sampling->code_page_size ||
 	       sampling->weight || sampling->transaction || sampling->cgroups ||
 	       sampling->switches || sampling->all_kernel || options->waits.bpf ||
-	       options->waits.choice.off_cpu || options->waits.choice.lock ||
-	       options->waits.choice.kwork;
+	       waits_are_wanted(&options->waits) || options->children;
 }
 
 static void check(const struct recording_options *options)
@@ -155,6 +137,8 @@ static void check(const struct recording_options *options)
 		pp_usage_error("give only one of -p, -t, and -a or -G");
 	if (target->per_thread && (options->all_cpus || target->cgroup || target->cpus.list.count))
 		pp_usage_error("--per-thread needs a command, -p or -t, and no -C");
+	if (options->children && !target->pids.list.count)
+		pp_usage_error("--children goes with -p");
 	if (options->memory_latency && !options->memory_ops)
 		pp_usage_error("--ldlat needs --mem");
 	if (!options->command && command_is_target(options) && !options->list && !options->dry_run)
@@ -180,13 +164,15 @@ static struct pp_operands parse_with(struct recording_options *options,
 		{ "dry-run", 0, NULL, "show the events' attributes, and record nothing",
 		  PP_OPTION_FLAG, &options->dry_run },
 		{ "pid", 'p', "PIDS", "record running processes", PP_OPTION_CALL, &target->pids,
-		  .parse = parse_numbers },
+		  .parse = pp_parse_numbers },
+		{ "children", 0, NULL, "with -p, also the descendants that exist already",
+		  PP_OPTION_FLAG, &options->children },
 		{ "tid", 't', "TIDS", "record running threads", PP_OPTION_CALL, &target->tids,
-		  .parse = parse_numbers },
+		  .parse = pp_parse_numbers },
 		{ "all-cpus", 'a', NULL, "record the whole machine", PP_OPTION_FLAG,
 		  &options->all_cpus },
 		{ "cpu", 'C', "CPUS", "record all that runs on these CPUs", PP_OPTION_CALL,
-		  &target->cpus, .parse = parse_numbers },
+		  &target->cpus, .parse = pp_parse_numbers },
 		{ "cgroup", 'G', "CGROUP", "record a cgroup", PP_OPTION_TEXT, &target->cgroup },
 		{ "no-inherit", 'i', NULL, "leave out new threads and processes", PP_OPTION_FLAG,
 		  &target->no_inherit },
@@ -195,7 +181,7 @@ static struct pp_operands parse_with(struct recording_options *options,
 		{ "duration", 0, "TIME", "stop after this long", PP_OPTION_DURATION,
 		  &options->duration },
 		{ "delay", 'D', "TIME", "start after this long (ms without a unit)", PP_OPTION_CALL,
-		  &options->delay, .parse = parse_delay },
+		  &options->delay, .parse = pp_parse_milliseconds },
 		{ 0 },
 	};
 	const struct pp_option output_table[] = {
@@ -206,6 +192,8 @@ static struct pp_operands parse_with(struct recording_options *options,
 		{ "kcore", 0, "[=PREFIX]", "save the kernel's code and symbols beside the output",
 		  PP_OPTION_TEXT, &options->kcore },
 		PP_OUTPUT_OPTIONS(&options->output),
+		{ "quiet", 'q', NULL, "say only what fails; notes stay in the stream",
+		  PP_OPTION_FLAG, &options->output.quiet },
 		{ 0 },
 	};
 	const struct pp_command command = {
@@ -279,6 +267,8 @@ void parse_options(struct recording_options *options, int argc, char **argv)
 			pp_usage_error("--kcore needs -o FILE, or --kcore=PREFIX");
 	}
 	check(options);
+	if (options->children)
+		pp_target_add_descendants(&options->target);
 }
 
 void free_options(struct recording_options *options)

@@ -24,7 +24,7 @@ struct recording_options {
 	uint64_t memory_ops, memory_latency;
 	struct waits waits;
 	struct pp_target target;
-	bool all_cpus;
+	bool all_cpus, children;
 	uint64_t delay, duration; /* nanoseconds */
 	struct pp_buffer_sizes sizes;
 	bool snapshot_at_exit;

@@ -1,8 +1,11 @@
 #include "plan.h"
 
+#include "record/capture/refusal.h"
 #include "record/events/filter.h"
 #include "record/events/syntax.h"
 #include "stream/trace.h"
+
+#include <unistd.h>
 
 static void die_unless_parsed(int result, const struct pp_error *error)
 {
@@ -56,6 +59,16 @@ static void add_named_events(struct plan *plan, const struct event_arguments *ev
 	}
 }
 
+static bool has_cycle_counter(const struct pp_request *cycles)
+{
+	struct pp_request trial = { .attr = { cycles->attr.type, .config = cycles->attr.config,
+					      .sample_period = UINT32_MAX, .disabled = 1,
+					      .exclude_kernel = 1 } };
+	const int fd = pp_request_open(&trial, (struct pp_event_place){ 0, -1, -1 });
+
+	return fd >= 0 && close(fd) == 0;
+}
+
 static void add_default_event(struct plan *plan)
 {
 	const size_t first = plan->requests.list.count;
@@ -67,6 +80,9 @@ static void add_default_event(struct plan *plan)
 		request->is_default = request->most_precise = true;
 		request->attr.precise_ip = 3;
 	}
+	/* Time off the CPU adds up only with a clock, which cycles become only without a PMU. */
+	if (plan->waits.off_cpu && has_cycle_counter(pp_requests_last(&plan->requests)))
+		add_events(plan, "cpu-clock");
 }
 
 static void resolve_tracers(struct plan *plan, const struct recording_options *options)
@@ -103,8 +119,9 @@ void plan_make(struct plan *plan, const struct recording_options *options)
 		pp_die(PP_EXIT_FAILED, "%s", error.text);
 	if (!plan->requests.list.count && waits_want_samples(&plan->waits))
 		add_default_event(plan);
-	if (waits_request(&plan->waits, &plan->requests, &sampling, &plan->meta, &error) < 0)
-		pp_die(plan->waits.bpf ? PP_EXIT_USAGE : PP_EXIT_FAILED, "%s", error.text);
+	waits_request(&plan->waits, &(struct wait_plan){ &plan->requests, &sampling, &plan->target,
+							 &plan->meta, &plan->notes });
+	pp_target_note_descendants(&plan->target, &plan->notes);
 	resolve_tracers(plan, options);
 	if (pp_sampling_apply(&sampling, &plan->requests, &plan->notes, &error) < 0)
 		pp_die(PP_EXIT_USAGE, "%s", error.text);

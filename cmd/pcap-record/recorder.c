@@ -5,6 +5,7 @@
 
 #include "record/capture/existing.h"
 #include "record/capture/kcore.h"
+#include "record/capture/lineage.h"
 #include "record/capture/machine.h"
 #include "record/capture/session.h"
 
@@ -16,6 +17,7 @@
 
 #define MILLISECOND UINT64_C(1000000)
 #define PASS_NS (50 * MILLISECOND)
+#define HURRIED_NS MILLISECOND
 
 enum {
 	DEFS_LIMIT = 16 << 20,
@@ -31,13 +33,15 @@ struct recorder {
 	struct pp_session session;
 	struct pp_perf_events events;
 	struct pp_replay *replay;
+	struct pp_lineage *lineage;
 	int signals; /* a signalfd for the end of the command, and for snapshots */
 	bool timed_out;
 	uint64_t starts_at, ends_at, next_pass;
 	uint64_t complete_until; /* on the events' clock: the next pass will have seen all up to
 				  * this time
 				  */
-	uint64_t snapshots, spans;
+	uint64_t snapshots;
+	uint64_t stopped_at;
 	struct pp_error error;
 };
 
@@ -51,6 +55,7 @@ static uint64_t now(void)
 
 static int read_buffers(struct recorder *recorder)
 {
+	waits_read(&recorder->plan->waits);
 	return pp_buffers_read(&recorder->session.buffers, recorder->replay,
 			       recorder->session.running, &recorder->error);
 }
@@ -62,26 +67,59 @@ static int take_snapshot(struct recorder *recorder)
 				   recorder->session.running, &recorder->error);
 }
 
+static void put(void *context, const struct pp_item *item)
+{
+	struct recorder *recorder = context;
+
+	if (pp_item_has_rows(item, PP_TABLE_RECORDS))
+		pp_lineage_annotate(recorder->lineage, item->batch);
+	destination_put(&recorder->destination, item);
+}
+
+static void observe(void *context, const struct pp_change *change)
+{
+	struct recorder *recorder = context;
+
+	pp_task_filter_observe(&recorder->session.task_filter, change);
+	pp_lineage_observe(recorder->lineage, change);
+	waits_observe(&recorder->plan->waits, change);
+}
+
+static bool accept_sample(void *context, const struct pp_perf_event *event,
+			  struct pp_sample *sample)
+{
+	return pp_task_filter_accept(&((struct recorder *)context)->session.task_filter, event,
+				     sample);
+}
+
 static int write_released(struct recorder *recorder)
 {
 	struct pp_item item;
 	int result;
 
-	while ((result = pp_replay_next(recorder->replay, &item, &recorder->error)) > 0)
-		destination_put(&recorder->destination, &item);
+	while ((result = pp_replay_next(recorder->replay, &item, &recorder->error)) > 0) {
+		waits_feed(&recorder->plan->waits, &item);
+		if (item.type == PP_ITEM_RESET)
+			pp_lineage_forget_ids(recorder->lineage);
+		put(recorder, &item);
+	}
 	return result;
-}
-
-static void write_waits(struct recorder *recorder, bool last)
-{
-	recorder->spans += waits_drain(&recorder->plan->waits, &recorder->destination,
-				       pp_replay_history(recorder->replay), now(), last);
 }
 
 static int start_counting(struct recorder *recorder)
 {
+	const struct recording_options *options = recorder->options;
+
+	if (waits_start_sums(&recorder->plan->waits, &recorder->error) < 0)
+		return -1;
+
+	const uint64_t time = now();
+
 	pp_session_start(&recorder->session);
-	return waits_start(&recorder->plan->waits, &recorder->plan->target, &recorder->error);
+	waits_start(&recorder->plan->waits, time, options->delay);
+	/* However short, it lasts until the threads that wait already have been looked at. */
+	recorder->ends_at = options->duration ? PP_MAX(time + options->duration, now()) : UINT64_MAX;
+	return 0;
 }
 
 static bool has_our_clock(const struct recorder *recorder)
@@ -89,23 +127,32 @@ static bool has_our_clock(const struct recorder *recorder)
 	return pp_requests_last(&recorder->plan->requests)->attr.use_clockid;
 }
 
-/* A record is in its buffer well within a pass of being stamped. */
+/*
+ * A record is in its buffer well within a pass of being stamped. One that another depends on, as a
+ * stack does on a mapping, is there before that other is stamped; so waits, if they pile up, need
+ * not wait for a pass.
+ */
 static int pass(struct recorder *recorder)
 {
 	const uint64_t start = now();
 
 	if (read_buffers(recorder) < 0)
 		return -1;
-	if (start < recorder->next_pass)
+	if (waits_are_behind(&recorder->plan->waits))
+		recorder->complete_until = PP_MAX(recorder->complete_until, start - HURRIED_NS);
+	else if (start < recorder->next_pass)
 		return 0;
-	pp_replay_round(recorder->replay, recorder->complete_until, true);
+
+	const uint64_t complete = recorder->complete_until;
+
+	pp_replay_round(recorder->replay, complete, true);
 	recorder->complete_until =
 		has_our_clock(recorder) ? start : pp_replay_latest(recorder->replay);
 	recorder->next_pass = start + PASS_NS;
 	if (write_released(recorder) < 0)
 		return -1;
-	write_waits(recorder, false);
-	return 0;
+	return waits_advance(&recorder->plan->waits, PP_MIN(complete, recorder->ends_at), now(),
+			     &recorder->error);
 }
 
 static int take_signals(struct recorder *recorder)
@@ -137,7 +184,7 @@ static int milliseconds_to_wait(const struct recorder *recorder)
 {
 	const uint64_t time = now();
 	const uint64_t deadline =
-		PP_MIN(recorder->next_pass,
+		PP_MIN(PP_MIN(recorder->next_pass, time + waits_patience(&recorder->plan->waits)),
 		       recorder->session.running ? recorder->ends_at : recorder->starts_at);
 
 	return deadline > time ? (int)((deadline - time - 1) / MILLISECOND + 1) : 0;
@@ -156,7 +203,9 @@ static void capture(struct recorder *recorder)
 		if (take_signals(recorder) < 0 || pass(recorder) < 0)
 			break;
 	}
+	recorder->stopped_at = PP_MIN(now(), recorder->ends_at);
 	pp_session_stop(&recorder->session);
+	waits_stop(&recorder->plan->waits);
 }
 
 static void pass_on_notes(struct recorder *recorder)
@@ -181,9 +230,11 @@ static void drain(struct recorder *recorder)
 	pp_replay_count_lost(recorder->replay, pp_session_lost(&recorder->session));
 	pass_on_notes(recorder);
 	pp_replay_finish(recorder->replay);
-	if (write_released(recorder) < 0)
+	if (write_released(recorder) < 0 ||
+	    waits_finish(&recorder->plan->waits, recorder->stopped_at,
+			 recorder->supervisor.stopped_by, pp_replay_notes(recorder->replay),
+			 &recorder->error) < 0)
 		return;
-	write_waits(recorder, true);
 	/* What the probes could not read is known only now. */
 	pp_probes_report(&recorder->plan->probes, pp_replay_notes(recorder->replay));
 	pp_replay_round(recorder->replay, UINT64_MAX, true);
@@ -235,8 +286,13 @@ static int open_events(struct recorder *recorder)
 	};
 
 	claim_resources();
-	if (pp_session_open(&recorder->session, &config, &recorder->error) < 0)
+	if (pp_session_open(&recorder->session, &config, &recorder->error) < 0 ||
+	    waits_open(&recorder->plan->waits,
+		       &(struct wait_recording){ &recorder->session, &recorder->destination.defs,
+						 put, recorder },
+		       &recorder->error) < 0)
 		return -1;
+	pp_lineage_watch(recorder->lineage, config.target, recorder->options->command);
 	return pp_probes_attach(&recorder->plan->probes, &recorder->session, &recorder->error);
 }
 
@@ -255,8 +311,6 @@ static int start(struct recorder *recorder)
 	}
 
 	recorder->starts_at = now() + options->delay;
-	recorder->ends_at =
-		options->duration ? recorder->starts_at + options->duration : UINT64_MAX;
 	pass_on_notes(recorder);
 
 	const int cause = options->command ? pp_workload_start(&recorder->supervisor.workload) : 0;
@@ -269,7 +323,8 @@ static char *summarise(const struct recorder *recorder)
 	enum {
 		MOST_NAMED = 3
 	};
-	const uint64_t samples = pp_replay_totals(recorder->replay).samples + recorder->spans;
+	const uint64_t spans = waits_count(&recorder->plan->waits);
+	const uint64_t samples = pp_replay_totals(recorder->replay).samples + spans;
 	struct pp_buf names = { 0 };
 	size_t count = 0;
 	bool traced = false;
@@ -286,9 +341,9 @@ static char *summarise(const struct recorder *recorder)
 			: count > MOST_NAMED
 				? pp_format("%" PRIu64 " samples of %zu events", samples, count)
 				: pp_format("%" PRIu64 " samples%s%s", samples,
-					    count && !recorder->spans ? " of "
-					    : count                   ? " of waits and "
-								      : "",
+					    count && !spans ? " of "
+					    : count         ? " of waits and "
+							    : "",
 					    pp_buf_c_string(&names));
 
 	pp_buf_free(&names);
@@ -312,6 +367,9 @@ static int run(struct recorder *recorder)
 {
 	supervisor_listen(&recorder->supervisor);
 	destination_begin(&recorder->destination);
+	waits_feed(
+		&recorder->plan->waits,
+		&(struct pp_item){ .type = PP_ITEM_HEADER, .meta = &recorder->destination.meta });
 	capture(recorder);
 	supervisor_conclude(&recorder->supervisor, &recorder->plan->notes);
 	drain(recorder);
@@ -327,7 +385,8 @@ static int run(struct recorder *recorder)
 
 int record(struct plan *plan, const struct recording_options *options)
 {
-	struct recorder recorder = { options, plan, .events.big_endian = PP_HOST_IS_BIG_ENDIAN };
+	struct recorder recorder = { options, plan, .events.big_endian = PP_HOST_IS_BIG_ENDIAN,
+				     .ends_at = UINT64_MAX };
 	struct destination *destination = &recorder.destination;
 
 	destination_open(destination, &options->output, options->argv);
@@ -345,10 +404,11 @@ int record(struct plan *plan, const struct recording_options *options)
 		.stale_defs_limit = STALE_DEFS_LIMIT,
 		.identify = pp_machine_identify,
 		.context = &destination->defs,
-		.observe = pp_task_filter_observe,
-		.accept = pp_task_filter_accept,
-		.task_filter = &recorder.session.task_filter,
+		.observe = observe,
+		.accept = accept_sample,
+		.task_filter = &recorder,
 	});
+	recorder.lineage = pp_lineage_create(&destination->defs);
 
 	int status = start(&recorder);
 
@@ -358,6 +418,7 @@ int record(struct plan *plan, const struct recording_options *options)
 	} else {
 		status = run(&recorder);
 	}
+	pp_lineage_destroy(recorder.lineage);
 	pp_replay_destroy(recorder.replay);
 	pp_session_close(&recorder.session);
 	pp_perf_events_free(&recorder.events);

@@ -4,7 +4,6 @@
 #include "cli/signals.h"
 
 #include <errno.h>
-#include <sys/wait.h>
 #include <time.h>
 
 enum {
@@ -75,14 +74,8 @@ void supervisor_conclude(struct supervisor *supervisor, struct pp_notes *notes)
 	supervisor->cut_short = supervisor_goes_on(supervisor) && supervisor->name;
 	if (supervisor->cut_short)
 		pp_workload_signal(workload, SIGTERM);
-	if (!workload->exited || !workload->status || supervisor->stopped_by)
-		return;
-
-	const bool killed = WIFSIGNALED(workload->status);
-
-	pp_notes_addf(notes, PP_LEVEL_LOSS, "workload-failed", 0, "%s %s %d", supervisor->name,
-		      killed ? "was killed by signal" : "exited with status",
-		      killed ? WTERMSIG(workload->status) : WEXITSTATUS(workload->status));
+	if (!supervisor->stopped_by)
+		pp_workload_note_failure(workload, supervisor->name, notes);
 }
 
 /* It is never killed outright: it may be a database that is saving its state. */

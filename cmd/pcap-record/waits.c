@@ -1,174 +1,222 @@
+/* Waits, while they are being recorded. */
 #include "waits.h"
 
 #include "analyze/spans/span.h"
-#include "record/events/syntax.h"
+#include "base/clock.h"
+#include "record/activity/survey.h"
 
-#define EPOCH_NS UINT64_C(500000000)
+#include <unistd.h>
 
-/* The operations that can sleep, and a few rare ones that a filter cannot tell from them. */
-#define FUTEX_FILTER "!(op & 1) || op & 8"
+#define EPOCH_NS (PP_SECOND / 2)
+#define PATIENCE_NS (PP_SECOND / 200)
 
-struct tracepoint {
-	const char *name;
-	enum pp_call_graph_mode call_graph;
-	enum pp_scope scope;
-	const char *filter;
-};
-
-/* A thread is woken by others, and its return to a CPU is told by a context-switch record. */
-static const struct tracepoint off_cpu_events[] = {
-	{ "sched:sched_switch", PP_CALL_GRAPH_DWARF, PP_SCOPE_TARGET, "prev_pid != 0" },
-	{ "sched:sched_wakeup", PP_CALL_GRAPH_NONE, PP_SCOPE_SYSTEM },
-	{ 0 },
-};
-
-static const struct tracepoint lock_events[] = {
-	{ "lock:contention_begin", PP_CALL_GRAPH_FP },
-	{ "lock:contention_end", PP_CALL_GRAPH_NONE },
-	{ "syscalls:sys_enter_futex", PP_CALL_GRAPH_DWARF, PP_SCOPE_TARGET, FUTEX_FILTER },
-	{ "syscalls:sys_exit_futex", PP_CALL_GRAPH_NONE },
-	{ 0 },
-};
-
-static const struct tracepoint kwork_events[] = {
-	{ "irq:irq_handler_entry", PP_CALL_GRAPH_NONE, PP_SCOPE_SYSTEM },
-	{ "irq:irq_handler_exit", PP_CALL_GRAPH_NONE, PP_SCOPE_SYSTEM },
-	{ "irq:softirq_raise", PP_CALL_GRAPH_NONE, PP_SCOPE_SYSTEM },
-	{ "irq:softirq_entry", PP_CALL_GRAPH_NONE, PP_SCOPE_SYSTEM },
-	{ "irq:softirq_exit", PP_CALL_GRAPH_NONE, PP_SCOPE_SYSTEM },
-	{ "workqueue:workqueue_activate_work", PP_CALL_GRAPH_NONE, PP_SCOPE_SYSTEM },
-	{ "workqueue:workqueue_execute_start", PP_CALL_GRAPH_NONE, PP_SCOPE_SYSTEM },
-	{ "workqueue:workqueue_execute_end", PP_CALL_GRAPH_NONE, PP_SCOPE_SYSTEM },
-	{ 0 },
-};
-
-bool waits_take_event(struct waits *waits, const char *event)
+static const struct pp_target *target_of(const struct waits *waits)
 {
-	if (strcmp(event, PP_EVENT_OFFCPU) != 0)
-		return false;
-	waits->choice.off_cpu = waits->alone = true;
-	return true;
+	return waits->recording.session->config.target;
 }
 
-bool waits_want_samples(const struct waits *waits)
+static struct pp_history *history_of(const struct waits *waits)
 {
-	return !waits->alone && !waits->choice.lock && !waits->choice.kwork;
+	return pp_replay_history(waits->recording.session->config.replay);
 }
 
-static int add_events(struct pp_requests *requests, const struct tracepoint *events,
-		      struct pp_error *error)
+static void send_rows(void *context, struct pp_batch *batch)
 {
-	for (; events->name; events++) {
-		if (pp_parse_events(requests, events->name, error) < 0)
-			return -1;
+	const struct wait_recording *recording = &((struct waits *)context)->recording;
 
-		struct pp_request *request = pp_requests_last(requests);
-
-		request->attr.sample_period = 1;
-		request->call_graph.mode = events->call_graph;
-		request->scope = events->scope;
-		request->filter = events->filter ? pp_strdup(events->filter) : NULL;
-	}
-	return 0;
+	recording->put(recording->context,
+		       &(struct pp_item){ .type = PP_ITEM_ROWS, .batch = batch });
+	pp_batch_clear(batch);
 }
 
-int waits_request(struct waits *waits, struct pp_requests *requests, struct pp_sampling *sampling,
-		  struct pp_meta *meta, struct pp_error *error)
+static enum pp_tracked who_is_tracked(const struct pp_target *target)
 {
-	const struct pp_wait_choice choice = waits->choice;
-	struct pp_error unprivileged;
+	if (target->cpus.list.count)
+		return PP_TRACK_GLIMPSED;
+	if (target->cgroup)
+		return PP_TRACK_HEARD;
+	return !pp_target_has_tasks(target) || pp_target_inherits(target) ? PP_TRACK_DESCENDANTS
+									  : PP_TRACK_FOUND;
+}
 
-	if (!choice.off_cpu && !choice.lock && !choice.kwork)
-		return waits->bpf ? pp_fail(error, "--bpf goes with --off-cpu, --lock or --kwork")
-				  : 0;
-	sampling->data_mappings |= choice.lock;
-	if (waits->bpf) {
-		/* The rows need the kernel's mappings, and saved stacks need the history. */
-		struct pp_request *request =
-			pp_requests_add_hidden(requests, "waits", PP_SCOPE_TARGET);
+static bool samples_a_clock(const struct pp_requests *requests)
+{
+	for (size_t i = 0; i < requests->list.count; i++)
+		if (pp_event_is_cpu_clock(requests->list.items[i]->name))
+			return true;
+	return false;
+}
 
-		request->attr.exclude_kernel = 0;
-		request->call_graph.mode = PP_CALL_GRAPH_DWARF;
-		pp_meta_set(meta, PP_META_SPANS, "bpf");
-		pp_meta_set(meta, PP_META_ORDER, PP_ORDER_NONE);
+/* For BPF; none stands for all. */
+static struct pp_numbers list_processes(const struct waits *waits)
+{
+	const struct pp_numbers *attached = &waits->recording.session->processes;
+	struct pp_numbers pids = { 0 };
+
+	for (size_t i = 0; i < attached->list.count; i++)
+		pp_numbers_add(&pids, attached->list.items[i]);
+	if (target_of(waits)->workload)
+		pp_numbers_add(&pids, target_of(waits)->workload);
+	return pids;
+}
+
+int waits_open(struct waits *waits, const struct wait_recording *recording, struct pp_error *error)
+{
+	struct pp_session *session = recording->session;
+
+	waits->recording = *recording;
+	if (!waits->tracked)
 		return 0;
-	}
-	pp_meta_set(meta, PP_META_NEEDS, "rec-spans");
-	sampling->switches |= choice.off_cpu;
-	/* Context switches alone still give totals, and rec-spans says what they lack. */
-	if (choice.off_cpu && add_events(requests, off_cpu_events, &unprivileged) < 0)
-		pp_requests_add_hidden(requests, "waits", PP_SCOPE_TARGET)->call_graph.mode =
-			PP_CALL_GRAPH_NONE;
-	if (choice.lock && add_events(requests, lock_events, error) < 0)
-		return pp_fail(error, "--lock: %s", error->text);
-	if (choice.kwork && add_events(requests, kwork_events, error) < 0)
-		return pp_fail(error, "--kwork: %s", error->text);
-	return 0;
+	waits->tracker = pp_tracker_create(&(struct pp_tracker_config){
+		.defs = recording->defs,
+		.history = history_of(waits),
+		.tracked = who_is_tracked(target_of(waits)),
+		.off_cpu = waits->off_cpu,
+		.syscalls = waits->syscalls,
+		.sums = waits->bpf,
+		.remainder = waits->off_cpu && samples_a_clock(session->config.requests),
+		.stackless = waits->tracepoints.stackless,
+		.send = send_rows,
+		.context = waits,
+		.publish = waits->programs ? pp_bpf_source_publish : NULL,
+		.listener = waits->programs,
+	});
+	if (target_of(waits)->workload)
+		pp_tracker_await_exec(waits->tracker, target_of(waits)->workload);
+	waits->tracepoints.tracker = waits->tracker;
+	waits->tracepoints.opened = session->config.events;
+	waits->tracepoints.recorder = getpid();
+	session->buffers.divert = pp_tracepoint_source_take;
+	session->buffers.context = &waits->tracepoints;
+	if (!waits->programs)
+		return 0;
+
+	struct pp_numbers pids = list_processes(waits);
+	const int result = pp_bpf_source_attach(waits->programs, waits->tracker, pids.list.items,
+						pids.list.count, error);
+
+	pp_numbers_free(&pids);
+	return result;
 }
 
-int waits_start(struct waits *waits, const struct pp_target *target, struct pp_error *error)
+void waits_start(struct waits *waits, uint64_t time, bool delayed)
 {
-	const bool attached = target->pids.list.count > 0;
+	const struct pp_target *target = target_of(waits);
+	struct pp_numbers tids = { 0 };
 
-	if (!waits->bpf)
+	if (!waits->tracker)
+		return;
+	if (waits->programs)
+		pp_bpf_source_enable(waits->programs, true);
+	pp_tracker_start(waits->tracker, time);
+	if ((target->workload && !delayed) || target->cpus.list.count)
+		return;
+	pp_target_threads(target, &tids);
+	pp_tracker_survey(waits->tracker, &tids, time);
+	pp_numbers_free(&tids);
+}
+
+int waits_start_sums(struct waits *waits, struct pp_error *error)
+{
+	if (!waits->bpf || (!waits->choice.lock && !waits->choice.kwork))
 		return 0;
-	if (target->tids.list.count || target->cpus.list.count || target->cgroup)
-		return pp_fail(
-			error,
-			"--bpf watches a command, -p or -a; use rec-filter to keep some threads or CPUs");
+
+	struct pp_numbers pids = list_processes(waits);
+
 	pp_batch_init(&waits->batch, PP_TABLE_RECORDS);
-	waits->collector = pp_wait_collector_create(
-		waits->choice, attached ? target->pids.list.items : &target->workload,
-		attached ? target->pids.list.count : target->workload != 0, error);
-	return waits->collector ? 0 : -1;
+	waits->collector =
+		pp_wait_collector_create(waits->choice, pids.list.items, pids.list.count, error);
+	pp_numbers_free(&pids);
+	return waits->collector ? 0 : pp_fail(error, "%s; " WITHOUT_BPF, error->text);
 }
 
-static uint64_t write_sums(struct waits *waits, struct destination *destination,
-			   struct pp_history *history)
+void waits_read(struct waits *waits)
 {
-	uint64_t spans = 0;
+	if (waits->programs)
+		pp_bpf_source_read(waits->programs);
+	if (waits->tracker)
+		pp_tracker_poll(waits->tracker);
+}
 
-	for (bool more = true; more; pp_batch_clear(&waits->batch)) {
-		more = pp_wait_collector_take(waits->collector, &waits->batch, &destination->defs,
-					      history);
+uint64_t waits_patience(const struct waits *waits)
+{
+	return waits->tracker ? PATIENCE_NS : PP_SECOND;
+}
+
+bool waits_are_behind(const struct waits *waits)
+{
+	return waits->tracker && pp_tracker_is_behind(waits->tracker);
+}
+
+void waits_observe(struct waits *waits, const struct pp_change *change)
+{
+	if (waits->tracker)
+		pp_tracker_observe(waits->tracker, change);
+}
+
+void waits_feed(struct waits *waits, struct pp_item *item)
+{
+	if (waits->tracker)
+		pp_tracker_feed(waits->tracker, item);
+}
+
+static void write_sums(struct waits *waits)
+{
+	for (bool more = true; more; send_rows(waits, &waits->batch)) {
+		more = pp_wait_collector_take(waits->collector, &waits->batch,
+					      waits->recording.defs, history_of(waits));
 		for (size_t row = 0; row < waits->batch.rows; row++)
-			spans += pp_row_count(&waits->batch, row);
-		destination_put(destination,
-				&(struct pp_item){ .type = PP_ITEM_ROWS, .batch = &waits->batch });
+			waits->summed += pp_row_count(&waits->batch, row);
 	}
-	return spans;
 }
 
 /* An epoch's sums are taken well after its end, when the history has caught up with them. */
-uint64_t waits_drain(struct waits *waits, struct destination *destination,
-		     struct pp_history *history, uint64_t now, bool last)
+int waits_advance(struct waits *waits, uint64_t complete, uint64_t now, struct pp_error *error)
 {
-	struct pp_notes notes = { 0 };
-
-	if (!waits->collector)
-		return 0;
-	if (last || now - waits->epoch_start >= EPOCH_NS) {
-		pp_wait_collector_advance(waits->collector, last);
+	if (waits->collector && now - waits->epoch_start >= EPOCH_NS) {
+		pp_wait_collector_advance(waits->collector, false);
 		waits->epoch_start = now;
 		waits->epoch_ended = true;
 	}
-	if (!last && (!waits->epoch_ended || now - waits->epoch_start < EPOCH_NS / 3))
-		return 0;
-	waits->epoch_ended = false;
+	if (waits->epoch_ended && now - waits->epoch_start >= EPOCH_NS / 3) {
+		waits->epoch_ended = false;
+		write_sums(waits);
+	}
+	return waits->tracker ? pp_tracker_advance(waits->tracker, complete, error) : 0;
+}
 
-	const uint64_t spans = write_sums(waits, destination, history);
+void waits_stop(struct waits *waits)
+{
+	if (waits->programs)
+		pp_bpf_source_enable(waits->programs, false);
+	if (waits->collector)
+		pp_wait_collector_advance(waits->collector, true);
+}
 
-	if (last)
-		pp_wait_collector_report(waits->collector, &notes);
-	for (size_t i = 0; i < notes.list.count; i++)
-		destination_put(destination, &(struct pp_item){ .type = PP_ITEM_NOTE,
-								.note = notes.list.items[i] });
-	pp_notes_free(&notes);
-	return spans;
+int waits_finish(struct waits *waits, uint64_t stopped_at, bool by_signal, struct pp_notes *notes,
+		 struct pp_error *error)
+{
+	if (waits->collector) {
+		write_sums(waits);
+		pp_wait_collector_report(waits->collector, notes);
+	}
+	if (waits->programs)
+		pp_bpf_source_report(waits->programs, notes);
+	return waits->tracker
+		       ? pp_tracker_finish(waits->tracker, stopped_at, by_signal, notes, error)
+		       : 0;
+}
+
+uint64_t waits_count(const struct waits *waits)
+{
+	return waits->summed + (waits->tracker ? pp_tracker_spans(waits->tracker) : 0);
 }
 
 void waits_deinit(struct waits *waits)
 {
+	pp_tracker_destroy(waits->tracker);
+	pp_bpf_source_destroy(waits->programs);
+	pp_tracepoint_source_free(&waits->tracepoints);
 	pp_wait_collector_destroy(waits->collector);
 	pp_batch_deinit(&waits->batch);
 }

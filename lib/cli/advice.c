@@ -5,7 +5,7 @@
 #include <fnmatch.h>
 
 #define REPORTS "@(histo|histo-diff|annot|rec-cat|rec-export)"
-#define READERS "!(pcap-record|probe-find)"
+#define READERS "!(pcap-record|pcap-stat|probe-find)"
 
 /* Both are patterns. The first entry that matches wins. */
 static const struct {
@@ -21,7 +21,8 @@ static const struct {
 	{ REPORTS, "@(-@(e|C|S)|--@(event|comm?(s)|dso?(s)|sym?(bols)|pid|tid|cpu|filter))",
 	  "choose records with rec-filter, earlier in the pipeline" },
 	{ "probe-find", "@(-x|--exec)", "name the file without it" },
-	{ "pcap-record", "@(-q|--quiet)", "its messages go to stderr, so redirect that" },
+	{ "pcap-stat", "@(-x|-j|--field-separator|--json?(-output))",
+	  "use --format csv or ndjson" },
 	{ "histo", "@(-n|--show-nr-samples|--show-total-period)",
 	  "choose the columns with -F, such as -F percent,samples,period" },
 	{ "histo", "@(-t|--field-separator)", "use --format csv or tsv" },

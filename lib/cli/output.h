@@ -14,6 +14,7 @@ struct pp_output_options {
 	int format; /* enum pp_output_format, or PP_OUTPUT_AUTOMATIC */
 	bool compress;
 	const struct pp_selection *fields;
+	bool quiet; /* a recorder says only what fails */
 };
 
 /* clang-format off */

@@ -63,6 +63,17 @@ event() {
 	equal "$(xargs <out)" "kwork-latency (s)NET_RX:3 5 kwork-runtime eth0:3 4 kwork-runtime (s)NET_RX:3 30"
 }
 
+@test "a wait that the recording cuts off counts, and is marked" {
+	{
+		event sched:sched_switch 10 1 '"trace.prev_pid":1,"trace.prev_state":1,"trace.next_pid":2'
+		event sched:sched_switch 20 2 '"trace.prev_pid":2,"trace.prev_state":1,"trace.next_pid":3'
+		event sched:sched_waking 30 3 '"trace.pid":1'
+		event sched:sched_switch 35 3 '"trace.prev_pid":3,"trace.prev_state":16,"trace.next_pid":1'
+		event sched:sched_waking 100 1 '"trace.pid":9'
+	} | rec-spans | rec-cat -F tid,state,period,open >out
+	equal "$(xargs <out)" "1 blocked 20 - 1 runnable 5 - 2 blocked 80 end"
+}
+
 # Where a recording lacks a record, perf pairs its partner with a stale one, and we do not. So a
 # comparison gets up to three recordings.
 on_a_whole_recording() {
@@ -140,7 +151,7 @@ compare_kernel_work() {
 		nanoseconds '.event == "offcpu-time" and .comm == "sleep" and .state == "blocked"')" 145000000 3000000000
 }
 
-# check_route [--bpf]
+# check_route --bpf|--no-bpf
 check_route() {
 	program waiter
 	pcap-record --off-cpu "$@" -e cpu-clock -g -o off.pp -- ./waiter >measured
@@ -164,8 +175,8 @@ check_route() {
 
 @test "known waits are attributed through rec-spans" {
 	need_tracepoints contention_begin
-	check_route
-	contains "$(symbolize off.pp | histo 2>&1)" rec-spans
+	check_route --no-bpf
+	contains "$(symbolize lock.pp | histo 2>&1)" rec-spans
 }
 
 @test "known waits are attributed through BPF" {
@@ -194,7 +205,7 @@ check_route() {
 	cp "$BUILD/bin/pcap-record" "$place"
 	chmod 755 "$place"
 	as_user=(setpriv --reuid 65534 --regid 65534 --clear-groups "$place/pcap-record")
-	"${as_user[@]}" --off-cpu -- sleep 0.3 | rec-spans 2>notes | histo --sort comm --format ndjson >table
+	"${as_user[@]}" --off-cpu -- sleep 0.3 2>notes | rec-spans | histo --sort comm --format ndjson >table
 	run -1 "${as_user[@]}" --off-cpu --bpf -o /dev/null -- true
 	rm -r "$place"
 	contains "$output" rec-spans

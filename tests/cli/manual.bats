@@ -40,6 +40,14 @@ server() {
 	equal "$(jq '[.traceEvents[] | select(.name == "rehash")] | length' calls.json)" 1
 }
 
+@test "recipe: explain a stall" {
+	need_bpf
+	server
+	recipe "Explain a stall" >out
+	grep -E ' lock +update\+0x[0-9a-f]+ +(contend|main)\+' out
+	grep -E ' clock_nanosleep +-$' out
+}
+
 @test "recipe: find a contended lock" {
 	need_root
 	pcap-record --list 'lock:*' | grep -c contention_begin || missing "the kernel has no tracepoint contention_begin"

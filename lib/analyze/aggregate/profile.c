@@ -1,8 +1,8 @@
 #include "analyze/aggregate/profile.h"
 
 #include "analyze/spans/span.h"
-#include "base/parse.h"
 #include "stream/attr.h"
+#include "stream/event.h"
 
 static const struct default_keys {
 	const char *event; /* NULL for any */
@@ -18,6 +18,8 @@ static const struct default_keys {
 	  { "weight", "mem", "sym", "dso", "symbol_daddr", "dso_daddr", "snoop", "tlb",
 	    "locked" } },
 	{ PP_EVENT_OFFCPU, PP_VIEW_SAMPLES, { "comm", "state", "sym" } },
+	{ PP_EVENT_SYSCALL, PP_VIEW_SAMPLES, { "syscall", "errno" } },
+	{ PP_EVENT_UNSAMPLED, PP_VIEW_SAMPLES, { "comm" } },
 	{ "lock-wait", PP_VIEW_SAMPLES, { "lock_type", "caller" } },
 	{ "futex-wait", PP_VIEW_SAMPLES, { "caller" } },
 	{ "kwork-runtime", PP_VIEW_SAMPLES, { "kwork_class", "kwork_name", "cpu" } },
@@ -167,10 +169,9 @@ static struct pp_section *memory_section(struct pp_profile *profile, const char 
 /* Of two clocks, only the first counts: both tell the same time. */
 static bool is_wall_time(struct pp_profile *profile, const char *name)
 {
-	if (!profile->on_cpu_event &&
-	    (pp_starts_with(name, "cpu-clock") || pp_starts_with(name, "task-clock")))
+	if (!profile->on_cpu_event && pp_event_is_cpu_clock(name))
 		profile->on_cpu_event = pp_strdup(name);
-	return !strcmp(name, PP_EVENT_OFFCPU) ||
+	return !strcmp(name, PP_EVENT_OFFCPU) || !strcmp(name, PP_EVENT_UNSAMPLED) ||
 	       (profile->on_cpu_event && !strcmp(name, profile->on_cpu_event));
 }
 
@@ -267,10 +268,14 @@ void pp_profile_put(struct pp_profile *profile, const struct pp_item *item)
 {
 	if (pp_item_has_rows(item, PP_TABLE_RECORDS))
 		add_records(profile, item->batch);
+	if (item->type == PP_ITEM_HEADER)
+		profile->any_off_cpu |= *pp_meta_get(item->meta, PP_META_OFF_CPU) != 0;
 	if (!pp_item_ends_ids(item))
 		return;
 	for (size_t i = 0; i < profile->sections.count; i++)
 		pp_histogram_release_ids(profile->sections.items[i]->histogram);
+	for (pp_id id = 1; id < pp_defs_end(profile->defs, PP_EVENT); id++)
+		profile->any_clock |= pp_event_is_cpu_clock(pp_event_name(profile->defs, id));
 	profile->by_event.count = 0;
 }
 

@@ -32,7 +32,7 @@ struct pp_profile {
 	struct pp_values values;
 	PP_VEC(struct pp_section *) sections; /* by name */
 	uint64_t left_out;                    /* records that the view has no use for */
-	bool any_branches, any_off_cpu;
+	bool any_branches, any_off_cpu, any_clock;
 	bool any_unpaired; /* events that rec-spans would have paired */
 
 	const struct pp_defs *defs;

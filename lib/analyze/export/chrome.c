@@ -111,7 +111,7 @@ static void add_arguments(struct chrome *chrome, const struct pp_batch *batch, s
 		const struct pp_column *column = batch->columns.items[i];
 
 		if ((column->col != PP_COL_UNLISTED && column->col != PP_COL_CPU) ||
-		    !pp_has(column, row))
+		    !pp_has(column, row) || pp_field_named(column->spec.name).of_process)
 			continue;
 
 		const struct pp_field field = { column->spec.name, column->spec.name };

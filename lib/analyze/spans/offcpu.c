@@ -13,27 +13,60 @@ static struct pp_span_key key_of(uint64_t tid)
 	return pp_span_key(PP_FAMILY_OFFCPU, (uint32_t)tid, 0);
 }
 
-static void switch_in(struct pp_pairer *pairer, uint64_t tid, uint64_t time)
+static void emit(struct pp_pairer *pairer, const struct pp_open_span *span, bool runnable,
+		 uint64_t start, uint64_t end, bool open)
 {
-	const struct pp_open_span *span = pp_pending_top(&pairer->pending, key_of(tid));
+	if (start == end)
+		return;
+
+	struct pp_batch *batch = pp_pairer_load(pairer, span, false);
+
+	pp_pairer_keep_user_part(pairer);
+	pairer->stackless += !batch->col[PP_COL_IP];
+	pp_span_set_state(batch, pairer->defs, runnable);
+	if (open)
+		pp_span_set(batch, PP_SPAN_OPEN,
+			    pp_add_string(pairer->defs, pp_open_name(PP_OPEN_END)));
+	pp_pairer_emit(pairer, PP_EVENT_OFFCPU, start, end);
+}
+
+static void end_wait(struct pp_pairer *pairer, struct pp_span_key key, uint64_t time, bool open)
+{
+	const struct pp_open_span *span = pp_pending_top(&pairer->pending, key);
 
 	if (!span)
 		return;
 
 	const uint64_t woken = span->woken ? span->woken : time;
-	struct pp_batch *batch = pp_pairer_load(pairer, span, false);
 
-	pp_pairer_keep_user_part(pairer);
-	pairer->stackless += !batch->col[PP_COL_IP];
-	if (woken != span->start) {
-		pp_span_set_state(batch, pairer->defs, false);
-		pp_pairer_emit(pairer, PP_EVENT_OFFCPU, span->start, woken);
-	}
-	if (woken != time) {
-		pp_span_set_state(batch, pairer->defs, true);
-		pp_pairer_emit(pairer, PP_EVENT_OFFCPU, woken, time);
-	}
+	emit(pairer, span, false, span->start, woken, open && !span->woken);
+	emit(pairer, span, true, woken, time, open);
+	pp_pending_pop(&pairer->pending, key);
+	pairer->sees_arrivals = true;
+}
+
+static void switch_in(struct pp_pairer *pairer, uint64_t tid, uint64_t time)
+{
+	end_wait(pairer, key_of(tid), time, false);
+}
+
+/* Its return to a CPU was not seen. */
+static void drop_wait(struct pp_pairer *pairer, uint64_t tid)
+{
+	pairer->unmatched_begins += pp_pending_top(&pairer->pending, key_of(tid)) != NULL;
 	pp_pending_pop(&pairer->pending, key_of(tid));
+}
+
+/* Where no thread was ever seen to return, one that has left may well be running. */
+void pp_offcpu_finish(struct pp_pairer *pairer)
+{
+	for (size_t i = 0; pairer->sees_arrivals && i < pairer->pending.tops.entries.count; i++) {
+		const struct pp_map_entry entry = pairer->pending.tops.entries.items[i];
+
+		if (entry.key >> 32 == PP_FAMILY_OFFCPU)
+			end_wait(pairer, (struct pp_span_key){ entry.key, entry.subkey },
+				 pairer->end, true);
+	}
 }
 
 static void on_switch(struct pp_pairer *pairer, const struct pp_occurrence *at, int unused)
@@ -43,7 +76,9 @@ static void on_switch(struct pp_pairer *pairer, const struct pp_occurrence *at, 
 
 	(void)unused;
 	switch_in(pairer, pp_occurrence_field(at, "trace.next_pid"), at->time);
-	if (leaving && !(state & STATES_OF_DEATH))
+	if (state & STATES_OF_DEATH)
+		drop_wait(pairer, leaving);
+	else if (leaving)
 		pp_pairer_begin(pairer, key_of(leaving), at)->woken =
 			state & STATES_OF_SLEEP ? 0 : at->time;
 }
@@ -65,6 +100,8 @@ void pp_offcpu_apply_switch(struct pp_pairer *pairer, const struct pp_change *ch
 
 	if (change->type == PP_CHANGE_SWITCH_IN) {
 		switch_in(pairer, (uint32_t)tid, change->time);
+	} else if (change->type == PP_CHANGE_EXIT) {
+		drop_wait(pairer, (uint32_t)tid);
 	} else if (tid > 0 && !pairer->has_scheduler_events) {
 		pp_batch_clear(row);
 		pp_batch_add_row(row);

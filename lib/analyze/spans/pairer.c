@@ -4,6 +4,7 @@ static const struct pp_span_rule no_rule,
 	custom_rules[] = { { "", pp_custom_apply, false }, { "", pp_custom_apply, true } };
 
 struct pp_pairer *pp_pairer_create(struct pp_defs *defs, const struct pp_pairing *pairing,
+				   const struct pp_meta *meta,
 				   void (*send)(void *context, struct pp_batch *batch),
 				   void *context)
 {
@@ -11,6 +12,9 @@ struct pp_pairer *pp_pairer_create(struct pp_defs *defs, const struct pp_pairing
 
 	*pairer = (struct pp_pairer){ defs, *pairing, send, context,
 				      .history = pp_history_create(defs, true) };
+	pairer->has_off_cpu = *pp_meta_get(meta, PP_META_OFF_CPU);
+	pairer->was_meant = !pairing->begin && (*pp_meta_get(meta, PP_META_NEEDS) ||
+						*pp_meta_get(meta, PP_META_SPANS));
 	pp_batch_init(&pairer->span, PP_TABLE_RECORDS);
 	pp_batch_init(&pairer->out, PP_TABLE_RECORDS);
 	return pairer;
@@ -38,7 +42,7 @@ static const struct pp_span_rule *find_rule(const struct pp_pairer *pairer, cons
 		return !strcmp(event, pairer->pairing.begin) ? &custom_rules[0]
 		       : !strcmp(event, pairer->pairing.end) ? &custom_rules[1]
 							     : &no_rule;
-	for (size_t i = 0; i < PP_COUNT(tables); i++)
+	for (size_t i = pairer->has_off_cpu; i < PP_COUNT(tables); i++)
 		for (const struct pp_span_rule *rule = tables[i]; rule->event; rule++)
 			if (!strcmp(rule->event, event))
 				return rule;
@@ -72,11 +76,14 @@ void pp_pairer_add_history(struct pp_pairer *pairer, const struct pp_batch *batc
 	catch_up(pairer, UINT64_MAX);
 	for (size_t row = 0; row < batch->rows && !pairer->pairing.begin; row++) {
 		const struct pp_change change = pp_change_at(batch, pairer->defs, row);
+		const bool is_switch = change.type == PP_CHANGE_SWITCH_IN ||
+				       change.type == PP_CHANGE_SWITCH_OUT ||
+				       change.type == PP_CHANGE_PREEMPT;
 
-		if (change.type == PP_CHANGE_SWITCH_IN || change.type == PP_CHANGE_SWITCH_OUT ||
-		    change.type == PP_CHANGE_PREEMPT)
+		pairer->end = PP_MAX(pairer->end, change.time);
+		if ((is_switch || change.type == PP_CHANGE_EXIT) && !pairer->has_off_cpu)
 			PP_VEC_PUSH(&pairer->switches, change);
-		else
+		if (!is_switch)
 			pp_history_apply(pairer->history, &change);
 	}
 }
@@ -104,6 +111,7 @@ int pp_pairer_add_records(struct pp_pairer *pairer, const struct pp_batch *batch
 			pp_error_set(&pairer->mistake,
 				     "the records have no time, so they cannot be paired");
 		} else {
+			pairer->end = PP_MAX(pairer->end, at.time);
 			catch_up(pairer, at.time);
 			rule->apply(pairer, &at, rule->variant);
 		}
@@ -121,6 +129,7 @@ uint64_t pp_pairer_flush(struct pp_pairer *pairer, uint64_t time)
 {
 	const uint64_t earliest = pp_pending_earliest(&pairer->pending);
 
+	pairer->end = PP_MAX(pairer->end, time);
 	catch_up(pairer, UINT64_MAX);
 	pairer->send(pairer->context, &pairer->out);
 	if (pp_history_has_grown(pairer->history))
@@ -152,6 +161,9 @@ struct pp_id_holder pp_pairer_holder(struct pp_pairer *pairer)
 
 void pp_pairer_finish(struct pp_pairer *pairer, struct pp_notes *notes)
 {
+	pp_offcpu_finish(pairer);
+	pairer->send(pairer->context, &pairer->out);
+
 	const uint64_t begins = pairer->unmatched_begins + pairer->pending.count;
 
 	pp_span_note_unmatched(notes, begins, pairer->unmatched_ends);
@@ -160,10 +172,8 @@ void pp_pairer_finish(struct pp_pairer *pairer, struct pp_notes *notes)
 			notes, PP_LEVEL_LOSS, "dropped-spans", pairer->pending.dropped,
 			"spans were dropped, as too many were open at once; is the key right?");
 	if (pairer->stackless && !pairer->has_scheduler_events)
-		pp_notes_addf(
-			notes, PP_LEVEL_WARNING, "offcpu-without-stacks", 0,
-			"off-CPU time comes from context switches alone: it has no stacks, and \"blocked\" includes the wait for a CPU after waking; record as root for both");
-	if (!pairer->spans && !begins && !pairer->unmatched_ends)
+		pp_span_note_stackless(notes);
+	if (!pairer->spans && !begins && !pairer->unmatched_ends && !pairer->was_meant)
 		pp_notes_addf(
 			notes, PP_LEVEL_WARNING, "no-spans", 0, "there was nothing to pair: %s",
 			pairer->pairing.begin

@@ -14,8 +14,9 @@ struct pp_pairing {
 
 struct pp_pairer;
 
-/* `send` writes a batch and clears it. */
+/* `meta` is the input's header. `send` writes a batch and clears it. */
 struct pp_pairer *pp_pairer_create(struct pp_defs *defs, const struct pp_pairing *pairing,
+				   const struct pp_meta *meta,
 				   void (*send)(void *context, struct pp_batch *batch),
 				   void *context);
 void pp_pairer_destroy(struct pp_pairer *pairer);
@@ -30,5 +31,5 @@ void pp_pairer_add_history(struct pp_pairer *pairer, const struct pp_batch *batc
  * `time`. */
 uint64_t pp_pairer_flush(struct pp_pairer *pairer, uint64_t time);
 
-/* At the end: says what was not matched. */
+/* At the end: ends the time off the CPU that is still open, and says what was not matched. */
 void pp_pairer_finish(struct pp_pairer *pairer, struct pp_notes *notes);

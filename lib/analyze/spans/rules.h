@@ -43,6 +43,10 @@ struct pp_pairer {
 	PP_VEC(struct pp_change) switches; /* not yet reached by the records */
 	size_t switches_done;
 	bool has_scheduler_events;
+	bool has_off_cpu; /* the recorder has paired that already */
+	bool was_meant;   /* the input was recorded for spans, though there may be none */
+	bool sees_arrivals;
+	uint64_t end; /* of the input so far */
 	pp_id mappings_seen;
 	uint64_t latest; /* the end of any span */
 
@@ -54,6 +58,7 @@ struct pp_pairer {
 extern const struct pp_span_rule pp_offcpu_rules[], pp_lock_rules[], pp_kwork_rules[];
 
 void pp_offcpu_apply_switch(struct pp_pairer *pairer, const struct pp_change *change);
+void pp_offcpu_finish(struct pp_pairer *pairer);
 void pp_custom_apply(struct pp_pairer *pairer, const struct pp_occurrence *at, int is_end);
 
 static inline struct pp_span_key pp_span_key(unsigned int family, uint32_t who, uint64_t what)

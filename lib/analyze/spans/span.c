@@ -1,5 +1,7 @@
 #include "analyze/spans/span.h"
 
+#include "base/parse.h"
+
 #include <inttypes.h>
 #include <linux/futex.h>
 
@@ -16,26 +18,123 @@ enum lock_flag {
 	MUTEX = 32
 };
 
-static const struct pp_column_spec state_spec = { "state", PP_TYPE_ID, PP_STRING };
+const struct pp_column_spec pp_span_specs[PP_SPAN_COLUMNS] = {
+	[PP_SPAN_STATE] = { "state", PP_TYPE_ID, PP_STRING },
+	[PP_SPAN_WAIT_KIND] = { "wait_kind", PP_TYPE_ID, PP_STRING },
+	[PP_SPAN_OPEN] = { "open", PP_TYPE_ID, PP_STRING },
+	[PP_SPAN_IDLE] = { "idle", PP_TYPE_UINT },
+	[PP_SPAN_KERNEL_STACK] = { "kernel_stack", PP_TYPE_ID, PP_STACK },
+	[PP_SPAN_WAKER_STACK] = { "waker_stack", PP_TYPE_ID, PP_STACK },
+	[PP_SPAN_WAKER_COMM] = { "waker_comm", PP_TYPE_ID, PP_STRING },
+	[PP_SPAN_WAKER_PID] = { "waker_pid", PP_TYPE_INT },
+	[PP_SPAN_WAKER_TID] = { "waker_tid", PP_TYPE_INT },
+	[PP_SPAN_SYSCALL] = { "syscall", PP_TYPE_ID, PP_STRING },
+	[PP_SPAN_ARGUMENTS] = { "arguments", PP_TYPE_HEX, .list = true },
+	[PP_SPAN_FD] = { "fd", PP_TYPE_INT },
+	[PP_SPAN_FILE] = { "file", PP_TYPE_ID, PP_STRING },
+	[PP_SPAN_RESULT] = { "result", PP_TYPE_INT },
+	[PP_SPAN_ERRNO] = { "errno", PP_TYPE_ID, PP_STRING },
+};
+
 static const struct pp_column_spec lock_type_spec = { "lock_type", PP_TYPE_ID, PP_STRING };
 static const struct pp_column_spec class_spec = { "kwork_class", PP_TYPE_ID, PP_STRING };
 static const struct pp_column_spec work_spec = { "kwork", PP_TYPE_ID, PP_LOCATION };
 
-static void set(struct pp_batch *batch, const struct pp_column_spec *spec, pp_id id)
+const struct pp_column *pp_span_column(const struct pp_batch *batch, enum pp_span_column which)
+{
+	const struct pp_column_spec *spec = &pp_span_specs[which];
+	const struct pp_column *column = pp_batch_find(batch, spec->name);
+
+	return column && column->spec.kind == spec->kind && column->spec.list == spec->list &&
+			       column->spec.type != PP_TYPE_BYTES
+		       ? column
+		       : NULL;
+}
+
+const char *pp_state_name(bool runnable)
+{
+	return runnable ? "runnable" : "blocked";
+}
+
+const char *pp_wait_kind_name(enum pp_wait_kind kind)
+{
+	static const char *const names[PP_WAIT_KINDS] = {
+		[PP_WAIT_OTHER] = "other",
+		[PP_WAIT_DISK] = "disk",
+		[PP_WAIT_NETWORK] = "network",
+		[PP_WAIT_PIPE] = "pipe",
+		[PP_WAIT_TERMINAL] = "terminal",
+		[PP_WAIT_POLL] = "poll",
+		[PP_WAIT_LOCK] = "lock",
+		[PP_WAIT_SLEEP] = "sleep",
+		[PP_WAIT_CHILD] = "child",
+		[PP_WAIT_SIGNAL] = "signal",
+		[PP_WAIT_PAGE_FAULT] = "page-fault",
+		[PP_WAIT_STOPPED] = "stopped",
+		[PP_WAIT_RUN_QUEUE] = "run-queue",
+		[PP_WAIT_THROTTLED] = "cgroup-throttling",
+	};
+
+	return names[kind];
+}
+
+const char *pp_open_name(enum pp_open open)
+{
+	return open == PP_OPEN_BOTH ? "both" : open == PP_OPEN_START ? "start" : "end";
+}
+
+pp_id pp_span_define_event(struct pp_defs *defs, const char *name)
+{
+	return pp_add_event(defs,
+			    (struct pp_event){ pp_add_string(defs, name),
+					       .flags = PP_EVENT_EXACT | PP_EVENT_NANOSECONDS });
+}
+
+pp_id pp_span_label(struct pp_defs *defs, const char *name)
+{
+	const pp_id symbol =
+		pp_add_symbol(defs, (struct pp_symbol){ .name = pp_add_string(defs, name) });
+
+	return pp_add_location(
+		defs,
+		(struct pp_location){ .frame = pp_add_frame(defs, (struct pp_frame){ symbol }) });
+}
+
+pp_id pp_stack_join(struct pp_defs *defs, pp_id outer, pp_id inner)
+{
+	PP_VEC(pp_id) locations = { 0 };
+
+	for (; inner; inner = pp_stack(defs, inner).caller)
+		PP_VEC_PUSH(&locations, pp_stack(defs, inner).location);
+	while (locations.count)
+		outer = pp_add_stack(
+			defs, (struct pp_stack){ outer, locations.items[--locations.count] });
+	PP_VEC_FREE(&locations);
+	return outer;
+}
+
+bool pp_event_is_cpu_clock(const char *name)
+{
+	return pp_starts_with(name, "cpu-clock") || pp_starts_with(name, "task-clock");
+}
+
+static void set(struct pp_batch *batch, const struct pp_column_spec *spec, uint64_t value)
 {
 	struct pp_column *column = pp_batch_column(batch, spec);
 
 	if (column)
-		pp_set(column, batch->rows - 1, id);
+		pp_set(column, batch->rows - 1, value);
+}
+
+void pp_span_set(struct pp_batch *batch, enum pp_span_column which, uint64_t value)
+{
+	set(batch, &pp_span_specs[which], value);
 }
 
 void pp_span_set_times(struct pp_batch *batch, struct pp_defs *defs, const char *event,
 		       uint64_t start, uint64_t duration)
 {
-	const struct pp_event def = { pp_add_string(defs, event),
-				      .flags = PP_EVENT_EXACT | PP_EVENT_NANOSECONDS };
-
-	pp_batch_set(batch, PP_COL_EVENT, pp_add_event(defs, def));
+	pp_batch_set(batch, PP_COL_EVENT, pp_span_define_event(defs, event));
 	pp_batch_set(batch, PP_COL_TIME, start);
 	pp_batch_set(batch, PP_COL_DURATION, duration);
 	pp_batch_set(batch, PP_COL_PERIOD, duration);
@@ -43,7 +142,7 @@ void pp_span_set_times(struct pp_batch *batch, struct pp_defs *defs, const char 
 
 void pp_span_set_state(struct pp_batch *batch, struct pp_defs *defs, bool runnable)
 {
-	set(batch, &state_spec, pp_add_string(defs, runnable ? "runnable" : "blocked"));
+	pp_span_set(batch, PP_SPAN_STATE, pp_add_string(defs, pp_state_name(runnable)));
 }
 
 void pp_span_set_lock(struct pp_batch *batch, struct pp_defs *defs, uint64_t flags, pp_id address)
@@ -109,14 +208,9 @@ void pp_span_set_interrupt(struct pp_batch *batch, struct pp_defs *defs, enum pp
 			? pp_format("%s:%" PRIu64, name, number)
 			: pp_format("(s)%s:%" PRIu64,
 				    number < PP_COUNT(softirqs) ? softirqs[number] : "?", number);
-	const pp_id symbol =
-		pp_add_symbol(defs, (struct pp_symbol){ .name = pp_add_string(defs, label) });
 
 	set(batch, &class_spec, pp_add_string(defs, class == PP_KWORK_IRQ ? "irq" : "softirq"));
-	set(batch, &work_spec,
-	    pp_add_location(defs,
-			    (struct pp_location){
-				    .frame = pp_add_frame(defs, (struct pp_frame){ symbol }) }));
+	set(batch, &work_spec, pp_span_label(defs, label));
 	free(label);
 }
 
@@ -134,4 +228,11 @@ void pp_span_note_unmatched(struct pp_notes *notes, uint64_t begins, uint64_t en
 	if (ends)
 		pp_notes_addf(notes, PP_LEVEL_INFO, "unmatched-ends", ends,
 			      "spans ended and were not seen to begin, and are left out");
+}
+
+void pp_span_note_stackless(struct pp_notes *notes)
+{
+	pp_notes_addf(
+		notes, PP_LEVEL_WARNING, "offcpu-without-stacks", 0,
+		"off-CPU time comes from context switches alone: it has no stacks, and \"blocked\" includes the wait for a CPU after waking; record as root for both");
 }

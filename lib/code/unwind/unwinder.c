@@ -4,7 +4,6 @@
 #include "base/map.h"
 #include "code/unwind/step.h"
 #include "stream/attr.h"
-#include "stream/history/history.h"
 
 #include <sys/mman.h>
 
@@ -118,6 +117,11 @@ static bool has_lbr_stacks(struct pp_attr attr)
 {
 	return attr.sample_type & PERF_SAMPLE_BRANCH_STACK &&
 	       attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+}
+
+struct pp_history *pp_unwinder_history(const struct pp_unwinder *unwinder)
+{
+	return unwinder->history;
 }
 
 bool pp_unwinder_needs_rows(const struct pp_unwinder *unwinder)

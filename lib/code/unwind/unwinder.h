@@ -2,6 +2,7 @@
 #pragma once
 
 #include "code/elf/binaries.h"
+#include "stream/history/history.h"
 #include "stream/reset.h"
 
 struct pp_unwinder;
@@ -16,6 +17,9 @@ struct pp_id_holder pp_unwinder_holder(struct pp_unwinder *unwinder);
  * Stacks that end early are counted in `notes`.
  */
 void pp_unwinder_feed(struct pp_unwinder *unwinder, struct pp_item *item, struct pp_notes *notes);
+
+/* The mappings that it unwinds by. They are replaced at each header. */
+struct pp_history *pp_unwinder_history(const struct pp_unwinder *unwinder);
 
 /* Whether any event defined so far has stacks to be unwound. */
 bool pp_unwinder_needs_rows(const struct pp_unwinder *unwinder);

@@ -173,6 +173,9 @@ static enum outcome decode_frame(struct binary_decoder *decoder, struct pp_frame
 	case PP_FRAME_END:
 		decode_end(in, item);
 		return GIVEN;
+	case PP_FRAME_MORE_STACKS:
+		item->type = PP_ITEM_OPAQUE; /* the rows that it announces may pass unparsed */
+		return GIVEN;
 	default:
 		if (head.flags & PP_FRAME_REQUIRED)
 			return give_up(

@@ -22,6 +22,19 @@ static void encode_new_defs(struct pp_binary_encoder *encoder, struct pp_buf *ou
 	}
 }
 
+/* Release 0.1.0 may skip the definitions of stacks, and would take such a column for damage. */
+static void announce_more_stacks(struct pp_binary_encoder *encoder, struct pp_buf *out,
+				 const struct pp_batch *batch)
+{
+	for (size_t i = 0; !encoder->more_stacks && i < batch->column_count; i++) {
+		const struct pp_column *column = batch->columns.items[i];
+
+		encoder->more_stacks = column->spec.kind == PP_STACK && column->col != PP_COL_STACK;
+		if (encoder->more_stacks)
+			pp_frame_end(out, pp_frame_begin(out), PP_FRAME_MORE_STACKS);
+	}
+}
+
 static void add_text(struct pp_buf *out, const char *text)
 {
 	pp_buf_add(out, text, strlen(text) + 1);
@@ -65,11 +78,16 @@ void pp_binary_encode(struct pp_binary_encoder *encoder, struct pp_buf *out,
 	if (item->type == PP_ITEM_ROWS || item->type == PP_ITEM_OPAQUE)
 		encode_new_defs(encoder, out, defs);
 	if (item->type == PP_ITEM_OPAQUE) {
+		encoder->more_stacks |= pp_frame_type(item->frame.data) == PP_FRAME_MORE_STACKS;
 		pp_buf_bytes(out, item->frame);
 		return;
 	}
-	if (item->type == PP_ITEM_HEADER)
+	if (item->type == PP_ITEM_ROWS)
+		announce_more_stacks(encoder, out, item->batch);
+	if (item->type == PP_ITEM_HEADER) {
 		pp_buf_add(out, PP_MAGIC, PP_MAGIC_SIZE);
+		encoder->more_stacks = false;
+	}
 	if (item->type == PP_ITEM_HEADER || item->type == PP_ITEM_RESET)
 		memset(encoder->sent, 0, sizeof(encoder->sent));
 

@@ -7,6 +7,7 @@
 /* All zero to begin with. */
 struct pp_binary_encoder {
 	pp_id sent[PP_KIND_END]; /* the highest id of each kind that has been written */
+	bool more_stacks;        /* have been announced */
 	struct pp_rows_scratch scratch;
 };
 

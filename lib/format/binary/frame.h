@@ -21,6 +21,7 @@ enum pp_wire_frame_type {
 	PP_FRAME_WATERMARK = 5,
 	PP_FRAME_RESET = 6,
 	PP_FRAME_END = 7,
+	PP_FRAME_MORE_STACKS = 8, /* from here on, every type is required */
 };
 
 struct pp_frame_head {
@@ -32,6 +33,8 @@ struct pp_frame_head {
 /* Starts a frame at the end of `out`. Append the payload, and give the result to pp_frame_end(). */
 size_t pp_frame_begin(struct pp_buf *out);
 void pp_frame_end(struct pp_buf *out, size_t begin, enum pp_wire_frame_type type);
+
+uint16_t pp_frame_type(const uint8_t *head);
 
 /* Parses PP_FRAME_HEAD_SIZE bytes. False if their own checksum fails. */
 PP_CHECKED bool pp_frame_parse_head(const uint8_t *bytes, struct pp_frame_head *head);

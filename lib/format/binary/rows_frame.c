@@ -345,7 +345,9 @@ int pp_rows_frame_decode(struct pp_cursor *in, struct pp_batch *batch,
 			return pp_fail(error, "column %s has the wrong type", wire.spec.name);
 		if (pp_batch_find(batch, wire.spec.name))
 			return pp_fail(error, "a batch has column %s twice", wire.spec.name);
+		/* A reader that wants no stacks may have skipped their definitions. */
 		if (!(unwanted & PP_COL_BIT(col)) &&
+		    !(wire.spec.kind == PP_STACK && unwanted & PP_COL_BIT(PP_COL_STACK)) &&
 		    decode_column(&wire, batch, numbering, error) < 0)
 			return -1;
 	}

@@ -129,11 +129,11 @@ static void plan_default(struct pp_text_encoder *encoder, const struct pp_batch 
 					.after = "" });
 	for (size_t i = 0; i < batch->column_count; i++) {
 		const struct pp_column *column = batch->columns.items[i];
+		const struct pp_field field = pp_field_of_column(column->spec.name);
 
-		if (!(unlabelled & PP_COL_BIT(column->col)))
+		if (!(unlabelled & PP_COL_BIT(column->col)) && !field.of_process)
 			add_cell(encoder, batch,
-				 (struct pp_text_cell){ pp_field_of_column(column->spec.name),
-							.optional = true, .labelled = true,
+				 (struct pp_text_cell){ field, .optional = true, .labelled = true,
 							.before = "", .after = "" });
 	}
 }

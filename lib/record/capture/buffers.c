@@ -148,7 +148,8 @@ int pp_buffers_read(struct pp_buffers *buffers, struct pp_replay *replay, bool r
 		struct pp_bytes record;
 
 		for (pp_ring_begin(&buffer->ring); pp_ring_next(&buffer->ring, &record);)
-			if (pp_replay_push(replay, record, error) < 0)
+			if (!(buffers->divert && buffers->divert(buffers->context, record)) &&
+			    pp_replay_push(replay, record, error) < 0)
 				return -1;
 		pp_ring_end(&buffer->ring);
 		if (!buffer->traced || buffers->sizes.overwrite)

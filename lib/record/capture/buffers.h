@@ -22,6 +22,10 @@ struct pp_buffer_sizes {
 struct pp_buffers {
 	PP_VEC(struct pp_buffer) list;
 	struct pp_buffer_sizes sizes;
+
+	/* Optional: sees each record first, and returns true to keep it from the replay. */
+	bool (*divert)(void *context, struct pp_bytes record);
+	void *context;
 };
 
 void pp_buffers_free(struct pp_buffers *buffers);

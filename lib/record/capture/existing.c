@@ -11,8 +11,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The text of a thread's file in /proc, which the caller frees; or NULL and errno. */
-static char *read_proc(int tid, const char *name)
+/* The inode that the kernel gives its first PID namespace. */
+#define FIRST_PID_NAMESPACE 0xeffffffcu
+
+char *pp_read_proc(int tid, const char *name)
 {
 	char path[64];
 	struct pp_buf text = { 0 };
@@ -27,7 +29,7 @@ static char *read_proc(int tid, const char *name)
 
 int pp_process_of(int tid)
 {
-	char *status = read_proc(tid, "status");
+	char *status = pp_read_proc(tid, "status");
 	const char *line = status ? strstr(status, "\nTgid:") : NULL;
 	int pid = line ? (int)strtol(line + strlen("\nTgid:"), NULL, 10) : -1;
 
@@ -37,10 +39,58 @@ int pp_process_of(int tid)
 	return pid;
 }
 
+/* The name before it may hold anything. */
+int pp_parent_of(int pid)
+{
+	char *stat = pp_read_proc(pid, "stat");
+	const char *end = stat ? strrchr(stat, ')') : NULL;
+	const int parent = end && strlen(end) > strlen(") S ")
+				   ? (int)strtol(end + strlen(") S "), NULL, 10)
+				   : -1;
+
+	free(stat);
+	return parent;
+}
+
+void pp_descendants_of(struct pp_numbers *found, const struct pp_numbers *pids)
+{
+	struct pp_numbers all = { 0 };
+	const int self = getpid();
+
+	pp_numbers_in_directory(&all, "/proc");
+
+	int *parents = pp_alloc(all.list.count, sizeof(*parents));
+
+	for (size_t i = 0; i < all.list.count; i++)
+		parents[i] = pp_parent_of(all.list.items[i]);
+	for (size_t before = SIZE_MAX; found->list.count != before;) {
+		before = found->list.count;
+		for (size_t i = 0; i < all.list.count; i++) {
+			const int pid = all.list.items[i];
+
+			if ((pp_numbers_has(pids, parents[i]) ||
+			     pp_numbers_has(found, parents[i])) &&
+			    pid != self && !pp_numbers_has(pids, pid) &&
+			    !pp_numbers_has(found, pid) && pp_process_of(pid) >= 0)
+				pp_numbers_add(found, pid);
+		}
+	}
+	free(parents);
+	pp_numbers_free(&all);
+}
+
+bool pp_in_pid_namespace(void)
+{
+	struct stat namespace;
+
+	return stat("/proc/self/ns/pid", &namespace) == 0 &&
+	       namespace.st_ino != FIRST_PID_NAMESPACE;
+}
+
 static int push_thread(const struct pp_announcer *announcer, int pid, int tid)
 {
 	const int32_t body[] = { pid, tid };
-	char *comm = read_proc(tid, "comm");
+	char *comm = pp_read_proc(tid, "comm");
 
 	if (!comm || !*comm) {
 		free(comm);
@@ -102,7 +152,7 @@ static int push_process(const struct pp_announcer *announcer, int pid, bool with
 		if (maps && *maps)
 			continue;
 		free(maps); /* a first thread that has exited shows none */
-		maps = read_proc(threads.list.items[i], "maps");
+		maps = pp_read_proc(threads.list.items[i], "maps");
 		denied = !maps && errno == EACCES;
 	}
 	if (denied)
@@ -133,23 +183,35 @@ int pp_push_processes(const struct pp_announcer *announcer, const struct pp_numb
 	return result;
 }
 
-/* The root of the hierarchy that has the perf_event controller, or -1. */
-static int open_hierarchy(void)
+char *pp_cgroup_mount(const char *controller, bool *unified)
 {
 	FILE *mounts = setmntent("/proc/mounts", "re");
-	int root = -1;
+	char *root = NULL;
 
 	if (!mounts)
-		return -1;
+		return NULL;
 	for (const struct mntent *mount; (mount = getmntent(mounts));) {
-		if ((!strcmp(mount->mnt_type, "cgroup") && hasmntopt(mount, "perf_event")) ||
-		    (!strcmp(mount->mnt_type, "cgroup2") && root < 0)) {
-			if (root >= 0)
-				close(root);
-			root = open(mount->mnt_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		const bool second = !strcmp(mount->mnt_type, "cgroup2");
+
+		if (second ? !root
+			   : !strcmp(mount->mnt_type, "cgroup") && hasmntopt(mount, controller)) {
+			free(root);
+			root = pp_strdup(mount->mnt_dir);
+			*unified = second;
 		}
 	}
 	endmntent(mounts);
+	return root;
+}
+
+/* The root of the hierarchy that has the perf_event controller, or -1. */
+static int open_hierarchy(void)
+{
+	bool unified;
+	char *path = pp_cgroup_mount("perf_event", &unified);
+	const int root = path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+
+	free(path);
 	return root;
 }
 
@@ -171,6 +233,29 @@ int pp_open_cgroup(const char *name, struct pp_error *error)
 	free(relative);
 	close(root);
 	return fd;
+}
+
+void pp_threads_in_cgroup(struct pp_numbers *tids, int cgroup)
+{
+	struct pp_names names = pp_names_in(cgroup, ".", "*");
+
+	for (size_t i = 0; i < names.list.count; i++) {
+		const char *name = names.list.items[i];
+		const bool lists = !strcmp(name, "tasks") || !strcmp(name, "cgroup.threads");
+		const int fd =
+			openat(cgroup, name, O_RDONLY | O_CLOEXEC | (lists ? 0 : O_DIRECTORY));
+		FILE *file = fd >= 0 && lists ? fdopen(fd, "r") : NULL;
+
+		if (file) {
+			for (char line[32]; fgets(line, sizeof(line), file);)
+				pp_numbers_add(tids, (int)strtol(line, NULL, 10));
+			fclose(file);
+		} else if (fd >= 0) {
+			pp_threads_in_cgroup(tids, fd);
+			close(fd);
+		}
+	}
+	pp_names_free(&names);
 }
 
 /* `path` begins with a dot. A cgroup's id is the inode of its directory. */

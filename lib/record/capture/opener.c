@@ -207,7 +207,8 @@ static int survey(struct opener *opener)
 	for (size_t i = 0; i < opener->requests->list.count; i++) {
 		const enum pp_scope scope = opener->requests->list.items[i]->scope;
 
-		opener->session->tracks_all |= scope == PP_SCOPE_SYSTEM;
+		opener->session->tracks_all |=
+			scope == PP_SCOPE_SYSTEM && !opener->requests->list.items[i]->diverted;
 		opener->session->task_filter.by_tree |=
 			scope == PP_SCOPE_SCREENED && pp_target_has_tasks(target);
 	}

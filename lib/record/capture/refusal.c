@@ -16,7 +16,8 @@ int pp_request_open(struct pp_request *request, struct pp_event_place place)
 {
 	request->attr.size =
 		*pp_request_config(request, 3) ? sizeof(request->attr_words) : PERF_ATTR_SIZE_VER7;
-	request->attr.exclude_callchain_kernel = request->attr.exclude_kernel;
+	request->attr.exclude_callchain_kernel =
+		request->attr.exclude_kernel || request->no_kernel_frames;
 	return (int)syscall(SYS_perf_event_open, &request->attr, place.pid, place.cpu,
 			    place.group_fd,
 			    PERF_FLAG_FD_CLOEXEC | (place.cgroup ? PERF_FLAG_PID_CGROUP : 0));

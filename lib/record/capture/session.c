@@ -11,6 +11,7 @@
 enum {
 	SAMPLED_BUFFER = 512 << 10, /* what an ordinary user may lock for each CPU */
 	BURSTY_BUFFER = 16 << 20,
+	DUMPING_BUFFER = 64 << 20, /* for a copy of the stack at each context switch */
 	TRACE_BUFFER = 16 << 20,
 	SNAPSHOT_BUFFER = 4 << 20,
 	ALL_BUFFERS = 256 << 20,
@@ -78,18 +79,21 @@ static int map_buffers(struct pp_session *session, struct pp_error *error)
 {
 	const struct pp_buffer_sizes asked = session->config.sizes;
 	struct pp_buffer_sizes sizes = asked;
-	bool bursty = session->tracks_all, traced = false;
+	bool bursty = session->tracks_all, traced = false, dumps = false;
 
 	for (size_t i = 0; i < session->config.requests->list.count; i++) {
 		const struct pp_request *request = request_at(session, i);
 
 		traced |= request->trace != NULL;
+		dumps |= request->diverted && request->attr.sample_stack_user;
 		bursty |= !request->hidden && !request->trace &&
 			  (!request->attr.freq || request->attr.sample_stack_user ||
 			   request->attr.sample_freq > 10000);
 	}
 	if (!sizes.data)
-		sizes.data = share_of_memory(session, bursty ? BURSTY_BUFFER : SAMPLED_BUFFER);
+		sizes.data = share_of_memory(session, dumps    ? DUMPING_BUFFER
+						      : bursty ? BURSTY_BUFFER
+							       : SAMPLED_BUFFER);
 	if (!sizes.aux)
 		sizes.aux =
 			share_of_memory(session, sizes.overwrite ? SNAPSHOT_BUFFER : TRACE_BUFFER);

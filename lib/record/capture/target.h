@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/events/numbers.h"
+#include "stream/notes.h"
 
 struct pp_target {
 	int workload;                 /* a process that is about to exec, or 0 */
@@ -21,3 +22,12 @@ static inline bool pp_target_inherits(const struct pp_target *target)
 {
 	return !target->no_inherit && !target->per_thread && !target->tids.list.count;
 }
+
+/* Adds the present descendants of its processes. */
+void pp_target_add_descendants(struct pp_target *target);
+
+/* Says so if its processes have descendants that are left out. */
+void pp_target_note_descendants(const struct pp_target *target, struct pp_notes *notes);
+
+/* Adds the threads that it has now; for a workload, with those of its descendants. */
+void pp_target_threads(const struct pp_target *target, struct pp_numbers *tids);

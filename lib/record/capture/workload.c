@@ -75,8 +75,8 @@ void pp_workload_signal(const struct pp_workload *workload, int number)
 bool pp_workload_poll(struct pp_workload *workload, bool wait)
 {
 	if (!workload->exited)
-		workload->exited = waitpid(workload->pid, &workload->status, wait ? 0 : WNOHANG) ==
-				   workload->pid;
+		workload->exited = wait4(workload->pid, &workload->status, wait ? 0 : WNOHANG,
+					 &workload->usage) == workload->pid;
 	return workload->exited;
 }
 
@@ -84,4 +84,15 @@ int pp_workload_exit_status(const struct pp_workload *workload)
 {
 	return WIFSIGNALED(workload->status) ? 128 + WTERMSIG(workload->status)
 					     : WEXITSTATUS(workload->status);
+}
+
+void pp_workload_note_failure(const struct pp_workload *workload, const char *name,
+			      struct pp_notes *notes)
+{
+	const bool killed = WIFSIGNALED(workload->status);
+
+	if (workload->exited && workload->status)
+		pp_notes_addf(notes, PP_LEVEL_LOSS, "workload-failed", 0, "%s %s %d", name,
+			      killed ? "was killed by signal" : "exited with status",
+			      killed ? WTERMSIG(workload->status) : WEXITSTATUS(workload->status));
 }

@@ -5,8 +5,10 @@
 #pragma once
 
 #include "base/error.h"
+#include "stream/notes.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 struct pp_workload {
@@ -14,6 +16,7 @@ struct pp_workload {
 	int go, report; /* pipes to it, and from it */
 	bool exited;
 	int status; /* as from waitpid() */
+	struct rusage usage;
 };
 
 struct pp_workload_options {
@@ -40,3 +43,7 @@ bool pp_workload_poll(struct pp_workload *workload, bool wait);
 
 /* Its exit status as a shell would give it. */
 int pp_workload_exit_status(const struct pp_workload *workload);
+
+/* Adds a note if it has ended with anything but success. */
+void pp_workload_note_failure(const struct pp_workload *workload, const char *name,
+			      struct pp_notes *notes);

@@ -50,7 +50,9 @@ struct pp_request {
 	bool is_default;    /* may become cpu-clock */
 	bool levels_chosen; /* by a modifier: the kernel is not to be left out as a compromise */
 	bool hidden;        /* makes no samples */
-	bool continues;     /* its samples count as the previous request's */
+	bool diverted;      /* its records do not go to the replay, and it needs no history */
+	bool no_kernel_frames;
+	bool continues; /* its samples count as the previous request's */
 
 	/* Optional: completes each sample before it becomes a row. */
 	void (*complete)(void *context, struct pp_sample *sample);

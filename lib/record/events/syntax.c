@@ -77,7 +77,8 @@ static int unknown(struct parser *parser, const char *spot, const char *what, co
 	if (suggestion.best)
 		pp_error_set(parser->error, "unknown %s; did you mean %s?", what, suggestion.best);
 	else
-		pp_error_set(parser->error, "unknown %s; --list shows what this machine has", what);
+		pp_error_set(parser->error,
+			     "unknown %s; pcap-record --list shows what this machine has", what);
 	pp_names_free(&known);
 	return point_at(parser, spot);
 }

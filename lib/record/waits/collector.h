@@ -1,6 +1,6 @@
 /*
- * Waits that BPF pairs and sums in the kernel, as the records that rec-spans would give. Nothing
- * is pinned: the programs go when the process does, however it ends.
+ * Waits for locks, and kernel work, that BPF pairs and sums in the kernel, as the records that
+ * rec-spans would give.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 #include "stream/notes.h"
 
 struct pp_wait_choice {
-	bool off_cpu, lock, kwork;
+	bool lock, kwork;
 };
 
 struct pp_wait_collector;

@@ -1,13 +1,11 @@
 /* What the BPF programs and their loader share. Define __u32 and __u64 first. */
 #pragma once
 
-enum pp_wait_kind {
-	PP_WAIT_BLOCKED,
-	PP_WAIT_RUNNABLE,
-	PP_WAIT_LOCK,
-	PP_WAIT_FUTEX,
-	PP_WAIT_RUNTIME,                       /* plus an enum pp_kwork_class */
-	PP_WAIT_LATENCY = PP_WAIT_RUNTIME + 3, /* likewise */
+enum pp_sum_kind {
+	PP_SUM_LOCK,
+	PP_SUM_FUTEX,
+	PP_SUM_RUNTIME,                      /* plus an enum pp_kwork_class */
+	PP_SUM_LATENCY = PP_SUM_RUNTIME + 3, /* likewise */
 };
 
 enum {

@@ -35,6 +35,9 @@ struct pp_field {
 	const char *aliases;    /* separated by spaces, or NULL */
 	const char *stage;      /* the tool that supplies it, if the recorder does not */
 	enum pp_kind kind; /* the ids that `project` expects, if its column is an unlisted one */
+	const char
+		*events; /* if one of these was recorded, so was the field, though no row has it */
+	bool of_process; /* every row of a process repeats it, so it is shown only if it is named */
 };
 
 /* In lib/field_table.c. Each part ends with a field that has no name; the list with NULL. */

@@ -1,6 +1,7 @@
 #include "stream/fields/selection.h"
 
 #include "base/parse.h"
+#include "stream/event.h"
 
 void pp_selection_free(struct pp_selection *selection)
 {
@@ -48,7 +49,9 @@ pp_col_set pp_selection_columns(const struct pp_selection *selection)
 			 PP_COL_BIT(PP_COL_FIRST) | PP_COL_BIT(PP_COL_LENGTH);
 
 	for (size_t i = 0; i < selection->fields.count; i++)
-		set |= PP_COL_BIT(pp_col_named(selection->fields.items[i].field.column));
+		set |= PP_COL_BIT(pp_col_named(selection->fields.items[i].field.column)) |
+		       (selection->fields.items[i].field.kind == PP_STACK ? PP_COL_BIT(PP_COL_STACK)
+									  : 0);
 	return set;
 }
 
@@ -75,6 +78,9 @@ static bool has_field(const struct pp_field *field, const struct pp_defs *defs,
 {
 	if (field->stage && !strcmp(field->stage, "symbolize") && !is_symbolized(defs))
 		return false;
+	for (pp_id id = 1; field->events && id < pp_defs_end(defs, PP_EVENT); id++)
+		if (pp_event_matches(defs, id, field->events, false))
+			return true;
 	return pp_field_column(field, batch) ||
 	       (pp_field_is_of_ip(field) && batch->col[PP_COL_PATH]) ||
 	       !strcmp(field->column, "count") || !strcmp(field->column, "period");
@@ -87,7 +93,8 @@ static bool may_bring_columns(const struct pp_defs *defs, const struct pp_batch 
 		if (pp_event(defs, id).format)
 			return true;
 	for (size_t i = 0; i < batch->column_count; i++)
-		if (batch->columns.items[i]->col == PP_COL_UNLISTED)
+		if (batch->columns.items[i]->col == PP_COL_UNLISTED &&
+		    !pp_field_named(batch->columns.items[i]->spec.name).of_process)
 			return true;
 	return false;
 }

@@ -1,29 +1,13 @@
-/* Pairs and sums waits in the kernel, as analyze/spans does with records. */
-#include <linux/bpf.h>
+/* Pairs and sums waits for locks, and kernel work, in the kernel, as analyze/spans does with
+ * records. */
+#include "record/waits/bpf/common.h"
+
 #include <linux/errno.h>
 #include <linux/futex.h>
 
-#include <bpf/bpf_helpers.h>
-
 #include "record/waits/shared.h"
 
-/* The kernel reserves its tracing helpers for programs that may be used under the GPL. */
-char licence[] SEC("license") = "Dual MIT/GPL";
-
-/* Only the members that are used. The loader finds their offsets in the kernel's BTF. */
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct mm_struct {
-	unsigned long start_code, end_code;
-};
-struct sched_entity {
-	__u64 sum_exec_runtime;
-};
-struct task_struct {
-	struct sched_entity se;
-	unsigned int __state;
-	int pid, tgid;
-	struct mm_struct *mm;
-};
 struct irqaction {
 	const char *name;
 };
@@ -32,34 +16,12 @@ struct work_struct {
 };
 #pragma clang attribute pop
 
-/* Places in struct pt_regs. */
-#ifdef PP_TARGET_aarch64
-enum {
-	REGISTERS = 33,
-	IP = 32,
-	SP = 31,
-	FP = 29,
-	ARGUMENT_0 = 34,
-	ARGUMENT_1 = 1
-};
-#else
-enum {
-	REGISTERS = 21,
-	IP = 16,
-	SP = 19,
-	FP = 4,
-	ARGUMENT_0 = 14,
-	ARGUMENT_1 = 13
-};
-#endif
-
 enum {
 	IRQ,
 	SOFTIRQ,
 	WORKQUEUE
 };
 enum {
-	TASK_DEAD = 0x80,
 	LOCK_PI_V2 = 13,
 	DUMP_STEP = 256,
 	TOP_WORDS = DUMP_STEP / 8
@@ -71,18 +33,9 @@ struct open_key {
 };
 
 struct open_span {
-	__u64 start, woken;
-	__u64 runtime; /* off-CPU: what the thread had used by the start */
+	__u64 start;
 	struct pp_wait_key key;
 };
-
-#define MAP(name, map_type, entries, key_type, value_type)                                         \
-	struct {                                                                                   \
-		__uint(type, BPF_MAP_TYPE_##map_type);                                             \
-		__uint(max_entries, entries);                                                      \
-		__type(key, key_type);                                                             \
-		__type(value, value_type);                                                         \
-	} name SEC(".maps")
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -92,7 +45,6 @@ struct {
 	__type(value, struct pp_wait_control);
 } control SEC(".maps");
 
-MAP(targets, HASH, 32768, __u32, __u32);
 MAP(open_spans, HASH, 65536, struct open_key, struct open_span);
 MAP(sums, HASH, 65536, struct pp_wait_key, struct pp_wait_sum);
 MAP(kernel_stacks, LRU_HASH, 16384, __u64, struct pp_wait_kernel_stack);
@@ -113,12 +65,6 @@ static __always_inline struct pp_wait_control *watching_current(void)
 	__u32 pid = bpf_get_current_pid_tgid() >> 32;
 
 	return state && (state->all_processes || bpf_map_lookup_elem(&targets, &pid)) ? state : 0;
-}
-
-static __always_inline __u64 mix(__u64 hash, __u64 value)
-{
-	hash = (hash ^ value) * 0x9e3779b97f4a7c15;
-	return hash ^ hash >> 32;
 }
 
 static __always_inline __u64 save_kernel_stack(void *context)
@@ -271,67 +217,11 @@ int follow_exit(__u64 *args)
 	return 0;
 }
 
-/* Ends a thread's time off the CPU: now, or if it `ran` since, as long ago as it has run. */
-static __always_inline void arrive(struct pp_wait_control *state, struct task_struct *task,
-				   __u64 now, int ran)
-{
-	struct open_key key = { PP_WAIT_BLOCKED, task->pid };
-	struct open_span *span = bpf_map_lookup_elem(&open_spans, &key);
-
-	if (!span)
-		return;
-
-	const __u64 end = ran ? now - (task->se.sum_exec_runtime - span->runtime) : now;
-	const __u64 woken = span->woken && span->woken < end ? span->woken : end;
-
-	if (woken > span->start)
-		add(state, &span->key, span->start, woken);
-	span->key.kind = PP_WAIT_RUNNABLE;
-	if (end > woken)
-		add(state, &span->key, woken, end);
-	bpf_map_delete_elem(&open_spans, &key);
-}
-
-SEC("tp_btf/sched_switch")
-int offcpu_switch(__u64 *args)
-{
-	struct task_struct *leaving = (void *)args[1];
-	struct open_key key = { PP_WAIT_BLOCKED, leaving->pid };
-	struct pp_wait_control *state = enabled();
-	struct open_span span = { .runtime = leaving->se.sum_exec_runtime };
-
-	if (!state)
-		return 0;
-	describe_current(&span, PP_WAIT_BLOCKED);
-	arrive(state, (void *)args[2], span.start, 0);
-	if (!key.who || !watching_current())
-		return 0;
-	arrive(state, leaving, span.start, 1); /* in case its arrival was not seen */
-	if (leaving->__state & TASK_DEAD)
-		return 0;
-	if ((__u8)args[0] || !leaving->__state)
-		span.woken = span.start;
-	span.key.stack = save_user_stack(0);
-	begin(state, &key, &span);
-	return 0;
-}
-
-SEC("tp_btf/sched_wakeup")
-int offcpu_wakeup(__u64 *args)
-{
-	struct open_key key = { PP_WAIT_BLOCKED, ((struct task_struct *)args[0])->pid };
-	struct open_span *span = bpf_map_lookup_elem(&open_spans, &key);
-
-	if (span && !span->woken)
-		span->woken = bpf_ktime_get_ns();
-	return 0;
-}
-
 static __always_inline struct open_key lock_key(__u64 address)
 {
 	const __u32 tid = bpf_get_current_pid_tgid();
 
-	return (struct open_key){ PP_WAIT_LOCK, tid ? tid : ~bpf_get_smp_processor_id(), address };
+	return (struct open_key){ PP_SUM_LOCK, tid ? tid : ~bpf_get_smp_processor_id(), address };
 }
 
 SEC("tp_btf/contention_begin")
@@ -347,7 +237,7 @@ int lock_begin(__u64 *args)
 	struct open_span span = { .key = {
 					  .detail = args[1], .object = key.what, .stack = stack } };
 
-	describe_current(&span, PP_WAIT_LOCK);
+	describe_current(&span, PP_SUM_LOCK);
 	begin(state, &key, &span);
 	return 0;
 }
@@ -367,7 +257,7 @@ SEC("tp_btf/sys_enter")
 int lock_futex_enter(__u64 *args)
 {
 	struct pp_wait_control *state = enabled();
-	struct open_key key = { PP_WAIT_FUTEX, bpf_get_current_pid_tgid() };
+	struct open_key key = { PP_SUM_FUTEX, bpf_get_current_pid_tgid() };
 	struct open_span span = {};
 	__u64 registers = args[0], operation = 0;
 
@@ -382,7 +272,7 @@ int lock_futex_enter(__u64 *args)
 		return 0;
 	span.key.detail = operation;
 	span.key.stack = save_user_stack(1);
-	describe_current(&span, PP_WAIT_FUTEX);
+	describe_current(&span, PP_SUM_FUTEX);
 	begin(state, &key, &span);
 	return 0;
 }
@@ -391,7 +281,7 @@ SEC("tp_btf/sys_exit")
 int lock_futex_exit(__u64 *args)
 {
 	struct pp_wait_control *state = enabled();
-	struct open_key key = { PP_WAIT_FUTEX, bpf_get_current_pid_tgid() };
+	struct open_key key = { PP_SUM_FUTEX, bpf_get_current_pid_tgid() };
 
 	if (state && (long)args[1] == -EAGAIN && bpf_map_lookup_elem(&open_spans, &key))
 		bpf_map_delete_elem(&open_spans, &key);
@@ -402,7 +292,7 @@ int lock_futex_exit(__u64 *args)
 
 static __always_inline struct open_key work_key(__u32 kind, __u32 class, __u64 what)
 {
-	const __u32 worker = kind == PP_WAIT_RUNTIME ? bpf_get_current_pid_tgid() : 0;
+	const __u32 worker = kind == PP_SUM_RUNTIME ? bpf_get_current_pid_tgid() : 0;
 
 	return (struct open_key){ kind + class,
 				  class == WORKQUEUE ? worker : bpf_get_smp_processor_id(), what };
@@ -411,7 +301,7 @@ static __always_inline struct open_key work_key(__u32 kind, __u32 class, __u64 w
 static __always_inline int raise_work(__u32 class, __u64 what)
 {
 	struct pp_wait_control *state = enabled();
-	struct open_key key = work_key(PP_WAIT_LATENCY, class, what);
+	struct open_key key = work_key(PP_SUM_LATENCY, class, what);
 	struct open_span span = { .start = bpf_ktime_get_ns() };
 
 	if (state)
@@ -422,7 +312,7 @@ static __always_inline int raise_work(__u32 class, __u64 what)
 static __always_inline int start_work(__u32 class, __u64 what, __u64 object, const char *name)
 {
 	struct pp_wait_control *state = enabled();
-	struct open_key key = work_key(PP_WAIT_LATENCY, class, what);
+	struct open_key key = work_key(PP_SUM_LATENCY, class, what);
 	struct open_span *raised = bpf_map_lookup_elem(&open_spans, &key);
 	struct open_span span = { bpf_ktime_get_ns(), .key = { .kind = key.kind,
 							       .cpu = bpf_get_smp_processor_id(),
@@ -436,7 +326,7 @@ static __always_inline int start_work(__u32 class, __u64 what, __u64 object, con
 		add(state, &span.key, raised->start, span.start);
 	if (raised)
 		bpf_map_delete_elem(&open_spans, &key);
-	key = work_key(PP_WAIT_RUNTIME, class, what);
+	key = work_key(PP_SUM_RUNTIME, class, what);
 	span.key.kind = key.kind;
 	begin(state, &key, &span);
 	return 0;
@@ -445,7 +335,7 @@ static __always_inline int start_work(__u32 class, __u64 what, __u64 object, con
 static __always_inline int end_work(__u32 class, __u64 what)
 {
 	struct pp_wait_control *state = enabled();
-	struct open_key key = work_key(PP_WAIT_RUNTIME, class, what);
+	struct open_key key = work_key(PP_SUM_RUNTIME, class, what);
 
 	if (state && !finish(state, &key))
 		__sync_fetch_and_add(&state->unmatched, 1);

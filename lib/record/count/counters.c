@@ -1,0 +1,232 @@
+#include "record/count/counters.h"
+
+#include "record/capture/existing.h"
+#include "record/capture/refusal.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+struct opener {
+	struct pp_counters *counters;
+	const struct pp_counters_config *config;
+	struct pp_numbers accepted; /* requests that must change no more */
+	int cgroup;
+	struct pp_error *error;
+};
+
+/* The first of its group that could be opened here. */
+static int leader_fd(const struct opener *opener, size_t index, size_t first_here)
+{
+	const struct pp_requests *requests = opener->config->requests;
+
+	for (size_t i = first_here; i < opener->counters->list.count; i++) {
+		const struct pp_counter *counter = &opener->counters->list.items[i];
+
+		if (counter->leads && pp_requests_leader(requests, counter->request) ==
+					      pp_requests_leader(requests, index))
+			return counter->fd;
+	}
+	return -1;
+}
+
+static bool is_unsupported(int cause)
+{
+	return cause == ENOENT || cause == EOPNOTSUPP || cause == EINVAL || cause == ENODEV ||
+	       cause == ENXIO;
+}
+
+/* These happen only in the kernel, so without it they would always read 0. */
+static bool is_scheduling(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE &&
+	       (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+		attr->config == PERF_COUNT_SW_CPU_MIGRATIONS);
+}
+
+/* As in perf, an event that has had to leave out the kernel says so in its name. */
+static void rename_as_user(struct pp_request *request)
+{
+	const size_t length = strlen(request->name);
+	char *name = pp_format(
+		"%s%su", request->name,
+		request->name[length - 1] == '/' || strchr(request->name, ':') ? "" : ":");
+
+	pp_request_rename(request, name);
+	free(name);
+}
+
+/* Returns the descriptor, or minus the errno. Compromises count only if they lead somewhere. */
+static int negotiate(struct opener *opener, size_t index, struct pp_event_place place)
+{
+	struct pp_request *request = opener->config->requests->list.items[index];
+	const struct perf_event_attr asked = request->attr;
+	struct pp_notes notes = { 0 };
+	int fd, cause = 0;
+
+	request->attr.disabled = place.group_fd < 0;
+	request->attr.enable_on_exec = place.group_fd < 0 && opener->config->at_exec;
+	if (place.group_fd >= 0)
+		request->attr.pinned = request->attr.exclusive = 0;
+	while ((fd = pp_request_open(request, place)) < 0) {
+		cause = errno;
+		if (pp_numbers_has(&opener->accepted, (int)index) ||
+		    !pp_request_fall_back(request, cause, &notes))
+			break;
+	}
+	if (fd >= 0 && request->attr.exclude_kernel && !asked.exclude_kernel) {
+		rename_as_user(request);
+		pp_notes_add_all(opener->config->notes, &notes);
+	}
+	pp_notes_free(&notes);
+	if (fd < 0)
+		request->attr = asked;
+	return fd < 0 ? -cause : fd;
+}
+
+/* One that opens alone is supported, and its group is too large. */
+static int open_in_group(struct opener *opener, size_t index, struct pp_event_place *place)
+{
+	const struct pp_request *request = opener->config->requests->list.items[index];
+	int fd = negotiate(opener, index, *place);
+
+	if (fd >= 0 || place->group_fd < 0 || !is_unsupported(-fd))
+		return fd;
+	place->group_fd = -1;
+	if ((fd = negotiate(opener, index, *place)) < 0 || request->weak_group)
+		return fd;
+	close(fd);
+	return -E2BIG;
+}
+
+static int open_one(struct opener *opener, size_t index, struct pp_event_place place, int tid)
+{
+	struct pp_request *request = opener->config->requests->list.items[index];
+
+	request->attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	request->attr.sample_period = request->attr.freq = 0;
+	request->attr.inherit = tid >= 0 && !opener->config->target->no_inherit;
+	request->attr.inherit_stat = opener->config->reports_exit;
+	if (opener->config->reports_exit)
+		request->attr.read_format |= PERF_FORMAT_ID;
+
+	const int fd = open_in_group(opener, index, &place);
+
+	if (fd == -E2BIG)
+		return pp_fail(
+			opener->error,
+			"%s does not fit in its group; split the group, or give it the modifier W",
+			request->name);
+	if (fd == -ESRCH || (fd < 0 && is_unsupported(-fd)))
+		return 0;
+	if (fd < 0)
+		return pp_request_explain(request, place, -fd, opener->error);
+	pp_numbers_add(&opener->accepted, (int)index);
+	if (request->attr.exclude_kernel && !request->levels_chosen &&
+	    is_scheduling(&request->attr))
+		return close(fd);
+	PP_VEC_PUSH(&opener->counters->list,
+		    (struct pp_counter){ fd, index, tid, place.cpu, place.group_fd < 0 });
+	return 0;
+}
+
+static int open_place(struct opener *opener, int tid, int cpu)
+{
+	const struct pp_requests *requests = opener->config->requests;
+	const size_t first = opener->counters->list.count;
+
+	for (size_t i = 0; i < requests->list.count; i++) {
+		const struct pp_numbers *served = &requests->list.items[i]->cpus;
+		const struct pp_event_place place = { opener->cgroup >= 0 ? opener->cgroup : tid,
+						      cpu, leader_fd(opener, i, first),
+						      opener->cgroup >= 0 };
+
+		if ((cpu < 0 || !served->list.count || pp_numbers_has(served, cpu)) &&
+		    open_one(opener, i, place, tid) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int check_target(const struct pp_target *target, const struct pp_numbers *online,
+			struct pp_error *error)
+{
+	for (size_t i = 0; i < target->cpus.list.count; i++)
+		if (!pp_numbers_has(online, target->cpus.list.items[i]))
+			return pp_fail(error, "CPU %d is not online", target->cpus.list.items[i]);
+	for (size_t i = 0; i < target->pids.list.count; i++)
+		if (pp_process_of(target->pids.list.items[i]) < 0)
+			return pp_fail(error, "there is no process %d", target->pids.list.items[i]);
+	for (size_t i = 0; i < target->tids.list.count; i++)
+		if (pp_process_of(target->tids.list.items[i]) < 0)
+			return pp_fail(error, "there is no thread %d", target->tids.list.items[i]);
+	return 0;
+}
+
+static int open_all(struct opener *opener, const struct pp_numbers *online)
+{
+	const struct pp_target *target = opener->config->target;
+	const struct pp_numbers *cpus = target->cpus.list.count ? &target->cpus : online;
+	const bool any_cpu =
+		pp_target_has_tasks(target) && !opener->config->by_cpu && !target->cpus.list.count;
+	struct pp_numbers tids = { 0 };
+	int result = 0;
+
+	if (target->workload || !pp_target_has_tasks(target))
+		pp_numbers_add(&tids, target->workload ? target->workload : -1);
+	else
+		pp_target_threads(target, &tids);
+	for (size_t i = 0; result == 0 && i < tids.list.count; i++)
+		for (size_t k = 0; result == 0 && k < (any_cpu ? 1 : cpus->list.count); k++)
+			result = open_place(opener, tids.list.items[i],
+					    any_cpu ? -1 : cpus->list.items[k]);
+	pp_numbers_free(&tids);
+	return result;
+}
+
+int pp_counters_open(struct pp_counters *counters, const struct pp_counters_config *config,
+		     struct pp_error *error)
+{
+	struct opener opener = { counters, config, .cgroup = -1, .error = error };
+	const char *cgroup = config->target->cgroup;
+	struct pp_numbers online = { 0 };
+	int result = -1;
+
+	pp_online_cpus(&online);
+	if (check_target(config->target, &online, error) == 0 &&
+	    (!cgroup || (opener.cgroup = pp_open_cgroup(cgroup, error)) >= 0))
+		result = open_all(&opener, &online);
+	if (opener.cgroup >= 0)
+		close(opener.cgroup);
+	pp_numbers_free(&opener.accepted);
+	pp_numbers_free(&online);
+	return result;
+}
+
+void pp_counters_close(struct pp_counters *counters)
+{
+	for (size_t i = 0; i < counters->list.count; i++)
+		close(counters->list.items[i].fd);
+	PP_VEC_FREE(&counters->list);
+}
+
+void pp_counters_enable(const struct pp_counters *counters, bool enable)
+{
+	for (size_t i = 0; i < counters->list.count; i++)
+		if (counters->list.items[i].leads)
+			ioctl(counters->list.items[i].fd,
+			      enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+/* A pinned event that found no counter reads as empty. */
+struct pp_reading pp_counter_take(struct pp_counter *counter)
+{
+	const struct pp_reading before = counter->taken;
+	uint64_t words[4];
+
+	if (read(counter->fd, words, sizeof(words)) < (ssize_t)sizeof(before))
+		return (struct pp_reading){ .enabled = 1 };
+	counter->taken = (struct pp_reading){ words[0], words[1], words[2] };
+	return (struct pp_reading){ words[0] - before.value, words[1] - before.enabled,
+				    words[2] - before.running };
+}

@@ -1,0 +1,116 @@
+#include "record/waits/bpf_object.h"
+
+#include "base/parse.h"
+#include "record/capture/existing.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <sys/mman.h>
+
+static int explain(int cause, struct pp_error *error)
+{
+	if (cause == EPERM)
+		return pp_fail(error, "BPF needs root, or CAP_BPF and CAP_PERFMON");
+	return pp_fail(
+		error,
+		"the kernel refused the BPF programs (%s): they need BTF and Linux 5.15, or 5.19 for locks",
+		strerror(cause));
+}
+
+int pp_bpf_load(struct pp_bpf *bpf, struct pp_bytes image, const char *const *prefixes,
+		size_t count, struct pp_error *error)
+{
+	struct bpf_program *program;
+
+	if (!image.size)
+		return pp_fail(error,
+			       "this perfpipe was built without clang, so it has no BPF programs");
+	if (pp_in_pid_namespace())
+		return pp_fail(error, "BPF sees the host's process ids, not this container's");
+	if (!getenv("PERFPIPE_BPF_LOG"))
+		libbpf_set_print(NULL);
+	bpf->object = bpf_object__open_mem(image.data, image.size, NULL);
+	if (libbpf_get_error(bpf->object)) {
+		bpf->object = NULL;
+		return explain(errno, error);
+	}
+	bpf_object__for_each_program(program, bpf->object)
+	{
+		bool wanted = false;
+
+		for (size_t i = 0; i < count; i++)
+			wanted |= prefixes[i] &&
+				  pp_starts_with(bpf_program__name(program), prefixes[i]);
+		bpf_program__set_autoload(program, wanted);
+	}
+	return bpf_object__load(bpf->object) < 0 ? explain(errno, error) : 0;
+}
+
+void pp_bpf_close(struct pp_bpf *bpf)
+{
+	for (size_t i = 0; i < bpf->links.count; i++)
+		bpf_link__destroy(bpf->links.items[i]);
+	if (bpf->control)
+		munmap(bpf->control, bpf->control_size);
+	bpf_object__close(bpf->object);
+	PP_VEC_FREE(&bpf->links);
+	*bpf = (struct pp_bpf){ 0 };
+}
+
+int pp_bpf_map(const struct pp_bpf *bpf, const char *name)
+{
+	return bpf_object__find_map_fd_by_name(bpf->object, name);
+}
+
+void *pp_bpf_control(struct pp_bpf *bpf, size_t size, struct pp_error *error)
+{
+	void *control =
+		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, pp_bpf_map(bpf, "control"), 0);
+
+	if (control == MAP_FAILED) {
+		explain(errno, error);
+		return NULL;
+	}
+	bpf->control_size = size;
+	return bpf->control = control;
+}
+
+int pp_bpf_attach(struct pp_bpf *bpf, const int32_t *pids, size_t pid_count, struct pp_error *error)
+{
+	struct bpf_program *program;
+
+	for (size_t i = 0; i < pid_count; i++)
+		if (bpf_map_update_elem(pp_bpf_map(bpf, "targets"), &pids[i], &pids[i], BPF_ANY) <
+		    0)
+			return explain(errno, error);
+	bpf_object__for_each_program(program, bpf->object)
+	{
+		if (!bpf_program__autoload(program))
+			continue;
+
+		struct bpf_link *link = bpf_program__attach(program);
+
+		if (libbpf_get_error(link))
+			return explain(errno, error);
+		PP_VEC_PUSH(&bpf->links, link);
+	}
+	return 0;
+}
+
+uint64_t pp_bpf_skipped_runs(const struct pp_bpf *bpf)
+{
+	struct bpf_program *program;
+	uint64_t total = 0;
+
+	bpf_object__for_each_program(program, bpf->object)
+	{
+		struct bpf_prog_info info = { 0 };
+		uint32_t size = sizeof(info);
+
+		if (bpf_program__autoload(program) &&
+		    bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
+			total += info.recursion_misses;
+	}
+	return total;
+}

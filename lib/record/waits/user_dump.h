@@ -1,0 +1,32 @@
+/* A thread's registers and the top of its user stack, as taken on this machine. */
+#pragma once
+
+#include "stream/registers.h"
+
+#include <linux/types.h>
+
+/* All zero is none. */
+struct pp_user_dump {
+	uint64_t abi, mask;                   /* as in a sample */
+	uint64_t registers[PP_REGISTERS_MAX]; /* one for each bit of the mask */
+	struct pp_bytes bytes;                /* from the stack pointer on */
+};
+
+/* The registers that say where a thread is. Without a link register, `link` is `ip`. */
+struct pp_user_place {
+	uint64_t ip, sp, link;
+};
+
+/* `words` are the first of a struct pt_regs: as many as hold the registers of user space. */
+struct pp_user_dump pp_user_dump_of_pt_regs(const __u64 *words, struct pp_bytes bytes);
+
+/* For a thread of which only these are known. The other registers are 0. */
+struct pp_user_dump pp_user_dump_at(uint64_t ip, uint64_t sp, uint64_t second_argument);
+
+struct pp_user_place pp_user_dump_place(const struct pp_user_dump *dump);
+
+/* If the thread is in a system call: its second argument. */
+uint64_t pp_user_dump_second_argument(const struct pp_user_dump *dump);
+
+/* Sets the columns of a batch's last row. */
+void pp_user_dump_set(const struct pp_user_dump *dump, struct pp_batch *batch);
