@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "stream/attr.h"
 
+#include <sys/mman.h>
+
 /* How far rows may lie behind a watermark. BPF reports a wait when it ends, with its start. */
 #define LATE_SAMPLE_NS UINT64_C(1000000000)
 #define LATE_SPAN_NS (600 * PP_SECOND)
@@ -77,6 +79,11 @@ static bool has_lbr_stacks(struct pp_attr attr)
 {
 	return attr.sample_type & PERF_SAMPLE_BRANCH_STACK &&
 	       attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+}
+
+struct pp_history *pp_unwinder_history(const struct pp_unwinder *unwinder)
+{
+	return unwinder->history;
 }
 
 bool pp_unwinder_needs_rows(const struct pp_unwinder *unwinder)
