@@ -56,6 +56,7 @@ static void open_input(struct run *run)
 		read.unwanted = ~C2C_COLUMNS;
 	read.no_callers = read.unwanted & PP_COL_BIT(PP_COL_STACK);
 	pp_input_open(&run->input, settings->files, &read);
+	pp_input_limit_time(&run->input, &settings->time);
 }
 
 static void take_records(struct run *run, const struct pp_batch *batch)

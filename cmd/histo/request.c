@@ -134,6 +134,7 @@ static void read_options(struct request *request, int argc, char **argv)
 		  &report->percent_limit, .parse = pp_parse_percent },
 		{ "hierarchy", 'H', NULL, "nest the rows, a level for each field", PP_OPTION_FLAG,
 		  &report->hierarchy },
+		PP_TIME_OPTION(&settings->time),
 		{ "time-quantum", 0, "TIME", "the length of a row of --sort time (100ms)",
 		  PP_OPTION_DURATION, &histogram->time_quantum },
 		{ "group", 0, NULL, "show all events side by side", PP_OPTION_SET,

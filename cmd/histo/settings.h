@@ -3,9 +3,11 @@
 
 #include "analyze/report/condition.h"
 #include "cli/options.h"
+#include "cli/time_range.h"
 
 struct settings {
 	struct pp_operands files;
+	struct pp_time_range time;
 	const char *output;
 	bool stream, compress; /* write the sums as a stream */
 

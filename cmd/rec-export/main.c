@@ -54,6 +54,7 @@ struct request {
 	const struct format *format;
 	struct pp_export_options options;
 	struct pp_operands files;
+	struct pp_time_range time;
 	const char *path, *baseline;
 	int weight, form;
 };
@@ -94,6 +95,7 @@ static struct request parse_request(int argc, char **argv)
 		{ "format", 0, FORMAT_NAMES, "what to write", PP_OPTION_CHOICE, &format },
 		{ "event", 'e', "NAMES", "export only these events", PP_OPTION_TEXT,
 		  &settings->event },
+		PP_TIME_OPTION(&request.time),
 		{ "weight", 0, "period|samples|duration", "what a stack weighs (period)",
 		  PP_OPTION_CHOICE, &request.weight },
 		{ "no-comm", 0, NULL, "do not begin stacks with the thread's name", PP_OPTION_FLAG,
@@ -169,13 +171,15 @@ static int feed(struct pp_exporter *exporter, struct pp_export_context *context,
 }
 
 static enum pp_exit feed_baseline(struct pp_exporter *exporter, struct pp_export_context *context,
-				  const char *path, const struct pp_read_options *read)
+				  const struct request *request, const struct pp_read_options *read)
 {
+	const char *path = request->baseline;
 	char *names[] = { pp_strdup(path), NULL };
 	struct pp_input input;
 	struct pp_error error;
 
 	pp_input_open(&input, (struct pp_operands){ names, 1 }, read);
+	pp_input_limit_time(&input, &request->time);
 	context->in_baseline = true;
 	if (feed(exporter, context, &input, &error) < 0)
 		pp_die(PP_EXIT_FAILED, "%s: %s", path, error.text);
@@ -221,6 +225,7 @@ int main(int argc, char **argv)
 	struct pp_error error;
 
 	pp_input_open(&input, request.files, &read);
+	pp_input_limit_time(&input, &request.time);
 
 	struct pp_exporter *exporter = request.format->create(&context, &error);
 
@@ -232,7 +237,7 @@ int main(int argc, char **argv)
 		request.form == UNSET ? is_pipe(out.fd) : request.form == FORM_PIPE;
 
 	const enum pp_exit baseline =
-		request.baseline ? feed_baseline(exporter, &context, request.baseline, &read)
+		request.baseline ? feed_baseline(exporter, &context, &request, &read)
 				 : PP_EXIT_OK;
 
 	export(exporter, &context, &input, request.format->create == pp_export_perf);

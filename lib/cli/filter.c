@@ -12,6 +12,12 @@ void pp_filter_open(struct pp_filter *filter, struct pp_operands files,
 	filter->writer = pp_writer_create(filter->fd, &filter->input.defs, &filter->output);
 }
 
+void pp_filter_limit_output_time(struct pp_filter *filter, const struct pp_time_range *range)
+{
+	pp_input_limit_time(&filter->input, range);
+	filter->input.time.at_output = true;
+}
+
 bool pp_filter_next(struct pp_filter *filter, struct pp_item *item)
 {
 	return !filter->write_failure && pp_input_next(&filter->input, item);
@@ -19,6 +25,11 @@ bool pp_filter_next(struct pp_filter *filter, struct pp_item *item)
 
 void pp_filter_put(struct pp_filter *filter, const struct pp_item *item)
 {
+	if (filter->input.time.at_output && pp_item_has_rows(item, PP_TABLE_RECORDS)) {
+		pp_time_limit_apply(&filter->input.time, item->batch);
+		if (!item->batch->rows)
+			return;
+	}
 	if (item->type == PP_ITEM_NOTE)
 		pp_notes_add(&filter->sent, &item->note);
 	if (item->type == PP_ITEM_END && !item->failure && pp_failed(&filter->failure))

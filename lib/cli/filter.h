@@ -29,6 +29,9 @@ struct pp_filter {
 void pp_filter_open(struct pp_filter *filter, struct pp_operands files,
 		    const struct pp_read_options *read, const struct pp_output_options *output);
 
+/* Applies --time to the records that are put, not to those that are read. */
+void pp_filter_limit_output_time(struct pp_filter *filter, const struct pp_time_range *range);
+
 /* False at the end of the input, or once the output has failed. */
 PP_CHECKED bool pp_filter_next(struct pp_filter *filter, struct pp_item *item);
 

@@ -21,9 +21,33 @@ void pp_input_open(struct pp_input *input, struct pp_operands files,
 void pp_input_close(struct pp_input *input)
 {
 	pp_reader_close(input->reader);
+	pp_time_limit_free(&input->time);
 	pp_defs_deinit(&input->defs);
 	pp_notes_free(&input->notes);
 	pp_notes_free(&input->local_notes);
+}
+
+void pp_input_limit_time(struct pp_input *input, const struct pp_time_range *range)
+{
+	if (pp_time_range_is_all(range))
+		return;
+	input->time.range = *range;
+	input->options.unwanted &= ~PP_COL_BIT(PP_COL_TIME);
+	input->options.opaque_rows = false;
+	if (pp_time_range_needs_end(range))
+		pp_time_limit_survey(&input->time, input->files, &input->options);
+}
+
+struct pp_time_window pp_input_resolve_time(struct pp_input *input,
+					    const struct pp_time_range *range)
+{
+	if (pp_time_range_is_relative(range)) {
+		pp_time_limit_survey(&input->time, input->files, &input->options);
+		if (!input->time.resolved)
+			pp_die(PP_EXIT_FAILED,
+			       "--time: the input does not tell when it starts and ends; give seconds of its clock, or give --time to a later tool");
+	}
+	return pp_time_range_resolve(range, input->time.extent);
 }
 
 static bool open_next(struct pp_input *input)
@@ -37,7 +61,7 @@ static bool open_next(struct pp_input *input)
 	input->opened++;
 	input->name = strcmp(path, "-") ? path : "stdin";
 	pp_reader_close(input->reader);
-	input->reader = pp_reader_open(path, &input->defs, &input->options);
+	input->reader = pp_time_limit_open(&input->time, input->opened - 1, path, &input->defs, &input->options);
 	return true;
 }
 
@@ -66,19 +90,52 @@ static void observe_rows(struct pp_input *input, const struct pp_batch *batch)
 	}
 }
 
+/* At an end: what --time could not do. */
+static void review_time_limit(struct pp_input *input, struct pp_item *end)
+{
+	struct pp_time_limit *limit = &input->time;
+
+	if (limit->untimed && !limit->timed && !end->failure) {
+		end->failure = "--time needs records with a time, and these have none";
+		end->local = true;
+	}
+	if (limit->before_the_start)
+		pp_say("warning: %s: the records are not in time order, and --time counts from the first of them, at %.6f; some are earlier",
+		       input->name, (double)limit->extent.start / 1e9);
+	limit->before_the_start = 0;
+}
+
+static bool read_item(struct pp_input *input, struct pp_item *item)
+{
+	for (;;) {
+		while (!input->reader || !pp_reader_next(input->reader, item))
+			if (!open_next(input))
+				return false;
+		if (item->type == PP_ITEM_ROWS)
+			observe_rows(input, item->batch);
+		if (item->type == PP_ITEM_END)
+			review_time_limit(input, item);
+		if (!pp_item_has_rows(item, PP_TABLE_RECORDS) || !item->batch->rows)
+			return true;
+		if (input->time.at_output)
+			pp_time_limit_observe(&input->time, item->batch);
+		else
+			pp_time_limit_apply(&input->time, item->batch);
+		if (item->batch->rows)
+			return true;
+	}
+}
+
 bool pp_input_next(struct pp_input *input, struct pp_item *item)
 {
 	if (input->released)
 		pp_holders_forget(input->holders, PP_COUNT(input->holders));
 	input->released = false;
-	while (!input->reader || !pp_reader_next(input->reader, item))
-		if (!open_next(input))
-			return false;
+	if (!read_item(input, item))
+		return false;
 	input->released = pp_item_ends_ids(item);
 	if (input->released)
 		pp_holders_release(input->holders, PP_COUNT(input->holders), item);
-	if (item->type == PP_ITEM_ROWS)
-		observe_rows(input, item->batch);
 	if (item->type == PP_ITEM_NOTE)
 		pp_notes_add(&input->notes, &item->note);
 	if (item->type == PP_ITEM_NOTE && item->local)

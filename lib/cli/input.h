@@ -3,6 +3,7 @@
 
 #include "cli/message.h"
 #include "cli/options.h"
+#include "cli/time_limit.h"
 #include "format/reader.h"
 #include "stream/reset.h"
 
@@ -23,6 +24,7 @@ struct pp_input {
 	size_t opened;
 	struct pp_read_options options;
 	struct pp_reader *reader;
+	struct pp_time_limit time;
 	struct pp_error failure;
 	bool released; /* the last item ended the ids */
 };
@@ -31,6 +33,13 @@ struct pp_input {
 void pp_input_open(struct pp_input *input, struct pp_operands files,
 		   const struct pp_read_options *options);
 void pp_input_close(struct pp_input *input);
+
+/* Before the first item: gives only the records within --time. */
+void pp_input_limit_time(struct pp_input *input, const struct pp_time_range *range);
+
+/* In place of that, for a tool that applies the range itself. */
+struct pp_time_window pp_input_resolve_time(struct pp_input *input,
+					    const struct pp_time_range *range);
 
 /* An end item that has failed is reported, sets the status, and is reworded for the next tool. */
 PP_CHECKED bool pp_input_next(struct pp_input *input, struct pp_item *item);

@@ -68,8 +68,7 @@ static int open_input(struct pp_reader *reader, const char *path)
 	return reader->own_fd;
 }
 
-struct pp_reader *pp_reader_open(const char *path, struct pp_defs *defs,
-				 const struct pp_read_options *options)
+static struct pp_reader *create(struct pp_defs *defs, const struct pp_read_options *options)
 {
 	struct pp_reader *reader = pp_alloc(1, sizeof(*reader));
 
@@ -78,6 +77,23 @@ struct pp_reader *pp_reader_open(const char *path, struct pp_defs *defs,
 	reader->context = (struct pp_decode_context){ &reader->source, defs, &reader->options,
 						      &reader->reset.carry };
 	pp_reset_init(&reader->reset, defs);
+	return reader;
+}
+
+struct pp_reader *pp_reader_open_fd(int fd, struct pp_defs *defs,
+				    const struct pp_read_options *options)
+{
+	struct pp_reader *reader = create(defs, options);
+
+	pp_source_init(&reader->source, fd, options->interrupt);
+	return reader;
+}
+
+struct pp_reader *pp_reader_open(const char *path, struct pp_defs *defs,
+				 const struct pp_read_options *options)
+{
+	struct pp_reader *reader = create(defs, options);
+
 	pp_source_init(&reader->source, open_input(reader, path), options->interrupt);
 	reader->source.ended = reader->source.fd < 0;
 	return reader;

@@ -12,6 +12,9 @@ struct pp_reader;
  */
 struct pp_reader *pp_reader_open(const char *path, struct pp_defs *defs,
 				 const struct pp_read_options *options);
+/* The same for a descriptor, which it borrows. */
+struct pp_reader *pp_reader_open_fd(int fd, struct pp_defs *defs,
+				    const struct pp_read_options *options);
 void pp_reader_close(struct pp_reader *reader);
 
 /* False once the input has no more streams. */
