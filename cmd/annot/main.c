@@ -132,6 +132,7 @@ int main(int argc, char **argv)
 	pp_input_open(&input, settings.files,
 		      &(struct pp_read_options){ .unwanted = ~pp_profiler_columns(),
 						 .no_callers = true });
+	pp_input_limit_time(&input, &settings.time);
 
 	const int fd = pp_open_output(settings.output, settings.files);
 

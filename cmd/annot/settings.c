@@ -88,6 +88,7 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 		  &settings->choice.percent_limit, .parse = parse_percent },
 		{ "dsos", 'd', "NAMES", "only functions in these files", PP_OPTION_LIST, &settings->choice.dsos },
 		{ "event", 'e', "NAMES", "only these events", PP_OPTION_LIST, &settings->events },
+		PP_TIME_OPTION(&settings->time),
 		{ "percent-type", 0, "local-period|global-period|local-hits|global-hits", "what percentages are of",
 		  PP_OPTION_CHOICE, &report->percent_type },
 		{ "show-nr-samples", 'n', NULL, "show counts in place of percentages", PP_OPTION_SET, &report->measure, MEASURE_SAMPLES },

@@ -3,6 +3,8 @@
 
 #include "choose.h"
 
+#include "cli/time_range.h"
+
 enum format {
 	FORMAT_TEXT,
 	FORMAT_NDJSON,
@@ -17,6 +19,7 @@ enum color {
 
 struct settings {
 	struct pp_operands files;
+	struct pp_time_range time;
 	struct choice choice;
 	struct pp_strings events, source_dirs, prefix_maps;
 	struct pp_lister_options lister;

@@ -45,6 +45,7 @@ static void read_file(struct run *run, char **name)
 
 	list_required(&required, &run->settings);
 	pp_input_open(&input, (struct pp_operands){ name, 1 }, &read);
+	pp_input_limit_time(&input, &run->settings.time);
 
 	struct pp_profile *profile = pp_profile_create(&input.defs, &options);
 

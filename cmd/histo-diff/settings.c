@@ -119,6 +119,7 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 		{ "percent-limit", 0, "PERCENT", "leave out lighter rows (0%; for a gate, 1%)",
 		  PP_OPTION_CALL, &report->percent_limit, .parse = pp_parse_percent },
 		{ "top", 0, "N", "show only the first N rows", PP_OPTION_NUMBER, &report->top },
+		PP_TIME_OPTION(&settings->time),
 		{ "format", 0, "table|csv|tsv|ndjson|markdown", "the form of the output",
 		  PP_OPTION_CHOICE, &format },
 		PP_OUTPUT_FILE_OPTION(&settings->output),

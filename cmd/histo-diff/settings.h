@@ -3,9 +3,11 @@
 
 #include "analyze/report/difference.h"
 #include "cli/options.h"
+#include "cli/time_range.h"
 
 struct settings {
 	PP_VEC(char *) files; /* for a gate, the base runs first */
+	struct pp_time_range time;
 	const char *output;
 	struct pp_selection keys;
 	bool keys_chosen, gate;

@@ -12,11 +12,6 @@ static int parse_itrace(void *itrace, const char *letters, struct pp_error *erro
 	return pp_itrace_parse(itrace, letters, error);
 }
 
-static int parse_time(void *window, const char *text, struct pp_error *error)
-{
-	return pp_time_window_parse(window, text, error);
-}
-
 /* The kernel's memory that perf record --kcore left beside the only input, or NULL. */
 static char *find_saved_kcore(struct pp_operands files)
 {
@@ -50,6 +45,7 @@ int main(int argc, char **argv)
 {
 	struct pp_output_options output = { .format = PP_OUTPUT_AUTOMATIC };
 	struct settings settings = { .trace.time = PP_ALL_TIME };
+	struct pp_time_range time = { 0 };
 	uint64_t threads = 0;
 	int raw = -1;
 	const struct pp_option options[] = {
@@ -63,8 +59,7 @@ int main(int argc, char **argv)
 		  PP_OPTION_FLAG, &settings.trace.calls },
 		{ "itrace", 0, "[=LETTERS]", "make records as perf does", PP_OPTION_CALL,
 		  &settings.trace.itrace, .parse = parse_itrace },
-		{ "time", 0, "A,B", "decode only this stretch of time", PP_OPTION_CALL,
-		  &settings.trace.time, .parse = parse_time },
+		PP_TIME_OPTION(&time),
 		{ "mispred-all", 0, NULL, "mark every branch as mispredicted", PP_OPTION_FLAG,
 		  &settings.trace.mispred_all },
 		{ "dump", 0, NULL, "list the packets", PP_OPTION_FLAG, &settings.trace.dump },
@@ -109,6 +104,7 @@ int main(int argc, char **argv)
 	if (settings.trace.dump)
 		output.format = PP_OUTPUT_TEXT;
 	pp_filter_open(&filter, files, &read, &output);
+	settings.trace.time = pp_input_resolve_time(&filter.input, &time);
 	decode_all(&filter, &settings);
 	PP_VEC_FREE(&settings.elves.list);
 	free(saved_kcore);

@@ -22,13 +22,14 @@ static int list_fields(void)
 	return PP_EXIT_OK;
 }
 
-static int print_perf_script(struct pp_operands files, const char *path)
+static int print_perf_script(struct pp_operands files, const char *path, const struct pp_time_range *time)
 {
 	struct pp_input input;
 	struct pp_perf_script printer = { .defs = &input.defs };
 	struct pp_item item;
 
 	pp_input_open(&input, files, &(struct pp_read_options){ 0 });
+	pp_input_limit_time(&input, time);
 	pp_sink_init(&printer.sink, pp_open_output(path, files), false);
 	while (!printer.sink.failure && pp_input_next(&input, &item)) {
 		if (pp_item_has_rows(&item, PP_TABLE_RECORDS))
@@ -57,6 +58,7 @@ int main(int argc, char **argv)
 {
 	struct pp_output_options output = { .format = PP_OUTPUT_AUTOMATIC };
 	struct pp_selection fields = { 0 };
+	struct pp_time_range time = { 0 };
 	bool merging = false, perf_script = false, listing = false, header = false;
 	const struct pp_option options[] = {
 		{ "fields", 'F', "LIST", "print these fields, such as ip,sym", PP_OPTION_CALL,
@@ -68,6 +70,7 @@ int main(int argc, char **argv)
 		{ "merge", 'm', NULL, "merge the inputs by time", PP_OPTION_FLAG, &merging },
 		{ "perf-script", 0, NULL, "print as perf script does", PP_OPTION_FLAG,
 		  &perf_script },
+		PP_TIME_OPTION(&time),
 		PP_OUTPUT_OPTIONS(&output),
 		{ 0 },
 	};
@@ -87,13 +90,15 @@ int main(int argc, char **argv)
 	if (header &&
 	    (output.format != PP_OUTPUT_TEXT || fields.fields.count || merging || perf_script))
 		pp_usage_error("--header prints no records, and takes only -o");
+	if ((header || merging) && !pp_time_range_is_all(&time))
+		pp_usage_error("--time does not go with --header or --merge; give it to a later tool");
 	if (header)
 		return print_headers(files, output.path);
 	if (perf_script &&
 	    (output.format != PP_OUTPUT_TEXT || output.compress || fields.fields.count || merging))
 		pp_usage_error("--perf-script is a layout of its own, and takes only -o");
 	if (perf_script)
-		return print_perf_script(files, output.path);
+		return print_perf_script(files, output.path, &time);
 	if (fields.fields.count && output.format != PP_OUTPUT_TEXT)
 		pp_usage_error("-F selects the fields of text; a converted stream keeps them all");
 	if (fields.fields.count) {
@@ -107,6 +112,7 @@ int main(int argc, char **argv)
 		return status;
 	}
 	pp_filter_open(&filter, files, &read, &output);
+	pp_input_limit_time(&filter.input, &time);
 	while (pp_filter_next(&filter, &item)) {
 		if (pp_item_has_rows(&item, PP_TABLE_RECORDS) &&
 		    pp_selection_observe(&fields, &filter.input.defs, item.batch, &error) < 0)

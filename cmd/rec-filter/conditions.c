@@ -81,10 +81,21 @@ int add_numbers(void *target, const char *list, struct pp_error *error)
 
 int add_window(void *condition, const char *text, struct pp_error *error)
 {
-	struct pp_time_window window;
+	struct pp_time_range range;
 
-	if (pp_time_window_parse(&window, text, error) < 0)
+	if (pp_time_range_parse(&range, text, error) < 0)
 		return -1;
+	if (pp_time_range_is_relative(&range)) {
+		struct pp_time_range *relative = ((struct condition *)condition)->relative;
+
+		if (!pp_time_range_is_all(relative))
+			return pp_fail(error, "only one window may have offsets or percentages");
+		*relative = range;
+		return 0;
+	}
+
+	const struct pp_time_window window = pp_time_range_resolve(&range, PP_ALL_TIME);
+
 	pp_buf_printf(begin(condition), "time >= %" PRIu64 "ns && time <= %" PRIu64 "ns)",
 		      window.start, window.end);
 	return 0;

@@ -1,12 +1,14 @@
 /* The options that stand for expressions. Each adds one more condition to a struct pp_buf. */
 #pragma once
 
+#include "cli/time_range.h"
 #include "base/buf.h"
 #include "base/error.h"
 
 struct condition {
 	struct pp_buf *all;
 	const char *field;
+	struct pp_time_range *relative; /* for a window that the input has to resolve */
 };
 
 /* Parsers for PP_OPTION_CALL, with a struct condition as their target. */

@@ -93,8 +93,9 @@ int main(int argc, char **argv)
 	struct pp_thinning thinning = { .every = 1, .limit = UINT64_MAX };
 	struct pp_conditions conditions = { 0 };
 	struct pp_buf text = { 0 };
+	struct pp_time_range relative = { 0 };
 	struct condition any = { &text };
-#define ON(field, parser) PP_OPTION_CALL, &(struct condition){ &text, field }, .parse = (parser)
+#define ON(field, parser) PP_OPTION_CALL, &(struct condition){ &text, field, &relative }, .parse = (parser)
 	const struct pp_option options[] = {
 		{ "expr", 'e', "EXPR", "keep records for which EXPR is true",
 		  ON(NULL, add_expression) },
@@ -106,7 +107,7 @@ int main(int argc, char **argv)
 		{ "cpu", 'C', "LIST", "keep these CPUs, such as 0,4-7", ON("cpu", add_numbers) },
 		{ "dso", 0, "NAMES", "keep these modules", ON("dso", add_names) },
 		{ "sym", 0, "NAMES", "keep these functions", ON("sym", add_names) },
-		{ "time", 0, "START,END", "keep this window, in seconds", ON(NULL, add_window) },
+		{ "time", 0, "START,END", "keep this stretch, such as +1s,+2.5s or 50%,100%", ON(NULL, add_window) },
 		{ "stack-contains", 0, "FUNCTION", "keep what ran in or under FUNCTION",
 		  PP_OPTION_TEXT, &conditions.in_stack },
 		{ "start-at", 0, "FUNCTION", "keep nothing until FUNCTION runs", PP_OPTION_TEXT,
@@ -139,6 +140,7 @@ int main(int argc, char **argv)
 	if (text.size && !(conditions.expr = expr = pp_expr_parse(pp_buf_c_string(&text), &error)))
 		pp_usage_error("%s", error.text);
 	pp_filter_open(&filter, files, &(struct pp_read_options){ 0 }, &output);
+	pp_input_limit_time(&filter.input, &relative);
 	pp_selector_init(&selector, &filter.input.defs, &conditions, thinning);
 	filter.input.holders[0] = pp_matcher_holder(selector.matcher);
 	selector.send = send_rows;

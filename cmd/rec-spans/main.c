@@ -33,6 +33,7 @@ int main(int argc, char **argv)
 {
 	struct pp_output_options output = { .format = PP_OUTPUT_AUTOMATIC };
 	struct pp_pairing pairing = { 0 };
+	struct pp_time_range time = { 0 };
 	const struct pp_option options[] = {
 		{ "begin", 0, "EVENT", "pair this event, in place of those above,", PP_OPTION_TEXT,
 		  &pairing.begin },
@@ -41,6 +42,7 @@ int main(int argc, char **argv)
 		  &pairing.keys },
 		{ "name", 0, "EVENT", "what to call those spans (as --begin)", PP_OPTION_TEXT,
 		  &pairing.name },
+		PP_TIME_OPTION(&time),
 		PP_OUTPUT_OPTIONS(&output),
 		{ 0 },
 	};
@@ -61,6 +63,7 @@ int main(int argc, char **argv)
 	pairing.keys = pairing.keys ? pairing.keys : "tid";
 	pairing.name = pairing.name ? pairing.name : pairing.begin;
 	pp_filter_open(&filter, files, &(struct pp_read_options){ 0 }, &output);
+	pp_filter_limit_output_time(&filter, &time);
 	while (pp_filter_next(&filter, &item)) {
 		if (item.type == PP_ITEM_HEADER) {
 			pp_pairer_destroy(pairer);

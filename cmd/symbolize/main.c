@@ -79,6 +79,7 @@ int main(int argc, char **argv)
 	struct pp_symbolize_options settings = { 0 };
 	struct session session = { .parse_rows = true };
 	bool no_unwind = false;
+	struct pp_time_range time = { 0 };
 	const struct pp_option options[] = {
 		PP_SEARCH_OPTIONS(&settings.search),
 		{ "kallsyms", 0, "FILE", "take the kernel's symbols from FILE", PP_OPTION_TEXT,
@@ -97,6 +98,7 @@ int main(int argc, char **argv)
 		  PP_OPTION_FLAG, &no_unwind },
 		{ "verbose", 'v', NULL, "list every file that lacks names", PP_OPTION_FLAG,
 		  &settings.verbose },
+		PP_TIME_OPTION(&time),
 		PP_OUTPUT_OPTIONS(&output),
 		{ 0 },
 	};
@@ -121,6 +123,7 @@ int main(int argc, char **argv)
 	if (settings.search.symfs && access(settings.search.symfs, X_OK) < 0)
 		pp_say("warning: --symfs %s: %s", settings.search.symfs, strerror(errno));
 	pp_filter_open(&session.filter, files, &read, &output);
+	pp_input_limit_time(&session.filter.input, &time);
 	session.symbolizer = pp_symbolizer_create(defs, &settings);
 	session.filter.input.holders[0] = pp_symbolizer_holder(session.symbolizer);
 	if (!no_unwind && !session.no_stacks) {
