@@ -18,12 +18,12 @@ install: all
 	install -D -m 644 -t $(DESTINATION)/share/man/man7 man/*.7
 	for page in $(DOCUMENTS); do install -D -m 644 $$page $(DESTINATION)/share/doc/perfpipe/$$page || exit; done
 	install -D -m 644 scripts/completion.bash $(DESTINATION)/$(COMPLETIONS)/perfpipe
-	for tool in $(TOOLS); do ln -sf perfpipe $(DESTINATION)/$(COMPLETIONS)/$$tool || exit; done
+	for tool in $(filter-out perfpipe,$(TOOLS)); do ln -sf perfpipe $(DESTINATION)/$(COMPLETIONS)/$$tool || exit; done
 
 uninstall:
 	rm -f $(addprefix $(DESTINATION)/bin/,$(TOOLS))
 	rm -f $(addprefix $(DESTINATION)/share/man/man1/,$(notdir $(wildcard man/*.1)))
 	rm -f $(addprefix $(DESTINATION)/share/man/man7/,$(notdir $(wildcard man/*.7)))
-	rm -f $(addprefix $(DESTINATION)/$(COMPLETIONS)/,perfpipe $(TOOLS))
+	rm -f $(addprefix $(DESTINATION)/$(COMPLETIONS)/,$(TOOLS))
 	rm -f $(addprefix $(DESTINATION)/,lib/libperfpipe.a lib/pkgconfig/perfpipe.pc include/perfpipe.h share/man/man3/libperfpipe.3)
 	rm -rf $(DESTINATION)/lib/perfpipe $(DESTINATION)/share/doc/perfpipe

@@ -38,7 +38,7 @@ $(BUILD)/obj/cmd/%.a: $$(call objects,$$(wildcard cmd/$$*/*.c))
 	@nm --defined-only --extern-only $^ | awk '$$2 ~ /[TDRB]/ { print $$3, "$*." $$3 }' >$@.names
 	@objcopy --redefine-syms=$@.names $@
 
-FUZZ_TOOLS := $(patsubst %,$(BUILD)/obj/cmd/%.a,$(filter-out pcap-record probe-find,$(TOOLS)))
+FUZZ_TOOLS := $(patsubst %,$(BUILD)/obj/cmd/%.a,$(filter-out histo-browse pcap-record perfpipe probe-find,$(TOOLS)))
 FUZZ_WRAPPED := exit write calloc reallocarray free
 $(BUILD)/fuzz/events: FUZZ_WRAPPED += pp_tracefs_open
 

@@ -242,3 +242,14 @@ int pp_setting_truth(const struct pp_setting *setting)
 			return (int)(i % 2);
 	return -1;
 }
+
+void pp_config_free(struct pp_config *config)
+{
+	for (size_t i = 0; i < config->settings.count; i++) {
+		free(config->settings.items[i].tool);
+		free(config->settings.items[i].option);
+		free(config->settings.items[i].value);
+		free(config->settings.items[i].place);
+	}
+	PP_VEC_FREE(&config->settings);
+}

@@ -20,6 +20,7 @@ struct pp_config {
  * perfpipe's own file. If the latter is malformed, the tool ends with status 2.
  */
 void pp_config_load(struct pp_config *config);
+void pp_config_free(struct pp_config *config);
 
 /* 1, 0, or -1 if the value is neither true nor false. */
 int pp_setting_truth(const struct pp_setting *setting);

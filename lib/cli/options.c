@@ -322,8 +322,7 @@ static void add_table(struct option_list *options, const struct pp_option *table
 		PP_VEC_PUSH(&options->all, table);
 }
 
-/* One that is closed would go to the next file opened. Its stand-in fails as it would have. */
-static void reserve_standard_descriptors(void)
+void pp_reserve_standard_descriptors(void)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 &&
@@ -337,7 +336,7 @@ struct pp_operands pp_parse_options(const struct pp_command *command, int argc, 
 	struct pp_buf letters = { 0 };
 	struct uses uses = { 0 };
 
-	reserve_standard_descriptors();
+	pp_reserve_standard_descriptors();
 	for (size_t i = 0; i < PP_COUNT(command->tables); i++)
 		add_table(&options, command->tables[i]);
 	add_table(&options, standard_options);

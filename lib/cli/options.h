@@ -50,3 +50,9 @@ struct pp_operands {
 struct pp_operands pp_parse_options(const struct pp_command *command, int argc, char **argv);
 
 _Noreturn void pp_usage_error(const char *format, ...) PP_PRINTF(1, 2);
+
+/*
+ * A closed one would go to the next file opened; its stand-in fails as it would have. Parsing the
+ * options does this too.
+ */
+void pp_reserve_standard_descriptors(void);

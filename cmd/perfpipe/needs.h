@@ -1,0 +1,15 @@
+/* What a question needs of the stages before the last. All else can be left out, to save time. */
+#pragma once
+
+#include "request.h"
+
+struct needs {
+	bool callers; /* of each record, at least as edges of a call graph */
+	bool stacks;  /* whole */
+	bool lines;   /* and inlined functions */
+	bool rows;    /* each record by itself and in order, not summed */
+	bool branches, memory, waits;
+};
+
+/* It goes by the configuration's defaults too. In doubt, a thing is needed. */
+struct needs needs_of(const struct request *request);
