@@ -63,7 +63,7 @@ static void compose(struct live *live, struct pp_buf *out)
 	struct pp_report_options options = live->settings->report;
 	struct pp_buf text = { 0 };
 
-	options.style = pp_style_of(live->fd);
+	options.style = settings_style(live->settings, live->fd);
 	if (!live->changed && !(live->drawn && options.style.width))
 		return;
 

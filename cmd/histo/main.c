@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "cli/output.h"
+#include "cli/pager.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -91,7 +92,8 @@ static void read_all(struct run *run)
 		live_stop(live);
 }
 
-static void compose(struct run *run, struct pp_buf *text)
+/* On a terminal the notes go into `footer`, where they cannot push the table off the screen. */
+static void compose(struct run *run, struct pp_buf *text, struct pp_buf *footer)
 {
 	struct pp_report_options options = run->settings.report;
 	struct pp_error error;
@@ -99,13 +101,15 @@ static void compose(struct run *run, struct pp_buf *text)
 	if (run->settings.contention && c2c_finish(&run->contention, &run->input.notes, &error) < 0)
 		pp_die(PP_EXIT_FAILED, "%s: %s", run->input.name, error.text);
 	if (options.format == PP_FORMAT_TABLE)
-		options.style = pp_style_of(run->fd);
+		options.style = settings_style(&run->settings, run->fd);
 	options.fixed = pp_meta_get(&run->meta, PP_META_FIXED);
-	if (pp_format_is_readable(options.format))
+	if (options.style.width && !run->settings.verbose)
+		pp_summarize_notes(footer, &run->input.notes, run->input.status != PP_EXIT_OK, options.style, "--verbose lists them");
+	else if (pp_format_is_readable(options.format))
 		pp_report_notes(text, &run->input.notes, run->input.status != PP_EXIT_OK,
 				options.format);
 	if (run->settings.contention)
-		c2c_write(text, &run->contention, options.format, options.top);
+		c2c_write(text, &run->contention, options.format, options.style, options.top);
 	else if (!pp_report_write(text, run->profile, &options) && options.function)
 		pp_die(PP_EXIT_FAILED,
 		       "%s: no call chain has a function named '%s'; histo --children lists them",
@@ -121,19 +125,28 @@ static bool hides_notes(int fd)
 	       !S_ISFIFO(status.st_mode);
 }
 
+static int write_plainly(int fd, const struct pp_buf *text)
+{
+	return pp_write_all(fd, pp_buf_view(text)) < 0 ? errno : 0;
+}
+
 /* Returns 0, or the errno of a failed write. */
 static int write_tables(struct run *run)
 {
 	const bool readable = pp_format_is_readable(run->settings.report.format);
-	struct pp_buf text = { 0 };
+	struct pp_buf text = { 0 }, footer = { 0 };
 
 	if (run->input.batches || run->input.status == PP_EXIT_OK)
-		compose(run, &text);
+		compose(run, &text, &footer);
 	if (!readable || !text.size || hides_notes(run->fd))
 		pp_say_notes(&run->input.notes);
 
-	const int failure = pp_write_all(run->fd, pp_buf_view(&text)) < 0 ? errno : 0;
+	int failure = run->settings.no_pager ? write_plainly(run->fd, &text)
+					     : pp_write_paged(run->fd, pp_buf_view(&text));
 
+	if (!failure)
+		failure = write_plainly(run->fd, &footer);
+	pp_buf_free(&footer);
 	pp_buf_free(&text);
 	return failure;
 }

@@ -98,12 +98,12 @@ static void write_heading(struct pp_buf *out, const struct pp_contention *conten
 }
 
 void c2c_write(struct pp_buf *out, const struct pp_contention *contention,
-	       enum pp_table_format format, size_t limit)
+	       enum pp_table_format format, struct pp_style style, size_t limit)
 {
 	const bool aligned = format == PP_FORMAT_TABLE;
 	const size_t count =
 		limit ? PP_MIN(limit, contention->lines.count) : contention->lines.count;
-	struct pp_table table = { 0 };
+	struct pp_table table = { .style = style };
 
 	for (size_t i = aligned ? HEADING_COLUMNS : 0; i < PP_COUNT(column_names); i++)
 		PP_VEC_PUSH(&table.columns, column_names[i]);

@@ -15,4 +15,4 @@ PP_CHECKED int c2c_finish(struct pp_contention *contention, struct pp_notes *not
 
 /* At most `limit` lines, or all if it is 0. */
 void c2c_write(struct pp_buf *out, const struct pp_contention *contention,
-	       enum pp_table_format format, size_t limit);
+	       enum pp_table_format format, struct pp_style style, size_t limit);

@@ -193,6 +193,12 @@ static void read_options(struct request *request, int argc, char **argv)
 		  PP_OPTION_CHOICE, &request->format },
 		{ "compress", 'z', NULL, "compress --format stream with zstd", PP_OPTION_FLAG,
 		  &settings->compress },
+		{ "color", 0, "auto|always|never", "when to colour a table", PP_OPTION_CHOICE,
+		  &settings->color },
+		{ "no-pager", 0, NULL, "write a long table straight to the terminal",
+		  PP_OPTION_FLAG, &settings->no_pager },
+		{ "verbose", 'v', NULL, "list every warning, on a terminal too", PP_OPTION_FLAG,
+		  &settings->verbose },
 		PP_OUTPUT_FILE_OPTION(&settings->output),
 		{ 0 },
 	};

@@ -186,6 +186,15 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 		check_contention(settings);
 }
 
+struct pp_style settings_style(const struct settings *settings, int fd)
+{
+	struct pp_style style = pp_style_of(fd);
+
+	if (settings->color != COLOR_AUTO)
+		style.colour = settings->color == COLOR_ALWAYS;
+	return style;
+}
+
 void settings_free(struct settings *settings)
 {
 	for (size_t i = 0; i < settings->conditions.count; i++)

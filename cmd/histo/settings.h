@@ -5,6 +5,12 @@
 #include "cli/options.h"
 #include "cli/time_range.h"
 
+enum color {
+	COLOR_AUTO,
+	COLOR_ALWAYS,
+	COLOR_NEVER,
+};
+
 struct settings {
 	struct pp_operands files;
 	struct pp_time_range time;
@@ -19,6 +25,8 @@ struct settings {
 
 	bool contention; /* --c2c, in place of the profile */
 
+	int color;
+	bool verbose, no_pager;
 	bool strict;
 	struct pp_strings condition_texts;
 	PP_VEC(struct pp_expr *) conditions;
@@ -31,4 +39,8 @@ struct settings {
 
 /* Exits on a usage error. `settings` must not move afterwards. */
 void settings_parse(struct settings *settings, int argc, char **argv);
+
+/* What the terminal allows, and --color asks for. */
+struct pp_style settings_style(const struct settings *settings, int fd);
+
 void settings_free(struct settings *settings);

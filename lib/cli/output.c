@@ -1,6 +1,6 @@
 #include "cli/output.h"
 
-#include "base/file.h"
+#include "cli/pager.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -128,7 +128,7 @@ enum pp_exit pp_close_stream(const char *path, int fd, enum pp_output_format for
 
 enum pp_exit pp_write_output(const char *path, int fd, struct pp_buf *text)
 {
-	const int failure = pp_write_all(fd, pp_buf_view(text)) < 0 ? errno : 0;
+	const int failure = pp_write_paged(fd, pp_buf_view(text));
 
 	pp_buf_free(text);
 	return pp_close_output(path, fd, failure);

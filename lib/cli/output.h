@@ -59,5 +59,5 @@ PP_CHECKED enum pp_exit pp_close_output(const char *path, int fd, int failure);
 PP_CHECKED enum pp_exit pp_close_stream(const char *path, int fd, enum pp_output_format format,
 					int failure);
 
-/* For output that is made whole first: writes and frees `text`, then closes as above. */
+/* For output that is made whole first: writes or pages `text`, frees it, and closes as above. */
 PP_CHECKED enum pp_exit pp_write_output(const char *path, int fd, struct pp_buf *text);

@@ -1,10 +1,13 @@
 #include "analyze/report/details.h"
 
+#include "analyze/report/shorten.h"
 #include "stream/fields/json.h"
 
 enum {
 	MARGIN = 10,
+	TERMINAL_MARGIN = 4,
 	BOUND_WIDTH = 12,
+	BINS_WIDTH = 2 * BOUND_WIDTH + MARGIN + 9, /* before the bar */
 	BAR_WIDTH = 36
 };
 
@@ -43,9 +46,30 @@ static void write_tree_json(struct pp_buf *out, const struct pp_call_tree *tree,
 	pp_buf_byte(out, ']');
 }
 
+/* On a terminal, a deep branch loses the left of its lines, so that its names keep their room. */
+static void add_prefix(struct pp_buf *out, struct pp_bytes prefix, size_t width)
+{
+	const size_t room = width ? width / 3 : SIZE_MAX;
+	const size_t lost = prefix.size > room ? prefix.size - room : 0;
+
+	pp_buf_fill(out, ' ', width ? TERMINAL_MARGIN - 1 : MARGIN - 1);
+	pp_buf_byte(out, lost ? '<' : ' ');
+	pp_buf_add(out, prefix.data + lost, prefix.size - lost);
+}
+
+static void add_label(struct pp_buf *out, const struct pp_cell *label, size_t used, size_t width)
+{
+	struct pp_buf text = { 0 };
+
+	pp_cell_write(width ? &text : out, label, PP_FORMAT_TABLE);
+	if (width > used)
+		pp_shorten(out, pp_buf_view(&text), width - used);
+	pp_buf_free(&text);
+}
+
 /* An only child stands right below its parent, so that a long chain stays at one indentation. */
 void pp_write_tree(struct pp_buf *out, const struct pp_call_tree *tree,
-		   const struct pp_values *values, enum pp_table_format format)
+		   const struct pp_values *values, enum pp_table_format format, size_t width)
 {
 	PP_VEC(size_t) prefix_sizes = { 0 }; /* by depth */
 	struct pp_buf prefix = { 0 };
@@ -58,16 +82,16 @@ void pp_write_tree(struct pp_buf *out, const struct pp_call_tree *tree,
 		const struct pp_call_node *node = &tree->nodes.items[i];
 		const struct pp_cell label = pp_value_cell(pp_values_get(values, node->label));
 		const bool only = node->first && node->last;
+		const size_t start = out->size;
 
 		PP_VEC_EXTEND(&prefix_sizes, (size_t)node->depth + 2);
 		prefix.size = prefix_sizes.items[node->depth];
-		pp_buf_fill(out, ' ', MARGIN);
-		pp_buf_bytes(out, pp_buf_view(&prefix));
+		add_prefix(out, pp_buf_view(&prefix), width);
 		pp_buf_text(out, only ? "" : node->last ? "`--" : "|--");
 		add_right_aligned(out, pp_real_cell(PP_CELL_PERCENT, node->percent),
 				  strlen("100.00%"));
 		pp_buf_byte(out, ' ');
-		pp_cell_write(out, &label, PP_FORMAT_TABLE);
+		add_label(out, &label, out->size - start, width);
 		pp_buf_byte(out, '\n');
 		pp_buf_text(&prefix, only ? "" : node->last ? "   " : "|  ");
 		prefix_sizes.items[node->depth + 1] = prefix.size;
@@ -91,8 +115,9 @@ static void write_bins_json(struct pp_buf *out, const struct pp_bin *bins, size_
 }
 
 void pp_write_distribution(struct pp_buf *out, const struct pp_stats *stats,
-			   const struct pp_scale *scale, enum pp_table_format format)
+			   const struct pp_scale *scale, enum pp_table_format format, size_t width)
 {
+	const size_t bar_width = width ? PP_MIN(PP_MAX(width, BINS_WIDTH + 1) - BINS_WIDTH, BAR_WIDTH) : BAR_WIDTH;
 	struct pp_bin bins[PP_BINS_MAX];
 	const size_t count = stats ? pp_stats_bins(stats, bins) : 0;
 	uint64_t fullest = 0;
@@ -110,7 +135,7 @@ void pp_write_distribution(struct pp_buf *out, const struct pp_stats *stats,
 		pp_buf_byte(out, ' ');
 		add_right_aligned(out, pp_count_cell(bins[i].count), MARGIN);
 		pp_buf_text(out, " |");
-		pp_add_bar(out, pp_percent(bins[i].count, fullest), BAR_WIDTH);
+		pp_add_bar(out, pp_percent(bins[i].count, fullest), bar_width);
 		pp_buf_byte(out, '\n');
 	}
 	pp_buf_fill(out, '\n', count > 0);

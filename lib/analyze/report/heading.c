@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#define PARTIAL "the input is incomplete, so this result is partial"
+
 void pp_heading_begin(struct pp_buf *out, enum pp_table_format format)
 {
 	pp_buf_text(out, format == PP_FORMAT_MARKDOWN ? "- " : "# ");
@@ -34,7 +36,7 @@ void pp_report_notes(struct pp_buf *out, const struct pp_notes *notes, bool inco
 
 	if (incomplete) {
 		pp_heading_begin(out, format);
-		pp_buf_text(out, "warning: the input is incomplete, so this result is partial\n");
+		pp_buf_text(out, "warning: " PARTIAL "\n");
 	}
 	for (size_t i = 0; i < notes->list.count; i++) {
 		line.size = 0;
@@ -46,14 +48,67 @@ void pp_report_notes(struct pp_buf *out, const struct pp_notes *notes, bool inco
 	pp_buf_free(&line);
 }
 
+/* A loss before a warning before a remark; and of those, the one that counts most. */
+static const struct pp_note *gravest(const struct pp_notes *notes, const struct pp_note *but)
+{
+	const struct pp_note *found = NULL;
+
+	for (size_t i = 0; i < notes->list.count; i++) {
+		const struct pp_note *note = &notes->list.items[i];
+
+		if (note != but && (!found || note->level > found->level ||
+				    (note->level == found->level && note->count > found->count)))
+			found = note;
+	}
+	return found;
+}
+
+static void add_note_line(struct pp_buf *out, const struct pp_note *note, struct pp_style style)
+{
+	const bool coloured = style.colour && note->level > PP_LEVEL_INFO;
+
+	pp_buf_text(out, !coloured ? "" : note->level == PP_LEVEL_LOSS ? PP_RED : PP_YELLOW);
+	pp_buf_text(out, "# ");
+	pp_note_format(out, note);
+	pp_buf_text(out, coloured ? PP_PLAIN "\n" : "\n");
+}
+
+void pp_summarize_notes(struct pp_buf *out, const struct pp_notes *notes, bool incomplete,
+			struct pp_style style, const char *remedy)
+{
+	const struct pp_note partial = { "incomplete", PARTIAL, PP_LEVEL_LOSS };
+	const struct pp_note *first = incomplete ? &partial : gravest(notes, NULL);
+	const struct pp_note *second = gravest(notes, first);
+	size_t losses = 0;
+
+	if (!first)
+		return;
+	add_note_line(out, first, style);
+	if (!second)
+		return;
+	if (notes->list.count + incomplete == 2) {
+		add_note_line(out, second, style);
+		return;
+	}
+	for (size_t i = 0; i < notes->list.count; i++)
+		losses += &notes->list.items[i] != first &&
+			  notes->list.items[i].level == PP_LEVEL_LOSS;
+	pp_buf_printf(out, "# and %zu more %s", notes->list.count + incomplete - 1,
+		      second->level ? "warnings" : "notes");
+	if (losses)
+		pp_buf_printf(out, ", %zu of lost data", losses);
+	pp_buf_printf(out, "; %s\n", remedy);
+}
+
 static void add_totals(struct pp_buf *out, const struct pp_section *section,
 		       enum pp_table_format format)
 {
 	const enum pp_view view = section->histogram->view;
 	const struct pp_scale scale = pp_scale_of(section->histogram);
 
-	pp_buf_printf(out, "%" PRIu64 " %s of event '", scale.total.samples,
-		      view == PP_VIEW_BRANCHES ? "branches" : "samples");
+	pp_buf_printf(out, "%" PRIu64 " %s%s of event '", scale.total.samples,
+		      view == PP_VIEW_BRANCHES ? "branch" : "sample",
+		      scale.total.samples == 1 ? "" : view == PP_VIEW_BRANCHES ? "es" : "s");
 	pp_heading_text(out, section->name, format);
 	pp_buf_byte(out, '\'');
 	if (view != PP_VIEW_BRANCHES)

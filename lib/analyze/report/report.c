@@ -120,11 +120,10 @@ static void add_rows(struct sheet *sheet, struct pp_group group)
 		if (options->distribution)
 			pp_write_distribution(&sheet->table.details,
 					      pp_row_bucket(&rows, row->index, 0)->stats,
-					      rows.scales, options->format);
+					      rows.scales, options->format, options->style.width);
 		if (forest) {
 			pp_forest_tree(forest, row->index, rows.scales->total.period, &tree);
-			pp_write_tree(&sheet->table.details, &tree, histogram->places.values,
-				      options->format);
+			pp_write_tree(&sheet->table.details, &tree, histogram->places.values, options->format, options->style.width);
 		}
 		pp_table_end_details(&sheet->table);
 	}

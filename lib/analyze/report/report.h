@@ -38,6 +38,10 @@ struct pp_report_options {
 void pp_report_notes(struct pp_buf *out, const struct pp_notes *notes, bool incomplete,
 		     enum pp_table_format format);
 
+/* In place of that, for under a table on a terminal: two lines at most. `remedy` shows the rest. */
+void pp_summarize_notes(struct pp_buf *out, const struct pp_notes *notes, bool incomplete,
+			struct pp_style style, const char *remedy);
+
 /* The profile must be flushed. Returns the number of rows that there were before any limit. */
 size_t pp_report_write(struct pp_buf *out, struct pp_profile *profile,
 		       const struct pp_report_options *options);

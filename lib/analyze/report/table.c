@@ -1,22 +1,17 @@
 #include "analyze/report/table.h"
 
+#include "analyze/report/fit.h"
+#include "analyze/report/shorten.h"
 #include "base/escape.h"
 #include "stream/fields/json.h"
 
 enum {
 	WIDTH_MAX = 80, /* off a terminal, a longer cell pushes the rest of its row to the right */
-	WIDTH_MIN = 8,  /* on one, text is never cut shorter */
-	GAP = 2,
 };
 
 /* From these shares up a row is marked, as in perf. */
 #define HOT_PERCENT 5.0
 #define WARM_PERCENT 0.5
-
-struct shape {
-	size_t width;
-	bool left, text;
-};
 
 void pp_table_free(struct pp_table *table)
 {
@@ -62,44 +57,54 @@ static size_t render(struct pp_buf *text, const struct pp_cell *cell)
 	return pp_text_width(pp_buf_view(text));
 }
 
-/* Narrows the widest text until the row fits. */
-static void fit(struct shape *shapes, size_t count, size_t limit)
+/* By the field's name: sym, sym_from, symoff, "dso / sym" and so on. */
+static bool names_functions(const char *title)
 {
-	size_t total = 0;
-
-	for (size_t i = 0; i < count; i++)
-		total += GAP + shapes[i].width;
-	for (; total > limit; total--) {
-		struct shape *widest = NULL;
-
-		for (size_t i = 0; i < count; i++)
-			if (shapes[i].text &&
-			    shapes[i].width > (widest ? widest->width : WIDTH_MIN))
-				widest = &shapes[i];
-		if (!widest)
-			return;
-		widest->width--;
-	}
+	return (strstr(title, "sym") && !strstr(title, "daddr")) || !strcmp(title, "caller") ||
+	       !strcmp(title, "stack");
 }
 
-static struct shape *measure(const struct pp_table *table, size_t rows)
+static bool are_alike(const struct pp_cell *a, const struct pp_cell *b)
+{
+	return a->type == b->type && a->real == b->real && !pp_value_compare(a->value, b->value);
+}
+
+static struct pp_column_shape measure_column(const struct pp_table *table, size_t rows,
+					     size_t column, struct pp_buf *text)
 {
 	const size_t limit = table->style.width ? table->style.width : WIDTH_MAX;
-	struct shape *shapes = pp_alloc(table->columns.count, sizeof(*shapes));
-	struct pp_buf text = { 0 };
+	const bool functions = table->style.width && names_functions(table->columns.items[column]);
+	struct pp_column_shape shape = { .varies = rows < 3 };
 
 	for (size_t row = 0; row < rows; row++) {
-		for (size_t i = 0; i < table->columns.count; i++) {
-			const struct pp_cell cell = cell_at(table, row, i);
-			const size_t width = render(&text, &cell);
+		const struct pp_cell cell = cell_at(table, row, column);
+		const size_t whole = render(text, &cell), width = PP_MIN(whole, limit);
 
-			shapes[i].width = PP_MAX(shapes[i].width, PP_MIN(width, limit));
-			shapes[i].text |= row && cell.value.type == PP_VALUE_TEXT;
-			shapes[i].left |= shapes[i].text || cell.type == PP_CELL_BAR || cell.indent;
+		shape.width = PP_MAX(shape.width, width);
+		shape.text |= row && cell.value.type == PP_VALUE_TEXT;
+		shape.bar |= cell.type == PP_CELL_BAR;
+		shape.left |= shape.text || shape.bar || cell.indent;
+		if (row && !shape.varies)
+			shape.varies = !are_alike(&cell, &table->cells.items[column]);
+		if (functions && width > shape.bare_width) {
+			const size_t bare = pp_width_without_arguments(pp_buf_view(text));
+
+			shape.bare_width = PP_MAX(shape.bare_width, bare);
 		}
 	}
+	shape.function = functions && shape.text;
+	return shape;
+}
+
+static struct pp_column_shape *measure(const struct pp_table *table, size_t rows)
+{
+	struct pp_column_shape *shapes = pp_alloc(table->columns.count, sizeof(*shapes));
+	struct pp_buf text = { 0 };
+
+	for (size_t i = 0; i < table->columns.count; i++)
+		shapes[i] = measure_column(table, rows, i, &text);
 	if (table->style.width)
-		fit(shapes, table->columns.count, limit);
+		pp_fit_columns(shapes, table->columns.count, table->style.width);
 	pp_buf_free(&text);
 	return shapes;
 }
@@ -118,15 +123,18 @@ static const char *colour_of(const struct pp_cell *cell)
 }
 
 static void add_aligned(struct pp_buf *out, const struct pp_table *table, size_t row, size_t column,
-			struct shape shape, struct pp_buf *text)
+			struct pp_column_shape shape, struct pp_buf *text)
 {
 	const struct pp_cell cell = cell_at(table, row, column);
 	const char *colour = !table->style.colour ? NULL : row ? colour_of(&cell) : PP_BOLD;
 	size_t width = render(text, &cell);
 
-	if (table->style.width && shape.text && width > shape.width && shape.width >= WIDTH_MIN) {
-		text->size = pp_clip(pp_buf_view(text), shape.width - 3).size;
-		pp_buf_text(text, "...");
+	if (table->style.width && shape.text && width > shape.width) {
+		struct pp_buf whole = *text;
+
+		*text = (struct pp_buf){ 0 };
+		pp_shorten(text, pp_buf_view(&whole), shape.width);
+		pp_buf_free(&whole);
 		width = pp_text_width(pp_buf_view(text));
 	}
 
@@ -140,14 +148,30 @@ static void add_aligned(struct pp_buf *out, const struct pp_table *table, size_t
 	pp_buf_fill(out, ' ', shape.left && column + 1 < table->columns.count ? padding : 0);
 }
 
+static void name_hidden_columns(struct pp_buf *out, const struct pp_table *table,
+				const struct pp_column_shape *shapes)
+{
+	const char *lead = "# no room for ";
+
+	for (size_t i = 0; i < table->columns.count; i++) {
+		if (shapes[i].hidden && !shapes[i].bar) {
+			pp_buf_printf(out, "%s%s", lead, table->columns.items[i]);
+			lead = ", ";
+		}
+	}
+	pp_buf_text(out, *lead == ',' ? "\n" : "");
+}
+
 static void write_aligned(struct pp_buf *out, const struct pp_table *table, size_t rows)
 {
-	struct shape *shapes = measure(table, rows);
+	struct pp_column_shape *shapes = measure(table, rows);
 	struct pp_buf text = { 0 };
 
+	name_hidden_columns(out, table, shapes);
 	for (size_t row = 0; row < rows; row++) {
 		for (size_t i = 0; i < table->columns.count; i++)
-			add_aligned(out, table, row, i, shapes[i], &text);
+			if (!shapes[i].hidden)
+				add_aligned(out, table, row, i, shapes[i], &text);
 		pp_buf_byte(out, '\n');
 		add_details(out, table, row);
 	}
@@ -157,7 +181,7 @@ static void write_aligned(struct pp_buf *out, const struct pp_table *table, size
 
 static void write_markdown(struct pp_buf *out, const struct pp_table *table, size_t rows)
 {
-	struct shape *shapes = measure(table, rows);
+	struct pp_column_shape *shapes = measure(table, rows);
 
 	for (size_t row = 0; row < rows; row++) {
 		for (size_t i = 0; i < table->columns.count; i++) {

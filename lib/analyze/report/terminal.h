@@ -11,10 +11,11 @@ struct pp_style {
 
 #define PP_RED "\033[31m"
 #define PP_GREEN "\033[32m"
+#define PP_YELLOW "\033[33m"
 #define PP_BOLD "\033[1m"
 #define PP_PLAIN "\033[m"
 
-/* Honours NO_COLOR and TERM=dumb. */
+/* Honours NO_COLOR, CLICOLOR=0 and TERM=dumb. */
 struct pp_style pp_style_of(int fd);
 
 /* The start of escaped text that fills at most `width` columns. Colour codes take none. */

@@ -17,7 +17,7 @@ struct json_decoder {
 	json_t *object; /* read and not yet used; or used, and backing the last item */
 	bool object_used;
 	uint64_t object_line;
-	bool started, had_header;
+	bool started;
 	char *message;
 };
 
@@ -174,7 +174,7 @@ static void read_header(struct json_decoder *decoder, struct pp_item *item)
 	     member = json_object_iter_next(meta, member))
 		pp_meta_set(&decoder->context->meta, json_object_iter_key(member),
 			    keep_text(decoder, json_object_iter_value(member)));
-	decoder->had_header = true;
+	decoder->rows.had_header = true;
 	item->type = PP_ITEM_HEADER;
 }
 
@@ -286,7 +286,7 @@ static void next(struct pp_decoder *base, struct pp_item *item)
 		*item = (struct pp_item){ .type = PP_ITEM_ROWS, .batch = &decoder->batch };
 	} else if (type != ROW) {
 		decoder->object_used = true;
-		if (type == HEADER && decoder->had_header)
+		if (type == HEADER && decoder->rows.had_header)
 			damage(decoder,
 			       "a stream begins before the last has ended: that one was cut short");
 		read_item(decoder, type, item);
@@ -299,7 +299,7 @@ static void next(struct pp_decoder *base, struct pp_item *item)
 		if (decoder->context->in_array)
 			damage(decoder,
 			       "the array has no closing bracket, so it was cut short and the result is partial");
-		else if (decoder->had_header)
+		else if (decoder->rows.had_header)
 			damage(decoder,
 			       "the stream has a header line but no end line, so it was cut short and the result is partial");
 		item->type = PP_ITEM_END;

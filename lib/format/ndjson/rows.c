@@ -180,7 +180,7 @@ static void read_column(struct pp_json_rows *rows, const json_t *object, const c
 
 		snprintf(key, sizeof(key), "%s" PP_JSON_DETAIL_SUFFIX, spec.name);
 		pp_set(column, 0,
-		       pp_json_location(&rows->values, pp_json_member(object, key), value));
+		       pp_json_location(&rows->values, pp_json_member(object, key), name, value));
 	} else {
 		pp_set(column, 0, scalar(rows, &spec, value));
 	}
@@ -217,7 +217,7 @@ void pp_json_read_row(struct pp_json_rows *rows, json_t *object, const char *tab
 		set_id(row, PP_COL_PATH,
 		       pp_add_path(rows->values.defs, (struct pp_path){ &insn, 1 }));
 	} else {
-		set_id(row, PP_COL_IP, pp_json_location(&rows->values, object, NULL));
+		set_id(row, PP_COL_IP, pp_json_location(&rows->values, object, "ip", NULL));
 	}
 	for (void *member = json_object_iter(object); member;
 	     member = json_object_iter_next(object, member)) {
@@ -233,6 +233,10 @@ void pp_json_read_row(struct pp_json_rows *rows, json_t *object, const char *tab
 		    pp_name_is_valid(pp_bytes_of(key)))
 			read_column(rows, object, strcmp(key, "samples") ? key : "count", value);
 	}
+	if (rows->values.problem.text[0] == '"' && !rows->had_header)
+		pp_error_set(&rows->values.problem,
+			     "%s; perfpipe gives that key a meaning of its own, so if yours means something else, rename it",
+			     rows->values.problem.text);
 	if (!row->column_count && !pp_failed(&rows->values.problem))
 		pp_error_set(&rows->values.problem, "the object has no field of a record");
 }

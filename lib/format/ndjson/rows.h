@@ -11,6 +11,7 @@ struct pp_json_rows {
 	struct pp_pool names;
 	PP_VEC(struct pp_column_spec) declared; /* by id in `names`; unnamed if not declared */
 	struct pp_map first_types; /* of undeclared keys, by id in `names`: 1 + enum pp_type */
+	bool had_header;           /* so the keys are not those of some other program */
 	struct pp_batch row;       /* the last object, as a batch of one row */
 };
 

@@ -169,8 +169,8 @@ pp_id pp_json_def(struct pp_json_values *values, const char *key, const json_t *
 	if (kind == PP_PATH)
 		return path_from(values, key, value);
 	if (kind == PP_LOCATION)
-		return json_is_object(value) ? pp_json_location(values, value, NULL)
-					     : pp_json_location(values, NULL, value);
+		return json_is_object(value) ? pp_json_location(values, value, "ip", NULL)
+					     : pp_json_location(values, NULL, key, value);
 	return json_is_object(value) ? from_members(values, value, kind)
 				     : (pp_id)reject(values, key, "an object");
 }
@@ -228,7 +228,7 @@ static pp_id frame_from_srcline(struct pp_json_values *values, const json_t *src
 					       .line = (uint32_t)line });
 }
 
-pp_id pp_json_location(struct pp_json_values *values, const json_t *object, const json_t *address)
+pp_id pp_json_location(struct pp_json_values *values, const json_t *object, const char *key, const json_t *address)
 {
 	const json_t *dso = pp_json_member(object, "dso"), *sym = pp_json_member(object, "sym");
 	const json_t *srcline = pp_json_member(object, "srcline");
@@ -238,7 +238,7 @@ pp_id pp_json_location(struct pp_json_values *values, const json_t *object, cons
 		address = pp_json_member(object, "ip");
 	if (!address && !dso && !sym && !srcline)
 		return 0;
-	location.address = pp_json_number(values, "ip", address, PP_TYPE_HEX);
+	location.address = pp_json_number(values, key, address, PP_TYPE_HEX);
 	location.cpumode =
 		choice(values, "cpumode", pp_json_member(object, "cpumode"), &pp_cpumode_names);
 	location.role = choice(values, "role", pp_json_member(object, "role"), &pp_role_names);
@@ -270,7 +270,7 @@ pp_id pp_json_thread(struct pp_json_values *values, const json_t *object)
 
 struct pp_insn pp_json_insn(struct pp_json_values *values, const json_t *object)
 {
-	struct pp_insn insn = { .location = pp_json_location(values, object, NULL) };
+	struct pp_insn insn = { .location = pp_json_location(values, object, "ip", NULL) };
 
 	insn.size = (uint8_t)pp_json_number(values, "insn_len", pp_json_member(object, "insn_len"),
 					    PP_TYPE_UINT);
