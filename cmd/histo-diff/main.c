@@ -77,7 +77,8 @@ static void write_heading(struct pp_buf *out, const struct run *run)
 		pp_say_notes(&run->notes);
 		return;
 	}
-	pp_report_notes(out, &run->notes, run->status != PP_EXIT_OK, format);
+	if (!run->settings.report.style.width)
+		pp_report_notes(out, &run->notes, run->status != PP_EXIT_OK, format);
 	for (size_t i = 0; !run->settings.gate && i < run->settings.files.count; i++) {
 		pp_heading_begin(out, format);
 		pp_buf_printf(out, "file %zu: ", i);
@@ -109,6 +110,8 @@ static enum pp_exit write_result(struct run *run, int fd)
 		verdict = pp_gate_write(&text, &run->comparison, options, &reason);
 	else
 		pp_difference_write(&text, &run->comparison, options);
+	if (options->style.width)
+		pp_summarize_notes(&text, &run->notes, run->status != PP_EXIT_OK, options->style, "a pipe or a file gets them all");
 	if (run->settings.gate && verdict == PP_VERDICT_OK && has_failed_run(&run->notes)) {
 		verdict = PP_VERDICT_UNCLEAR;
 		pp_error_set(

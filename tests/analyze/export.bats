@@ -60,7 +60,7 @@ a_b:c;main;parse;lex 100'
 		    if element.tag.endswith(("title", "text")):
 		        print((element.text or "").replace("\n", ": "))
 	END
-	grep -Fx '</script>]]><&"x: user, 5.00% (self 5.00%), 1 samples, 100 events' text
+	grep -Fx '</script>]]><&"x: user, 5.00% (self 5.00%), 1 sample, 100 events' text
 	grep -F 'bad\x01\xef\xbf\xbf\xff: user, 50.00%' text
 	grep -F 'square: inlined, 10.00%' text
 	grep -F '3 samples <lost>' text

@@ -36,8 +36,8 @@ event() {
 	} | rec-spans --begin in --end end --name call --ndjson >out 2>stderr
 	equal "$(jq -c 'select(.event) | [.event, .time, .duration, .depth, .result]' out | xargs)" \
 		"[other,35,null,null,null] [call,30,10,2,9] [call,10,60,1,8]"
-	contains "$(cat stderr)" "1 spans began and were not seen to end"
-	contains "$(cat stderr)" "1 spans ended and were not seen to begin"
+	contains "$(cat stderr)" "1 span began and was not seen to end"
+	contains "$(cat stderr)" "1 span ended and was not seen to begin"
 }
 
 @test "a key may go by two names, and must exist" {

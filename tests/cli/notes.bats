@@ -4,7 +4,7 @@
 load ../common
 
 OLD="7 samples were lost earlier"
-NEW="1 addresses have no name"
+NEW="1 address has no name"
 
 # A recording with the note OLD, to which symbolize adds NEW. 
 recording() {

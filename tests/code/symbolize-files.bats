@@ -55,7 +55,7 @@ in_process() {
 @test "a debug file in a build-id directory of --debug-dir or --symfs" {
 	small
 	split_off_debug "$(by_build_id root/usr/lib/debug small).debug"
-	contains "$(symbolize data 2>&1 >/dev/null)" "1 addresses have no name: $PWD/small is stripped; install its debug package"
+	contains "$(symbolize data 2>&1 >/dev/null)" "1 address has no name: $PWD/small is stripped; install its debug package"
 	has_everything --debug-dir . --debug-dir root/usr/lib/debug
 	install -D small "root/$PWD/small"
 	rm small

@@ -155,7 +155,7 @@ holds() {
 @test "a truncated trace is noted, and the tracer is started again" {
 	MOCK_TRUNCATE=30000 record_mock
 	holds 0:30000 "35000:$(wc -c <trace)"
-	contains "$(cat stderr)" "1 times trace was lost"
+	contains "$(cat stderr)" "1 time trace was lost"
 }
 
 @test "snapshots keep the newest bytes, and none of them twice" {

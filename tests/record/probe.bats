@@ -61,7 +61,7 @@ check_every_kind() {
 	pcap-record -o out -e 'probe:./probed:visit point->x point->flag point->small point->label:string far=point->next->x point->tag:string e=point->tag[1] bad=point->next->next->x' \
 		-- ./probed 1 alone 2>stderr
 	equal "$(values visit x flag small label far tag e bad)" "0 5 -3 cold -7 near 101 null"
-	contains "$(cat stderr)" "1 values of probe:./probed:visit are left out"
+	contains "$(cat stderr)" "1 value of probe:./probed:visit is left out"
 }
 
 @test "a USDT marker sets its semaphore and gives its arguments; a stripped program has numbered ones" {

@@ -57,7 +57,7 @@ for _, fields in entries: print(json.dumps(fields))" | fields >expected
 	generate True 100
 	{ head -c 320 raw && printf 'rubbish' && tail -c +353 raw && head -c 4096 /dev/zero; } >damaged
 	pt-decode --raw ptt --ndjson damaged 2>stderr | fields | same - <(sed 11d expected)
-	contains "$(cat stderr)" "1 stretches of the HiSilicon PTT trace are damaged or cut short, and were skipped; the first is at offset 0x140"
+	contains "$(cat stderr)" "1 stretch of the HiSilicon PTT trace is damaged or cut short, and was skipped; the first is at offset 0x140"
 }
 
 @test "an 8DW trace that begins within an entry is not taken for 4DW" {

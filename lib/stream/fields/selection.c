@@ -118,6 +118,11 @@ int pp_selection_verify(const struct pp_selection *selection, struct pp_error *e
 			continue;
 		if (!field->help)
 			return fail_unknown(field->name, error);
+		if (field->stage && !strcmp(field->stage, "pt-decode"))
+			return pp_fail(
+				error,
+				"the input has no '%s' (%s); only some kinds of hardware trace have it, after pt-decode",
+				field->name, field->help);
 		if (field->stage)
 			return pp_fail(error,
 				       "the input has no '%s'; put %s earlier in the pipeline",
