@@ -220,8 +220,8 @@ static bool has_filters(const struct plan *plan)
 	return memchr(plan->has, true, LAST);
 }
 
-/* A further input of the last stage, through filters of its own. */
-static void add_side_input(struct pipeline *pipeline, const struct plan *outer, const char *file)
+/* A further input of the last stage, through filters of its own; returns those, or NULL. */
+static struct pipeline *add_side_input(struct pipeline *pipeline, const struct plan *outer, const char *file)
 {
 	struct plan plan = { outer->request, outer->needs, .file = file };
 
@@ -232,10 +232,28 @@ static void add_side_input(struct pipeline *pipeline, const struct plan *outer, 
 		plan.has[FILTER] = true;
 		plan.timer = FILTER;
 	}
-	if (has_filters(&plan))
-		add_filters(pipeline_substitute(pipeline), &plan);
+
+	struct pipeline *filters = has_filters(&plan) ? pipeline_substitute(pipeline) : NULL;
+
+	if (filters)
+		add_filters(filters, &plan);
 	else
 		add_file(pipeline, file);
+	return filters;
+}
+
+/* The browser shows the pipeline of each view, and has to know how its inputs were made. */
+static void tell_origin(struct pipeline *pipeline, const struct request *request, const char *option,
+			const struct pipeline *origin)
+{
+	struct pp_buf text = { 0 };
+
+	if (request->verb != VERB_BROWSE || request->show || !origin || !origin->stages.count)
+		return;
+	pipeline_show(&text, origin);
+	pipeline_add(pipeline, option);
+	pipeline_add(pipeline, pp_buf_c_string(&text));
+	pp_buf_free(&text);
 }
 
 static void add_last_arguments(struct pipeline *pipeline, struct plan *plan)
@@ -252,7 +270,7 @@ static void add_last_arguments(struct pipeline *pipeline, struct plan *plan)
 		if (is_for(plan, &argument, LAST))
 			add_argument(pipeline, &argument);
 		if (baseline || (argument.role == OPERAND && request->verb == VERB_DIFF))
-			add_side_input(pipeline, plan, value);
+			tell_origin(pipeline, request, "--baseline-origin", add_side_input(pipeline, plan, value));
 		else if (argument.role == OPERAND && !request_is_file(request, &argument))
 			pipeline_add(pipeline, value);
 	}
@@ -261,21 +279,18 @@ static void add_last_arguments(struct pipeline *pipeline, struct plan *plan)
 void plan_pipeline(struct pipeline *pipeline, struct request *request)
 {
 	struct plan plan = { request, needs_of(request), .timer = FILTER };
-	struct pp_buf origin = { 0 };
 
 	if (request->verb != VERB_DIFF) {
 		choose_stages(&plan);
 		add_filters(pipeline, &plan);
 	}
-	pipeline_show(&origin, pipeline);
+
+	const size_t filters = pipeline->stages.count;
+
 	pipeline_begin(pipeline, request->tools[LAST].name);
 	add_verb_defaults(pipeline, &plan);
-	if (request->verb == VERB_BROWSE && origin.size && !request->show) {
-		pipeline_add(pipeline, "--origin");
-		pipeline_add(pipeline, pp_buf_c_string(&origin));
-	}
+	tell_origin(pipeline, request, "--origin", &(struct pipeline){ { pipeline->stages.items, filters } });
 	add_last_arguments(pipeline, &plan);
-	if (request->verb != VERB_DIFF && !origin.size)
+	if (request->verb != VERB_DIFF && !filters)
 		add_inputs(pipeline, &plan);
-	pp_buf_free(&origin);
 }

@@ -108,7 +108,12 @@ static void add_in_singular(struct pp_buf *out, const char *message)
 		joined = joins || (joined && !noun);
 		message += word.size + gap;
 	}
-	pp_escape_text(out, pp_bytes_of(message));
+	if (pp_starts_with(message, ": they ")) {
+		pp_buf_text(out, ": it ");
+		add_in_singular(out, message + strlen(": they "));
+	} else {
+		pp_escape_text(out, pp_bytes_of(message));
+	}
 }
 
 void pp_note_format(struct pp_buf *out, const struct pp_note *note)

@@ -11,6 +11,10 @@ enum pp_table_format {
 	PP_FORMAT_MARKDOWN,
 };
 
+/* From these shares up a row is marked, as in perf. */
+#define PP_HOT_PERCENT 5.0
+#define PP_WARM_PERCENT 0.5
+
 enum pp_cell_type {
 	PP_CELL_VALUE,
 	PP_CELL_BLANK,

@@ -9,10 +9,6 @@ enum {
 	WIDTH_MAX = 80, /* off a terminal, a longer cell pushes the rest of its row to the right */
 };
 
-/* From these shares up a row is marked, as in perf. */
-#define HOT_PERCENT 5.0
-#define WARM_PERCENT 0.5
-
 void pp_table_free(struct pp_table *table)
 {
 	PP_VEC_FREE(&table->columns);
@@ -112,12 +108,12 @@ static struct pp_column_shape *measure(const struct pp_table *table, size_t rows
 static const char *colour_of(const struct pp_cell *cell)
 {
 	if (cell->type == PP_CELL_CHANGE)
-		return cell->real >= WARM_PERCENT    ? PP_RED
-		       : cell->real <= -WARM_PERCENT ? PP_GREEN
+		return cell->real >= PP_WARM_PERCENT    ? PP_RED
+		       : cell->real <= -PP_WARM_PERCENT ? PP_GREEN
 						     : NULL;
 	if (cell->type == PP_CELL_PERCENT || cell->type == PP_CELL_BAR)
-		return cell->real >= HOT_PERCENT    ? PP_RED
-		       : cell->real >= WARM_PERCENT ? PP_GREEN
+		return cell->real >= PP_HOT_PERCENT    ? PP_RED
+		       : cell->real >= PP_WARM_PERCENT ? PP_GREEN
 						    : NULL;
 	return NULL;
 }

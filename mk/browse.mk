@@ -1,0 +1,3 @@
+# histo-browse draws with ncurses.
+
+PACKAGES += ncursesw
