@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define FORMAT_NAMES "folded|flamegraph|pprof|chrome|perf|autofdo|llvm|bolt"
+#define FORMAT_NAMES "folded|flamegraph|pprof|chrome|firefox|perf|autofdo|llvm|bolt"
 
 /* Groups of options that only some formats take. */
 enum {
@@ -44,6 +44,7 @@ static const struct format {
 	{ "pprof", pp_export_pprof, TAKES_STACKS, true,
 	  ~(STACK_COLUMNS | PP_COL_BIT(PP_COL_TIME)) },
 	{ "chrome", pp_export_chrome, TAKES_DURATION },
+	{ "firefox", pp_export_firefox, TAKES_DURATION },
 	{ "perf", pp_export_perf, TAKES_FORM, true },
 	{ "autofdo", pp_export_autofdo, TAKES_ELF, false, PP_COL_BIT(PP_COL_TIME) },
 	{ "llvm", pp_export_llvm, TAKES_ELF, false, PP_COL_BIT(PP_COL_TIME) },
@@ -68,7 +69,7 @@ static void check_options(const struct request *request)
 		unsigned int group;
 	} uses[] = {
 		{ "weight", request->weight != UNSET, TAKES_STACKS },
-		{ "no-inline", options->no_inline, TAKES_STACKS },
+		{ "no-inline", options->no_inline, TAKES_STACKS | TAKES_DURATION },
 		{ "no-comm", options->no_comm, TAKES_COMM },
 		{ "title", options->title, TAKES_PICTURE },
 		{ "diff", request->baseline, TAKES_PICTURE },
@@ -105,7 +106,7 @@ static struct request parse_request(int argc, char **argv)
 		{ "title", 0, "TEXT", "flamegraph: the heading", PP_OPTION_TEXT, &settings->title },
 		{ "diff", 0, "BASE", "flamegraph: colour the change from the stream BASE",
 		  PP_OPTION_TEXT, &request.baseline },
-		{ "min-duration", 0, "TIME", "chrome: leave out shorter calls and spans",
+		{ "min-duration", 0, "TIME", "chrome, firefox: leave out shorter calls and spans",
 		  PP_OPTION_DURATION, &settings->min_duration },
 		{ "form", 0, "file|pipe", "perf: the form of perf.data (pipe, if written to one)",
 		  PP_OPTION_CHOICE, &request.form },

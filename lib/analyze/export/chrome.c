@@ -1,32 +1,20 @@
 /*
- * Trace Event JSON, for Perfetto and chrome://tracing. Slices are held to the end and sorted.
- * Viewers need a track's slices to nest, so one that would not goes to a further lane of its
- * thread.
+ * Trace Event JSON, for Perfetto, chrome://tracing and speedscope. Viewers need a track's slices to
+ * nest, so one that would not goes to a further lane of its thread.
+ *
+ * Samples are written twice: as the format's sample events, which few viewers draw, and as slices
+ * for the functions that consecutive samples have in common.
  */
-#include "analyze/export/export.h"
-
+#include "analyze/export/timeline.h"
 #include "base/escape.h"
-#include "base/map.h"
 #include "stream/fields/json.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum {
 	FIRST_LANE_TID = 1 << 23, /* above any real tid */
 	LOADABLE_SLICES = 2000000,
-};
-
-enum slice_type {
-	SLICE_CALL,
-	SLICE_SPAN,
-	SLICE_GAP
-};
-
-struct slice {
-	uint64_t start, end;
-	uint32_t thread, depth;
-	uint32_t text; /* its name, category and arguments, as JSON */
-	enum slice_type type;
 };
 
 struct lane {
@@ -34,174 +22,106 @@ struct lane {
 	PP_VEC(uint64_t) ends; /* of the open slices, outermost first */
 };
 
-struct thread {
-	int32_t pid, tid;
-	uint32_t comm;
-	uint64_t named_at;
-	bool has_calls;
+struct track {
 	PP_VEC(struct lane) lanes;
+	bool has_samples;
+};
+
+struct open_function {
+	uint32_t function;
+	uint64_t start;
 };
 
 struct chrome {
 	struct pp_exporter exporter;
-	const struct pp_export_context *context;
-	PP_VEC(struct slice) slices;
-	PP_VEC(struct thread) threads;
-	struct pp_map thread_index;
-	struct pp_pool texts;
-	PP_VEC(uint32_t) depths; /* by stack id */
-	uint64_t timed, too_short, untimed;
-	bool named, unnamed;
+	struct pp_timeline timeline;
+	PP_VEC(struct track) tracks; /* by thread */
 	int64_t extra_lanes;
-	struct pp_buf text, scratch;
+	bool any_event;
+	PP_VEC(struct open_function) open; /* outermost first */
+	PP_VEC(uint32_t) stack;            /* innermost first */
+	struct pp_buf text;
 };
-
-static uint32_t thread_of(struct chrome *chrome, pp_id id, uint64_t time)
-{
-	const struct pp_defs *defs = chrome->context->defs;
-	const struct pp_thread who = pp_thread(defs, id);
-	uint64_t *place = pp_map_at(&chrome->thread_index, (uint32_t)who.pid, (uint32_t)who.tid);
-
-	if (!*place) {
-		PP_VEC_PUSH(&chrome->threads,
-			    (struct thread){ PP_MAX(who.pid, 0), PP_MAX(who.tid, 0) });
-		*place = chrome->threads.count;
-	}
-
-	struct thread *thread = &chrome->threads.items[*place - 1];
-
-	if (who.comm && time >= thread->named_at) {
-		thread->comm = pp_pool_intern(&chrome->texts, pp_blob(defs, who.comm));
-		thread->named_at = time;
-	}
-	return (uint32_t)*place - 1;
-}
-
-static uint32_t depth_of(struct chrome *chrome, pp_id stack)
-{
-	while (chrome->depths.count <= stack) {
-		const pp_id next = (pp_id)chrome->depths.count;
-		const uint32_t depth =
-			next ? chrome->depths.items[pp_stack(chrome->context->defs, next).caller] +
-					1
-			     : 0;
-
-		PP_VEC_PUSH(&chrome->depths, depth);
-	}
-	return chrome->depths.items[stack];
-}
-
-static void add_arguments(struct chrome *chrome, const struct pp_batch *batch, size_t row,
-			  enum slice_type type)
-{
-	const struct pp_defs *defs = chrome->context->defs;
-	const struct pp_location location =
-		pp_location(defs, pp_get_id(batch->col[PP_COL_IP], row));
-	struct pp_buf *out = &chrome->text;
-
-	if (location.mapping) {
-		pp_json_key(out, "dso");
-		pp_escape_json(out, pp_dso_name(defs, location));
-	}
-	if (location.frame && type != SLICE_CALL) {
-		pp_json_key(out, "sym");
-		pp_escape_json(out, pp_sym_name(defs, location));
-	}
-	for (size_t i = 0; i < batch->column_count; i++) {
-		const struct pp_column *column = batch->columns.items[i];
-
-		if ((column->col != PP_COL_UNLISTED && column->col != PP_COL_CPU) ||
-		    !pp_has(column, row))
-			continue;
-
-		const struct pp_field field = { column->spec.name, column->spec.name };
-
-		chrome->scratch.size = 0;
-		pp_json_key(out, field.name);
-		pp_json_value(out, pp_field_value(&field, column, defs, row, &chrome->scratch));
-	}
-}
-
-static uint32_t describe(struct chrome *chrome, const struct pp_batch *batch, size_t row,
-			 enum slice_type type)
-{
-	static const char *const categories[] = { "call", "span", "gap" };
-	const struct pp_defs *defs = chrome->context->defs;
-	const struct pp_location location =
-		pp_location(defs, pp_get_id(batch->col[PP_COL_IP], row));
-	const char *event = pp_event_name(defs, pp_get_id(batch->col[PP_COL_EVENT], row));
-	struct pp_buf *out = &chrome->text;
-
-	if (type == SLICE_CALL)
-		*(location.frame ? &chrome->named : &chrome->unnamed) = true;
-	out->size = 0;
-	pp_json_key(out, "name");
-	pp_escape_json(out, type == SLICE_CALL ? pp_sym_name(defs, location) : pp_bytes_of(event));
-	pp_json_key(out, "cat");
-	pp_escape_json(out, pp_bytes_of(categories[type]));
-	pp_buf_text(out, ",\"args\":{");
-	add_arguments(chrome, batch, row, type);
-	pp_buf_byte(out, '}');
-	return pp_pool_intern(&chrome->texts, pp_buf_view(out));
-}
-
-static void add_row(struct chrome *chrome, const struct pp_batch *batch, size_t row)
-{
-	const struct pp_export_context *context = chrome->context;
-	const pp_id event = pp_get_id(batch->col[PP_COL_EVENT], row);
-	const uint64_t duration = pp_get(batch->col[PP_COL_DURATION], row);
-	struct slice slice = { .start = pp_get(batch->col[PP_COL_TIME], row), .type = SLICE_SPAN };
-
-	if (pp_event_is(context->defs, event, PP_EVENT_GAP))
-		slice.type = SLICE_GAP;
-	else if (!pp_export_wants(context, event))
-		return;
-	else if (pp_event_is(context->defs, event, PP_EVENT_CALLS))
-		slice.type = SLICE_CALL;
-	if (!pp_has(batch->col[PP_COL_TIME], row) || pp_row_count(batch, row) != 1 ||
-	    (slice.type != SLICE_GAP && !pp_has(batch->col[PP_COL_DURATION], row))) {
-		chrome->untimed++;
-		return;
-	}
-	chrome->timed += slice.type != SLICE_GAP;
-	if (slice.type != SLICE_GAP && duration < context->options.min_duration) {
-		chrome->too_short++;
-		return;
-	}
-	slice.end = slice.start + PP_MIN(duration, UINT64_MAX - slice.start);
-	slice.thread = thread_of(chrome, pp_get_id(batch->col[PP_COL_THREAD], row), slice.start);
-	slice.depth = depth_of(chrome, pp_get_id(batch->col[PP_COL_STACK], row));
-	slice.text = describe(chrome, batch, row, slice.type);
-	chrome->threads.items[slice.thread].has_calls |= slice.type == SLICE_CALL;
-	PP_VEC_PUSH(&chrome->slices, slice);
-}
 
 static int put(struct pp_exporter *exporter, const struct pp_item *item, struct pp_error *error)
 {
-	struct chrome *chrome = (struct chrome *)exporter;
-
 	(void)error;
-	if (pp_item_has_rows(item, PP_TABLE_RECORDS))
-		for (size_t row = 0; row < item->batch->rows; row++)
-			add_row(chrome, item->batch, row);
-	if (pp_item_ends_ids(item))
-		chrome->depths.count = 0;
+	pp_timeline_put(&((struct chrome *)exporter)->timeline, item);
 	return 0;
 }
 
-/* By time, and a slice before those that it holds. */
-static int compare_slices(const void *left, const void *right)
+static uint32_t keep_text(struct chrome *chrome, const char *key, const char *value)
 {
-	const struct slice *a = left, *b = right;
-
-	if (a->start != b->start)
-		return PP_COMPARE(a->start, b->start);
-	if (a->end != b->end)
-		return PP_COMPARE(b->end, a->end);
-	return a->depth != b->depth ? PP_COMPARE(a->depth, b->depth) : PP_COMPARE(a->text, b->text);
+	chrome->text.size = 0;
+	if (key)
+		pp_json_key(&chrome->text, key);
+	pp_escape_json(&chrome->text, pp_bytes_of(value));
+	return pp_pool_intern(&chrome->timeline.texts, pp_buf_view(&chrome->text));
 }
 
-static bool enter_lane(struct lane *lane, const struct slice *slice)
+static void close_functions(struct chrome *chrome, size_t depth, uint32_t thread, uint64_t time)
+{
+	struct pp_timeline *timeline = &chrome->timeline;
+	const struct pp_store *store = &timeline->store;
+
+	while (chrome->open.count > depth) {
+		const struct open_function open = chrome->open.items[--chrome->open.count];
+		const struct pp_stored_function function = store->functions.items[open.function];
+
+		if (time - open.start < PP_MAX(timeline->context->options.min_duration, 1))
+			continue;
+
+		const uint32_t name = keep_text(chrome, NULL, pp_store_text(store, function.plain_name));
+		const uint32_t members = keep_text(chrome, "dso", pp_store_text(store, function.dso));
+
+		PP_VEC_PUSH(&timeline->slices,
+			    (struct pp_timeline_slice){ open.start, time, thread, (uint32_t)chrome->open.count,
+							name, members, .type = PP_SLICE_SAMPLED });
+	}
+}
+
+static void enter_sample(struct chrome *chrome, const struct pp_timeline_sample *sample)
+{
+	const struct pp_stored_node *nodes = chrome->timeline.store.nodes.items;
+	size_t depth = 0;
+
+	for (uint32_t node = sample->node; node; node = nodes[node].parent)
+		PP_VEC_PUSH(&chrome->stack, nodes[node].function);
+	for (; chrome->stack.count && depth < chrome->open.count &&
+	       chrome->open.items[depth].function == chrome->stack.items[chrome->stack.count - 1];
+	     depth++)
+		chrome->stack.count--;
+	close_functions(chrome, depth, sample->thread, sample->time);
+	while (chrome->stack.count)
+		PP_VEC_PUSH(&chrome->open,
+			    (struct open_function){ chrome->stack.items[--chrome->stack.count], sample->time });
+}
+
+/* A sample lasts until the next, unless that is so late that the thread must have stopped. */
+static void add_sampled_slices(struct chrome *chrome)
+{
+	const struct pp_timeline *timeline = &chrome->timeline;
+	const struct pp_timeline_sample *last = NULL;
+
+	for (size_t i = 0; i <= timeline->samples.count; i++) {
+		const struct pp_timeline_sample *sample =
+			i < timeline->samples.count ? &timeline->samples.items[i] : NULL;
+
+		if (sample && sample->event != timeline->sampled_event)
+			continue;
+		if (last && (!sample || sample->thread != last->thread ||
+			     (sample->time - last->time) / 2 >= timeline->interval))
+			close_functions(chrome, 0, last->thread,
+					last->time + PP_MIN(timeline->interval, UINT64_MAX - last->time));
+		if (sample) {
+			enter_sample(chrome, sample);
+			chrome->tracks.items[sample->thread].has_samples = true;
+		}
+		last = sample;
+	}
+}
+
+static bool enter_lane(struct lane *lane, const struct pp_timeline_slice *slice)
 {
 	while (lane->ends.count && lane->ends.items[lane->ends.count - 1] <= slice->start)
 		lane->ends.count--;
@@ -211,40 +131,62 @@ static bool enter_lane(struct lane *lane, const struct slice *slice)
 	return true;
 }
 
-/* Calls have the thread's own track to themselves. Returns the track's tid. */
-static int64_t place_slice(struct chrome *chrome, const struct slice *slice)
+/* Calls have the first lane to themselves, and then samples. Returns the lane's tid. */
+static int64_t place_slice(struct chrome *chrome, const struct pp_timeline_slice *slice)
 {
-	struct thread *thread = &chrome->threads.items[slice->thread];
+	const struct pp_timeline_thread *thread = &chrome->timeline.threads.items[slice->thread];
+	struct track *track = &chrome->tracks.items[slice->thread];
+	const size_t first = slice->type == PP_SLICE_CALL || slice->type == PP_SLICE_GAP ? 0
+			     : slice->type == PP_SLICE_SAMPLED ? thread->has_calls
+							       : (size_t)thread->has_calls + track->has_samples;
 
-	for (size_t i = slice->type == SLICE_SPAN && thread->has_calls;; i++) {
-		struct lane *lane = PP_VEC_EXTEND(&thread->lanes, i + 1) + i;
-
-		if (!lane->tid)
-			lane->tid = i ? FIRST_LANE_TID + chrome->extra_lanes++ : thread->tid;
-		if (enter_lane(lane, slice))
-			return lane->tid;
+	for (size_t i = first;; i++) {
+		while (track->lanes.count <= i)
+			PP_VEC_PUSH(&track->lanes,
+				    (struct lane){ track->lanes.count ? FIRST_LANE_TID + chrome->extra_lanes++
+								      : thread->tid });
+		if (enter_lane(&track->lanes.items[i], slice))
+			return track->lanes.items[i].tid;
 	}
 }
 
+/*
+ * Perfetto multiplies the double by 1000 and cuts off the rest, so 129.103 would lose a nanosecond,
+ * and a child could end after its parent. Such a number is raised to the next double.
+ */
 static void add_microseconds(struct pp_buf *out, const char *key, uint64_t nanoseconds)
 {
-	pp_buf_printf(out, ",\"%s\":%" PRIu64 ".%03u", key, nanoseconds / 1000,
-		      (unsigned int)(nanoseconds % 1000));
+	const double nearest = (double)nanoseconds / 1000;
+
+	if (nearest * 1000 < (double)nanoseconds && nanoseconds < UINT64_C(1) << 52)
+		pp_buf_printf(out, ",\"%s\":%.17g", key, nextafter(nearest, INFINITY));
+	else
+		pp_buf_printf(out, ",\"%s\":%" PRIu64 ".%03u", key, nanoseconds / 1000,
+			      (unsigned int)(nanoseconds % 1000));
 }
 
-static void open_event(struct pp_buf *out, char phase, int32_t pid, int64_t tid)
+static struct pp_buf *open_event(struct chrome *chrome, char phase, uint32_t thread, int64_t tid)
 {
-	pp_buf_printf(out, "{\"ph\":\"%c\",\"pid\":%d,\"tid\":%" PRId64 ",", phase, pid, tid);
+	struct pp_sink *out = chrome->timeline.context->out;
+
+	pp_sink_commit(out);
+	pp_buf_printf(&out->buf, "%s\n{\"ph\":\"%c\",\"pid\":%d,\"tid\":%" PRId64 ",\"name\":",
+		      chrome->any_event ? "," : "", phase, chrome->timeline.threads.items[thread].pid, tid);
+	chrome->any_event = true;
+	return &out->buf;
 }
 
-static void write_slice(struct chrome *chrome, const struct slice *slice)
+static void write_slice(struct chrome *chrome, const struct pp_timeline_slice *slice)
 {
-	struct pp_buf *out = &chrome->context->out->buf;
-	const bool instant = slice->type == SLICE_GAP && slice->start == slice->end;
+	static const char *const categories[] = { "call", "span", "gap", "span", "event", "sampled" };
+	const bool instant = slice->type == PP_SLICE_POINT ||
+			     (slice->type == PP_SLICE_GAP && slice->start == slice->end);
+	struct pp_buf *out = open_event(chrome, instant ? 'i' : 'X', slice->thread, place_slice(chrome, slice));
 
-	open_event(out, instant ? 'i' : 'X', chrome->threads.items[slice->thread].pid,
-		   place_slice(chrome, slice));
-	pp_buf_bytes(out, pp_pool_get(&chrome->texts, slice->text));
+	pp_buf_bytes(out, pp_pool_get(&chrome->timeline.texts, slice->name));
+	pp_buf_printf(out, ",\"cat\":\"%s\",\"args\":{", categories[slice->type]);
+	pp_buf_bytes(out, pp_pool_get(&chrome->timeline.texts, slice->members));
+	pp_buf_byte(out, '}');
 	add_microseconds(out, "ts", slice->start);
 	if (instant)
 		pp_buf_text(out, ",\"s\":\"t\"");
@@ -253,74 +195,90 @@ static void write_slice(struct chrome *chrome, const struct slice *slice)
 	pp_buf_byte(out, '}');
 }
 
-static void write_name(struct chrome *chrome, const char *what, const struct thread *thread,
-		       size_t lane)
+static void write_sample(struct chrome *chrome, const struct pp_timeline_sample *sample)
 {
-	struct pp_buf *out = &chrome->context->out->buf;
+	const struct pp_store *store = &chrome->timeline.store;
+	struct pp_buf *out =
+		open_event(chrome, 'P', sample->thread, chrome->timeline.threads.items[sample->thread].tid);
+
+	pp_escape_json(out, pp_pool_get(&store->names, store->events.items[sample->event].name));
+	pp_buf_printf(out, ",\"cat\":\"sample\",\"sf\":\"%" PRIu32 "\"", sample->node);
+	add_microseconds(out, "ts", sample->time);
+	pp_buf_byte(out, '}');
+}
+
+static void write_stack_frames(struct chrome *chrome)
+{
+	const struct pp_store *store = &chrome->timeline.store;
+	struct pp_sink *out = chrome->timeline.context->out;
+
+	pp_buf_text(&out->buf, ",\"stackFrames\":{");
+	for (size_t id = 1; id < store->nodes.count; id++) {
+		const struct pp_stored_node node = store->nodes.items[id];
+		const struct pp_stored_function function = store->functions.items[node.function];
+
+		pp_buf_printf(&out->buf, "%s\n\"%zu\":{\"name\":", id > 1 ? "," : "", id);
+		pp_escape_json(&out->buf, pp_pool_get(&store->names, function.plain_name));
+		pp_json_key(&out->buf, "category");
+		pp_escape_json(&out->buf, pp_pool_get(&store->names, function.dso));
+		if (node.parent)
+			pp_buf_printf(&out->buf, ",\"parent\":\"%" PRIu32 "\"", node.parent);
+		pp_buf_byte(&out->buf, '}');
+		pp_sink_commit(out);
+	}
+	pp_buf_text(&out->buf, "\n}");
+}
+
+static void write_name(struct chrome *chrome, const char *what, uint32_t index, size_t lane)
+{
+	const struct pp_timeline_thread *thread = &chrome->timeline.threads.items[index];
+	struct pp_buf *out = open_event(chrome, 'M', index,
+					lane ? chrome->tracks.items[index].lanes.items[lane].tid : thread->tid);
 
 	chrome->text.size = 0;
-	pp_buf_bytes(&chrome->text, thread->comm ? pp_pool_get(&chrome->texts, thread->comm)
+	pp_buf_bytes(&chrome->text, thread->comm ? pp_pool_get(&chrome->timeline.texts, thread->comm)
 						 : pp_bytes_of(PP_UNKNOWN));
 	if (lane)
 		pp_buf_printf(&chrome->text, " %d, lane %zu", thread->tid, lane + 1);
-	pp_buf_text(out, ",\n");
-	open_event(out, 'M', thread->pid, lane ? thread->lanes.items[lane].tid : thread->tid);
-	pp_buf_printf(out, "\"name\":\"%s_name\",\"args\":{\"name\":", what);
+	pp_buf_printf(out, "\"%s_name\",\"args\":{\"name\":", what);
 	pp_escape_json(out, pp_buf_view(&chrome->text));
 	pp_buf_text(out, "}}");
 }
 
 static void write_names(struct chrome *chrome)
 {
-	for (size_t i = 0; i < chrome->threads.count; i++) {
-		const struct thread *thread = &chrome->threads.items[i];
-
-		if (thread->pid == thread->tid)
-			write_name(chrome, "process", thread, 0);
-		for (size_t lane = 0; lane < thread->lanes.count; lane++)
-			write_name(chrome, "thread", thread, lane);
+	for (uint32_t i = 0; i < chrome->timeline.threads.count; i++) {
+		if (chrome->timeline.threads.items[i].pid == chrome->timeline.threads.items[i].tid)
+			write_name(chrome, "process", i, 0);
+		for (size_t lane = 0; lane < PP_MAX(chrome->tracks.items[i].lanes.count, 1); lane++)
+			write_name(chrome, "thread", i, lane);
 	}
-}
-
-static void note_omissions(const struct chrome *chrome)
-{
-	struct pp_notes *notes = chrome->context->notes;
-
-	if (chrome->untimed)
-		pp_notes_addf(
-			notes, PP_LEVEL_INFO, "not-exported", chrome->untimed,
-			"rows without a time and a duration of their own are not on the timeline");
-	if (chrome->too_short)
-		pp_notes_addf(notes, PP_LEVEL_INFO, "not-exported", chrome->too_short,
-			      "calls and spans are shorter than --min-duration");
-	if (chrome->slices.count > LOADABLE_SLICES)
-		pp_notes_addf(
-			notes, PP_LEVEL_INFO, "large-timeline", chrome->slices.count,
-			"slices may be more than a viewer can load; --min-duration keeps fewer");
 }
 
 static int finish(struct pp_exporter *exporter, struct pp_error *error)
 {
 	struct chrome *chrome = (struct chrome *)exporter;
-	struct pp_sink *out = chrome->context->out;
+	struct pp_timeline *timeline = &chrome->timeline;
+	struct pp_sink *out = timeline->context->out;
 
-	if (!chrome->timed && !chrome->untimed)
-		return pp_export_fail_empty(chrome->context, error);
-	if (!chrome->timed)
-		return pp_fail(error, "a timeline needs records with a time and a duration; "
-				      "put pt-decode --calls or rec-spans before rec-export");
-	if (chrome->unnamed && !chrome->named)
-		return pp_fail(error, PP_EXPORT_NEEDS_NAMES);
-	note_omissions(chrome);
-	PP_VEC_SORT(&chrome->slices, compare_slices);
+	if (pp_timeline_finish(timeline, error) < 0)
+		return -1;
+	PP_VEC_EXTEND(&chrome->tracks, timeline->threads.count);
+	add_sampled_slices(chrome);
+	if (timeline->slices.count > LOADABLE_SLICES)
+		pp_notes_addf(timeline->context->notes, PP_LEVEL_INFO, "large-timeline", timeline->slices.count,
+			      "slices may be more than a viewer can load; --min-duration keeps fewer");
+	pp_timeline_sort_slices(timeline);
 	pp_buf_text(&out->buf, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
-	for (size_t i = 0; i < chrome->slices.count && !out->failure; i++) {
-		pp_buf_text(&out->buf, i ? ",\n" : "\n");
-		write_slice(chrome, &chrome->slices.items[i]);
-		pp_sink_commit(out);
-	}
+	for (size_t i = 0; i < timeline->slices.count && !out->failure; i++)
+		write_slice(chrome, &timeline->slices.items[i]);
+	for (size_t i = 0; i < timeline->samples.count && !out->failure; i++)
+		write_sample(chrome, &timeline->samples.items[i]);
 	write_names(chrome);
-	pp_buf_text(&out->buf, "\n]}\n");
+	pp_buf_text(&out->buf, "\n]");
+	if (timeline->samples.count)
+		write_stack_frames(chrome);
+	pp_buf_text(&out->buf, "}\n");
 	return 0;
 }
 
@@ -328,29 +286,27 @@ static void destroy(struct pp_exporter *exporter)
 {
 	struct chrome *chrome = (struct chrome *)exporter;
 
-	for (size_t i = 0; i < chrome->threads.count; i++) {
-		struct thread *thread = &chrome->threads.items[i];
+	for (size_t i = 0; i < chrome->tracks.count; i++) {
+		struct track *track = &chrome->tracks.items[i];
 
-		for (size_t lane = 0; lane < thread->lanes.count; lane++)
-			PP_VEC_FREE(&thread->lanes.items[lane].ends);
-		PP_VEC_FREE(&thread->lanes);
+		for (size_t lane = 0; lane < track->lanes.count; lane++)
+			PP_VEC_FREE(&track->lanes.items[lane].ends);
+		PP_VEC_FREE(&track->lanes);
 	}
-	PP_VEC_FREE(&chrome->threads);
-	PP_VEC_FREE(&chrome->slices);
-	PP_VEC_FREE(&chrome->depths);
-	pp_map_free(&chrome->thread_index);
-	pp_pool_free(&chrome->texts);
+	PP_VEC_FREE(&chrome->tracks);
+	PP_VEC_FREE(&chrome->open);
+	PP_VEC_FREE(&chrome->stack);
+	pp_timeline_deinit(&chrome->timeline);
 	pp_buf_free(&chrome->text);
-	pp_buf_free(&chrome->scratch);
 	free(chrome);
 }
 
-struct pp_exporter *pp_export_chrome(const struct pp_export_context *context,
-				     struct pp_error *error)
+struct pp_exporter *pp_export_chrome(const struct pp_export_context *context, struct pp_error *error)
 {
 	struct chrome *chrome = pp_alloc(1, sizeof(*chrome));
 
 	(void)error;
-	*chrome = (struct chrome){ { put, finish, destroy }, context };
+	chrome->exporter = (struct pp_exporter){ put, finish, destroy };
+	pp_timeline_init(&chrome->timeline, context);
 	return &chrome->exporter;
 }

@@ -48,7 +48,7 @@ typedef struct pp_exporter *pp_exporter_create(const struct pp_export_context *c
 					       struct pp_error *error);
 
 pp_exporter_create pp_export_folded, pp_export_flamegraph, pp_export_pprof, pp_export_chrome,
-	pp_export_perf, pp_export_autofdo, pp_export_llvm, pp_export_bolt;
+	pp_export_perf, pp_export_autofdo, pp_export_llvm, pp_export_bolt, pp_export_firefox;
 
 static inline bool pp_export_wants(const struct pp_export_context *context, pp_id event)
 {
