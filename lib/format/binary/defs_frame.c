@@ -5,6 +5,7 @@
 enum {
 	FRAME_TARGET_SIZE = 1 << 20,
 	LOCATION_MEMBERS = 5,
+	STACK_RUN = 64,
 	MEMORY_CHECK_INTERVAL = 256,
 	ORDINARY_DEPTH = 1024,
 	INLINING_PER_CALLER = 16, /* levels of inlining that count as one of a stack */
@@ -282,6 +283,42 @@ static pp_id decode_one(struct decoder *decoder)
 	return decoder->kind == PP_PATH ? decode_path(decoder) : decode_members(decoder);
 }
 
+/*
+ * Most stacks continue the one before, at an ordinary depth. Takes as many such as come next, but
+ * not beyond the next check of the memory.
+ */
+static void decode_plain_stacks(struct decoder *decoder)
+{
+	struct pp_numbering *numbering = decoder->numbering;
+	const struct pp_kind_numbering *locations = &numbering->kinds[PP_LOCATION];
+	pp_id *defined = &numbering->kinds[PP_STACK].defined, found[STACK_RUN];
+	const size_t room = PP_MIN(MEMORY_CHECK_INTERVAL - 1 - *defined % MEMORY_CHECK_INTERVAL, STACK_RUN);
+	struct pp_cursor in = *decoder->in;
+	size_t count = 0;
+
+	if (*defined >= numbering->stack_depths.count)
+		return;
+
+	const uint32_t depth = numbering->stack_depths.items[*defined];
+
+	while (count < room && depth + count <= ORDINARY_DEPTH && pp_cursor_u8(&in) == 2) {
+		const uint64_t location = pp_cursor_varint(&in);
+
+		if (pp_cursor_u8(&in) != 1 || in.overrun || location > locations->defined)
+			break;
+		found[count++] = pp_local_id(locations, location);
+		decoder->in->at = in.at;
+	}
+
+	uint32_t *depths = PP_VEC_RESERVE(&numbering->stack_depths, (size_t)*defined + 1 + count);
+
+	for (uint32_t i = 1; i <= count; i++)
+		depths[*defined + i] = depth + i;
+	pp_append_stacks(decoder->defs, *defined, found, count);
+	*defined += (pp_id)count;
+	numbering->stack_depths.count = PP_MAX(numbering->stack_depths.count, (size_t)*defined + 1);
+}
+
 static uint64_t memory_taken(const struct decoder *decoder)
 {
 	return decoder->numbering->memory + pp_defs_memory(decoder->defs) - decoder->memory_before;
@@ -327,6 +364,8 @@ int pp_defs_frame_decode(struct pp_cursor *in, struct pp_defs *defs, struct pp_n
 		if (ids->renumbered)
 			PP_VEC_PUSH(&ids->local, local);
 		ids->defined++;
+		if (kind == PP_STACK && !ids->renumbered)
+			decode_plain_stacks(&decoder);
 	}
 	numbering->memory = memory_taken(&decoder);
 	PP_VEC_FREE(&decoder.insns);

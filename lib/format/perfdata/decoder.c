@@ -80,10 +80,12 @@ static bool handle_plain(struct perf_decoder *decoder, struct pp_bytes bytes)
 	const struct pp_record record =
 		pp_record_open(bytes, decoder->description.events.big_endian);
 	struct pp_error error;
+	size_t taken;
 
 	if (record.type < PP_PERF_FIRST_USER_RECORD) {
 		decoder->round_open |= record.type == PERF_RECORD_SAMPLE;
-		return pp_replay_push(decoder->replay, bytes, &error) == 0 ||
+		return (pp_replay_push_samples(decoder->replay, bytes, &taken, &error) == 0 &&
+			(taken || pp_replay_push(decoder->replay, bytes, &error) == 0)) ||
 		       damage(decoder, error.text);
 	}
 	if (record.type == PP_PERF_FINISHED_ROUND && !decoder->description.in_directory)
@@ -274,10 +276,28 @@ static void discard_rest(struct pp_source *source)
 		pp_source_skip(source, rest.size);
 }
 
+/* Those that have been read already, up to any other record. */
+static bool take_samples(struct perf_decoder *decoder)
+{
+	struct pp_source *source = decoder->source;
+	struct pp_bytes bytes = pp_source_peek(source, 0);
+	struct pp_error error;
+	size_t taken;
+
+	bytes.size = PP_MIN(bytes.size, decoder->end - PP_MIN(source->offset, decoder->end));
+
+	const int result = pp_replay_push_samples(decoder->replay, bytes, &taken, &error);
+
+	pp_source_skip(source, taken);
+	decoder->round_open |= taken > 0;
+	decoder->record_offset = source->offset - decoder->origin;
+	return result == 0 || damage(decoder, error.text);
+}
+
 static void read_round(struct perf_decoder *decoder)
 {
 	for (decoder->round_ended = false; !decoder->round_ended;) {
-		if (read_record(decoder))
+		if (take_samples(decoder) && read_record(decoder))
 			continue;
 		if (pp_failed(&decoder->own.error))
 			pp_error_set(&decoder->context->source->error, "%s",
@@ -409,6 +429,7 @@ struct pp_decoder *pp_perf_decoder_create(struct pp_decode_context *context, con
 		.events = &decoder->description.events,
 		.meta = &context->meta,
 		.unwanted = context->options->unwanted,
+		.may_use_thread = true,
 		.defs_limit =
 			context->options->reset_after ? context->options->reset_after : DEFS_LIMIT,
 		.stale_defs_limit = STALE_DEFS_LIMIT,

@@ -2,7 +2,8 @@
  * Inside the replay: addresses to locations, and call chains to stacks.
  *
  * In a large profile this is all cache misses. So a sample's look-ups are only begun when its row
- * is made, and finished for a group of samples, when their memory has arrived.
+ * is made, and finished for a group of samples, when their memory has arrived. For plain samples with
+ * call chains, a second thread may finish the groups while this one reads on.
  */
 #pragma once
 
@@ -16,9 +17,9 @@ struct pp_address_context {
 
 struct pp_sample_locator;
 
-/* Borrows all three. */
+/* Borrows the first three. */
 struct pp_sample_locator *pp_sample_locator_create(struct pp_defs *defs, struct pp_history *history,
-						   struct pp_batch *records);
+						   struct pp_batch *records, bool may_assist);
 void pp_sample_locator_destroy(struct pp_sample_locator *locator);
 
 /* Call when the definitions are dropped. */
@@ -40,5 +41,16 @@ struct pp_locator *pp_sample_addresses(struct pp_sample_locator *locator);
 void pp_locate_sample(struct pp_sample_locator *locator, const struct pp_address_context *context,
 		      const uint64_t *ip, const struct pp_bytes *chain, uint32_t cpumode);
 
-/* Finishes those rows. Call before the history changes, and before the batch is read. */
+/*
+ * The same, but from here on the definitions, the history and the addresses are not to be touched,
+ * except by pp_sample_owner(), until one of the three functions below has been called.
+ */
+void pp_locate_plain_sample(struct pp_sample_locator *locator, const struct pp_place *place, uint64_t ip,
+			    const struct pp_bytes *chain, uint32_t cpumode);
+void pp_sample_locator_pause(struct pp_sample_locator *locator);
+
+/* Finishes those rows. Call before the batch is read. */
+void pp_sample_locator_finish(struct pp_sample_locator *locator);
+
+/* The same, before the history changes. */
 void pp_sample_locator_flush(struct pp_sample_locator *locator);

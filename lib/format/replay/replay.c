@@ -1,7 +1,7 @@
 #include "format/replay/replay.h"
 
 #include "base/order.h"
-#include "format/replay/translator.h"
+#include "format/replay/plain.h"
 #include "stream/trace.h"
 
 enum {
@@ -13,6 +13,9 @@ enum {
 	 */
 	TRACE_DELAY_ROUNDS = 3,
 };
+
+/* In the tag of a queued record, beside the index of its event. */
+#define PLAIN (UINT32_C(1) << 31)
 
 struct pp_replay {
 	struct pp_translator translator;
@@ -43,7 +46,7 @@ struct pp_replay *pp_replay_create(const struct pp_replay_config *config)
 	pp_batch_init(&replay->translator.changes, PP_TABLE_HISTORY);
 	pp_batch_init(&replay->trace, PP_TABLE_TRACE);
 	replay->translator.locator = pp_sample_locator_create(
-		config->defs, replay->translator.history, &replay->translator.records);
+		config->defs, replay->translator.history, &replay->translator.records, config->may_use_thread);
 	replay->order = pp_order_create(ORDER_MEMORY);
 	pp_trace_queue_init(&replay->queue);
 	replay->unsurveyed = true;
@@ -57,6 +60,7 @@ void pp_replay_destroy(struct pp_replay *replay)
 
 	struct pp_translator *translator = &replay->translator;
 
+	pp_sample_locator_destroy(translator->locator);
 	pp_history_destroy(translator->history);
 	pp_batch_deinit(&translator->records);
 	pp_batch_deinit(&translator->changes);
@@ -64,7 +68,6 @@ void pp_replay_destroy(struct pp_replay *replay)
 	pp_map_free(&translator->counter_values);
 	pp_map_free(&translator->cgroups);
 	pp_pool_free(&translator->cgroup_paths);
-	pp_sample_locator_destroy(translator->locator);
 	pp_batch_deinit(&replay->trace);
 	pp_order_destroy(replay->order);
 	pp_trace_queue_deinit(&replay->queue);
@@ -92,6 +95,47 @@ int pp_replay_push(struct pp_replay *replay, struct pp_bytes bytes, struct pp_er
 	replay->late += record.type == PERF_RECORD_SAMPLE && time && time < replay->limit;
 	return pp_order_push(replay->order, &(struct pp_order_entry){ time, event->index, bytes },
 			     error);
+}
+
+int pp_replay_push_samples(struct pp_replay *replay, struct pp_bytes records, size_t *taken,
+			   struct pp_error *error)
+{
+	struct pp_translator *translator = &replay->translator;
+	const struct pp_perf_events *events = translator->config.events;
+	const bool with_chains = !(translator->config.unwanted & PP_COL_BIT(PP_COL_STACK));
+	const struct pp_perf_event *event = NULL;
+	struct pp_plain_layout layout = { 0 };
+
+	for (*taken = 0; events->list.count && records.size - *taken >= PP_RECORD_HEAD_SIZE;) {
+		const uint8_t *at = records.data + *taken;
+		const struct pp_bytes bytes = { at, pp_load_le32(at + 4) >> 16 };
+
+		if (pp_load_le32(at) != PERF_RECORD_SAMPLE || bytes.size > records.size - *taken)
+			break;
+		if (!event || events->list.count > 1) {
+			const struct pp_record record = pp_record_open(bytes, false);
+			const struct pp_perf_event *own = pp_record_event(events, &record);
+
+			if (!own || (own != event && !pp_plain_layout_of(translator, own, &layout)))
+				break;
+			event = own;
+		}
+
+		const size_t size = pp_plain_size(&layout, bytes, with_chains);
+
+		if (!size)
+			break;
+
+		const uint64_t time = pp_load_le64(at + layout.ip + PP_PLAIN_TIME);
+
+		translator->latest = PP_MAX(translator->latest, time);
+		replay->late += time && time < replay->limit;
+		if (pp_order_push(replay->order, &(struct pp_order_entry){ time, event->index | PLAIN, { at, size } },
+				  error) < 0)
+			return -1;
+		*taken += bytes.size;
+	}
+	return 0;
 }
 
 int pp_replay_push_trace(struct pp_replay *replay, const struct pp_aux *aux, struct pp_bytes bytes,
@@ -160,6 +204,7 @@ static void survey_events(struct pp_replay *replay)
 	struct pp_translator *translator = &replay->translator;
 	const struct pp_perf_events *events = translator->config.events;
 
+	pp_sample_locator_pause(translator->locator);
 	for (size_t i = 0; i < events->list.count; i++) {
 		struct pp_perf_event *event = events->list.items[i];
 
@@ -173,16 +218,30 @@ static void survey_events(struct pp_replay *replay)
 	replay->unsurveyed = false;
 }
 
+/* False if the records batch must be sent first. */
+static bool translate_record(struct pp_translator *translator, struct pp_perf_event *event,
+			     struct pp_bytes bytes)
+{
+	const struct pp_record record = pp_record_open(bytes, translator->config.events->big_endian);
+
+	pp_sample_locator_pause(translator->locator);
+	if (record.type == PERF_RECORD_SAMPLE)
+		return pp_translate_sample(translator, event, &record);
+	pp_translate_sideband(translator, event, record);
+	return true;
+}
+
 /* Returns 1 if it stopped for a full batch, 0 if nothing more is released, or -1. */
 static int translate_released(struct pp_replay *replay, struct pp_error *error)
 {
 	struct pp_translator *translator = &replay->translator;
 	const struct pp_perf_events *events = translator->config.events;
+	const struct pp_perf_event *laid_out = NULL;
+	struct pp_plain_layout layout = { 0 };
 	struct pp_order_entry entry;
 
 	while (pp_order_peek(replay->order, replay->limit, &entry)) {
-		const struct pp_record record = pp_record_open(entry.bytes, events->big_endian);
-		struct pp_perf_event *event = events->list.items[entry.tag];
+		struct pp_perf_event *event = events->list.items[entry.tag & ~PLAIN];
 
 		if (replay->unsurveyed)
 			survey_events(replay);
@@ -190,9 +249,13 @@ static int translate_released(struct pp_replay *replay, struct pp_error *error)
 		    pp_batch_is_full(&translator->records) ||
 		    pp_batch_is_full(&translator->changes))
 			return 1;
-		if (record.type != PERF_RECORD_SAMPLE)
-			pp_translate_sideband(translator, event, record);
-		else if (!pp_translate_sample(translator, event, &record))
+		if (entry.tag & PLAIN && event != laid_out) {
+			pp_plain_layout_of(translator, event, &layout);
+			laid_out = event;
+		}
+		if (entry.tag & PLAIN)
+			pp_translate_plain(translator, event, &layout, entry.bytes);
+		else if (!translate_record(translator, event, entry.bytes))
 			return 1;
 		if (pp_order_pop(replay->order, error) < 0)
 			return -1;
@@ -236,6 +299,7 @@ static bool is_due_for_reset(struct pp_replay *replay)
 				   config->stale_defs_limit << replay->looks))
 		return false;
 	replay->looks++;
+	pp_sample_locator_flush(replay->translator.locator);
 	pp_history_forget(history, PP_MIN(replay->limit, replay->watermark));
 	return pp_history_defs_are_stale(history);
 }
@@ -329,7 +393,10 @@ int pp_replay_next(struct pp_replay *replay, struct pp_item *item, struct pp_err
 
 		const int full = translate_released(replay, error);
 
-		pp_sample_locator_flush(translator->locator);
+		if (!translator->config.may_use_thread)
+			pp_sample_locator_flush(translator->locator);
+		else if (full || replay->flush)
+			pp_sample_locator_finish(translator->locator);
 		if (full < 0)
 			return -1;
 		replay->sending = full || (replay->flush &&
