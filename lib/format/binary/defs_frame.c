@@ -292,7 +292,8 @@ static void decode_plain_stacks(struct decoder *decoder)
 	struct pp_numbering *numbering = decoder->numbering;
 	const struct pp_kind_numbering *locations = &numbering->kinds[PP_LOCATION];
 	pp_id *defined = &numbering->kinds[PP_STACK].defined, found[STACK_RUN];
-	const size_t room = PP_MIN(MEMORY_CHECK_INTERVAL - 1 - *defined % MEMORY_CHECK_INTERVAL, STACK_RUN);
+	const size_t room =
+		PP_MIN(MEMORY_CHECK_INTERVAL - 1 - *defined % MEMORY_CHECK_INTERVAL, STACK_RUN);
 	struct pp_cursor in = *decoder->in;
 	size_t count = 0;
 

@@ -2,16 +2,21 @@
 
 #include "base/parse.h"
 #include "format/ndjson/parse.h"
-#include "format/ndjson/rows.h"
+#include "format/ndjson/shortcut.h"
 #include "format/ndjson/syntax.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
+enum {
+	SHORTCUT_LINE_MAX = 1 << 16 /* far below any of the limits on an object */
+};
+
 struct json_decoder {
 	struct pp_decoder base;
 	struct pp_decode_context *context;
 	struct pp_json_rows rows;
+	struct pp_json_shortcut shortcut;
 	struct pp_batch batch;
 	bool row_waiting;
 	json_t *object; /* read and not yet used; or used, and backing the last item */
@@ -237,6 +242,35 @@ static bool append_row(struct json_decoder *decoder)
 	return !decoder->row_waiting;
 }
 
+/* Takes the usual lines among those that have been read already. */
+static void take_shortcut(struct json_decoder *decoder)
+{
+	struct pp_decode_context *context = decoder->context;
+	struct pp_batch *batch = &decoder->batch;
+
+	while (batch->rows && !pp_batch_is_full(batch) && pp_batch_is(batch, PP_TABLE_RECORDS)) {
+		const struct pp_bytes bytes = pp_source_peek(context->source, 0);
+		const size_t gap =
+			bytes.size > 1 && bytes.data[0] == '\r' ? 2 : PP_MIN(bytes.size, 1);
+		const uint8_t *end = gap && bytes.data[gap - 1] == '\n'
+					     ? memchr(bytes.data + gap, '\n',
+						      PP_MIN(bytes.size - gap, SHORTCUT_LINE_MAX))
+					     : NULL;
+		const size_t length =
+			end ? pp_json_shortcut_read(
+				      &decoder->shortcut, &decoder->rows,
+				      (struct pp_bytes){ bytes.data + gap,
+							 (size_t)(end - bytes.data) - gap },
+				      batch)
+			    : 0;
+
+		if (!length)
+			return;
+		context->lines_read++;
+		pp_source_skip(context->source, gap + length);
+	}
+}
+
 /* Reads rows until a line of another type, which it returns; ROW if there is none for now. */
 static enum line_type gather(struct json_decoder *decoder)
 {
@@ -246,6 +280,7 @@ static enum line_type gather(struct json_decoder *decoder)
 	while (!decoder->row_waiting || append_row(decoder)) {
 		if (decoder->object_used || !decoder->object) {
 			json_decref(decoder->object);
+			take_shortcut(decoder);
 			decoder->object = read_object(decoder, !decoder->batch.rows);
 			decoder->object_used = false;
 		}
@@ -256,6 +291,8 @@ static enum line_type gather(struct json_decoder *decoder)
 		const enum line_type type =
 			tag ? (enum line_type)pp_parse_choice(tag, tags, PP_COUNT(tags)) : ROW;
 
+		if (type != ROW && type != NOTE && type != WATERMARK)
+			pp_json_shortcut_free(&decoder->shortcut);
 		if (type != ROW && type < EVENT)
 			return type;
 		if (type == EVENT)
@@ -312,6 +349,7 @@ static void destroy(struct pp_decoder *base)
 	struct json_decoder *decoder = (struct json_decoder *)base;
 
 	json_decref(decoder->object);
+	pp_json_shortcut_free(&decoder->shortcut);
 	pp_json_rows_deinit(&decoder->rows);
 	pp_batch_deinit(&decoder->batch);
 	free(decoder->message);

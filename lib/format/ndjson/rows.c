@@ -147,8 +147,8 @@ static struct pp_column_spec find_spec(struct pp_json_rows *rows, const char *na
 	return spec;
 }
 
-static uint64_t scalar(struct pp_json_rows *rows, const struct pp_column_spec *spec,
-		       const json_t *value)
+uint64_t pp_json_read_scalar(struct pp_json_rows *rows, const struct pp_column_spec *spec,
+			     const json_t *value)
 {
 	return spec->kind ? pp_json_def(&rows->values, spec->name, value, spec->kind)
 			  : pp_json_number(&rows->values, spec->name, value, spec->type);
@@ -170,7 +170,7 @@ static void read_column(struct pp_json_rows *rows, const json_t *object, const c
 			pp_error_set(&rows->values.problem,
 				     "\"%s\" must be an array of at most a million values", name);
 		for (size_t i = 0; i < json_array_size(value); i++)
-			list[i] = scalar(rows, &spec, json_array_get(value, i));
+			list[i] = pp_json_read_scalar(rows, &spec, json_array_get(value, i));
 	} else if (spec.type == PP_TYPE_BYTES) {
 		const struct pp_bytes bytes = pp_json_blob(&rows->values, name, value);
 
@@ -182,18 +182,49 @@ static void read_column(struct pp_json_rows *rows, const json_t *object, const c
 		pp_set(column, 0,
 		       pp_json_location(&rows->values, pp_json_member(object, key), name, value));
 	} else {
-		pp_set(column, 0, scalar(rows, &spec, value));
+		pp_set(column, 0, pp_json_read_scalar(rows, &spec, value));
 	}
 }
 
-static pp_id read_event(struct pp_json_rows *rows, const json_t *value)
+pp_id pp_json_read_event(struct pp_json_rows *rows, const json_t *object)
 {
+	const json_t *value = pp_json_member(object, "event");
 	const pp_id name = pp_json_def(&rows->values, "event", value, PP_STRING);
 	const pp_id declared = (pp_id)pp_map_get(&rows->events, name, 0);
 
 	return declared || !value
 		       ? declared
 		       : pp_add_event(rows->values.defs, (struct pp_event){ .name = name });
+}
+
+pp_id pp_json_read_place(struct pp_json_rows *rows, const json_t *object, bool *is_path)
+{
+	*is_path = pp_json_member(object, "insn_len");
+	if (!*is_path)
+		return pp_json_location(&rows->values, object, "ip", NULL);
+
+	const struct pp_insn insn = pp_json_insn(&rows->values, object);
+
+	return pp_add_path(rows->values.defs, (struct pp_path){ &insn, 1 });
+}
+
+bool pp_json_key_is_a_column(const char *key)
+{
+	const size_t length = strlen(key), suffix = strlen(PP_JSON_DETAIL_SUFFIX);
+
+	return is_taken(key) ||
+	       (!is_part(key) &&
+		(length <= suffix || strcmp(key + length - suffix, PP_JSON_DETAIL_SUFFIX) != 0));
+}
+
+struct pp_column_spec pp_json_column_for(struct pp_json_rows *rows, const char *key,
+					 const json_t *value)
+{
+	char name[PP_NAME_MAX];
+
+	snprintf(name, sizeof(name), "%s%s", is_taken(key) ? PP_TRACE_FIELD_PREFIX : "",
+		 strcmp(key, "samples") ? key : "count");
+	return find_spec(rows, name, value);
 }
 
 static void set_id(struct pp_batch *batch, enum pp_col col, pp_id id)
@@ -209,16 +240,13 @@ void pp_json_read_row(struct pp_json_rows *rows, json_t *object, const char *tab
 	pp_batch_clear(row);
 	snprintf(row->table, sizeof(row->table), "%s", table);
 	pp_batch_add_row(row);
-	set_id(row, PP_COL_EVENT, read_event(rows, pp_json_member(object, "event")));
+	set_id(row, PP_COL_EVENT, pp_json_read_event(rows, object));
 	set_id(row, PP_COL_THREAD, pp_json_thread(&rows->values, object));
-	if (pp_json_member(object, "insn_len")) {
-		const struct pp_insn insn = pp_json_insn(&rows->values, object);
 
-		set_id(row, PP_COL_PATH,
-		       pp_add_path(rows->values.defs, (struct pp_path){ &insn, 1 }));
-	} else {
-		set_id(row, PP_COL_IP, pp_json_location(&rows->values, object, "ip", NULL));
-	}
+	bool is_path;
+	const pp_id place = pp_json_read_place(rows, object, &is_path);
+
+	set_id(row, is_path ? PP_COL_PATH : PP_COL_IP, place);
 	for (void *member = json_object_iter(object); member;
 	     member = json_object_iter_next(object, member)) {
 		const char *key = json_object_iter_key(member);
@@ -234,9 +262,10 @@ void pp_json_read_row(struct pp_json_rows *rows, json_t *object, const char *tab
 			read_column(rows, object, strcmp(key, "samples") ? key : "count", value);
 	}
 	if (rows->values.problem.text[0] == '"' && !rows->had_header)
-		pp_error_set(&rows->values.problem,
-			     "%s; perfpipe gives that key a meaning of its own, so if yours means something else, rename it",
-			     rows->values.problem.text);
+		pp_error_set(
+			&rows->values.problem,
+			"%s; perfpipe gives that key a meaning of its own, so if yours means something else, rename it",
+			rows->values.problem.text);
 	if (!row->column_count && !pp_failed(&rows->values.problem))
 		pp_error_set(&rows->values.problem, "the object has no field of a record");
 }

@@ -22,3 +22,14 @@ void pp_json_rows_deinit(struct pp_json_rows *rows);
 void pp_json_declare_event(struct pp_json_rows *rows, const json_t *object);
 void pp_json_declare_column(struct pp_json_rows *rows, const json_t *object);
 void pp_json_read_row(struct pp_json_rows *rows, json_t *object, const char *table);
+
+/* The parts of that. A place is a location, or else the path of one instruction. */
+pp_id pp_json_read_event(struct pp_json_rows *rows, const json_t *object);
+pp_id pp_json_read_place(struct pp_json_rows *rows, const json_t *object, bool *is_path);
+uint64_t pp_json_read_scalar(struct pp_json_rows *rows, const struct pp_column_spec *spec,
+			     const json_t *value);
+
+/* Whether a valid key of a record is a column, whatever its other keys; and which one. */
+bool pp_json_key_is_a_column(const char *key);
+struct pp_column_spec pp_json_column_for(struct pp_json_rows *rows, const char *key,
+					 const json_t *value);

@@ -228,7 +228,8 @@ static pp_id frame_from_srcline(struct pp_json_values *values, const json_t *src
 					       .line = (uint32_t)line });
 }
 
-pp_id pp_json_location(struct pp_json_values *values, const json_t *object, const char *key, const json_t *address)
+pp_id pp_json_location(struct pp_json_values *values, const json_t *object, const char *key,
+		       const json_t *address)
 {
 	const json_t *dso = pp_json_member(object, "dso"), *sym = pp_json_member(object, "sym");
 	const json_t *srcline = pp_json_member(object, "srcline");

@@ -25,7 +25,8 @@ struct pp_bytes pp_json_text(struct pp_json_values *values, const json_t *value)
 struct pp_bytes pp_json_blob(struct pp_json_values *values, const char *key, const json_t *value);
 
 /* From the keys that a record, or an element of a stack, has for them. 0 if there are none. */
-pp_id pp_json_location(struct pp_json_values *values, const json_t *object, const char *key, const json_t *address);
+pp_id pp_json_location(struct pp_json_values *values, const json_t *object, const char *key,
+		       const json_t *address);
 pp_id pp_json_thread(struct pp_json_values *values, const json_t *object);
 struct pp_insn pp_json_insn(struct pp_json_values *values, const json_t *object);
 

@@ -117,7 +117,8 @@ static void define_stacks(struct pp_sample_locator *locator, struct group *group
 
 	for (size_t i = 0; i < count; i++) {
 		samples[i]->chain.entries.data = entries + 8 * samples[i]->first_entry;
-		for (size_t at = 0; at < PP_MIN(samples[i]->chain.entries.size, FETCHED_BYTES); at += 64)
+		for (size_t at = 0; at < PP_MIN(samples[i]->chain.entries.size, FETCHED_BYTES);
+		     at += 64)
 			__builtin_prefetch(samples[i]->chain.entries.data + at);
 	}
 	for (size_t i = 0, used = 0; i < count; used += wanted[i++].count) {
@@ -145,16 +146,17 @@ static void finish_group(void *context, size_t job)
 	for (const struct sample *sample = group->samples; sample < end; sample++) {
 		const struct pp_raw_chain *chain = &sample->chain;
 
-		pp_prefetch_location(&locator->addresses.code, chain->ip,
-				     pp_location_context(&chain->place, chain->cpumode, PP_ROLE_CODE));
+		pp_prefetch_location(
+			&locator->addresses.code, chain->ip,
+			pp_location_context(&chain->place, chain->cpumode, PP_ROLE_CODE));
 		if (sample->has_chain)
 			pp_digests_prefetch(&locator->chains, sample->digest);
 	}
 	for (struct sample *sample = group->samples; sample < end; sample++) {
 		if (sample->has_ip)
 			pp_set(group->ips, sample->row,
-			       pp_locate(&locator->addresses, &sample->chain.place, sample->chain.ip,
-					 sample->chain.cpumode, PP_ROLE_CODE));
+			       pp_locate(&locator->addresses, &sample->chain.place,
+					 sample->chain.ip, sample->chain.cpumode, PP_ROLE_CODE));
 		if (!sample->has_chain)
 			continue;
 
@@ -206,7 +208,8 @@ const struct pp_sample_owner *pp_sample_owner(struct pp_sample_locator *locator,
 {
 	struct known_owner *known = &locator->owners[(uint32_t)tid % PP_COUNT(locator->owners)];
 
-	if (known->generation == locator->generation && known->tid == tid && known->owner.place.pid == pid)
+	if (known->generation == locator->generation && known->tid == tid &&
+	    known->owner.place.pid == pid)
 		return &known->owner;
 	pp_sample_locator_pause(locator);
 	*known = (struct known_owner){ locator->generation,
@@ -216,8 +219,9 @@ const struct pp_sample_owner *pp_sample_owner(struct pp_sample_locator *locator,
 	return &known->owner;
 }
 
-static inline void add_sample(struct pp_sample_locator *locator, const struct pp_address_context *context,
-			      const uint64_t *ip, const struct pp_bytes *chain, uint32_t cpumode)
+static inline void add_sample(struct pp_sample_locator *locator,
+			      const struct pp_address_context *context, const uint64_t *ip,
+			      const struct pp_bytes *chain, uint32_t cpumode)
 {
 	struct group *group = locator->open;
 	struct sample *sample = &group->samples[group->count++];
@@ -248,8 +252,8 @@ void pp_locate_sample(struct pp_sample_locator *locator, const struct pp_address
 	add_sample(locator, context, ip, chain, cpumode);
 }
 
-void pp_locate_plain_sample(struct pp_sample_locator *locator, const struct pp_place *place, uint64_t ip,
-			    const struct pp_bytes *chain, uint32_t cpumode)
+void pp_locate_plain_sample(struct pp_sample_locator *locator, const struct pp_place *place,
+			    uint64_t ip, const struct pp_bytes *chain, uint32_t cpumode)
 {
 	if (chain && ++locator->chains_seen == CHAINS_ALONE && locator->may_assist)
 		pp_assistant_start(&locator->assistant);

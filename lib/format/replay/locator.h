@@ -2,8 +2,8 @@
  * Inside the replay: addresses to locations, and call chains to stacks.
  *
  * In a large profile this is all cache misses. So a sample's look-ups are only begun when its row
- * is made, and finished for a group of samples, when their memory has arrived. For plain samples with
- * call chains, a second thread may finish the groups while this one reads on.
+ * is made, and finished for a group of samples, when their memory has arrived. For plain samples
+ * with call chains, a second thread may finish the groups while this one reads on.
  */
 #pragma once
 
@@ -45,8 +45,8 @@ void pp_locate_sample(struct pp_sample_locator *locator, const struct pp_address
  * The same, but from here on the definitions, the history and the addresses are not to be touched,
  * except by pp_sample_owner(), until one of the three functions below has been called.
  */
-void pp_locate_plain_sample(struct pp_sample_locator *locator, const struct pp_place *place, uint64_t ip,
-			    const struct pp_bytes *chain, uint32_t cpumode);
+void pp_locate_plain_sample(struct pp_sample_locator *locator, const struct pp_place *place,
+			    uint64_t ip, const struct pp_bytes *chain, uint32_t cpumode);
 void pp_sample_locator_pause(struct pp_sample_locator *locator);
 
 /* Finishes those rows. Call before the batch is read. */

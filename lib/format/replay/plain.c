@@ -2,7 +2,8 @@
 
 #define REQUIRED (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 #define ALLOWED                                                                                    \
-	(REQUIRED | PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN)
+	(REQUIRED | PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID | PERF_SAMPLE_CPU |                    \
+	 PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN)
 
 enum {
 	MISC_AT = 4,
@@ -26,8 +27,9 @@ bool pp_plain_layout_of(const struct pp_translator *translator, const struct pp_
 		layout->end += WORD;
 	}
 	return (type & REQUIRED) == REQUIRED && !(type & ~(uint64_t)ALLOWED) &&
-	       event->attr.flags & PP_ATTR_SAMPLE_ID_ALL && !event->tracepoint && !event->shown_as &&
-	       !translator->config.accept && !translator->config.events->big_endian;
+	       event->attr.flags & PP_ATTR_SAMPLE_ID_ALL && !event->tracepoint &&
+	       !event->shown_as && !translator->config.accept &&
+	       !translator->config.events->big_endian;
 }
 
 void pp_translate_plain(struct pp_translator *translator, struct pp_perf_event *event,
@@ -54,7 +56,9 @@ void pp_translate_plain(struct pp_translator *translator, struct pp_perf_event *
 		pp_batch_set(batch, PP_COL_CPU, pp_load_le32(record.data + layout->cpu));
 	pp_batch_set(batch, PP_COL_TIME, time == UINT64_MAX ? 0 : time);
 	pp_batch_set(batch, PP_COL_PERIOD,
-		     layout->period ? pp_load_le64(record.data + layout->period) : event->attr.period);
-	pp_locate_plain_sample(translator->locator, &owner->place, ip, record.size > layout->end ? &chain : NULL,
+		     layout->period ? pp_load_le64(record.data + layout->period)
+				    : event->attr.period);
+	pp_locate_plain_sample(translator->locator, &owner->place, ip,
+			       record.size > layout->end ? &chain : NULL,
 			       record.data[MISC_AT] & PERF_RECORD_MISC_CPUMODE_MASK);
 }

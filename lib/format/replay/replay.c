@@ -45,8 +45,9 @@ struct pp_replay *pp_replay_create(const struct pp_replay_config *config)
 	pp_batch_init(&replay->translator.records, PP_TABLE_RECORDS);
 	pp_batch_init(&replay->translator.changes, PP_TABLE_HISTORY);
 	pp_batch_init(&replay->trace, PP_TABLE_TRACE);
-	replay->translator.locator = pp_sample_locator_create(
-		config->defs, replay->translator.history, &replay->translator.records, config->may_use_thread);
+	replay->translator.locator =
+		pp_sample_locator_create(config->defs, replay->translator.history,
+					 &replay->translator.records, config->may_use_thread);
 	replay->order = pp_order_create(ORDER_MEMORY);
 	pp_trace_queue_init(&replay->queue);
 	replay->unsurveyed = true;
@@ -130,8 +131,10 @@ int pp_replay_push_samples(struct pp_replay *replay, struct pp_bytes records, si
 
 		translator->latest = PP_MAX(translator->latest, time);
 		replay->late += time && time < replay->limit;
-		if (pp_order_push(replay->order, &(struct pp_order_entry){ time, event->index | PLAIN, { at, size } },
-				  error) < 0)
+		if (pp_order_push(
+			    replay->order,
+			    &(struct pp_order_entry){ time, event->index | PLAIN, { at, size } },
+			    error) < 0)
 			return -1;
 		*taken += bytes.size;
 	}
@@ -222,7 +225,8 @@ static void survey_events(struct pp_replay *replay)
 static bool translate_record(struct pp_translator *translator, struct pp_perf_event *event,
 			     struct pp_bytes bytes)
 {
-	const struct pp_record record = pp_record_open(bytes, translator->config.events->big_endian);
+	const struct pp_record record =
+		pp_record_open(bytes, translator->config.events->big_endian);
 
 	pp_sample_locator_pause(translator->locator);
 	if (record.type == PERF_RECORD_SAMPLE)

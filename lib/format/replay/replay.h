@@ -21,7 +21,7 @@ struct pp_replay_config {
 	const struct pp_meta *meta;    /* for the architecture */
 	pp_col_set unwanted;
 	bool may_use_thread; /* the caller leaves the history alone, and `defs` between items */
-	size_t defs_limit; /* a reset comes when the definitions have grown by this many bytes */
+	size_t defs_limit;   /* a reset comes when the definitions have grown by this many bytes */
 	size_t stale_defs_limit; /* if not 0: or by this many, mostly of ended processes */
 	/* Optional: adds what the caller knows of a module that is about to be mapped, such as its
 	 * build-id. */
@@ -46,8 +46,8 @@ PP_CHECKED int pp_replay_push(struct pp_replay *replay, struct pp_bytes record,
 			      struct pp_error *error);
 
 /* The same for any plain samples that `records` begins with, and faster. Sets how many bytes. */
-PP_CHECKED int pp_replay_push_samples(struct pp_replay *replay, struct pp_bytes records, size_t *taken,
-				      struct pp_error *error);
+PP_CHECKED int pp_replay_push_samples(struct pp_replay *replay, struct pp_bytes records,
+				      size_t *taken, struct pp_error *error);
 
 /* Trace bytes, which come out after the history that they need. */
 PP_CHECKED int pp_replay_push_trace(struct pp_replay *replay, const struct pp_aux *aux,
