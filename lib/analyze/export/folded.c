@@ -49,6 +49,7 @@ static int finish(struct pp_exporter *exporter, struct pp_error *error)
 	     !out->failure && (id = pp_tree_next(tree, id, true, &depth));) {
 		const struct pp_tree_node *node = &tree->nodes.items[id];
 
+		__builtin_prefetch(&tree->nodes.items[node->sibling]);
 		line.size = PP_VEC_EXTEND(&ends, depth + 1)[depth - 1];
 		if (depth > 1)
 			pp_buf_byte(&line, ';');

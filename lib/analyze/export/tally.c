@@ -1,11 +1,20 @@
 #include "analyze/export/tally.h"
 
-static struct pp_tally_sum *sum_of(struct pp_tally *tally, const struct pp_tally_key *key)
+enum {
+	GROUP = 128 /* rows whose sums are fetched from memory together */
+};
+
+static uint64_t hash_of(const struct pp_tally_key *key)
 {
 	const uint64_t who = (uint64_t)key->event << 32 | key->thread,
 		       where = (uint64_t)key->stack << 32 | (key->ip ^ key->path);
-	const uint64_t hash =
-		pp_hash_mix(pp_hash_mix(who, 0) ^ key->first ^ (uint64_t)key->length << 32, where);
+
+	return pp_hash_mix(pp_hash_mix(who, 0) ^ key->first ^ (uint64_t)key->length << 32, where);
+}
+
+static struct pp_tally_sum *sum_of(struct pp_tally *tally, const struct pp_tally_key *key,
+				   uint64_t hash)
+{
 	struct pp_index_scan scan = pp_index_scan(&tally->index, hash);
 
 	for (uint32_t id; (id = pp_index_next(&tally->index, &scan));)
@@ -13,6 +22,8 @@ static struct pp_tally_sum *sum_of(struct pp_tally *tally, const struct pp_tally
 			return &tally->sums.items[id - 1];
 	PP_VEC_PUSH(&tally->sums, (struct pp_tally_sum){ .key = *key });
 	pp_index_add(&tally->index, hash, (uint32_t)tally->sums.count);
+	if (tally->eager && !key->path)
+		tally->visit(tally->visitor, &tally->sums.items[tally->sums.count - 1]);
 	return &tally->sums.items[tally->sums.count - 1];
 }
 
@@ -38,7 +49,9 @@ static void survey_events(struct pp_tally *tally)
 	}
 }
 
-static void add_row(struct pp_tally *tally, const struct pp_batch *batch, size_t row)
+/* False if it does not count. */
+static bool read_row(const struct pp_tally *tally, const struct pp_batch *batch, size_t row,
+		     struct pp_tally_sum *sum)
 {
 	const struct pp_export_context *context = tally->context;
 	struct pp_tally_sum one = {
@@ -51,27 +64,51 @@ static void add_row(struct pp_tally *tally, const struct pp_batch *batch, size_t
 	};
 
 	if (!tally->wanted.items[one.key.event])
-		return;
+		return false;
 	if (one.key.path) {
 		const struct pp_path slice = pp_row_path(context->defs, batch, row);
 
 		if (!slice.length)
-			return;
+			return false;
 		one.key.first =
 			(uint32_t)(slice.insns - pp_path(context->defs, one.key.path).insns);
 		one.key.length = (uint32_t)slice.length;
 	} else {
 		one.key.ip = pp_get_id(batch->col[PP_COL_IP], row);
 	}
-	if (tally->paths_only && !one.key.path) {
-		tally->visit(tally->visitor, &one);
-		return;
+	*sum = one;
+	return true;
+}
+
+static void add_rows(struct pp_tally *tally, const struct pp_batch *batch, size_t first, size_t end)
+{
+	const struct pp_index *index = &tally->index;
+	struct pp_tally_sum rows[GROUP];
+	uint64_t hashes[GROUP];
+	size_t count = 0;
+
+	for (size_t row = first; row < end; row++)
+		count += read_row(tally, batch, row, &rows[count]);
+	for (size_t i = 0; i < count; i++) {
+		hashes[i] = hash_of(&rows[i].key);
+		if (index->slots)
+			__builtin_prefetch(&index->slots[pp_index_scan(index, hashes[i]).at]);
 	}
+	for (size_t i = 0; i < count; i++) {
+		struct pp_index_scan scan = pp_index_scan(index, hashes[i]);
+		const uint32_t id = pp_index_next(index, &scan);
 
-	struct pp_tally_sum *sum = sum_of(tally, &one.key);
+		if (id) {
+			__builtin_prefetch(&tally->sums.items[id - 1].key);
+			__builtin_prefetch(&tally->sums.items[id - 1].weight);
+		}
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct pp_tally_sum *sum = sum_of(tally, &rows[i].key, hashes[i]);
 
-	sum->samples += one.samples;
-	sum->weight += one.weight;
+		sum->samples += rows[i].samples;
+		sum->weight += rows[i].weight;
+	}
 }
 
 static void visit_sum(const struct pp_tally *tally, struct pp_tally_sum sum)
@@ -89,8 +126,8 @@ void pp_tally_put(struct pp_tally *tally, const struct pp_item *item)
 	if (pp_item_has_rows(item, PP_TABLE_RECORDS)) {
 		survey_events(tally);
 		tally->has_durations |= item->batch->col[PP_COL_DURATION] != NULL;
-		for (size_t row = 0; row < item->batch->rows; row++)
-			add_row(tally, item->batch, row);
+		for (size_t row = 0; row < item->batch->rows; row += GROUP)
+			add_rows(tally, item->batch, row, PP_MIN(row + GROUP, item->batch->rows));
 	}
 	if (pp_item_ends_ids(item)) {
 		for (size_t i = 0; i < tally->sums.count; i++)

@@ -21,7 +21,7 @@ struct pp_tally {
 	pp_tally_visit
 		*visit; /* sees only the wanted events, and a path once for each instruction */
 	void *visitor;
-	bool paths_only; /* any other row is visited at once */
+	bool eager; /* a new sum without a path is also visited at once, while it is still 0 */
 
 	PP_VEC(struct pp_tally_sum) sums;
 	struct pp_index index;

@@ -240,22 +240,8 @@ void pp_tree_init(struct pp_tree *tree, const struct pp_export_context *context,
 {
 	*tree = (struct pp_tree){ .context = context,
 				  .for_picture = for_picture,
-				  .tally = { context, add_sum, tree, .paths_only = true } };
+				  .tally = { context, add_sum, tree, .eager = true } };
 	PP_VEC_EXTEND(&tree->nodes, 1);
-}
-
-/* A large tree is far from the cache. Loads that do not wait for each other fetch it faster. */
-static void prefetch_nodes(const struct pp_tree *tree, const struct pp_batch *batch)
-{
-	for (size_t row = 0;
-	     batch->col[PP_COL_STACK] && !batch->col[PP_COL_PATH] && row < batch->rows; row++) {
-		const uint32_t node =
-			tree->stacks.items[pp_get(batch->col[PP_COL_STACK], row)].node;
-
-		__builtin_prefetch(&tree->nodes.items[node]);
-		__builtin_prefetch(
-			&tree->nodes.items[node + 1]); /* where its first child often is */
-	}
 }
 
 void pp_tree_put(struct pp_tree *tree, const struct pp_item *item)
@@ -263,7 +249,6 @@ void pp_tree_put(struct pp_tree *tree, const struct pp_item *item)
 	if (pp_item_has_rows(item, PP_TABLE_RECORDS)) {
 		PP_VEC_EXTEND(&tree->stacks, pp_defs_end(tree->context->defs, PP_STACK));
 		PP_VEC_EXTEND(&tree->labels, pp_defs_end(tree->context->defs, PP_LOCATION));
-		prefetch_nodes(tree, item->batch);
 	}
 	pp_tally_put(&tree->tally, item);
 	if (pp_item_ends_ids(item))
