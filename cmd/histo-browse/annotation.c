@@ -20,7 +20,8 @@ static void add_sample(struct pp_batch *batch, const struct pp_defs *defs,
 
 	pp_batch_add_row(batch);
 	pp_batch_set(batch, PP_COL_EVENT, event);
-	pp_batch_set(batch, sample->path ? PP_COL_PATH : PP_COL_IP, sample->path ? sample->path : sample->ip);
+	pp_batch_set(batch, sample->path ? PP_COL_PATH : PP_COL_IP,
+		     sample->path ? sample->path : sample->ip);
 	pp_batch_set(batch, PP_COL_COUNT, sample->count / length);
 	pp_batch_set(batch, PP_COL_PERIOD, sample->period / length);
 }
@@ -30,7 +31,8 @@ static void count_samples(struct browser *browser, struct annotation *annotation
 	const struct pp_store *store = browser->store;
 	const struct pp_symbolize_options *symbolize = &browser->settings->lister.symbolize;
 	const struct pp_profiler_options options = { symbolize };
-	struct pp_profiler *profiler = pp_profiler_create(&annotation->profile, &store->defs, &options);
+	struct pp_profiler *profiler =
+		pp_profiler_create(&annotation->profile, &store->defs, &options);
 	const struct pp_id_holder holder = pp_profiler_holder(profiler);
 	const pp_id event = store->events.items[browser->scope.event].definition;
 	struct pp_batch batch;
@@ -40,7 +42,8 @@ static void count_samples(struct browser *browser, struct annotation *annotation
 	for (size_t i = 0; i < store->samples.count; i++) {
 		const struct pp_stored_sample *sample = &store->samples.items[i];
 
-		if (sample->function != annotation->function || !pp_sums_include(&browser->sums, store, sample))
+		if (sample->function != annotation->function ||
+		    !pp_sums_include(&browser->sums, store, sample))
 			continue;
 		if (pp_batch_is_full(&batch)) {
 			pp_profiler_add(profiler, &batch);
@@ -73,7 +76,8 @@ static void list_function(struct browser *browser, struct annotation *annotation
 	if (!annotation->samples)
 		pp_error_set(&annotation->failure, "%s has no samples of its own here", name);
 	else if (!annotation->profile.functions.count)
-		pp_error_set(&annotation->failure, "%s: its code is not known; w shows the warnings", name);
+		pp_error_set(&annotation->failure,
+			     "%s: its code is not known; w shows the warnings", name);
 	else if (pp_list_function(annotation->lister, annotation->profile.functions.items,
 				  &annotation->listing, &annotation->notes, &error) < 0)
 		pp_error_set(&annotation->failure, "%s", error.text);

@@ -100,7 +100,7 @@ struct view {
 	void (*draw_row)(struct browser *browser, struct pen *pen, const struct row *row);
 
 	/* These may be NULL. */
-	void (*draw_body)(struct browser *browser); /* in place of a line for each row */
+	void (*draw_body)(struct browser *browser);         /* in place of a line for each row */
 	bool (*take_key)(struct browser *browser, int key); /* false leaves it to the browser */
 	bool (*matches)(struct browser *browser, const struct row *row); /* else by its function */
 	void (*describe)(struct browser *browser, struct pen *pen, const struct row *row);

@@ -10,19 +10,21 @@ enum kind {
 
 static void add_neighbours(struct browser *browser, enum kind kind)
 {
-	struct pp_branches neighbours = pp_neighbours_of(browser->store, &browser->sums, browser->subject,
-							 kind == CALLER ? PP_TO_CALLERS : PP_TO_CALLEES);
+	struct pp_branches neighbours =
+		pp_neighbours_of(browser->store, &browser->sums, browser->subject,
+				 kind == CALLER ? PP_TO_CALLERS : PP_TO_CALLEES);
 
-	PP_VEC_PUSH(&browser->rows, (struct row){ .kind = (int)kind, .heading = true,
+	PP_VEC_PUSH(&browser->rows, (struct row){ .kind = (int)kind,
+						  .heading = true,
 						  .index = (uint32_t)neighbours.list.count });
 	/* The heaviest of each side are next to the function. */
 	for (size_t i = 0; i < neighbours.list.count; i++) {
 		const struct pp_branch *branch =
 			&neighbours.list.items[kind == CALLER ? neighbours.list.count - 1 - i : i];
 
-		PP_VEC_PUSH(&browser->rows, (struct row){ (uint64_t)kind << 32 | branch->function,
-							  branch->function, .weight = branch->weight,
-							  .kind = (int)kind });
+		PP_VEC_PUSH(&browser->rows,
+			    (struct row){ (uint64_t)kind << 32 | branch->function, branch->function,
+					  .weight = branch->weight, .kind = (int)kind });
 	}
 	pp_branches_free(&neighbours);
 }
@@ -35,7 +37,8 @@ static void make_rows(struct browser *browser)
 		return;
 
 	const struct pp_function_sums sums = browser->sums.functions.items[subject];
-	const struct row own = { (uint64_t)SUBJECT << 32, subject, 0, sums.total, sums.self, .kind = SUBJECT };
+	const struct row own = { (uint64_t)SUBJECT << 32, subject, 0, sums.total, sums.self,
+				 .kind = SUBJECT };
 
 	add_neighbours(browser, CALLER);
 	PP_VEC_PUSH(&browser->rows, (struct row){ .kind = SUBJECT, .heading = true });
@@ -76,9 +79,10 @@ static void draw_row(struct browser *browser, struct pen *pen, const struct row 
 	draw_percent(pen, row->weight, browser->sums.period);
 	draw_percent(pen, row->self, browser->sums.period);
 	draw_meter(pen, row->kind == SUBJECT ? row->self : row->weight, row->weight, total);
-	pen_printf(pen, STYLE_ACCENT, "%s ", row->kind == SUBJECT ? glyph(pen->screen, "●", "*") : " ");
+	pen_printf(pen, STYLE_ACCENT, "%s ",
+		   row->kind == SUBJECT ? glyph(pen->screen, "●", "*") : " ");
 	draw_function(browser, pen, row->function);
 }
 
-const struct view calls_view = { "Calls", "Enter follow|Esc back|a annotate|f zoom|/ search", make_rows,
-				 draw_heading, draw_row };
+const struct view calls_view = { "Calls", "Enter follow|Esc back|a annotate|f zoom|/ search",
+				 make_rows, draw_heading, draw_row };

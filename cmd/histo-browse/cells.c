@@ -13,7 +13,9 @@ enum {
 
 static enum style heat_of(double percent)
 {
-	return percent >= PP_HOT_PERCENT ? STYLE_HOT : percent >= PP_WARM_PERCENT ? STYLE_WARM : STYLE_PLAIN;
+	return percent >= PP_HOT_PERCENT    ? STYLE_HOT
+	       : percent >= PP_WARM_PERCENT ? STYLE_WARM
+					    : STYLE_PLAIN;
 }
 
 void draw_percent(struct pen *pen, uint64_t part, uint64_t whole)
@@ -40,7 +42,8 @@ void draw_meter(struct pen *pen, uint64_t self, uint64_t total, uint64_t whole)
 		if (filled >= EIGHTHS / 2 || (filled > 0 && cell >= shaded))
 			pen_text(pen, heat_of(percent), glyph(pen->screen, blocks[filled], "#"));
 		else
-			pen_text(pen, STYLE_FAINT, cell < shaded ? glyph(pen->screen, "░", ".") : " ");
+			pen_text(pen, STYLE_FAINT,
+				 cell < shaded ? glyph(pen->screen, "░", ".") : " ");
 	}
 	pen_text(pen, STYLE_PLAIN, " ");
 }
@@ -59,7 +62,8 @@ void draw_function(struct browser *browser, struct pen *pen, uint32_t id)
 				 : function->inlined             ? STYLE_SOURCE
 								 : STYLE_PLAIN;
 
-	pen_name(pen, style, pp_store_text(browser->store, function->name), pen->end - pen->x - right - 1);
+	pen_name(pen, style, pp_store_text(browser->store, function->name),
+		 pen->end - pen->x - right - 1);
 	pen_text(pen, STYLE_PLAIN, " ");
 	pen_name(pen, STYLE_FAINT, pp_store_text(browser->store, function->dso), right);
 }
@@ -83,7 +87,8 @@ uint64_t activity_peak(const struct pp_sums *sums, const uint64_t *activity)
 
 static enum style style_of_bin(const struct browser *browser, int bin)
 {
-	const struct pp_time_window times = pp_sums_bin_times(&browser->sums, (size_t)bin, (size_t)bin);
+	const struct pp_time_window times =
+		pp_sums_bin_times(&browser->sums, (size_t)bin, (size_t)bin);
 	const struct pp_time_window window = browser->scope.window;
 	const int first = browser->first_bin < 0 ? browser->bin : browser->first_bin;
 
@@ -95,14 +100,16 @@ static enum style style_of_bin(const struct browser *browser, int bin)
 		       : STYLE_FAINT;
 }
 
-void draw_activity(struct browser *browser, struct pen *pen, const uint64_t *activity, uint64_t peak)
+void draw_activity(struct browser *browser, struct pen *pen, const uint64_t *activity,
+		   uint64_t peak)
 {
 	static const char *const levels[] = { " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇" },
 				 *const plain[] = { " ", ".", ".", ":", ":", "|", "|", "#" };
 	const size_t highest = PP_COUNT(levels) - 1;
 
 	for (size_t bin = 0; activity && bin < browser->sums.bins; bin++) {
-		const size_t level = (size_t)ceil(pp_percent(activity[bin], peak) * (double)highest / 100);
+		const size_t level =
+			(size_t)ceil(pp_percent(activity[bin], peak) * (double)highest / 100);
 
 		pen_text(pen, style_of_bin(browser, (int)bin),
 			 (pen->screen->unicode ? levels : plain)[PP_MIN(level, highest)]);

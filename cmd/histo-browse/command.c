@@ -21,7 +21,8 @@ static void begin_tool(struct line *line, const char *words)
 
 static void end_tool(struct line *line)
 {
-	for (const char *const *file = line->files; line->tools == 1 && !line->origin && *file; file++)
+	for (const char *const *file = line->files; line->tools == 1 && !line->origin && *file;
+	     file++)
 		pp_shell_word(line->out, *file);
 }
 
@@ -53,12 +54,14 @@ static void add_filter(struct line *line, const struct browser *browser, struct 
 
 	pp_buf_text(&options, "rec-filter");
 	if (store->events.count > 1)
-		add_option(&options, "--event", pp_store_text(store, store->events.items[scope.event].name));
+		add_option(&options, "--event",
+			   pp_store_text(store, store->events.items[scope.event].name));
 	if (scope.thread && thread.tid >= 0)
 		pp_buf_printf(&options, " --tid %d", thread.tid);
 	add_option(&options, "--comm", comm ? pp_store_text(store, comm) : NULL);
 	add_option(&options, "--dso", scope.dso ? pp_store_text(store, scope.dso) : NULL);
-	add_option(&options, "--stack-contains", scope.function ? pp_store_text(store, scope.function) : NULL);
+	add_option(&options, "--stack-contains",
+		   scope.function ? pp_store_text(store, scope.function) : NULL);
 	if (!scope.baseline)
 		add_window(&options, scope.windowed ? scope.window : browser->loader->window);
 	if (options.size > strlen("rec-filter")) {
@@ -77,8 +80,9 @@ static void add_compared(struct pp_buf *out, const struct browser *browser, stru
 {
 	const struct settings *settings = browser->settings;
 	const char *const baseline[] = { settings->baseline, NULL };
-	struct line line = scope.baseline ? (struct line){ out, settings->baseline_origin, baseline }
-					  : line_for(out, settings);
+	struct line line = scope.baseline
+				   ? (struct line){ out, settings->baseline_origin, baseline }
+				   : line_for(out, settings);
 
 	pp_buf_text(out, " <(");
 	add_filter(&line, browser, scope);
@@ -124,7 +128,9 @@ void add_command(struct pp_buf *out, struct browser *browser)
 	add_filter(&line, browser, scope);
 	begin_tool(&line, last_stage(browser));
 	if (view == VIEW_CALLS || view == VIEW_SOURCE)
-		pp_shell_word(out, pp_store_text(browser->store, function_of(browser, browser->subject)->plain_name));
+		pp_shell_word(out,
+			      pp_store_text(browser->store,
+					    function_of(browser, browser->subject)->plain_name));
 	if (view == VIEW_TABLE && !browser->by_total)
 		pp_buf_text(out, " --order self");
 	if (view == VIEW_SOURCE)

@@ -13,15 +13,18 @@ bool baseline_scope_of(const struct browser *browser, struct pp_scope *scope)
 
 	*scope = browser->has_baseline_scope
 			 ? browser->baseline_scope
-			 : (struct pp_scope){ .baseline = true,
-					      .comm = thread ? browser->store->threads.items[thread].comm : 0,
-					      .dso = browser->scope.dso,
-					      .function = browser->scope.function };
+			 : (struct pp_scope){
+				   .baseline = true,
+				   .comm = thread ? browser->store->threads.items[thread].comm : 0,
+				   .dso = browser->scope.dso,
+				   .function = browser->scope.function
+			   };
 	scope->event = browser->scope.event;
 	return browser->has_baseline_scope || browser->settings->baseline;
 }
 
-static uint64_t cost_in(const struct browser *browser, const struct pp_sums *sums, uint32_t function)
+static uint64_t cost_in(const struct browser *browser, const struct pp_sums *sums,
+			uint32_t function)
 {
 	if (function >= sums->functions.count)
 		return 0;
@@ -62,7 +65,8 @@ static void match_functions(struct browser *browser)
 		if ((!now && !before) || (browser->search.size && !function_is_sought(browser, i)))
 			continue;
 
-		const bool by_module = browser->has_baseline_scope || pp_map_get(&sides, function->dso, 0) == 3;
+		const bool by_module =
+			browser->has_baseline_scope || pp_map_get(&sides, function->dso, 0) == 3;
 		uint64_t *index = pp_map_at(&rows, function->name, by_module ? function->dso : 0);
 
 		if (!*index) {
@@ -85,7 +89,8 @@ static void make_rows(struct browser *browser)
 	struct pp_scope scope;
 
 	if (!baseline_scope_of(browser, &scope)) {
-		tell(browser, "no baseline: press b to make one of what is shown, or give --baseline");
+		tell(browser,
+		     "no baseline: press b to make one of what is shown, or give --baseline");
 		return;
 	}
 	if (browser->baseline_stale)
@@ -97,27 +102,35 @@ static void make_rows(struct browser *browser)
 	}
 	match_functions(browser);
 	if (browser->rows.count)
-		qsort_r(browser->rows.items, browser->rows.count, sizeof(struct row), compare_rows, browser);
+		qsort_r(browser->rows.items, browser->rows.count, sizeof(struct row), compare_rows,
+			browser);
 }
 
 static void draw_heading(struct browser *browser, struct pen *pen)
 {
-	pen_printf(pen, STYLE_STRONG, "%*s%*s%*s%*s", PERCENT_WIDTH + 1, "baseline", PERCENT_WIDTH, "now",
-		   PERCENT_WIDTH + 1, "change", METER_WIDTH + 2, "");
-	draw_function_heading(browser, pen, browser->by_total ? "function, by total" : "function, by self");
+	pen_printf(pen, STYLE_STRONG, "%*s%*s%*s%*s", PERCENT_WIDTH + 1, "baseline", PERCENT_WIDTH,
+		   "now", PERCENT_WIDTH + 1, "change", METER_WIDTH + 2, "");
+	draw_function_heading(browser, pen,
+			      browser->by_total ? "function, by total" : "function, by self");
 }
 
 static void draw_row(struct browser *browser, struct pen *pen, const struct row *row)
 {
-	const double change = change_of(browser, row), most = fabs(change_of(browser, browser->rows.items));
-	const enum style style = fabs(change) < PP_WARM_PERCENT ? STYLE_PLAIN : change > 0 ? STYLE_HOT : STYLE_WARM;
+	const double change = change_of(browser, row),
+		     most = fabs(change_of(browser, browser->rows.items));
+	const enum style style = fabs(change) < PP_WARM_PERCENT ? STYLE_PLAIN
+				 : change > 0                   ? STYLE_HOT
+								: STYLE_WARM;
 	const long cells = most > 0 ? lround(fabs(change) / most * METER_WIDTH) : 0;
 
-	pen_printf(pen, STYLE_PLAIN, row->self ? "%8.2f%%" : "      new", pp_percent(row->self, browser->baseline_sums.period));
-	pen_printf(pen, STYLE_PLAIN, row->weight ? "%7.2f%%" : "    gone", pp_percent(row->weight, browser->sums.period));
+	pen_printf(pen, STYLE_PLAIN, row->self ? "%8.2f%%" : "      new",
+		   pp_percent(row->self, browser->baseline_sums.period));
+	pen_printf(pen, STYLE_PLAIN, row->weight ? "%7.2f%%" : "    gone",
+		   pp_percent(row->weight, browser->sums.period));
 	pen_printf(pen, style, "%+8.2f%% ", change);
 	for (long cell = 0; cell <= METER_WIDTH; cell++)
-		pen_text(pen, style, cell < cells ? glyph(pen->screen, "█", change > 0 ? "+" : "-") : " ");
+		pen_text(pen, style,
+			 cell < cells ? glyph(pen->screen, "█", change > 0 ? "+" : "-") : " ");
 	draw_function(browser, pen, row->function);
 }
 
@@ -131,5 +144,6 @@ static bool take_view_key(struct browser *browser, int key)
 	return true;
 }
 
-const struct view diff_view = { "Diff", "Enter calls|o self or total|b new baseline|/ search", make_rows,
-				draw_heading, draw_row, .take_key = take_view_key };
+const struct view diff_view = { "Diff",    "Enter calls|o self or total|b new baseline|/ search",
+				make_rows, draw_heading,
+				draw_row,  .take_key = take_view_key };

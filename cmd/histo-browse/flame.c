@@ -12,7 +12,8 @@ struct span {
 static void add_frames(struct browser *browser, const struct pp_branch *parent, struct row above,
 		       struct span span)
 {
-	struct pp_branches branches = pp_branches_from(browser->store, &browser->sums, parent, PP_TO_CALLEES);
+	struct pp_branches branches =
+		pp_branches_from(browser->store, &browser->sums, parent, PP_TO_CALLEES);
 	const bool on_the_way = above.depth < browser->focus.count;
 
 	for (size_t i = 0; i < branches.list.count && above.depth < DEPTH_MAX; i++) {
@@ -42,7 +43,8 @@ static void add_frames(struct browser *browser, const struct pp_branch *parent, 
 
 static void make_rows(struct browser *browser)
 {
-	const struct row all = { 1, .weight = browser->sums.period, .width = browser->screen.width };
+	const struct row all = { 1, .weight = browser->sums.period,
+				 .width = browser->screen.width };
 
 	if (!all.weight)
 		return;
@@ -63,7 +65,8 @@ static enum style style_of(struct browser *browser, const struct row *row)
 		return STYLE_FRAME_OUTER;
 	if (function->kernel || function->inlined)
 		return function->kernel ? STYLE_FRAME_KERNEL : STYLE_FRAME_INLINED;
-	return STYLE_FRAME + (unsigned int)(pp_hash_bytes(pp_bytes_of(name)) % (STYLE_END - STYLE_FRAME));
+	return STYLE_FRAME +
+	       (unsigned int)(pp_hash_bytes(pp_bytes_of(name)) % (STYLE_END - STYLE_FRAME));
 }
 
 static void draw_frame(struct browser *browser, const struct row *row, int y)
@@ -74,7 +77,8 @@ static void draw_frame(struct browser *browser, const struct row *row, int y)
 
 	pen_text(&pen, style, glyph(pen.screen, "▏", "|"));
 	if (row->width > 2)
-		pen_name(&pen, style, row->depth ? pp_store_text(browser->store, name) : "all", row->width - 1);
+		pen_name(&pen, style, row->depth ? pp_store_text(browser->store, name) : "all",
+			 row->width - 1);
 }
 
 static void draw_body(struct browser *browser)
@@ -105,7 +109,8 @@ static void draw_heading(struct browser *browser, struct pen *pen)
 }
 
 /* The nearest frame in that direction that has this depth, or SIZE_MAX. */
-static size_t next_at_depth(const struct browser *browser, size_t from, bool forward, uint32_t depth)
+static size_t next_at_depth(const struct browser *browser, size_t from, bool forward,
+			    uint32_t depth)
 {
 	for (size_t i = from; forward ? ++i < browser->rows.count : i-- > 0;)
 		if (browser->rows.items[i].depth == depth)
@@ -139,7 +144,8 @@ static bool take_view_key(struct browser *browser, int key)
 	} else if (key == '\n') {
 		focus_on_selected(browser);
 	} else if (key == PRESSED_LEFT || key == PRESSED_RIGHT) {
-		select_row(browser, next_at_depth(browser, cursor, key == PRESSED_RIGHT, row->depth));
+		select_row(browser,
+			   next_at_depth(browser, cursor, key == PRESSED_RIGHT, row->depth));
 	} else if (key == PRESSED_UP) {
 		select_row(browser, next_at_depth(browser, cursor, false, row->depth - 1));
 	} else if (key != PRESSED_DOWN) {
@@ -150,5 +156,9 @@ static bool take_view_key(struct browser *browser, int key)
 	return true;
 }
 
-const struct view flame_view = { "Flame", "Enter widen|Esc back|2 calls|a annotate|/ search", make_rows,
-				 draw_heading, .draw_body = draw_body, .take_key = take_view_key };
+const struct view flame_view = { "Flame",
+				 "Enter widen|Esc back|2 calls|a annotate|/ search",
+				 make_rows,
+				 draw_heading,
+				 .draw_body = draw_body,
+				 .take_key = take_view_key };

@@ -45,7 +45,8 @@ static void show_command(struct browser *browser)
 	browser->command.size = 0;
 	add_command(&browser->command, browser);
 	pp_buf_printf(open_page(browser, "The pipeline for this view\n\n"),
-		      "%s\n\nIt is printed again when you quit.\n", pp_buf_c_string(&browser->command));
+		      "%s\n\nIt is printed again when you quit.\n",
+		      pp_buf_c_string(&browser->command));
 }
 
 static void show_header(struct browser *browser)
@@ -102,8 +103,8 @@ static void find_match(struct browser *browser, size_t from, bool forward)
 		const size_t index = (forward ? from + step : from + 2 * count - step) % count;
 		const struct row *row = &browser->rows.items[index];
 
-		if (!row->heading &&
-		    (view->matches ? view->matches(browser, row) : function_is_sought(browser, row->function))) {
+		if (!row->heading && (view->matches ? view->matches(browser, row)
+						    : function_is_sought(browser, row->function))) {
 			select_row(browser, index);
 			return;
 		}
@@ -124,7 +125,8 @@ static void take_typed(struct browser *browser, int key)
 		search->size = 0;
 	else if (key >= ' ' && key < PRESSED_UP)
 		pp_buf_byte(search, (uint8_t)key);
-	while (key == PRESSED_BACKSPACE && search->size && (search->data[--search->size] & 0xc0) == 0x80)
+	while (key == PRESSED_BACKSPACE && search->size &&
+	       (search->data[--search->size] & 0xc0) == 0x80)
 		continue;
 }
 
@@ -157,7 +159,8 @@ static void switch_event(struct browser *browser, bool forward)
 	const size_t count = browser->store->events.count;
 
 	for (size_t step = 1; step < count; step++) {
-		const size_t event = (browser->scope.event + (forward ? step : count - step)) % count;
+		const size_t event =
+			(browser->scope.event + (forward ? step : count - step)) % count;
 
 		if (browser->store->events.items[event].shown) {
 			browser->scope.event = (uint32_t)event;
@@ -174,7 +177,9 @@ static uint32_t kernel_module(const struct browser *browser)
 
 	for (uint32_t i = 1; i < browser->sums.functions.count; i++)
 		if (function_of(browser, i)->kernel &&
-		    (!best || pp_starts_with(pp_store_text(browser->store, function_of(browser, i)->dso), "[kernel")))
+		    (!best ||
+		     pp_starts_with(pp_store_text(browser->store, function_of(browser, i)->dso),
+				    "[kernel")))
 			best = i;
 	return function_of(browser, best)->dso;
 }
@@ -204,7 +209,8 @@ static bool take_zoom_key(struct browser *browser, int key, uint32_t selected)
 /* An inlined function's code is in the heaviest function that it is inlined into. */
 static uint32_t function_with_code(const struct browser *browser, uint32_t function)
 {
-	for (int tries = 0; function_of(browser, function)->inlined && tries < PP_INLINE_DEPTH_MAX; tries++) {
+	for (int tries = 0; function_of(browser, function)->inlined && tries < PP_INLINE_DEPTH_MAX;
+	     tries++) {
 		struct pp_branches callers =
 			pp_neighbours_of(browser->store, &browser->sums, function, PP_TO_CALLERS);
 
@@ -229,8 +235,11 @@ static void switch_view(struct browser *browser, enum view_kind view, uint32_t s
 	uint32_t subject = browser->subject;
 
 	if (view == VIEW_CALLS || view == VIEW_SOURCE)
-		subject = selected ? selected : subject ? subject : hottest_function(&browser->sums);
-	go_to_view(browser, view, view == VIEW_SOURCE ? function_with_code(browser, subject) : subject);
+		subject = selected  ? selected
+			  : subject ? subject
+				    : hottest_function(&browser->sums);
+	go_to_view(browser, view,
+		   view == VIEW_SOURCE ? function_with_code(browser, subject) : subject);
 }
 
 static void take_plain_key(struct browser *browser, int key, uint32_t selected)
@@ -259,7 +268,8 @@ static void take_plain_key(struct browser *browser, int key, uint32_t selected)
 		break;
 	case 'n':
 	case 'N':
-		find_match(browser, browser->cursor + (key == 'n' ? 1 : browser->rows.count - 1), key == 'n');
+		find_match(browser, browser->cursor + (key == 'n' ? 1 : browser->rows.count - 1),
+			   key == 'n');
 		break;
 	case 'b':
 		browser->baseline_scope = browser->scope;
@@ -304,8 +314,8 @@ bool take_key(struct browser *browser, int key)
 		return false;
 	} else if (key == PRESSED_ESCAPE && browser->search.size) {
 		take_typed(browser, key);
-	} else if (!(view->take_key && view->take_key(browser, key)) && !move_cursor(browser, key) &&
-		   !take_zoom_key(browser, key, selected)) {
+	} else if (!(view->take_key && view->take_key(browser, key)) &&
+		   !move_cursor(browser, key) && !take_zoom_key(browser, key, selected)) {
 		take_plain_key(browser, key, selected);
 	}
 	return true;

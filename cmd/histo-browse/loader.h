@@ -26,7 +26,7 @@ struct loader {
 
 /* `baseline` may have no names. `loader` must not move. */
 void loader_open(struct loader *loader, struct pp_operands files, struct pp_operands baseline,
-		  const struct pp_time_range *time, bool no_inline);
+		 const struct pp_time_range *time, bool no_inline);
 
 /* Returns 0, or the errno of a thread that could not start. */
 int loader_start(struct loader *loader);

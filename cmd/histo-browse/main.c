@@ -23,24 +23,28 @@ static void parse_settings(struct settings *settings, int argc, char **argv)
 		{ "baseline", 0, "FILE", "compare with this symbolized stream", PP_OPTION_TEXT,
 		  &settings->baseline },
 		PP_TIME_OPTION(&settings->time),
-		{ "no-inline", 0, NULL, "leave inlined functions out of call chains", PP_OPTION_FLAG,
-		  &settings->no_inline },
+		{ "no-inline", 0, NULL, "leave inlined functions out of call chains",
+		  PP_OPTION_FLAG, &settings->no_inline },
 		PP_SEARCH_OPTIONS(&symbolize->search),
 		{ "kallsyms", 0, "FILE", "take the kernel's symbols from FILE", PP_OPTION_TEXT,
 		  &symbolize->kallsyms },
-		{ "vmlinux", 'k', "FILE", "take the kernel's code and lines from FILE", PP_OPTION_TEXT,
-		  &symbolize->vmlinux },
-		{ "source-dir", 0, "DIR", "look for sources under DIR", PP_OPTION_LIST, &settings->source_dirs },
-		{ "prefix-map", 0, "OLD=NEW", "sources that were under OLD are under NEW", PP_OPTION_CALL,
-		  &settings->prefix_maps, .parse = parse_prefix_map },
-		{ "disassembler-style", 'M', "att|intel", "the syntax for x86", PP_OPTION_CHOICE, &intel },
+		{ "vmlinux", 'k', "FILE", "take the kernel's code and lines from FILE",
+		  PP_OPTION_TEXT, &symbolize->vmlinux },
+		{ "source-dir", 0, "DIR", "look for sources under DIR", PP_OPTION_LIST,
+		  &settings->source_dirs },
+		{ "prefix-map", 0, "OLD=NEW", "sources that were under OLD are under NEW",
+		  PP_OPTION_CALL, &settings->prefix_maps, .parse = parse_prefix_map },
+		{ "disassembler-style", 'M', "att|intel", "the syntax for x86", PP_OPTION_CHOICE,
+		  &intel },
 		{ "origin", 0, "COMMAND", "what makes the input, for the pipelines that are shown",
 		  PP_OPTION_TEXT, &settings->origin },
 		{ "baseline-origin", 0, "COMMAND", "the same for the baseline", PP_OPTION_TEXT,
 		  &settings->baseline_origin },
 		{ 0 },
 	};
-	const struct pp_command command = { "[FILE...]", "Explore a profile in the terminal.", { options } };
+	const struct pp_command command = { "[FILE...]",
+					    "Explore a profile in the terminal.",
+					    { options } };
 
 	settings->files = pp_parse_options(&command, argc, argv);
 	settings->lister.disasm.intel = intel;
@@ -78,7 +82,8 @@ static void say_farewell(struct browser *browser)
 
 	if (browser->command.size)
 		puts(pp_buf_c_string(&browser->command));
-	pp_summarize_notes(&text, &loader->notes, false, (struct pp_style){ 0 }, "w in the browser lists them");
+	pp_summarize_notes(&text, &loader->notes, false, (struct pp_style){ 0 },
+			   "w in the browser lists them");
 	fputs(pp_buf_c_string(&text), stderr);
 	pp_buf_free(&text);
 	if (!loader->running && !loader->store.samples.count && !loader->status)

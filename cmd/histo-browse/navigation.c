@@ -5,8 +5,9 @@
 
 static void remember(struct browser *browser)
 {
-	PP_VEC_PUSH(&browser->visits, (struct visit){ browser->view, browser->scope, browser->subject,
-						      browser->cursors[browser->view] });
+	PP_VEC_PUSH(&browser->visits,
+		    (struct visit){ browser->view, browser->scope, browser->subject,
+				    browser->cursors[browser->view] });
 	browser->rows_stale = true;
 }
 

@@ -49,7 +49,8 @@ static void draw_title(struct browser *browser)
 		pen_text(&pen, STYLE_BAR, " waiting for samples");
 		return;
 	}
-	pen_printf(&pen, STYLE_BAR_NAME, " %s", pp_store_text(store, store->events.items[scope->event].name));
+	pen_printf(&pen, STYLE_BAR_NAME, " %s",
+		   pp_store_text(store, store->events.items[scope->event].name));
 	if (events > 1)
 		pp_buf_printf(&text, " (Tab: %zu more)", events - 1);
 	pp_buf_text(&text, "  ");
@@ -75,7 +76,8 @@ static void draw_tabs(struct browser *browser)
 
 		pen_printf(&pen, chosen ? STYLE_TAB : STYLE_ACCENT, " %d", view + 1);
 		if (chosen || browser->screen.width >= TAB_NAMES_WIDTH)
-			pen_printf(&pen, chosen ? STYLE_TAB : STYLE_PLAIN, " %s ", view_of(view)->name);
+			pen_printf(&pen, chosen ? STYLE_TAB : STYLE_PLAIN, " %s ",
+				   view_of(view)->name);
 	}
 }
 
@@ -94,8 +96,10 @@ static void draw_strip(struct browser *browser)
 		add_duration(&text, window.start - PP_MIN(sums->extent.start, window.start));
 		pp_buf_text(&text, " to +");
 	}
-	add_duration(&text, (browser->scope.windowed ? window.end + 1 : sums->extent.end) - sums->extent.start);
-	pen_name(&pen, browser->scope.windowed ? STYLE_ACCENT : STYLE_FAINT, pp_buf_c_string(&text), STRIP_LEFT);
+	add_duration(&text, (browser->scope.windowed ? window.end + 1 : sums->extent.end) -
+				    sums->extent.start);
+	pen_name(&pen, browser->scope.windowed ? STYLE_ACCENT : STYLE_FAINT, pp_buf_c_string(&text),
+		 STRIP_LEFT);
 	draw_activity(browser, &pen, activity, activity_peak(sums, activity));
 	pp_buf_free(&text);
 }
@@ -104,14 +108,16 @@ static void draw_strip(struct browser *browser)
 static void scroll_to_cursor(struct browser *browser)
 {
 	const size_t height = (size_t)body_height(browser), cursor = browser->cursor;
-	const size_t above = cursor - (cursor && browser->rows.items[cursor - 1].heading && height > 1);
+	const size_t above =
+		cursor - (cursor && browser->rows.items[cursor - 1].heading && height > 1);
 
 	if (above + 2 < browser->top || cursor > browser->top + height + 1)
 		browser->top = cursor - PP_MIN(cursor, height / 2);
 	browser->top = PP_MIN(browser->top, above);
 	if (cursor >= browser->top + height)
 		browser->top = cursor + 1 - height;
-	browser->top = PP_MIN(browser->top, browser->rows.count - PP_MIN(browser->rows.count, height));
+	browser->top =
+		PP_MIN(browser->top, browser->rows.count - PP_MIN(browser->rows.count, height));
 }
 
 static void draw_view(struct browser *browser)
@@ -130,10 +136,12 @@ static void draw_view(struct browser *browser)
 		return;
 	}
 	scroll_to_cursor(browser);
-	for (int y = 0; y < body_height(browser) && browser->top + (size_t)y < browser->rows.count; y++) {
+	for (int y = 0; y < body_height(browser) && browser->top + (size_t)y < browser->rows.count;
+	     y++) {
 		const size_t index = browser->top + (size_t)y;
 
-		pen = line_pen(browser, BODY_TOP + y, index == browser->cursor ? STYLE_SELECTED : STYLE_PLAIN);
+		pen = line_pen(browser, BODY_TOP + y,
+			       index == browser->cursor ? STYLE_SELECTED : STYLE_PLAIN);
 		view->draw_row(browser, &pen, &browser->rows.items[index]);
 	}
 }
@@ -141,7 +149,8 @@ static void draw_view(struct browser *browser)
 /* Long lines are folded, at a space if there is one. */
 static void draw_page(struct browser *browser)
 {
-	const size_t width = (size_t)browser->screen.width - 2, height = (size_t)browser->screen.height - 3;
+	const size_t width = (size_t)browser->screen.width - 2,
+		     height = (size_t)browser->screen.height - 3;
 	const char *rest = pp_buf_c_string(&browser->page);
 	size_t line = 0;
 
@@ -152,7 +161,8 @@ static void draw_page(struct browser *browser)
 
 		size = space && space > rest ? (size_t)(space + 1 - rest) : size;
 		if (line >= browser->page_top && line < browser->page_top + height) {
-			struct pen pen = line_pen(browser, 2 + (int)(line - browser->page_top), STYLE_PLAIN);
+			struct pen pen =
+				line_pen(browser, 2 + (int)(line - browser->page_top), STYLE_PLAIN);
 			char *text = pp_strndup(rest, size);
 
 			pen_printf(&pen, line ? STYLE_PLAIN : STYLE_STRONG, " %s", text);
@@ -174,7 +184,8 @@ static void draw_details(struct browser *browser)
 	for (size_t i = 0; i < notes; i++)
 		lost |= browser->loader->notes.list.items[i].level == PP_LEVEL_LOSS;
 	if (browser->loader->status || lost) {
-		draw_at_right(&pen, STYLE_HOT, browser->loader->status ? "w: input incomplete" : "w: data lost");
+		draw_at_right(&pen, STYLE_HOT,
+			      browser->loader->status ? "w: input incomplete" : "w: data lost");
 	} else if (notes) {
 		char *text = pp_format("w: %zu note%s", notes, notes == 1 ? "" : "s");
 
@@ -185,7 +196,8 @@ static void draw_details(struct browser *browser)
 	if (row && view->describe)
 		view->describe(browser, &pen, row);
 	else if (row && row->function)
-		pen_name(&pen, STYLE_STRONG, pp_store_function_name(browser->store, row->function), pen.end - pen.x);
+		pen_name(&pen, STYLE_STRONG, pp_store_function_name(browser->store, row->function),
+			 pen.end - pen.x);
 }
 
 /* Hints have bars between them, and begin with their key. */
@@ -216,7 +228,8 @@ static void draw_last_line(struct browser *browser)
 		draw_at_right(&pen, STYLE_BAR, "p pipeline  ? help");
 		if (browser->search.size)
 			pen_printf(&pen, STYLE_MATCH, " /%s ", pp_buf_c_string(&browser->search));
-		draw_hints(&pen, browser->search.size ? "n next|Esc clear" : view_of(browser->view)->hints);
+		draw_hints(&pen, browser->search.size ? "n next|Esc clear"
+						      : view_of(browser->view)->hints);
 	}
 }
 

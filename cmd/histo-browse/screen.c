@@ -77,15 +77,18 @@ static void on_fatal_signal(int number)
 static void prepare_way_back(void)
 {
 	static const char *const capabilities[] = { "sgr0", "cnorm", "rmkx", "rmcup" };
-	static const int fatal[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGILL,  SIGABRT, SIGBUS,  SIGFPE, SIGUSR1,
-				     SIGSEGV, SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGXCPU, SIGXFSZ };
-	const struct sigaction action = { .sa_handler = on_fatal_signal, .sa_flags = (int)SA_RESETHAND };
+	static const int fatal[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGILL,  SIGABRT,
+				     SIGBUS,  SIGFPE,  SIGUSR1, SIGSEGV, SIGUSR2,
+				     SIGPIPE, SIGALRM, SIGTERM, SIGXCPU, SIGXFSZ };
+	const struct sigaction action = { .sa_handler = on_fatal_signal,
+					  .sa_flags = (int)SA_RESETHAND };
 
 	for (size_t i = 0; i < PP_COUNT(capabilities); i++) {
 		const char *code = tigetstr(capabilities[i]);
 
 		if (code && !strchr(code, '$'))
-			strncat(way_back.codes, code, sizeof(way_back.codes) - strlen(way_back.codes) - 1);
+			strncat(way_back.codes, code,
+				sizeof(way_back.codes) - strlen(way_back.codes) - 1);
 	}
 	way_back.due = true;
 	atexit(restore_terminal);
@@ -105,7 +108,8 @@ static void choose_attributes(struct screen *screen)
 		else if (screen->colour)
 			init_pair((short)style, look->basic_fore, look->basic_back);
 		screen->attributes[style] =
-			look->always | (screen->colour ? (attr_t)COLOR_PAIR(style) : look->without_colour);
+			look->always |
+			(screen->colour ? (attr_t)COLOR_PAIR(style) : look->without_colour);
 	}
 }
 
@@ -129,7 +133,8 @@ int screen_open(struct screen *screen, struct pp_error *error)
 	if (!screen->terminal || !tigetstr("cup")) {
 		if (screen->terminal)
 			endwin();
-		return pp_fail(error, "cannot draw on a terminal of the type '%s'; set TERM, or use histo",
+		return pp_fail(error,
+			       "cannot draw on a terminal of the type '%s'; set TERM, or use histo",
 			       type ? type : "");
 	}
 	prepare_way_back();
@@ -159,14 +164,14 @@ void screen_close(struct screen *screen)
 int screen_key(struct screen *screen, int milliseconds)
 {
 	static const int keys[][2] = {
-		{ KEY_UP, PRESSED_UP },           { KEY_DOWN, PRESSED_DOWN },
-		{ KEY_LEFT, PRESSED_LEFT },       { KEY_RIGHT, PRESSED_RIGHT },
-		{ KEY_PPAGE, PRESSED_PAGE_UP },   { KEY_NPAGE, PRESSED_PAGE_DOWN },
-		{ KEY_HOME, PRESSED_HOME },       { KEY_END, PRESSED_END },
-		{ KEY_BTAB, PRESSED_BACK_TAB },   { KEY_BACKSPACE, PRESSED_BACKSPACE },
-		{ DELETE, PRESSED_BACKSPACE },    { '\b', PRESSED_BACKSPACE },
-		{ KEY_F(1), PRESSED_HELP },       { KEY_ENTER, '\n' },
-		{ KEY_RESIZE, PRESSED_RESIZE },   { REDRAW, PRESSED_RESIZE },
+		{ KEY_UP, PRESSED_UP },         { KEY_DOWN, PRESSED_DOWN },
+		{ KEY_LEFT, PRESSED_LEFT },     { KEY_RIGHT, PRESSED_RIGHT },
+		{ KEY_PPAGE, PRESSED_PAGE_UP }, { KEY_NPAGE, PRESSED_PAGE_DOWN },
+		{ KEY_HOME, PRESSED_HOME },     { KEY_END, PRESSED_END },
+		{ KEY_BTAB, PRESSED_BACK_TAB }, { KEY_BACKSPACE, PRESSED_BACKSPACE },
+		{ DELETE, PRESSED_BACKSPACE },  { '\b', PRESSED_BACKSPACE },
+		{ KEY_F(1), PRESSED_HELP },     { KEY_ENTER, '\n' },
+		{ KEY_RESIZE, PRESSED_RESIZE }, { REDRAW, PRESSED_RESIZE },
 	};
 	struct pollfd keyboard = { .fd = fileno(screen->keyboard) };
 

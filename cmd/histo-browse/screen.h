@@ -8,9 +8,9 @@ enum style {
 	STYLE_PLAIN,
 	STYLE_FAINT,
 	STYLE_STRONG,
-	STYLE_BAR,      /* the title's */
+	STYLE_BAR, /* the title's */
 	STYLE_BAR_NAME,
-	STYLE_TAB,      /* the chosen one */
+	STYLE_TAB, /* the chosen one */
 	STYLE_SELECTED,
 	STYLE_ACCENT,
 	STYLE_HOT,

@@ -33,7 +33,8 @@ static uint32_t first_event(const struct pp_store *store)
 	uint32_t first = 0;
 
 	for (uint32_t i = 1; i < store->events.count; i++)
-		if (events[i].shown && (!events[first].shown || events[i].order < events[first].order))
+		if (events[i].shown &&
+		    (!events[first].shown || events[i].order < events[first].order))
 			first = i;
 	return first;
 }
@@ -42,7 +43,8 @@ static void update_sums(struct browser *browser)
 {
 	if (!browser->event_chosen)
 		browser->scope.event = first_event(browser->store);
-	pp_sums_compute(&browser->sums, browser->store, browser->scope, strip_width(&browser->screen));
+	pp_sums_compute(&browser->sums, browser->store, browser->scope,
+			strip_width(&browser->screen));
 	browser->changes_summed = browser->loader->changes;
 	browser->sums_stale = false;
 	browser->baseline_stale = browser->annotation_stale = browser->rows_stale = true;
@@ -76,14 +78,16 @@ static uint64_t milliseconds(void)
 /* Returns the key, with the lock given up meanwhile. */
 static int wait_for_key(struct browser *browser, bool afresh, uint64_t until)
 {
-	const bool changing = browser->loader->running || browser->changes_summed != browser->loader->changes;
+	const bool changing =
+		browser->loader->running || browser->changes_summed != browser->loader->changes;
 	const uint64_t now = milliseconds();
 
 	loader_unlock(browser->loader);
 	screen_show(&browser->screen, afresh);
 
-	const int key = screen_key(&browser->screen,
-				   changing && !browser->frozen ? (int)(until - PP_MIN(now, until)) : -1);
+	const int key =
+		screen_key(&browser->screen,
+			   changing && !browser->frozen ? (int)(until - PP_MIN(now, until)) : -1);
 
 	loader_lock(browser->loader);
 	return key;
@@ -98,7 +102,8 @@ void browse(struct browser *browser)
 	browser->sums_stale = true;
 	browser->first_bin = -1;
 	while (loader->running || browser->store->samples.count) {
-		const bool due = key == PRESSED_NOTHING && !browser->frozen && milliseconds() >= refresh_due;
+		const bool due =
+			key == PRESSED_NOTHING && !browser->frozen && milliseconds() >= refresh_due;
 
 		if (browser->sums_stale || (due && browser->changes_summed != loader->changes) ||
 		    browser->sums.bins != strip_width(&browser->screen))
@@ -106,7 +111,8 @@ void browse(struct browser *browser)
 		if (browser->rows_stale)
 			update_rows(browser);
 		if (due)
-			refresh_due = milliseconds() + (browser->sums.samples ? REFRESH_MS : FIRST_REFRESH_MS);
+			refresh_due = milliseconds() +
+				      (browser->sums.samples ? REFRESH_MS : FIRST_REFRESH_MS);
 		paint(browser);
 
 		/* A command that is being recorded may write to the terminal too. */

@@ -41,8 +41,9 @@ static void add_instructions(struct browser *browser, const struct pp_listing *l
 
 		if (browser->listing_style == MIXED && frame.line &&
 		    (frame.file != shown.file || frame.line != shown.line))
-			PP_VEC_PUSH(&browser->rows, (struct row){ id_of(POSITION, i), browser->subject,
-								  .index = i, .kind = POSITION });
+			PP_VEC_PUSH(&browser->rows,
+				    (struct row){ id_of(POSITION, i), browser->subject, .index = i,
+						  .kind = POSITION });
 		shown = frame;
 		PP_VEC_PUSH(&browser->rows, (struct row){ id_of(INSTRUCTION, i), browser->subject,
 							  .weight = listed->tally.costs[0].period,
@@ -52,20 +53,24 @@ static void add_instructions(struct browser *browser, const struct pp_listing *l
 
 static void add_line(struct browser *browser, pp_id file, uint32_t line, uint64_t cost)
 {
-	PP_VEC_PUSH(&browser->rows, (struct row){ id_of(LINE, (uint64_t)file << 30 | line), browser->subject,
-						  line, cost, .index = file, .kind = LINE });
+	PP_VEC_PUSH(&browser->rows,
+		    (struct row){ id_of(LINE, (uint64_t)file << 30 | line), browser->subject, line,
+				  cost, .index = file, .kind = LINE });
 }
 
 static void add_lines(struct browser *browser, const struct pp_listing *listing)
 {
 	for (size_t i = 0; i < listing->lines.count; i++) {
 		const struct pp_listed_line *line = &listing->lines.items[i];
-		const bool follows = i && line[-1].file == line->file && line->line - line[-1].line <= GAP_SHOWN;
-		const uint32_t first = follows ? line[-1].line + 1 : PP_MAX(line->line, CONTEXT + 1) - CONTEXT;
+		const bool follows =
+			i && line[-1].file == line->file && line->line - line[-1].line <= GAP_SHOWN;
+		const uint32_t first =
+			follows ? line[-1].line + 1 : PP_MAX(line->line, CONTEXT + 1) - CONTEXT;
 
 		if (!follows)
-			PP_VEC_PUSH(&browser->rows,
-				    (struct row){ .index = line->file, .kind = FILE_NAME, .heading = true });
+			PP_VEC_PUSH(&browser->rows, (struct row){ .index = line->file,
+								  .kind = FILE_NAME,
+								  .heading = true });
 		for (uint32_t number = first; number < line->line; number++)
 			add_line(browser, line->file, number, 0);
 		add_line(browser, line->file, line->line, line->tally.costs[0].period);
@@ -110,20 +115,23 @@ static void make_rows(struct browser *browser)
 
 static const struct pp_listed_insn *insn_of(const struct browser *browser, const struct row *row)
 {
-	return row && row->kind <= POSITION ? &browser->annotation->listing.insns.items[row->index] : NULL;
+	return row && row->kind <= POSITION ? &browser->annotation->listing.insns.items[row->index]
+					    : NULL;
 }
 
 static void add_source(struct pp_buf *out, struct annotation *annotation, pp_id file, uint32_t line,
 		       bool indented)
 {
 	const struct pp_listing *listing = &annotation->listing;
-	const struct pp_bytes text = line ? pp_source_line(&annotation->sources, pp_string(listing->defs, file),
-							   line, listing->code.file ? listing->code.file->mtime : 0)
-					  : pp_bytes_of("(no line)");
+	const struct pp_bytes text =
+		line ? pp_source_line(&annotation->sources, pp_string(listing->defs, file), line,
+				      listing->code.file ? listing->code.file->mtime : 0)
+		     : pp_bytes_of("(no line)");
 	const size_t start = out->size;
 
 	for (size_t i = 0; i < text.size; i++) {
-		if (!indented && out->size == start && (text.data[i] == ' ' || text.data[i] == '\t'))
+		if (!indented && out->size == start &&
+		    (text.data[i] == ' ' || text.data[i] == '\t'))
 			continue;
 		if (text.data[i] == '\t')
 			pp_buf_fill(out, ' ', TAB_WIDTH - (out->size - start) % TAB_WIDTH);
@@ -181,7 +189,8 @@ static bool matches(struct browser *browser, const struct row *row)
 static void draw_jump(struct browser *browser, struct pen *pen, const struct row *row)
 {
 	const struct row *selected = selected_row(browser);
-	const struct pp_listed_insn *own = insn_of(browser, row), *from = insn_of(browser, selected);
+	const struct pp_listed_insn *own = insn_of(browser, row),
+				    *from = insn_of(browser, selected);
 	const struct pp_listed_insn *to = selected->kind == INSTRUCTION ? from->destination : NULL;
 	const struct screen *screen = pen->screen;
 	const bool is_insn = row->kind == INSTRUCTION;
@@ -252,7 +261,8 @@ static void describe(struct browser *browser, struct pen *pen, const struct row 
 	const struct pp_listed_insn *listed = insn_of(browser, row);
 	struct pp_buf text = { 0 };
 
-	for (pp_id id = listed ? listed->frame : 0; id && pp_frame(defs, id).file; id = pp_frame(defs, id).outer) {
+	for (pp_id id = listed ? listed->frame : 0; id && pp_frame(defs, id).file;
+	     id = pp_frame(defs, id).outer) {
 		pp_buf_text(&text, text.size ? ", inlined at " : "");
 		pp_add_srcline(&text, defs, pp_frame(defs, id));
 	}
@@ -262,7 +272,8 @@ static void describe(struct browser *browser, struct pen *pen, const struct row 
 			   listed->tally.costs[0].samples);
 	if (row->kind == INSTRUCTION && listed && listed->tally.taken)
 		pen_printf(pen, STYLE_PLAIN, "taken %" PRIu64 "  ", listed->tally.taken);
-	pen_text(pen, STYLE_FAINT, row->kind == LINE ? pp_string(defs, row->index) : pp_buf_c_string(&text));
+	pen_text(pen, STYLE_FAINT,
+		 row->kind == LINE ? pp_string(defs, row->index) : pp_buf_c_string(&text));
 	pp_buf_free(&text);
 }
 
@@ -274,7 +285,8 @@ static uint32_t function_named(const struct browser *browser, const char *name)
 	for (uint32_t i = 1; i < browser->sums.functions.count; i++)
 		if (browser->sums.functions.items[i].samples &&
 		    !strcmp(pp_store_function_name(browser->store, i), name) &&
-		    (!found || function_of(browser, i)->dso == function_of(browser, browser->subject)->dso))
+		    (!found ||
+		     function_of(browser, i)->dso == function_of(browser, browser->subject)->dso))
 			found = i;
 	return found;
 }
@@ -287,7 +299,8 @@ static void follow(struct browser *browser, const struct pp_listed_insn *listed)
 	if (listed->destination) {
 		PP_VEC_PUSH(&annotation->jumps, selected_row(browser)->id);
 		browser->cursors[VIEW_SOURCE] =
-			id_of(INSTRUCTION, (uint64_t)(listed->destination - annotation->listing.insns.items));
+			id_of(INSTRUCTION,
+			      (uint64_t)(listed->destination - annotation->listing.insns.items));
 		browser->rows_stale = true;
 	} else if (!pp_disasm_is_direct(&listed->insn) || !*name) {
 		tell(browser, "only a direct jump or call can be followed");
@@ -310,13 +323,16 @@ static bool take_view_key(struct browser *browser, int key)
 		browser->rows_stale = true;
 	} else if (row && (key == 'H' || key == '\t' || key == PRESSED_BACK_TAB)) {
 		const bool cooler = key != PRESSED_BACK_TAB;
-		const size_t next = key == 'H' ? SIZE_MAX : next_by_heat(browser, browser->cursor, cooler);
+		const size_t next =
+			key == 'H' ? SIZE_MAX : next_by_heat(browser, browser->cursor, cooler);
 
-		select_row(browser, next != SIZE_MAX ? next : next_by_heat(browser, SIZE_MAX, cooler));
+		select_row(browser,
+			   next != SIZE_MAX ? next : next_by_heat(browser, SIZE_MAX, cooler));
 	} else if (row && (key == '\n' || key == PRESSED_RIGHT)) {
 		if (row->kind == INSTRUCTION)
 			follow(browser, insn_of(browser, row));
-	} else if (row && (key == PRESSED_ESCAPE || key == PRESSED_LEFT) && annotation->jumps.count) {
+	} else if (row && (key == PRESSED_ESCAPE || key == PRESSED_LEFT) &&
+		   annotation->jumps.count) {
 		browser->cursors[VIEW_SOURCE] = annotation->jumps.items[--annotation->jumps.count];
 		browser->rows_stale = true;
 	} else {
@@ -325,5 +341,8 @@ static bool take_view_key(struct browser *browser, int key)
 	return true;
 }
 
-const struct view source_view = { "Source", "Enter follow|Esc back|Tab next hottest|s source", make_rows,
-				  draw_heading, draw_row, NULL, take_view_key, matches, describe };
+const struct view source_view = { "Source",      "Enter follow|Esc back|Tab next hottest|s source",
+				  make_rows,     draw_heading,
+				  draw_row,      NULL,
+				  take_view_key, matches,
+				  describe };

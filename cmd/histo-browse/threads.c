@@ -23,8 +23,9 @@ static void make_rows(struct browser *browser)
 		peak = PP_MAX(peak, activity_peak(sums, sums->threads.items[i].activity));
 	for (uint32_t i = 1; i < sums->threads.count; i++)
 		if (sums->threads.items[i].samples || sums->threads.items[i].activity)
-			PP_VEC_PUSH(&browser->rows, (struct row){ i, .weight = sums->threads.items[i].period,
-								  .self = peak, .index = i });
+			PP_VEC_PUSH(&browser->rows,
+				    (struct row){ i, .weight = sums->threads.items[i].period,
+						  .self = peak, .index = i });
 	PP_VEC_SORT(&browser->rows, compare_rows);
 	browser->bin = PP_MIN(browser->bin, (int)sums->bins - 1);
 	browser->first_bin = PP_MIN(browser->first_bin, (int)sums->bins - 1);
@@ -130,7 +131,9 @@ static bool take_view_key(struct browser *browser, int key)
 	} else if (key == PRESSED_ESCAPE && browser->first_bin >= 0) {
 		browser->first_bin = -1;
 	} else if ((key == '\n' || key == 't') && selected_row(browser)) {
-		scope.thread = scope.thread == selected_row(browser)->index ? 0 : selected_row(browser)->index;
+		scope.thread = scope.thread == selected_row(browser)->index
+				       ? 0
+				       : selected_row(browser)->index;
 		zoom(browser, scope);
 	} else {
 		return false;
@@ -138,5 +141,10 @@ static bool take_view_key(struct browser *browser, int key)
 	return true;
 }
 
-const struct view threads_view = { "Threads", "Arrows move|Space mark a range|Enter zoom to thread",
-				   make_rows, draw_heading, draw_row, NULL, take_view_key, matches, describe };
+const struct view threads_view = {
+	"Threads",     "Arrows move|Space mark a range|Enter zoom to thread",
+	make_rows,     draw_heading,
+	draw_row,      NULL,
+	take_view_key, matches,
+	describe
+};

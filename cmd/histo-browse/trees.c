@@ -45,8 +45,8 @@ static bool opens_unasked(const struct tree *tree, const struct pp_branch *branc
 	return tree->opens_itself && percent >= OPEN_AT_FIRST_PERCENT;
 }
 
-static void add_branches(const struct tree *tree, const struct pp_branch *parent, uint64_t parent_id,
-			 uint32_t depth, bool fully)
+static void add_branches(const struct tree *tree, const struct pp_branch *parent,
+			 uint64_t parent_id, uint32_t depth, bool fully)
 {
 	struct browser *browser = tree->browser;
 	struct pp_branches branches =
@@ -58,11 +58,14 @@ static void add_branches(const struct tree *tree, const struct pp_branch *parent
 				   branch->weight, branch->self };
 		const enum openness openness = openness_of(browser, row.id);
 
-		row.goes_on = depth < DEPTH_MAX && pp_branch_goes_on(browser->store, branch, tree->direction);
-		row.open = row.goes_on && (openness ? openness != CLOSED : opens_unasked(tree, branch, fully));
+		row.goes_on = depth < DEPTH_MAX &&
+			      pp_branch_goes_on(browser->store, branch, tree->direction);
+		row.open = row.goes_on &&
+			   (openness ? openness != CLOSED : opens_unasked(tree, branch, fully));
 		PP_VEC_PUSH(&browser->rows, row);
 		if (row.open)
-			add_branches(tree, branch, row.id, depth + 1, fully || openness == OPENED_FULLY);
+			add_branches(tree, branch, row.id, depth + 1,
+				     fully || openness == OPENED_FULLY);
 	}
 	pp_branches_free(&branches);
 }
@@ -78,7 +81,8 @@ static bool *find_matches(struct browser *browser)
 	for (uint32_t function = 1; function < sums->functions.count; function++)
 		sought[function] = function_is_sought(browser, function);
 	for (size_t i = sums->total.count; i-- > 1;)
-		leads[nodes[i].parent] |= sums->total.items[i] && (leads[i] || sought[nodes[i].function]);
+		leads[nodes[i].parent] |=
+			sums->total.items[i] && (leads[i] || sought[nodes[i].function]);
 	free(sought);
 	return leads;
 }
@@ -96,7 +100,8 @@ static int compare_functions(const void *left, const void *right, void *context)
 {
 	const struct browser *browser = context;
 	const struct row *a = left, *b = right;
-	const int by_total = PP_COMPARE(b->weight, a->weight), by_self = PP_COMPARE(b->self, a->self);
+	const int by_total = PP_COMPARE(b->weight, a->weight),
+		  by_self = PP_COMPARE(b->self, a->self);
 	const int order = browser->by_total && by_total ? by_total : by_self ? by_self : by_total;
 
 	return order ? order
@@ -107,7 +112,8 @@ static int compare_functions(const void *left, const void *right, void *context)
 static void add_callers(struct browser *browser, const struct row *row, bool inclusive)
 {
 	const struct tree tree = { browser, PP_TO_CALLERS, !inclusive };
-	struct pp_branches root = pp_branch_of(browser->store, &browser->sums, row->function, inclusive);
+	struct pp_branches root =
+		pp_branch_of(browser->store, &browser->sums, row->function, inclusive);
 
 	if (root.list.count)
 		add_branches(&tree, root.list.items, row->id, 1,
@@ -125,9 +131,12 @@ static void make_functions(struct browser *browser)
 		const struct pp_function_sums sums = browser->sums.functions.items[function];
 		const uint64_t weight = inclusive ? sums.total : sums.self;
 
-		if ((weight || sums.samples) && (!browser->search.size || function_is_sought(browser, function)))
-			PP_VEC_PUSH(&roots, (struct row){ function, function, 0, weight, sums.self,
-							  .goes_on = function_of(browser, function)->called });
+		if ((weight || sums.samples) &&
+		    (!browser->search.size || function_is_sought(browser, function)))
+			PP_VEC_PUSH(
+				&roots,
+				(struct row){ function, function, 0, weight, sums.self,
+					      .goes_on = function_of(browser, function)->called });
 	}
 	if (roots.count)
 		qsort_r(roots.items, roots.count, sizeof(struct row), compare_functions, browser);
@@ -151,7 +160,8 @@ static void draw_heading(struct browser *browser, struct pen *pen)
 	pen_printf(pen, STYLE_STRONG, "  %s%s", table && browser->by_total ? mark : " ",
 		   upward ? " self" : "total");
 	if (!upward)
-		pen_printf(pen, STYLE_STRONG, "   %sself", table && !browser->by_total ? mark : " ");
+		pen_printf(pen, STYLE_STRONG, "   %sself",
+			   table && !browser->by_total ? mark : " ");
 	pen_printf(pen, STYLE_STRONG, "%*s", METER_WIDTH + 4, "");
 	draw_function_heading(browser, pen, upward ? "function, and its callers" : "function");
 }
@@ -235,9 +245,12 @@ static bool take_view_key(struct browser *browser, int key)
 
 #define TREE_HINTS "Enter calls|+ open|E all|a annotate|f zoom|/ search"
 
-const struct view table_view = { "Table", "Enter calls|+ callers|o order|a annotate|/ search",
-				 make_functions, draw_heading, draw_row, .take_key = take_view_key };
-const struct view top_down_view = { "Top-down", TREE_HINTS, make_top_down, draw_heading, draw_row,
-				    .take_key = take_view_key };
-const struct view bottom_up_view = { "Bottom-up", TREE_HINTS, make_functions, draw_heading, draw_row,
-				     .take_key = take_view_key };
+const struct view table_view = {
+	"Table",        "Enter calls|+ callers|o order|a annotate|/ search",
+	make_functions, draw_heading,
+	draw_row,       .take_key = take_view_key
+};
+const struct view top_down_view = { "Top-down",   TREE_HINTS, make_top_down,
+				    draw_heading, draw_row,   .take_key = take_view_key };
+const struct view bottom_up_view = { "Bottom-up",  TREE_HINTS, make_functions,
+				     draw_heading, draw_row,   .take_key = take_view_key };

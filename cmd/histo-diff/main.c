@@ -111,7 +111,8 @@ static enum pp_exit write_result(struct run *run, int fd)
 	else
 		pp_difference_write(&text, &run->comparison, options);
 	if (options->style.width)
-		pp_summarize_notes(&text, &run->notes, run->status != PP_EXIT_OK, options->style, "a pipe or a file gets them all");
+		pp_summarize_notes(&text, &run->notes, run->status != PP_EXIT_OK, options->style,
+				   "a pipe or a file gets them all");
 	if (run->settings.gate && verdict == PP_VERDICT_OK && has_failed_run(&run->notes)) {
 		verdict = PP_VERDICT_UNCLEAR;
 		pp_error_set(

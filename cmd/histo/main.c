@@ -104,7 +104,8 @@ static void compose(struct run *run, struct pp_buf *text, struct pp_buf *footer)
 		options.style = settings_style(&run->settings, run->fd);
 	options.fixed = pp_meta_get(&run->meta, PP_META_FIXED);
 	if (options.style.width && !run->settings.verbose)
-		pp_summarize_notes(footer, &run->input.notes, run->input.status != PP_EXIT_OK, options.style, "--verbose lists them");
+		pp_summarize_notes(footer, &run->input.notes, run->input.status != PP_EXIT_OK,
+				   options.style, "--verbose lists them");
 	else if (pp_format_is_readable(options.format))
 		pp_report_notes(text, &run->input.notes, run->input.status != PP_EXIT_OK,
 				options.format);

@@ -136,8 +136,8 @@ void contents_add_file(struct contents *contents, const char *path)
 	struct stat status = { 0 };
 	struct pp_defs defs;
 	uint64_t fd = STDIN_FILENO;
-	const bool inherited = pp_starts_with(path, "/dev/fd/") &&
-			       pp_parse_u64(path + strlen("/dev/fd/"), &fd);
+	const bool inherited =
+		pp_starts_with(path, "/dev/fd/") && pp_parse_u64(path + strlen("/dev/fd/"), &fd);
 
 	if (!strcmp(path, "-")) {
 		fstat(STDIN_FILENO, &status);

@@ -16,8 +16,9 @@ static int list_verbs(void)
 {
 	struct pp_buf text = { 0 };
 
-	pp_buf_text(&text, "usage: perfpipe VERB [OPTION...] " USUAL_OPERANDS "\n\n"
-			   "Run the pipeline that answers a question about a recording or a command.\n\n");
+	pp_buf_text(&text,
+		    "usage: perfpipe VERB [OPTION...] " USUAL_OPERANDS "\n\n"
+		    "Run the pipeline that answers a question about a recording or a command.\n\n");
 	for (size_t i = 0; i < VERB_END; i++)
 		pp_buf_printf(&text, "  %-10s%s\n", verbs[i].name, verbs[i].summary);
 	pp_buf_text(&text, "\nEach option goes to the stage that takes it. perfpipe's own are:\n\n"
@@ -55,7 +56,8 @@ static int explain_verb(struct request *request)
 		}
 		pp_buf_byte(&text, '\n');
 	}
-	pp_buf_printf(&text, "\n%s --help explains the first of these, and so on. See perfpipe(1).\n",
+	pp_buf_printf(&text,
+		      "\n%s --help explains the first of these, and so on. See perfpipe(1).\n",
 		      verb->tool);
 	return print(&text);
 }
@@ -98,7 +100,8 @@ static void plan_counting(struct pipeline *pipeline, char **words, bool *show)
 
 	pipeline_begin(pipeline, "pcap-stat");
 	for (; *words; words++) {
-		in_command |= !strcmp(*words, "--") || (**words != '-' && request_is_program(*words));
+		in_command |=
+			!strcmp(*words, "--") || (**words != '-' && request_is_program(*words));
 		if (!in_command && !strcmp(*words, "--show"))
 			*show = true;
 		else
@@ -149,7 +152,8 @@ int main(int argc, char **argv)
 	struct pp_buf text = { 0 };
 
 	pp_reserve_standard_descriptors();
-	if (!*words || !strcmp(*words, "--help") || !strcmp(*words, "-h") || !strcmp(*words, "help"))
+	if (!*words || !strcmp(*words, "--help") || !strcmp(*words, "-h") ||
+	    !strcmp(*words, "help"))
 		return list_verbs();
 	if (!strcmp(*words, "--version")) {
 		pp_buf_text(&text, "perfpipe (perfpipe) " PP_VERSION "\n");

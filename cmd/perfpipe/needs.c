@@ -42,7 +42,8 @@ static void add_option(struct needs *needs, const char *name, const char *value)
 {
 	needs->callers |= is("@(children|callers|callees|function)", name);
 	needs->stacks |= is("@(call-graph|branch-history|stack-contains|perf-script)", name);
-	needs->rows |= is("@(skip|every|limit|start-at|stop-at|cpu|max-time|stat|distribution)", name);
+	needs->rows |=
+		is("@(skip|every|limit|start-at|stop-at|cpu|max-time|stat|distribution)", name);
 	needs->lines |= is("@(start-at|stop-at)", name);
 	needs->branches |= is("branch-@(stack|history)", name);
 	needs->memory |= is("@(mem-mode|c2c)", name);

@@ -50,7 +50,8 @@ static void survey_recorder(struct plan *plan)
 			contents_add_events(contents, request->arguments.items[i].value);
 	contents->unnamed = true;
 	contents->spans = given(plan, RECORD, "bpf");
-	contents->unknown = plan->needs.memory || given(plan, RECORD, "mem"); /* Arm has SPE for it */
+	contents->unknown =
+		plan->needs.memory || given(plan, RECORD, "mem"); /* Arm has SPE for it */
 	contents->unpaired = (plan->needs.waits || request->verb == VERB_TRACE ||
 			      given(plan, RECORD, "@(off-cpu|lock|kwork|syscalls)")) &&
 			     !given(plan, RECORD, "bpf");
@@ -120,7 +121,9 @@ static void add_decoder_defaults(struct pipeline *pipeline, const struct plan *p
 
 	if (given(plan, DECODE, "@(calls|itrace|stacks|counts|call-graph)"))
 		return;
-	add_if(pipeline, needs->callers && (plan->contents.flow || !plan->contents.trace) && !needs->memory, "--stacks");
+	add_if(pipeline,
+	       needs->callers && (plan->contents.flow || !plan->contents.trace) && !needs->memory,
+	       "--stacks");
 	add_if(pipeline, flow && !needs->rows && !given(plan, DECODE, "slowest"), "--counts");
 }
 
@@ -131,7 +134,8 @@ static void add_symbolizer_defaults(struct pipeline *pipeline, const struct plan
 	const bool spans = plan->has[SPANS] || contents->spans || contents->unknown;
 
 	add_if(pipeline,
-	       !plan->needs.callers && !spans && !contents->trace && !given(plan, SYMBOLIZE, "no-stacks"),
+	       !plan->needs.callers && !spans && !contents->trace &&
+		       !given(plan, SYMBOLIZE, "no-stacks"),
 	       "--no-stacks");
 	add_if(pipeline, !plan->needs.lines && !spans && !given(plan, SYMBOLIZE, "no-lines"),
 	       "--no-lines");
@@ -164,7 +168,8 @@ static void add_verb_defaults(struct pipeline *pipeline, const struct plan *plan
 static bool is_for(struct plan *plan, const struct argument *argument, enum role role)
 {
 	if (argument->role == EVERY_STAGE)
-		return role != RECORD && tool_option(&plan->request->tools[role], argument->name, 0);
+		return role != RECORD &&
+		       tool_option(&plan->request->tools[role], argument->name, 0);
 	return argument->role == EARLIEST_STAGE ? role == plan->timer : argument->role == role;
 }
 
@@ -221,7 +226,8 @@ static bool has_filters(const struct plan *plan)
 }
 
 /* A further input of the last stage, through filters of its own; returns those, or NULL. */
-static struct pipeline *add_side_input(struct pipeline *pipeline, const struct plan *outer, const char *file)
+static struct pipeline *add_side_input(struct pipeline *pipeline, const struct plan *outer,
+				       const char *file)
 {
 	struct plan plan = { outer->request, outer->needs, .file = file };
 
@@ -243,8 +249,8 @@ static struct pipeline *add_side_input(struct pipeline *pipeline, const struct p
 }
 
 /* The browser shows the pipeline of each view, and has to know how its inputs were made. */
-static void tell_origin(struct pipeline *pipeline, const struct request *request, const char *option,
-			const struct pipeline *origin)
+static void tell_origin(struct pipeline *pipeline, const struct request *request,
+			const char *option, const struct pipeline *origin)
 {
 	struct pp_buf text = { 0 };
 
@@ -270,7 +276,8 @@ static void add_last_arguments(struct pipeline *pipeline, struct plan *plan)
 		if (is_for(plan, &argument, LAST))
 			add_argument(pipeline, &argument);
 		if (baseline || (argument.role == OPERAND && request->verb == VERB_DIFF))
-			tell_origin(pipeline, request, "--baseline-origin", add_side_input(pipeline, plan, value));
+			tell_origin(pipeline, request, "--baseline-origin",
+				    add_side_input(pipeline, plan, value));
 		else if (argument.role == OPERAND && !request_is_file(request, &argument))
 			pipeline_add(pipeline, value);
 	}
@@ -289,7 +296,8 @@ void plan_pipeline(struct pipeline *pipeline, struct request *request)
 
 	pipeline_begin(pipeline, request->tools[LAST].name);
 	add_verb_defaults(pipeline, &plan);
-	tell_origin(pipeline, request, "--origin", &(struct pipeline){ { pipeline->stages.items, filters } });
+	tell_origin(pipeline, request, "--origin",
+		    &(struct pipeline){ { pipeline->stages.items, filters } });
 	add_last_arguments(pipeline, &plan);
 	if (request->verb != VERB_DIFF && !filters)
 		add_inputs(pipeline, &plan);

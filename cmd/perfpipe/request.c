@@ -47,12 +47,14 @@ static bool is_for_recorder(const struct request *request, const struct typed *t
 	if (typed->letter == 'F')
 		return matches("@(+([0-9])?([kK])|max)", value_ahead(typed));
 	return typed->letter == 'e' || typed->letter == 'i' ||
-	       (typed->letter == 'd' && request->verb != VERB_TOP && request->verb != VERB_ANNOTATE);
+	       (typed->letter == 'd' && request->verb != VERB_TOP &&
+		request->verb != VERB_ANNOTATE);
 }
 
 bool request_passes_on(enum role role, const char *name)
 {
-	return !matches("@(help|version)", name) && (role == LAST || !matches(ONLY_AT_THE_END, name));
+	return !matches("@(help|version)", name) &&
+	       (role == LAST || !matches(ONLY_AT_THE_END, name));
 }
 
 static const struct tool_option *option_of(struct request *request, enum role role,
@@ -194,9 +196,9 @@ static void take_word(struct request *request, char ***next)
 	} else if (matches("@(-h|--help)", word)) {
 		request->help = true;
 	} else if (word[1] == '-') {
-		typed.name = pp_pool_keep(&request->words,
-					  (struct pp_bytes){ (const uint8_t *)word + 2,
-							     strcspn(word + 2, "=") });
+		typed.name =
+			pp_pool_keep(&request->words, (struct pp_bytes){ (const uint8_t *)word + 2,
+									 strcspn(word + 2, "=") });
 		typed.rest = equals ? equals + 1 : NULL;
 		take_option(request, &typed);
 	} else {
@@ -233,7 +235,8 @@ static void take_words(struct request *request, char **words)
 	while (*words && !request->command) {
 		if (!strcmp(*words, "--"))
 			request->command = words + 1;
-		else if (request->verb == VERB_TRACE && **words != '-' && request_is_program(*words))
+		else if (request->verb == VERB_TRACE && **words != '-' &&
+			 request_is_program(*words))
 			request->command = words;
 		else
 			take_word(request, &words);
@@ -277,8 +280,9 @@ static void check_input(const struct request *request)
 	if (file && request->records)
 		pp_usage_error("%s: give either recordings to read, or something to record", file);
 	if (!file && !request->records && !has_piped_input())
-		pp_usage_error("%s needs a recording, as in perfpipe %s perf.data, or a command after --",
-			       verb, verb);
+		pp_usage_error(
+			"%s needs a recording, as in perfpipe %s perf.data, or a command after --",
+			verb, verb);
 }
 
 /* Which tools are asked about an option depends on whether there is a recorder. */

@@ -131,7 +131,8 @@ static void pass_on(const struct job *job, int number)
 	const bool to_recorder = first->pid && runs_command(first);
 
 	for (const struct child *child = first; child < first + job->children.count; child++)
-		if (child->pid && (!to_recorder || child == first || is_tool(child, "histo-browse")))
+		if (child->pid &&
+		    (!to_recorder || child == first || is_tool(child, "histo-browse")))
 			kill(child->pid, number);
 }
 
@@ -171,7 +172,8 @@ int run_pipeline(const struct pipeline *pipeline)
 		const int number = sigwaitinfo(&signals, &info);
 
 		/* A typed Ctrl-C has reached them all. */
-		if (number > 0 && number != SIGCHLD && (number != SIGINT || info.si_code != SI_KERNEL))
+		if (number > 0 && number != SIGCHLD &&
+		    (number != SIGINT || info.si_code != SI_KERNEL))
 			pass_on(&job, number);
 	}
 

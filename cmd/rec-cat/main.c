@@ -22,7 +22,8 @@ static int list_fields(void)
 	return PP_EXIT_OK;
 }
 
-static int print_perf_script(struct pp_operands files, const char *path, const struct pp_time_range *time)
+static int print_perf_script(struct pp_operands files, const char *path,
+			     const struct pp_time_range *time)
 {
 	struct pp_input input;
 	struct pp_perf_script printer = { .defs = &input.defs };
@@ -91,7 +92,8 @@ int main(int argc, char **argv)
 	    (output.format != PP_OUTPUT_TEXT || fields.fields.count || merging || perf_script))
 		pp_usage_error("--header prints no records, and takes only -o");
 	if ((header || merging) && !pp_time_range_is_all(&time))
-		pp_usage_error("--time does not go with --header or --merge; give it to a later tool");
+		pp_usage_error(
+			"--time does not go with --header or --merge; give it to a later tool");
 	if (header)
 		return print_headers(files, output.path);
 	if (perf_script &&

@@ -238,8 +238,7 @@ int main(int argc, char **argv)
 		request.form == UNSET ? is_pipe(out.fd) : request.form == FORM_PIPE;
 
 	const enum pp_exit baseline =
-		request.baseline ? feed_baseline(exporter, &context, &request, &read)
-				 : PP_EXIT_OK;
+		request.baseline ? feed_baseline(exporter, &context, &request, &read) : PP_EXIT_OK;
 
 	export(exporter, &context, &input, request.format->create == pp_export_perf);
 	pp_sink_finish(&out);

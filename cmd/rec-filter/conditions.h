@@ -1,9 +1,9 @@
 /* The options that stand for expressions. Each adds one more condition to a struct pp_buf. */
 #pragma once
 
-#include "cli/time_range.h"
 #include "base/buf.h"
 #include "base/error.h"
+#include "cli/time_range.h"
 
 struct condition {
 	struct pp_buf *all;

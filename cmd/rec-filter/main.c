@@ -95,7 +95,8 @@ int main(int argc, char **argv)
 	struct pp_buf text = { 0 };
 	struct pp_time_range relative = { 0 };
 	struct condition any = { &text };
-#define ON(field, parser) PP_OPTION_CALL, &(struct condition){ &text, field, &relative }, .parse = (parser)
+#define ON(field, parser)                                                                          \
+	PP_OPTION_CALL, &(struct condition){ &text, field, &relative }, .parse = (parser)
 	const struct pp_option options[] = {
 		{ "expr", 'e', "EXPR", "keep records for which EXPR is true",
 		  ON(NULL, add_expression) },
@@ -107,7 +108,8 @@ int main(int argc, char **argv)
 		{ "cpu", 'C', "LIST", "keep these CPUs, such as 0,4-7", ON("cpu", add_numbers) },
 		{ "dso", 0, "NAMES", "keep these modules", ON("dso", add_names) },
 		{ "sym", 0, "NAMES", "keep these functions", ON("sym", add_names) },
-		{ "time", 0, "START,END", "keep this stretch, such as +1s,+2.5s or 50%,100%", ON(NULL, add_window) },
+		{ "time", 0, "START,END", "keep this stretch, such as +1s,+2.5s or 50%,100%",
+		  ON(NULL, add_window) },
 		{ "stack-contains", 0, "FUNCTION", "keep what ran in or under FUNCTION",
 		  PP_OPTION_TEXT, &conditions.in_stack },
 		{ "start-at", 0, "FUNCTION", "keep nothing until FUNCTION runs", PP_OPTION_TEXT,

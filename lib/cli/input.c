@@ -61,7 +61,8 @@ static bool open_next(struct pp_input *input)
 	input->opened++;
 	input->name = strcmp(path, "-") ? path : "stdin";
 	pp_reader_close(input->reader);
-	input->reader = pp_time_limit_open(&input->time, input->opened - 1, path, &input->defs, &input->options);
+	input->reader = pp_time_limit_open(&input->time, input->opened - 1, path, &input->defs,
+					   &input->options);
 	return true;
 }
 

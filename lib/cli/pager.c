@@ -78,7 +78,8 @@ static bool page(const char *command, int fd, struct pp_bytes text)
 		continue;
 	sigaction(SIGPIPE, &on_pipe, NULL);
 	sigaction(SIGINT, &on_interrupt, NULL);
-	return sent && !(WIFEXITED(status) && (WEXITSTATUS(status) == CANNOT_RUN || WEXITSTATUS(status) == NOT_FOUND));
+	return sent && !(WIFEXITED(status) &&
+			 (WEXITSTATUS(status) == CANNOT_RUN || WEXITSTATUS(status) == NOT_FOUND));
 }
 
 int pp_write_paged(int fd, struct pp_bytes text)

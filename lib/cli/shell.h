@@ -3,5 +3,6 @@
 
 #include "base/buf.h"
 
-/* Appends a space, unless `out` is empty or ends with '(', and the word, quoted if it needs that. */
+/* Appends a space, unless `out` is empty or ends with '(', and the word, quoted if it needs that.
+ */
 void pp_shell_word(struct pp_buf *out, const char *word);

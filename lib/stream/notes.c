@@ -66,14 +66,30 @@ const char *pp_level_name(enum pp_level level)
 static const char *singular_of(struct pp_bytes word, bool is_subject)
 {
 	static const char *const nouns[][2] = {
-		{ "addresses", "address" }, { "branches", "branch" }, { "buffers", "buffer" },
-		{ "calls", "call" },        { "copies", "copy" },     { "dumps", "dump" },
-		{ "errors", "error" },      { "events", "event" },    { "files", "file" },
-		{ "frames", "frame" },      { "gaps", "gap" },        { "processes", "process" },
-		{ "records", "record" },    { "rows", "row" },        { "runs", "run" },
-		{ "samples", "sample" },    { "spans", "span" },      { "stacks", "stack" },
-		{ "stretches", "stretch" }, { "strings", "string" },  { "threads", "thread" },
-		{ "times", "time" },        { "values", "value" },    { "waits", "wait" },
+		{ "addresses", "address" },
+		{ "branches", "branch" },
+		{ "buffers", "buffer" },
+		{ "calls", "call" },
+		{ "copies", "copy" },
+		{ "dumps", "dump" },
+		{ "errors", "error" },
+		{ "events", "event" },
+		{ "files", "file" },
+		{ "frames", "frame" },
+		{ "gaps", "gap" },
+		{ "processes", "process" },
+		{ "records", "record" },
+		{ "rows", "row" },
+		{ "runs", "run" },
+		{ "samples", "sample" },
+		{ "spans", "span" },
+		{ "stacks", "stack" },
+		{ "stretches", "stretch" },
+		{ "strings", "string" },
+		{ "threads", "thread" },
+		{ "times", "time" },
+		{ "values", "value" },
+		{ "waits", "wait" },
 		{ NULL },
 	};
 	static const char *const others[][2] = {
@@ -96,8 +112,10 @@ static void add_in_singular(struct pp_buf *out, const char *message)
 
 	for (end = so && so < end ? so : end; message < end;) {
 		const struct pp_bytes word = { (const uint8_t *)message, strcspn(message, " ,:;") };
-		const bool joins = pp_starts_with(message, "or ") || pp_starts_with(message, "and spans");
-		const bool infinitive = out->size >= 4 && !memcmp(out->data + out->size - 4, " to ", 4);
+		const bool joins =
+			pp_starts_with(message, "or ") || pp_starts_with(message, "and spans");
+		const bool infinitive =
+			out->size >= 4 && !memcmp(out->data + out->size - 4, " to ", 4);
 		const char *noun = !had_noun || joined ? singular_of(word, true) : NULL;
 		const char *other = noun ? noun : infinitive ? NULL : singular_of(word, false);
 		const size_t gap = strspn(message + word.size, " ,");

@@ -5,7 +5,7 @@ struct gathering {
 	const struct pp_store *store;
 	PP_VEC(struct pp_share) shares;
 	struct pp_branches branches;
-	struct pp_map index; /* function -> its branch + 1 */
+	struct pp_map index;     /* function -> its branch + 1 */
 	PP_VEC(uint32_t) owners; /* by share: its branch */
 };
 
@@ -81,7 +81,8 @@ static void add_callees(struct gathering *gathering, const struct pp_sums *sums,
 
 	for (uint32_t child = nodes[node].child; child; child = nodes[child].sibling)
 		if (child < sums->total.count && sums->total.items[child])
-			add_share(gathering, child, sums->total.items[child], sums->self.items[child]);
+			add_share(gathering, child, sums->total.items[child],
+				  sums->self.items[child]);
 }
 
 struct pp_branches pp_branches_from(const struct pp_store *store, const struct pp_sums *sums,
@@ -162,12 +163,14 @@ struct pp_branches pp_neighbours_of(const struct pp_store *store, const struct p
 	struct gathering gathering = { store };
 
 	for (uint32_t node = 1; node < sums->total.count; node++) {
-		const uint32_t callee = nodes[node].function, caller = nodes[nodes[node].parent].function;
+		const uint32_t callee = nodes[node].function,
+			       caller = nodes[nodes[node].parent].function;
 
 		if ((direction == PP_TO_CALLERS ? callee : caller) == function && caller &&
 		    sums->total.items[node])
 			add_weight(&gathering, direction == PP_TO_CALLERS ? caller : callee,
-				   repeats_call(store, sums, node) ? 0 : sums->total.items[node], 0);
+				   repeats_call(store, sums, node) ? 0 : sums->total.items[node],
+				   0);
 	}
 	return conclude(&gathering);
 }

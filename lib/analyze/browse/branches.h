@@ -43,6 +43,7 @@ bool pp_branch_goes_on(const struct pp_store *store, const struct pp_branch *bra
 struct pp_branches pp_branch_of(const struct pp_store *store, const struct pp_sums *sums,
 				uint32_t function, bool inclusive);
 
-/* The functions next to one, without shares. As in histo --function, each counts once in a stack. */
+/* The functions next to one, without shares. As in histo --function, each counts once in a stack.
+ */
 struct pp_branches pp_neighbours_of(const struct pp_store *store, const struct pp_sums *sums,
 				    uint32_t function, enum pp_direction direction);

@@ -13,8 +13,10 @@ void pp_store_init(struct pp_store *store, bool no_inline)
 {
 	*store = (struct pp_store){ .extent = { UINT64_MAX, 0 }, .sample_limit = SAMPLE_LIMIT };
 	pp_defs_init(&store->defs);
-	pp_dimension_init(&store->dimensions[0], pp_field_named("dso"), &store->defs, &store->values, 0);
-	pp_dimension_init(&store->dimensions[1], pp_field_named("sym"), &store->defs, &store->values, 0);
+	pp_dimension_init(&store->dimensions[0], pp_field_named("dso"), &store->defs,
+			  &store->values, 0);
+	pp_dimension_init(&store->dimensions[1], pp_field_named("sym"), &store->defs,
+			  &store->values, 0);
 	store->places = (struct pp_places){ &store->defs,      &store->values,
 					    store->dimensions, PP_COUNT(store->dimensions),
 					    PP_LABEL_FUNCTION, no_inline };
@@ -53,7 +55,8 @@ pp_col_set pp_store_columns(void)
 
 static uint32_t name_of_key(struct pp_store *store, pp_key key, size_t suffix)
 {
-	struct pp_bytes text = key ? pp_values_get(&store->values, key).text : pp_bytes_of(PP_UNKNOWN);
+	struct pp_bytes text =
+		key ? pp_values_get(&store->values, key).text : pp_bytes_of(PP_UNKNOWN);
 
 	text.size -= PP_MIN(suffix, text.size);
 	return pp_pool_intern(&store->names, text);
@@ -138,13 +141,14 @@ static uint32_t add_thread(struct pp_store_feed *feed, pp_id id)
 	pp_add_comm(&text, feed->defs, id);
 
 	const uint32_t comm = pp_pool_intern(&store->names, pp_buf_view(&text));
-	uint64_t *index = pp_map_at(&store->thread_index, (uint64_t)feed->baseline << 32 | (uint32_t)who.tid,
-				    who.tid < 0 ? comm : 0);
+	uint64_t *index =
+		pp_map_at(&store->thread_index, (uint64_t)feed->baseline << 32 | (uint32_t)who.tid,
+			  who.tid < 0 ? comm : 0);
 
 	if (!*index)
 		*index = store->threads.count;
-	PP_VEC_EXTEND(&store->threads, *index + 1)[*index] =
-		(struct pp_stored_thread){ who.pid, who.tid, comm, feed->baseline };
+	PP_VEC_EXTEND(&store->threads, *index + 1)
+	[*index] = (struct pp_stored_thread){ who.pid, who.tid, comm, feed->baseline };
 	pp_buf_free(&text);
 	return (uint32_t)*index;
 }
@@ -154,7 +158,8 @@ static uint32_t add_event(struct pp_store_feed *feed, pp_id id)
 {
 	struct pp_store *store = feed->store;
 	const struct pp_event event = pp_event(feed->defs, id);
-	const uint32_t name = pp_pool_intern(&store->names, pp_bytes_of(pp_event_name(feed->defs, id)));
+	const uint32_t name =
+		pp_pool_intern(&store->names, pp_bytes_of(pp_event_name(feed->defs, id)));
 	const uint32_t order = pp_event_is(feed->defs, id, PP_EVENT_GAP) ? UINT32_MAX : event.order;
 	uint32_t index = 0;
 
@@ -162,7 +167,9 @@ static uint32_t add_event(struct pp_store_feed *feed, pp_id id)
 		index++;
 	if (index == store->events.count)
 		PP_VEC_PUSH(&store->events,
-			    (struct pp_stored_event){ name, order, pp_import(&feed->importer, PP_EVENT, id), event.flags & PP_EVENT_NANOSECONDS });
+			    (struct pp_stored_event){ name, order,
+						      pp_import(&feed->importer, PP_EVENT, id),
+						      event.flags & PP_EVENT_NANOSECONDS });
 	store->events.items[index].shown |= !feed->baseline;
 	return index + 1;
 }
@@ -189,9 +196,9 @@ static PP_COLD void merge_samples(struct pp_store *store)
 		if (sample.time != PP_NO_TIME)
 			sample.time = PP_MAX(sample.time - sample.time % quantum, extent.start);
 
-		const uint64_t hash =
-			pp_hash_mix(pp_hash_mix(sample.time, (uint64_t)sample.thread << 32 | sample.node),
-				    (uint64_t)sample.path << 32 | sample.ip);
+		const uint64_t hash = pp_hash_mix(
+			pp_hash_mix(sample.time, (uint64_t)sample.thread << 32 | sample.node),
+			(uint64_t)sample.path << 32 | sample.ip);
 		struct pp_index_scan scan = pp_index_scan(&index, hash);
 		uint32_t id;
 
@@ -239,12 +246,15 @@ static void add_pieces(struct pp_store_feed *feed, struct pp_path path)
 	for (size_t first = 0, end = 1; first < path.length; first = end++) {
 		const uint32_t place = pp_place_of(&store->places, insns[first].location);
 
-		while (end < path.length && pp_place_of(&store->places, insns[end].location) == place)
+		while (end < path.length &&
+		       pp_place_of(&store->places, insns[end].location) == place)
 			end++;
 		PP_VEC_PUSH(&feed->pieces,
 			    (struct pp_path_piece){
-				    pp_add_path(&store->defs, (struct pp_path){ insns + first, end - first }),
-				    insns[first].location, (uint32_t)(end - first), end == path.length });
+				    pp_add_path(&store->defs,
+						(struct pp_path){ insns + first, end - first }),
+				    insns[first].location, (uint32_t)(end - first),
+				    end == path.length });
 	}
 	free(insns);
 }
@@ -290,7 +300,8 @@ static void add_row(struct pp_store_feed *feed, const struct pp_batch *batch, si
 		feed->events.items[event] = add_event(feed, event);
 
 	struct pp_stored_sample sample = {
-		.time = feed->baseline ? PP_NO_TIME : pp_get_or(batch->col[PP_COL_TIME], row, PP_NO_TIME),
+		.time = feed->baseline ? PP_NO_TIME
+				       : pp_get_or(batch->col[PP_COL_TIME], row, PP_NO_TIME),
 		.period = pp_row_period(batch, row),
 		.count = pp_row_count(batch, row),
 		.node = node_of_stack(feed, pp_get_id(batch->col[PP_COL_STACK], row)),

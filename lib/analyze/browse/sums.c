@@ -47,7 +47,8 @@ static void find_beneath(struct pp_sums *sums, const struct pp_store *store)
 
 	for (size_t i = 1; i < store->nodes.count; i++)
 		beneath[i] = beneath[nodes[i].parent] |
-			     (store->functions.items[nodes[i].function].plain_name == sums->scope.function);
+			     (store->functions.items[nodes[i].function].plain_name ==
+			      sums->scope.function);
 }
 
 static inline bool is_of_interest(const struct pp_sums *sums, const struct pp_store *store,
@@ -70,7 +71,8 @@ static inline bool is_of_thread(const struct pp_scope *scope, const struct pp_st
 
 static inline bool is_in_time(const struct pp_scope *scope, uint64_t time)
 {
-	return !scope->windowed || (time != PP_NO_TIME && pp_time_window_holds(scope->window, time));
+	return !scope->windowed ||
+	       (time != PP_NO_TIME && pp_time_window_holds(scope->window, time));
 }
 
 bool pp_sums_include(const struct pp_sums *sums, const struct pp_store *store,
@@ -146,7 +148,8 @@ static void add_up_callers(struct pp_sums *sums, const struct pp_store *store)
 		const uint64_t sum = total[i] += sums->self.items[i];
 
 		total[nodes[i].parent] += sum;
-		sums->functions.items[nodes[i].function].total += sums->outermost.items[i] ? sum : 0;
+		sums->functions.items[nodes[i].function].total +=
+			sums->outermost.items[i] ? sum : 0;
 	}
 }
 

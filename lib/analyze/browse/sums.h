@@ -32,7 +32,8 @@ struct pp_sums {
 	PP_VEC(bool) outermost;       /* by node: no ancestor is the same function */
 	PP_VEC(bool) beneath;         /* by node: it is within the scope's function */
 	PP_VEC(struct pp_function_sums) functions;
-	PP_VEC(struct pp_thread_sums) threads; /* whichever thread the scope has; [0] is the scope */
+	PP_VEC(struct pp_thread_sums)
+	threads; /* whichever thread the scope has; [0] is the scope */
 	struct pp_time_window extent;
 	size_t bins;
 };

@@ -71,12 +71,15 @@ static void close_functions(struct chrome *chrome, size_t depth, uint32_t thread
 		if (time - open.start < PP_MAX(timeline->context->options.min_duration, 1))
 			continue;
 
-		const uint32_t name = keep_text(chrome, NULL, pp_store_text(store, function.plain_name));
-		const uint32_t members = keep_text(chrome, "dso", pp_store_text(store, function.dso));
+		const uint32_t name =
+			keep_text(chrome, NULL, pp_store_text(store, function.plain_name));
+		const uint32_t members =
+			keep_text(chrome, "dso", pp_store_text(store, function.dso));
 
 		PP_VEC_PUSH(&timeline->slices,
-			    (struct pp_timeline_slice){ open.start, time, thread, (uint32_t)chrome->open.count,
-							name, members, .type = PP_SLICE_SAMPLED });
+			    (struct pp_timeline_slice){ open.start, time, thread,
+							(uint32_t)chrome->open.count, name, members,
+							.type = PP_SLICE_SAMPLED });
 	}
 }
 
@@ -94,7 +97,8 @@ static void enter_sample(struct chrome *chrome, const struct pp_timeline_sample 
 	close_functions(chrome, depth, sample->thread, sample->time);
 	while (chrome->stack.count)
 		PP_VEC_PUSH(&chrome->open,
-			    (struct open_function){ chrome->stack.items[--chrome->stack.count], sample->time });
+			    (struct open_function){ chrome->stack.items[--chrome->stack.count],
+						    sample->time });
 }
 
 /* A sample lasts until the next, unless that is so late that the thread must have stopped. */
@@ -111,8 +115,9 @@ static void add_sampled_slices(struct chrome *chrome)
 			continue;
 		if (last && (!sample || sample->thread != last->thread ||
 			     (sample->time - last->time) / 2 >= timeline->interval))
-			close_functions(chrome, 0, last->thread,
-					last->time + PP_MIN(timeline->interval, UINT64_MAX - last->time));
+			close_functions(
+				chrome, 0, last->thread,
+				last->time + PP_MIN(timeline->interval, UINT64_MAX - last->time));
 		if (sample) {
 			enter_sample(chrome, sample);
 			chrome->tracks.items[sample->thread].has_samples = true;
@@ -137,14 +142,16 @@ static int64_t place_slice(struct chrome *chrome, const struct pp_timeline_slice
 	const struct pp_timeline_thread *thread = &chrome->timeline.threads.items[slice->thread];
 	struct track *track = &chrome->tracks.items[slice->thread];
 	const size_t first = slice->type == PP_SLICE_CALL || slice->type == PP_SLICE_GAP ? 0
-			     : slice->type == PP_SLICE_SAMPLED ? thread->has_calls
-							       : (size_t)thread->has_calls + track->has_samples;
+			     : slice->type == PP_SLICE_SAMPLED
+				     ? thread->has_calls
+				     : (size_t)thread->has_calls + track->has_samples;
 
 	for (size_t i = first;; i++) {
 		while (track->lanes.count <= i)
 			PP_VEC_PUSH(&track->lanes,
-				    (struct lane){ track->lanes.count ? FIRST_LANE_TID + chrome->extra_lanes++
-								      : thread->tid });
+				    (struct lane){ track->lanes.count
+							   ? FIRST_LANE_TID + chrome->extra_lanes++
+							   : thread->tid });
 		if (enter_lane(&track->lanes.items[i], slice))
 			return track->lanes.items[i].tid;
 	}
@@ -171,17 +178,21 @@ static struct pp_buf *open_event(struct chrome *chrome, char phase, uint32_t thr
 
 	pp_sink_commit(out);
 	pp_buf_printf(&out->buf, "%s\n{\"ph\":\"%c\",\"pid\":%d,\"tid\":%" PRId64 ",\"name\":",
-		      chrome->any_event ? "," : "", phase, chrome->timeline.threads.items[thread].pid, tid);
+		      chrome->any_event ? "," : "", phase,
+		      chrome->timeline.threads.items[thread].pid, tid);
 	chrome->any_event = true;
 	return &out->buf;
 }
 
 static void write_slice(struct chrome *chrome, const struct pp_timeline_slice *slice)
 {
-	static const char *const categories[] = { "call", "span", "gap", "span", "event", "sampled" };
+	static const char *const categories[] = {
+		"call", "span", "gap", "span", "event", "sampled"
+	};
 	const bool instant = slice->type == PP_SLICE_POINT ||
 			     (slice->type == PP_SLICE_GAP && slice->start == slice->end);
-	struct pp_buf *out = open_event(chrome, instant ? 'i' : 'X', slice->thread, place_slice(chrome, slice));
+	struct pp_buf *out =
+		open_event(chrome, instant ? 'i' : 'X', slice->thread, place_slice(chrome, slice));
 
 	pp_buf_bytes(out, pp_pool_get(&chrome->timeline.texts, slice->name));
 	pp_buf_printf(out, ",\"cat\":\"%s\",\"args\":{", categories[slice->type]);
@@ -198,8 +209,8 @@ static void write_slice(struct chrome *chrome, const struct pp_timeline_slice *s
 static void write_sample(struct chrome *chrome, const struct pp_timeline_sample *sample)
 {
 	const struct pp_store *store = &chrome->timeline.store;
-	struct pp_buf *out =
-		open_event(chrome, 'P', sample->thread, chrome->timeline.threads.items[sample->thread].tid);
+	struct pp_buf *out = open_event(chrome, 'P', sample->thread,
+					chrome->timeline.threads.items[sample->thread].tid);
 
 	pp_escape_json(out, pp_pool_get(&store->names, store->events.items[sample->event].name));
 	pp_buf_printf(out, ",\"cat\":\"sample\",\"sf\":\"%" PRIu32 "\"", sample->node);
@@ -232,12 +243,14 @@ static void write_stack_frames(struct chrome *chrome)
 static void write_name(struct chrome *chrome, const char *what, uint32_t index, size_t lane)
 {
 	const struct pp_timeline_thread *thread = &chrome->timeline.threads.items[index];
-	struct pp_buf *out = open_event(chrome, 'M', index,
-					lane ? chrome->tracks.items[index].lanes.items[lane].tid : thread->tid);
+	struct pp_buf *out =
+		open_event(chrome, 'M', index,
+			   lane ? chrome->tracks.items[index].lanes.items[lane].tid : thread->tid);
 
 	chrome->text.size = 0;
-	pp_buf_bytes(&chrome->text, thread->comm ? pp_pool_get(&chrome->timeline.texts, thread->comm)
-						 : pp_bytes_of(PP_UNKNOWN));
+	pp_buf_bytes(&chrome->text, thread->comm
+					    ? pp_pool_get(&chrome->timeline.texts, thread->comm)
+					    : pp_bytes_of(PP_UNKNOWN));
 	if (lane)
 		pp_buf_printf(&chrome->text, " %d, lane %zu", thread->tid, lane + 1);
 	pp_buf_printf(out, "\"%s_name\",\"args\":{\"name\":", what);
@@ -266,8 +279,10 @@ static int finish(struct pp_exporter *exporter, struct pp_error *error)
 	PP_VEC_EXTEND(&chrome->tracks, timeline->threads.count);
 	add_sampled_slices(chrome);
 	if (timeline->slices.count > LOADABLE_SLICES)
-		pp_notes_addf(timeline->context->notes, PP_LEVEL_INFO, "large-timeline", timeline->slices.count,
-			      "slices may be more than a viewer can load; --min-duration keeps fewer");
+		pp_notes_addf(
+			timeline->context->notes, PP_LEVEL_INFO, "large-timeline",
+			timeline->slices.count,
+			"slices may be more than a viewer can load; --min-duration keeps fewer");
 	pp_timeline_sort_slices(timeline);
 	pp_buf_text(&out->buf, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
 	for (size_t i = 0; i < timeline->slices.count && !out->failure; i++)
@@ -301,7 +316,8 @@ static void destroy(struct pp_exporter *exporter)
 	free(chrome);
 }
 
-struct pp_exporter *pp_export_chrome(const struct pp_export_context *context, struct pp_error *error)
+struct pp_exporter *pp_export_chrome(const struct pp_export_context *context,
+				     struct pp_error *error)
 {
 	struct chrome *chrome = pp_alloc(1, sizeof(*chrome));
 

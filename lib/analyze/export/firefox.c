@@ -1,6 +1,7 @@
 /*
  * The Firefox Profiler's processed format, in version 49, which it upgrades as it loads. Each
- * thread has tables of its own, column by column. Here a frame is a function, so they share an index.
+ * thread has tables of its own, column by column. Here a frame is a function, so they share an
+ * index.
  */
 #include "analyze/export/timeline.h"
 #include "base/escape.h"
@@ -15,9 +16,12 @@ enum category {
 	WAITING,
 };
 
-#define CATEGORY(name, colour) "{\"name\":\"" name "\",\"color\":\"" colour "\",\"subcategories\":[\"Other\"]}"
+#define CATEGORY(name, colour)                                                                     \
+	"{\"name\":\"" name "\",\"color\":\"" colour "\",\"subcategories\":[\"Other\"]}"
 #define CATEGORIES                                                                                 \
-	CATEGORY("Other", "grey") "," CATEGORY("User", "yellow") "," CATEGORY("Kernel", "orange") "," CATEGORY("Waiting", "blue")
+	CATEGORY("Other", "grey")                                                                  \
+	"," CATEGORY("User", "yellow") "," CATEGORY("Kernel", "orange") "," CATEGORY("Waiting",    \
+										     "blue")
 
 /* By the type of slice. */
 static const char *const marker_types[] = { "Call", "Span", "Gap", "Wait", "Event" };
@@ -83,11 +87,14 @@ static uint32_t stack_of(struct firefox *firefox, uint32_t node)
 	struct tables *tables = &firefox->tables;
 	uint64_t known = 0; /* its index + 1 */
 
-	for (; node && !(known = pp_map_get(&tables->stack_of_node, node, 0)); node = nodes[node].parent)
+	for (; node && !(known = pp_map_get(&tables->stack_of_node, node, 0));
+	     node = nodes[node].parent)
 		PP_VEC_PUSH(&firefox->callers, node);
 	while (firefox->callers.count) {
 		node = firefox->callers.items[--firefox->callers.count];
-		known = number(&tables->stacks, known, number(&tables->functions, nodes[node].function, 0)) + 1;
+		known = number(&tables->stacks, known,
+			       number(&tables->functions, nodes[node].function, 0)) +
+			1;
 		*pp_map_at(&tables->stack_of_node, node, 0) = known;
 	}
 	return (uint32_t)known - 1;
@@ -95,28 +102,43 @@ static uint32_t stack_of(struct firefox *firefox, uint32_t node)
 
 static void add_milliseconds(struct pp_buf *out, uint64_t nanoseconds)
 {
-	pp_buf_printf(out, "%" PRIu64 ".%06u", nanoseconds / 1000000, (unsigned int)(nanoseconds % 1000000));
+	pp_buf_printf(out, "%" PRIu64 ".%06u", nanoseconds / 1000000,
+		      (unsigned int)(nanoseconds % 1000000));
 }
 
 static const struct pp_stored_function *function_in(const struct firefox *firefox, size_t row)
 {
-	return &firefox->timeline.store.functions.items[firefox->tables.functions.entries.items[row].key];
+	return &firefox->timeline.store.functions
+			.items[firefox->tables.functions.entries.items[row].key];
 }
 
 static bool is_instant(const struct pp_timeline_slice *marker)
 {
-	return marker->start == marker->end && (marker->type == PP_SLICE_GAP || marker->type == PP_SLICE_POINT);
+	return marker->start == marker->end &&
+	       (marker->type == PP_SLICE_GAP || marker->type == PP_SLICE_POINT);
 }
 
 #define CELL(name) static void name(struct firefox *firefox, struct pp_buf *out, size_t row)
 
-CELL(sample_stack) { pp_buf_decimal(out, stack_of(firefox, firefox->samples[row].node)); }
+CELL(sample_stack)
+{
+	pp_buf_decimal(out, stack_of(firefox, firefox->samples[row].node));
+}
 
-CELL(sample_time) { add_milliseconds(out, firefox->samples[row].time - firefox->origin); }
+CELL(sample_time)
+{
+	add_milliseconds(out, firefox->samples[row].time - firefox->origin);
+}
 
-CELL(marker_name) { pp_buf_decimal(out, number(&firefox->tables.strings, firefox->markers[row].name, true)); }
+CELL(marker_name)
+{
+	pp_buf_decimal(out, number(&firefox->tables.strings, firefox->markers[row].name, true));
+}
 
-CELL(marker_start) { add_milliseconds(out, firefox->markers[row].start - firefox->origin); }
+CELL(marker_start)
+{
+	add_milliseconds(out, firefox->markers[row].start - firefox->origin);
+}
 
 CELL(marker_end)
 {
@@ -126,9 +148,15 @@ CELL(marker_end)
 		add_milliseconds(out, firefox->markers[row].end - firefox->origin);
 }
 
-CELL(marker_phase) { pp_buf_decimal(out, is_instant(&firefox->markers[row]) ? PHASE_INSTANT : PHASE_INTERVAL); }
+CELL(marker_phase)
+{
+	pp_buf_decimal(out, is_instant(&firefox->markers[row]) ? PHASE_INSTANT : PHASE_INTERVAL);
+}
 
-CELL(marker_category) { pp_buf_decimal(out, firefox->markers[row].type == PP_SLICE_WAIT ? WAITING : OTHER); }
+CELL(marker_category)
+{
+	pp_buf_decimal(out, firefox->markers[row].type == PP_SLICE_WAIT ? WAITING : OTHER);
+}
 
 /* A schema has to name each field that is shown, so the record's own go into one text. */
 CELL(marker_data)
@@ -147,11 +175,16 @@ CELL(marker_data)
 		else if (byte == '\\')
 			pp_buf_add(text, members.data + at++, 2);
 		else
-			pp_buf_byte(text, quoted ? byte : byte == ':' ? '=' : byte == ',' ? ' ' : byte);
+			pp_buf_byte(text, quoted        ? byte
+					  : byte == ':' ? '='
+					  : byte == ',' ? ' '
+							: byte);
 	}
-	pp_buf_printf(out, "{\"type\":\"%s\",\"fields\":\"%s\"", marker_types[marker->type], pp_buf_c_string(text));
+	pp_buf_printf(out, "{\"type\":\"%s\",\"fields\":\"%s\"", marker_types[marker->type],
+		      pp_buf_c_string(text));
 	if (marker->node)
-		pp_buf_printf(out, ",\"cause\":{\"stack\":%" PRIu32 "}", stack_of(firefox, marker->node));
+		pp_buf_printf(out, ",\"cause\":{\"stack\":%" PRIu32 "}",
+			      stack_of(firefox, marker->node));
 	pp_buf_byte(out, '}');
 }
 
@@ -165,21 +198,48 @@ CELL(stack_prefix)
 		pp_buf_text(out, "null");
 }
 
-CELL(stack_frame) { pp_buf_decimal(out, firefox->tables.stacks.entries.items[row].subkey); }
+CELL(stack_frame)
+{
+	pp_buf_decimal(out, firefox->tables.stacks.entries.items[row].subkey);
+}
 
-CELL(frame_category) { pp_buf_decimal(out, function_in(firefox, row)->kernel ? KERNEL : USER); }
+CELL(frame_category)
+{
+	pp_buf_decimal(out, function_in(firefox, row)->kernel ? KERNEL : USER);
+}
 
-CELL(stack_category) { frame_category(firefox, out, firefox->tables.stacks.entries.items[row].subkey); }
+CELL(stack_category)
+{
+	frame_category(firefox, out, firefox->tables.stacks.entries.items[row].subkey);
+}
 
-CELL(frame_function) { pp_buf_decimal(out, firefox->tables.functions.entries.items[row].value - 1); }
+CELL(frame_function)
+{
+	pp_buf_decimal(out, firefox->tables.functions.entries.items[row].value - 1);
+}
 
-CELL(function_name) { pp_buf_decimal(out, number(&firefox->tables.strings, function_in(firefox, row)->name, false)); }
+CELL(function_name)
+{
+	pp_buf_decimal(out,
+		       number(&firefox->tables.strings, function_in(firefox, row)->name, false));
+}
 
-CELL(function_resource) { pp_buf_decimal(out, number(&firefox->tables.resources, function_in(firefox, row)->dso, 0)); }
+CELL(function_resource)
+{
+	pp_buf_decimal(out, number(&firefox->tables.resources, function_in(firefox, row)->dso, 0));
+}
 
-CELL(resource_library) { pp_buf_decimal(out, number(&firefox->libraries, firefox->tables.resources.entries.items[row].key, 0)); }
+CELL(resource_library)
+{
+	pp_buf_decimal(out, number(&firefox->libraries,
+				   firefox->tables.resources.entries.items[row].key, 0));
+}
 
-CELL(resource_name) { pp_buf_decimal(out, number(&firefox->tables.strings, firefox->tables.resources.entries.items[row].key, false)); }
+CELL(resource_name)
+{
+	pp_buf_decimal(out, number(&firefox->tables.strings,
+				   firefox->tables.resources.entries.items[row].key, false));
+}
 
 CELL(string)
 {
@@ -188,7 +248,8 @@ CELL(string)
 	if (entry.subkey)
 		pp_buf_bytes(out, pp_pool_get(&firefox->timeline.texts, (uint32_t)entry.key));
 	else
-		pp_escape_json(out, pp_pool_get(&firefox->timeline.store.names, (uint32_t)entry.key));
+		pp_escape_json(out,
+			       pp_pool_get(&firefox->timeline.store.names, (uint32_t)entry.key));
 }
 
 /* The names are there already, so the profiler needs no more of a library than what to call it. */
@@ -199,8 +260,9 @@ CELL(library)
 	pp_buf_text(out, "{\"arch\":\"\",\"breakpadId\":\"\",\"codeId\":null");
 	for (size_t i = 0; i < PP_COUNT(keys); i++) {
 		pp_json_key(out, keys[i]);
-		pp_escape_json(out, pp_pool_get(&firefox->timeline.store.names,
-						(uint32_t)firefox->libraries.entries.items[row].key));
+		pp_escape_json(out,
+			       pp_pool_get(&firefox->timeline.store.names,
+					   (uint32_t)firefox->libraries.entries.items[row].key));
 	}
 	pp_buf_byte(out, '}');
 }
@@ -240,27 +302,33 @@ static void write_tables(struct firefox *firefox, size_t samples, size_t markers
 	write_table(firefox, "samples", samples, ",\"weightType\":\"samples\",\"weight\":null",
 		    COLUMNS({ "stack", .write = sample_stack }, { "time", .write = sample_time }));
 	write_table(firefox, "markers", markers, "",
-		    COLUMNS({ "name", .write = marker_name }, { "startTime", .write = marker_start },
+		    COLUMNS({ "name", .write = marker_name },
+			    { "startTime", .write = marker_start },
 			    { "endTime", .write = marker_end }, { "phase", .write = marker_phase },
-			    { "category", .write = marker_category }, { "data", .write = marker_data }));
+			    { "category", .write = marker_category },
+			    { "data", .write = marker_data }));
 	write_table(firefox, "stackTable", tables->stacks.entries.count, "",
 		    COLUMNS({ "prefix", .write = stack_prefix }, { "frame", .write = stack_frame },
 			    { "category", .write = stack_category }, { "subcategory", "0" }));
 	write_table(firefox, "frameTable", tables->functions.entries.count, "",
-		    COLUMNS({ "func", .write = frame_function }, { "category", .write = frame_category },
-			    { "subcategory", "0" }, { "address", "-1" }, { "inlineDepth", "0" },
-			    { "nativeSymbol", "null" }, { "innerWindowID", "null" },
-			    { "implementation", "null" }, { "line", "null" }, { "column", "null" }));
+		    COLUMNS({ "func", .write = frame_function },
+			    { "category", .write = frame_category }, { "subcategory", "0" },
+			    { "address", "-1" }, { "inlineDepth", "0" }, { "nativeSymbol", "null" },
+			    { "innerWindowID", "null" }, { "implementation", "null" },
+			    { "line", "null" }, { "column", "null" }));
 	write_table(firefox, "funcTable", tables->functions.entries.count, "",
-		    COLUMNS({ "name", .write = function_name }, { "resource", .write = function_resource },
-			    { "isJS", "false" }, { "relevantForJS", "false" }, { "fileName", "null" },
+		    COLUMNS({ "name", .write = function_name },
+			    { "resource", .write = function_resource }, { "isJS", "false" },
+			    { "relevantForJS", "false" }, { "fileName", "null" },
 			    { "lineNumber", "null" }, { "columnNumber", "null" }));
 	write_table(firefox, "resourceTable", tables->resources.entries.count, "",
-		    COLUMNS({ "lib", .write = resource_library }, { "name", .write = resource_name },
-			    { "host", "null" }, { "type", RESOURCE_LIBRARY }));
+		    COLUMNS({ "lib", .write = resource_library },
+			    { "name", .write = resource_name }, { "host", "null" },
+			    { "type", RESOURCE_LIBRARY }));
 	write_table(firefox, "nativeSymbols", 0, "",
 		    COLUMNS({ "libIndex" }, { "address" }, { "name" }, { "functionSize" }));
-	write_column(firefox, &(struct column){ "stringArray", .write = string }, tables->strings.entries.count);
+	write_column(firefox, &(struct column){ "stringArray", .write = string },
+		     tables->strings.entries.count);
 	pp_map_free(&tables->strings);
 	pp_map_free(&tables->functions);
 	pp_map_free(&tables->resources);
@@ -268,11 +336,13 @@ static void write_tables(struct firefox *firefox, size_t samples, size_t markers
 	pp_map_free(&tables->stack_of_node);
 }
 
-static void add_comm(struct firefox *firefox, const char *key, const struct pp_timeline_thread *thread)
+static void add_comm(struct firefox *firefox, const char *key,
+		     const struct pp_timeline_thread *thread)
 {
 	pp_json_key(&firefox->out->buf, key);
-	pp_escape_json(&firefox->out->buf, thread->comm ? pp_pool_get(&firefox->timeline.texts, thread->comm)
-							: pp_bytes_of(PP_UNKNOWN));
+	pp_escape_json(&firefox->out->buf,
+		       thread->comm ? pp_pool_get(&firefox->timeline.texts, thread->comm)
+				    : pp_bytes_of(PP_UNKNOWN));
 }
 
 static void write_threads(struct firefox *firefox)
@@ -282,23 +352,30 @@ static void write_threads(struct firefox *firefox)
 
 	for (size_t i = 0, sample = 0, slice = 0; i < timeline->threads.count; i++) {
 		const struct pp_timeline_thread *thread = &timeline->threads.items[i];
-		const uint64_t leader = pp_map_get(&timeline->thread_index, (uint32_t)thread->pid, (uint32_t)thread->pid);
+		const uint64_t leader = pp_map_get(&timeline->thread_index, (uint32_t)thread->pid,
+						   (uint32_t)thread->pid);
 		const size_t first_sample = sample, first_slice = slice;
 
-		while (sample < timeline->samples.count && timeline->samples.items[sample].thread == i)
+		while (sample < timeline->samples.count &&
+		       timeline->samples.items[sample].thread == i)
 			sample++;
 		while (slice < timeline->slices.count && timeline->slices.items[slice].thread == i)
 			slice++;
-		firefox->samples = sample > first_sample ? &timeline->samples.items[first_sample] : NULL;
-		firefox->markers = slice > first_slice ? &timeline->slices.items[first_slice] : NULL;
-		pp_buf_printf(out,
-			      "%s\n{\"pid\":\"%d\",\"tid\":%d,\"isMainThread\":%s,\"processType\":\"default\","
-			      "\"processStartupTime\":0,\"processShutdownTime\":null,\"registerTime\":0,"
-			      "\"unregisterTime\":null,\"pausedRanges\":[],\"showMarkersInTimeline\":%s",
-			      i ? "," : "", thread->pid, thread->tid, thread->pid == thread->tid ? "true" : "false",
-			      slice > first_slice ? "true" : "false");
+		firefox->samples =
+			sample > first_sample ? &timeline->samples.items[first_sample] : NULL;
+		firefox->markers =
+			slice > first_slice ? &timeline->slices.items[first_slice] : NULL;
+		pp_buf_printf(
+			out,
+			"%s\n{\"pid\":\"%d\",\"tid\":%d,\"isMainThread\":%s,\"processType\":\"default\","
+			"\"processStartupTime\":0,\"processShutdownTime\":null,\"registerTime\":0,"
+			"\"unregisterTime\":null,\"pausedRanges\":[],\"showMarkersInTimeline\":%s",
+			i ? "," : "", thread->pid, thread->tid,
+			thread->pid == thread->tid ? "true" : "false",
+			slice > first_slice ? "true" : "false");
 		add_comm(firefox, "name", thread);
-		add_comm(firefox, "processName", leader ? &timeline->threads.items[leader - 1] : thread);
+		add_comm(firefox, "processName",
+			 leader ? &timeline->threads.items[leader - 1] : thread);
 		write_tables(firefox, sample - first_sample, slice - first_slice);
 		pp_buf_byte(out, '}');
 	}
@@ -310,20 +387,23 @@ static void write_meta(struct firefox *firefox)
 	const char *command = pp_meta_get(meta, PP_META_CMDLINE);
 	struct pp_buf *out = &firefox->out->buf;
 
-	pp_buf_text(out, "{\"meta\":{\"version\":24,\"preprocessedProfileVersion\":49,\"startTime\":0,"
-			 "\"processType\":0,\"stackwalk\":1,\"debug\":false,\"symbolicated\":true,"
-			 "\"usesOnlyOneStackType\":true,\"sourceCodeIsNotOnSearchfox\":true,"
-			 "\"importedFrom\":\"perfpipe\",\"categories\":[" CATEGORIES "],\"interval\":");
+	pp_buf_text(out,
+		    "{\"meta\":{\"version\":24,\"preprocessedProfileVersion\":49,\"startTime\":0,"
+		    "\"processType\":0,\"stackwalk\":1,\"debug\":false,\"symbolicated\":true,"
+		    "\"usesOnlyOneStackType\":true,\"sourceCodeIsNotOnSearchfox\":true,"
+		    "\"importedFrom\":\"perfpipe\",\"categories\":[" CATEGORIES "],\"interval\":");
 	add_milliseconds(out, firefox->timeline.interval);
 	pp_json_key(out, "product");
 	pp_escape_json(out, pp_bytes_of(*command ? command : "perfpipe"));
 	pp_buf_text(out, ",\"markerSchema\":[");
 	for (size_t i = 0; i < PP_COUNT(marker_types); i++)
-		pp_buf_printf(out,
-			      "%s\n{\"name\":\"%s\",\"tableLabel\":\"{marker.data.fields}\","
-			      "\"display\":[\"marker-chart\",\"marker-table\"%s],\"data\":[{\"key\":\"fields\","
-			      "\"label\":\"Fields\",\"format\":\"string\",\"searchable\":true}]}",
-			      i ? "," : "", marker_types[i], i == PP_SLICE_CALL ? "" : ",\"timeline-overview\"");
+		pp_buf_printf(
+			out,
+			"%s\n{\"name\":\"%s\",\"tableLabel\":\"{marker.data.fields}\","
+			"\"display\":[\"marker-chart\",\"marker-table\"%s],\"data\":[{\"key\":\"fields\","
+			"\"label\":\"Fields\",\"format\":\"string\",\"searchable\":true}]}",
+			i ? "," : "", marker_types[i],
+			i == PP_SLICE_CALL ? "" : ",\"timeline-overview\"");
 	pp_buf_text(out, "]}");
 }
 
@@ -336,11 +416,13 @@ static void keep_one_event(struct pp_timeline *timeline)
 	timeline->samples.count = 0;
 	for (size_t i = 0; i < count; i++)
 		if (timeline->samples.items[i].event == timeline->sampled_event)
-			timeline->samples.items[timeline->samples.count++] = timeline->samples.items[i];
+			timeline->samples.items[timeline->samples.count++] =
+				timeline->samples.items[i];
 	if (timeline->samples.count < count)
-		pp_notes_addf(timeline->context->notes, PP_LEVEL_INFO, "other-events", 0,
-			      "only the samples of %s are shown; --event chooses others",
-			      pp_store_text(store, store->events.items[timeline->sampled_event].name));
+		pp_notes_addf(
+			timeline->context->notes, PP_LEVEL_INFO, "other-events", 0,
+			"only the samples of %s are shown; --event chooses others",
+			pp_store_text(store, store->events.items[timeline->sampled_event].name));
 }
 
 static int compare_markers(const void *left, const void *right)
@@ -349,7 +431,8 @@ static int compare_markers(const void *left, const void *right)
 
 	if (a->thread != b->thread)
 		return PP_COMPARE(a->thread, b->thread);
-	return a->start != b->start ? PP_COMPARE(a->start, b->start) : PP_COMPARE(a->depth, b->depth);
+	return a->start != b->start ? PP_COMPARE(a->start, b->start)
+				    : PP_COMPARE(a->depth, b->depth);
 }
 
 static int finish(struct pp_exporter *exporter, struct pp_error *error)
@@ -372,7 +455,8 @@ static int finish(struct pp_exporter *exporter, struct pp_error *error)
 	pp_buf_text(&firefox->out->buf, ",\"pages\":[],\"counters\":[],\"threads\":[");
 	write_threads(firefox);
 	pp_buf_byte(&firefox->out->buf, ']');
-	write_column(firefox, &(struct column){ "libs", .write = library }, firefox->libraries.entries.count);
+	write_column(firefox, &(struct column){ "libs", .write = library },
+		     firefox->libraries.entries.count);
 	pp_buf_text(&firefox->out->buf, "}\n");
 	return 0;
 }
@@ -387,7 +471,8 @@ static void destroy(struct pp_exporter *exporter)
 	free(firefox);
 }
 
-struct pp_exporter *pp_export_firefox(const struct pp_export_context *context, struct pp_error *error)
+struct pp_exporter *pp_export_firefox(const struct pp_export_context *context,
+				      struct pp_error *error)
 {
 	struct firefox *firefox = pp_alloc(1, sizeof(*firefox));
 

@@ -156,7 +156,8 @@ static void add_tooltip(const struct flamegraph *graph, const struct pp_tree_nod
 	pp_buf_printf(out, "\n%s, %.2f%% (self %.2f%%), %" PRIu64 " sample%s",
 		      kinds[node->kind].name,
 		      percent(sums_of(graph, node)->total, graph->root->total),
-		      percent(node->self, graph->root->total), sums_of(graph, node)->samples, sums_of(graph, node)->samples == 1 ? "" : "s");
+		      percent(node->self, graph->root->total), sums_of(graph, node)->samples,
+		      sums_of(graph, node)->samples == 1 ? "" : "s");
 	if (graph->tree.shown.is_time)
 		pp_buf_printf(out, ", %.3f ms", (double)sums_of(graph, node)->total / 1e6);
 	else if (sums_of(graph, node)->total != sums_of(graph, node)->samples)
@@ -278,7 +279,8 @@ static void add_head(const struct flamegraph *graph, size_t height)
 		pp_buf_bytes(out,
 			     pp_pool_get(&graph->names,
 					 graph->tree.nodes.items[graph->tree.shown.root].name));
-		pp_buf_printf(out, ": %" PRIu64 " sample%s", graph->root->samples, graph->root->samples == 1 ? "" : "s");
+		pp_buf_printf(out, ": %" PRIu64 " sample%s", graph->root->samples,
+			      graph->root->samples == 1 ? "" : "s");
 	}
 	pp_buf_text(out,
 		    "</text>\n"

@@ -54,7 +54,8 @@ static uint32_t depth_of(struct pp_timeline *timeline, pp_id stack)
 	while (timeline->depths.count <= stack) {
 		const pp_id next = (pp_id)timeline->depths.count;
 		const uint32_t depth =
-			next ? timeline->depths.items[pp_stack(timeline->context->defs, next).caller] +
+			next ? timeline->depths.items[pp_stack(timeline->context->defs, next)
+							      .caller] +
 					1
 			     : 0;
 
@@ -98,12 +99,14 @@ static void describe(struct pp_timeline *timeline, const struct pp_batch *batch,
 		     struct pp_timeline_slice *slice)
 {
 	const struct pp_defs *defs = timeline->context->defs;
-	const struct pp_location location = pp_location(defs, pp_get_id(batch->col[PP_COL_IP], row));
+	const struct pp_location location =
+		pp_location(defs, pp_get_id(batch->col[PP_COL_IP], row));
 	const char *event = pp_event_name(defs, pp_get_id(batch->col[PP_COL_EVENT], row));
 	struct pp_buf *text = &timeline->text;
 
 	text->size = 0;
-	pp_escape_json(text, slice->type == PP_SLICE_CALL ? pp_sym_name(defs, location) : pp_bytes_of(event));
+	pp_escape_json(text, slice->type == PP_SLICE_CALL ? pp_sym_name(defs, location)
+							  : pp_bytes_of(event));
 	slice->name = pp_pool_intern(&timeline->texts, pp_buf_view(text));
 	text->size = 0;
 	add_arguments(timeline, batch, row, slice->type);
@@ -111,8 +114,8 @@ static void describe(struct pp_timeline *timeline, const struct pp_batch *batch,
 }
 
 /* The store keeps the stack. The rest is of no use there. */
-static struct pp_stored_sample store_stack(struct pp_timeline *timeline, const struct pp_batch *batch,
-					   size_t row)
+static struct pp_stored_sample store_stack(struct pp_timeline *timeline,
+					   const struct pp_batch *batch, size_t row)
 {
 	pp_store_add_row(&timeline->feed, batch, row);
 	timeline->store.samples.count = 0;
@@ -123,27 +126,31 @@ static void notice_name(struct pp_timeline *timeline, const struct pp_batch *bat
 {
 	const pp_id ip = pp_get_id(batch->col[PP_COL_IP], row);
 
-	*(pp_location(timeline->context->defs, ip).frame ? &timeline->named : &timeline->unnamed) = true;
+	*(pp_location(timeline->context->defs, ip).frame ? &timeline->named : &timeline->unnamed) =
+		true;
 }
 
 static void add_sample(struct pp_timeline *timeline, const struct pp_batch *batch, size_t row)
 {
 	const struct pp_stored_sample stored = store_stack(timeline, batch, row);
 	const uint64_t time = pp_get(batch->col[PP_COL_TIME], row);
-	const uint32_t thread = thread_of(timeline, pp_get_id(batch->col[PP_COL_THREAD], row), time);
+	const uint32_t thread =
+		thread_of(timeline, pp_get_id(batch->col[PP_COL_THREAD], row), time);
 
 	notice_name(timeline, batch, row);
-	PP_VEC_PUSH(&timeline->samples,
-		    (struct pp_timeline_sample){ time, stored.period, thread, stored.node, stored.event });
+	PP_VEC_PUSH(&timeline->samples, (struct pp_timeline_sample){ time, stored.period, thread,
+								     stored.node, stored.event });
 }
 
 static void add_slice(struct pp_timeline *timeline, const struct pp_batch *batch, size_t row,
 		      enum pp_slice_type type)
 {
 	const uint64_t duration = pp_get(batch->col[PP_COL_DURATION], row);
-	struct pp_timeline_slice slice = { .start = pp_get(batch->col[PP_COL_TIME], row), .type = type };
+	struct pp_timeline_slice slice = { .start = pp_get(batch->col[PP_COL_TIME], row),
+					   .type = type };
 
-	if (type != PP_SLICE_GAP && type != PP_SLICE_POINT && duration < timeline->context->options.min_duration) {
+	if (type != PP_SLICE_GAP && type != PP_SLICE_POINT &&
+	    duration < timeline->context->options.min_duration) {
 		timeline->too_short++;
 		return;
 	}
@@ -164,8 +171,10 @@ static void add_row(struct pp_timeline *timeline, const struct pp_batch *batch, 
 	const struct pp_defs *defs = timeline->context->defs;
 	const pp_id event = pp_get_id(batch->col[PP_COL_EVENT], row);
 	const bool gap = pp_event_is(defs, event, PP_EVENT_GAP);
-	const bool lasts = pp_has(batch->col[PP_COL_DURATION], row), hit = pp_event(defs, event).format;
-	const bool sampled = pp_get(batch->col[PP_COL_IP], row) && !(pp_event(defs, event).flags & PP_EVENT_EXACT);
+	const bool lasts = pp_has(batch->col[PP_COL_DURATION], row),
+		   hit = pp_event(defs, event).format;
+	const bool sampled = pp_get(batch->col[PP_COL_IP], row) &&
+			     !(pp_event(defs, event).flags & PP_EVENT_EXACT);
 
 	if (!gap && !pp_export_wants(timeline->context, event))
 		return;
@@ -183,7 +192,8 @@ static void add_row(struct pp_timeline *timeline, const struct pp_batch *batch, 
 		add_slice(timeline, batch, row, PP_SLICE_CALL);
 	else
 		add_slice(timeline, batch, row,
-			  pp_event_is(defs, event, PP_EVENT_OFFCPU) ? PP_SLICE_WAIT : PP_SLICE_SPAN);
+			  pp_event_is(defs, event, PP_EVENT_OFFCPU) ? PP_SLICE_WAIT
+								    : PP_SLICE_SPAN);
 }
 
 void pp_timeline_put(struct pp_timeline *timeline, const struct pp_item *item)
@@ -206,7 +216,9 @@ static int compare_slices(const void *left, const void *right)
 		return PP_COMPARE(a->start, b->start);
 	if (a->end != b->end)
 		return PP_COMPARE(b->end, a->end);
-	return a->depth != b->depth ? PP_COMPARE(a->depth, b->depth) : a->name != b->name ? PP_COMPARE(a->name, b->name) : PP_COMPARE(a->members, b->members);
+	return a->depth != b->depth ? PP_COMPARE(a->depth, b->depth)
+	       : a->name != b->name ? PP_COMPARE(a->name, b->name)
+				    : PP_COMPARE(a->members, b->members);
 }
 
 void pp_timeline_sort_slices(struct pp_timeline *timeline)
@@ -235,7 +247,8 @@ static void choose_sampled_event(struct pp_timeline *timeline)
 	PP_VEC(uint64_t) gaps = { 0 };
 
 	for (size_t i = 0; i < timeline->samples.count; i++)
-		if (!i || events[timeline->samples.items[i].event].order < events[timeline->sampled_event].order)
+		if (!i || events[timeline->samples.items[i].event].order <
+				  events[timeline->sampled_event].order)
 			timeline->sampled_event = timeline->samples.items[i].event;
 	for (size_t i = 0; i < timeline->samples.count; i++) {
 		const struct pp_timeline_sample *sample = &timeline->samples.items[i];
@@ -249,7 +262,8 @@ static void choose_sampled_event(struct pp_timeline *timeline)
 		previous = sample;
 	}
 	PP_VEC_SORT(&gaps, compare_times);
-	timeline->interval = gaps.count ? PP_MAX(gaps.items[(gaps.count - 1) / 2], 1) : USUAL_INTERVAL;
+	timeline->interval =
+		gaps.count ? PP_MAX(gaps.items[(gaps.count - 1) / 2], 1) : USUAL_INTERVAL;
 	PP_VEC_FREE(&gaps);
 }
 
@@ -260,13 +274,16 @@ int pp_timeline_finish(struct pp_timeline *timeline, struct pp_error *error)
 	if (!timeline->timed && !timeline->untimed)
 		return pp_export_fail_empty(timeline->context, error);
 	if (!timeline->timed)
-		return pp_fail(error, "a timeline needs samples with a time, or records with a time and a duration; "
-				      "put pt-decode --calls or rec-spans before rec-export");
+		return pp_fail(
+			error,
+			"a timeline needs samples with a time, or records with a time and a duration; "
+			"put pt-decode --calls or rec-spans before rec-export");
 	if (timeline->unnamed && !timeline->named)
 		return pp_fail(error, PP_EXPORT_NEEDS_NAMES);
 	if (timeline->untimed)
-		pp_notes_addf(notes, PP_LEVEL_INFO, "not-exported", timeline->untimed,
-			      "rows without a time and a duration of their own are not on the timeline");
+		pp_notes_addf(
+			notes, PP_LEVEL_INFO, "not-exported", timeline->untimed,
+			"rows without a time and a duration of their own are not on the timeline");
 	if (timeline->too_short)
 		pp_notes_addf(notes, PP_LEVEL_INFO, "not-exported", timeline->too_short,
 			      "calls and spans are shorter than --min-duration");

@@ -117,7 +117,8 @@ static void write_bins_json(struct pp_buf *out, const struct pp_bin *bins, size_
 void pp_write_distribution(struct pp_buf *out, const struct pp_stats *stats,
 			   const struct pp_scale *scale, enum pp_table_format format, size_t width)
 {
-	const size_t bar_width = width ? PP_MIN(PP_MAX(width, BINS_WIDTH + 1) - BINS_WIDTH, BAR_WIDTH) : BAR_WIDTH;
+	const size_t bar_width =
+		width ? PP_MIN(PP_MAX(width, BINS_WIDTH + 1) - BINS_WIDTH, BAR_WIDTH) : BAR_WIDTH;
 	struct pp_bin bins[PP_BINS_MAX];
 	const size_t count = stats ? pp_stats_bins(stats, bins) : 0;
 	uint64_t fullest = 0;

@@ -108,7 +108,9 @@ static void add_totals(struct pp_buf *out, const struct pp_section *section,
 
 	pp_buf_printf(out, "%" PRIu64 " %s%s of event '", scale.total.samples,
 		      view == PP_VIEW_BRANCHES ? "branch" : "sample",
-		      scale.total.samples == 1 ? "" : view == PP_VIEW_BRANCHES ? "es" : "s");
+		      scale.total.samples == 1   ? ""
+		      : view == PP_VIEW_BRANCHES ? "es"
+						 : "s");
 	pp_heading_text(out, section->name, format);
 	pp_buf_byte(out, '\'');
 	if (view != PP_VIEW_BRANCHES)

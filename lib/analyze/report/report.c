@@ -123,7 +123,8 @@ static void add_rows(struct sheet *sheet, struct pp_group group)
 					      rows.scales, options->format, options->style.width);
 		if (forest) {
 			pp_forest_tree(forest, row->index, rows.scales->total.period, &tree);
-			pp_write_tree(&sheet->table.details, &tree, histogram->places.values, options->format, options->style.width);
+			pp_write_tree(&sheet->table.details, &tree, histogram->places.values,
+				      options->format, options->style.width);
 		}
 		pp_table_end_details(&sheet->table);
 	}

@@ -110,11 +110,11 @@ static const char *colour_of(const struct pp_cell *cell)
 	if (cell->type == PP_CELL_CHANGE)
 		return cell->real >= PP_WARM_PERCENT    ? PP_RED
 		       : cell->real <= -PP_WARM_PERCENT ? PP_GREEN
-						     : NULL;
+							: NULL;
 	if (cell->type == PP_CELL_PERCENT || cell->type == PP_CELL_BAR)
 		return cell->real >= PP_HOT_PERCENT    ? PP_RED
 		       : cell->real >= PP_WARM_PERCENT ? PP_GREEN
-						    : NULL;
+						       : NULL;
 	return NULL;
 }
 

@@ -15,7 +15,8 @@ struct pp_style pp_style_of(int fd)
 		return (struct pp_style){ 0 };
 	ioctl(fd, TIOCGWINSZ, &size);
 	return (struct pp_style){ size.ws_col ? size.ws_col : 80, size.ws_row ? size.ws_row : 24,
-				  !(no_colour && *no_colour) && !(colour && !strcmp(colour, "0")) && !(type && !strcmp(type, "dumb")) };
+				  !(no_colour && *no_colour) && !(colour && !strcmp(colour, "0")) &&
+					  !(type && !strcmp(type, "dumb")) };
 }
 
 struct pp_bytes pp_clip(struct pp_bytes text, size_t width)
