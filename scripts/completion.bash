@@ -84,13 +84,35 @@ _perfpipe_command_at() {
 	return 1
 }
 
+# For perfpipe: completes a verb or a command and fails, or else reads the options of the verb's stages.
+_perfpipe_read_verb() {
+	local front=$tool stage
+	if ((${#words[@]} == 2)); then
+		_perfpipe_offer "" "$word" < <("$front" | awk '/^  [a-z]/ { print $1 }')
+		return 1
+	elif [[ " ${words[*]:0:${#words[@]}-1} " == *" -- "* ]]; then
+		[[ ${words[-2]} != -- || $word == */* ]] || _perfpipe_offer "" "$word" < <(compgen -c -- "$word")
+		return 1
+	fi
+	for stage in $("$front" "${words[1]}" --help 2>/dev/null | sed -n 's/^For \(.*\):.*/\1/p; s/^usage: \(pcap-stat\).*/\1/p' | tac); do
+		tool=${front%perfpipe}$stage
+		_perfpipe_read_help
+	done
+	tool=$front arguments[--show]='' long[--show]=--show
+}
+
 _perfpipe() {
 	local tool=${1/#\~/$HOME} words=() kept option at
 	local -A arguments=() long=()
 	COMPREPLY=()
 	_perfpipe_split
-	_perfpipe_read_help
 	local word=${words[-1]}
+
+	if [[ ${tool##*/} != perfpipe ]]; then
+		_perfpipe_read_help
+	elif ! _perfpipe_read_verb; then
+		return
+	fi
 
 	if [[ ${tool##*/} == pcap-record ]] && at=$(_perfpipe_command_at); then
 		[[ $at != $((${#words[@]} - 1)) || $word == */* ]] || _perfpipe_offer "" "$word" < <(compgen -c -- "$word")
@@ -104,5 +126,6 @@ _perfpipe() {
 	fi
 }
 
-complete -o default -o bashdefault -F _perfpipe annot histo histo-diff pcap-record probe-find \
+complete -o default -o bashdefault -F _perfpipe annot histo histo-browse histo-diff perfpipe \
+	pcap-record probe-find \
 	pt-decode rec-cat rec-export rec-filter rec-spans symbolize

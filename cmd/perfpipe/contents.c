@@ -63,8 +63,8 @@ static bool add_stream(struct contents *contents, struct pp_reader *reader, stru
 		found = records || pp_item_has_rows(&item, PP_TABLE_TRACE);
 		if (found)
 			add_definitions(contents, defs, records && is_decoded(item.batch, defs));
-		if (records)
-			contents->unnamed |= item.batch->col[PP_COL_USER_STACK] != NULL;
+		contents->unnamed |= records && item.batch->col[PP_COL_USER_STACK];
+		contents->spans |= records && item.batch->col[PP_COL_DURATION];
 	}
 	/* In NDJSON from elsewhere, one row's names say nothing about the next row's. */
 	contents->unnamed |= found && !recorded;

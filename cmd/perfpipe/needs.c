@@ -51,7 +51,7 @@ static void add_option(struct needs *needs, const char *name, const char *value)
 	if (value && is("@(sort|fields|order|stat|distribution|fail-if|expr|key|call-graph)", name))
 		add_fields(needs, value);
 	if (value && is("format", name)) {
-		needs->rows |= is("@(chrome|firefox|perf|autofdo|llvm|bolt)", value);
+		needs->rows |= is("!(folded|flamegraph|pprof|table|csv|tsv|ndjson|markdown|stream|text|html)", value);
 		needs->branches |= is("@(autofdo|llvm|bolt)", value);
 	}
 }

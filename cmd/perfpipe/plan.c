@@ -49,12 +49,10 @@ static void survey_recorder(struct plan *plan)
 		    !strcmp(request->arguments.items[i].name, "event"))
 			contents_add_events(contents, request->arguments.items[i].value);
 	contents->unnamed = true;
-	contents->spans = given(plan, RECORD, "bpf");
-	contents->unknown =
-		plan->needs.memory || given(plan, RECORD, "mem"); /* Arm has SPE for it */
-	contents->unpaired = (plan->needs.waits || request->verb == VERB_TRACE ||
-			      given(plan, RECORD, "@(off-cpu|lock|kwork|syscalls)")) &&
-			     !given(plan, RECORD, "bpf");
+	/* On Arm, memory is sampled by a trace. */
+	contents->unknown = plan->needs.memory || given(plan, RECORD, "mem");
+	contents->spans = request->verb == VERB_TRACE || given(plan, RECORD, "@(bpf|syscalls)");
+	contents->unpaired = (plan->needs.waits || given(plan, RECORD, "@(off-cpu|lock|kwork)")) && !given(plan, RECORD, "bpf");
 }
 
 static void survey_files(struct plan *plan)
@@ -89,6 +87,7 @@ static void choose_stages(struct plan *plan)
 	plan->has[SPANS] |= contents->unpaired;
 	plan->has[SYMBOLIZE] |= contents->unnamed || plan->has[DECODE] ||
 				given(plan, EVERY_STAGE, "!(verbose|kcore)");
+	plan->has[FILTER] |= plan->request->verb == VERB_TRACE && !plan->has[SYMBOLIZE] && given(plan, EARLIEST_STAGE, "time");
 	plan->has[LAST] = true;
 
 	/* The earliest stage sees the whole recording. pt-decode would let samples through. */
@@ -152,7 +151,8 @@ static void add_verb_defaults(struct pipeline *pipeline, const struct plan *plan
 	const enum verb_kind verb = plan->request->verb;
 	const bool tree = verb == VERB_TREE && !given(plan, LAST, "@(callers|callees|function)");
 	const bool flame = verb == VERB_FLAME && !given(plan, LAST, "format");
-	const bool by_event = verb == VERB_STAT && !given(plan, LAST, "@(sort|fields)");
+	const bool summary = plan->request->summary;
+	const bool sorted = (verb == VERB_STAT || summary) && !given(plan, LAST, "@(sort|fields)");
 
 	add_if(pipeline, tree && !given(plan, LAST, "?(no-)children"), "--children");
 	add_if(pipeline, tree && !given(plan, LAST, "call-graph"), "-g");
@@ -161,8 +161,9 @@ static void add_verb_defaults(struct pipeline *pipeline, const struct plan *plan
 	add_if(pipeline, flame, "flamegraph");
 	add_if(pipeline, plan_writes_flame_file(plan->request), "-o");
 	add_if(pipeline, plan_writes_flame_file(plan->request), FLAME_FILE);
-	add_if(pipeline, by_event, "--sort");
-	add_if(pipeline, by_event, "event");
+	add_if(pipeline, sorted, "--sort");
+	add_if(pipeline, sorted, summary ? "syscall" : "event");
+	add_if(pipeline, verb == VERB_TRACE && !summary, "--listing");
 }
 
 static bool is_for(struct plan *plan, const struct argument *argument, enum role role)

@@ -14,7 +14,8 @@
 #define ONLY_AT_THE_END "@(output|binary|ndjson|text|compress|dump|dry-run|list)"
 #define NEEDLESS "@(stdio|force)" /* perf's */
 
-#define STARTS_A_RECORDING "@(--|-[aptG]*|--@(all-cpus|cgroup|duration)?(=*))"
+#define STARTS_A_RECORDING "@(-[aptG]*|--@(all-cpus|cgroup|duration)?(=*))"
+#define SUMMARY "@(-s|--summary)"
 #define STACK_METHOD "@(fp|dwarf|lbr|bpf)?(,*)"
 #define TREE_LAYOUT "@(graph|fractal|none|caller|callee|function|srcline|address|[0-9]*)?(,*)"
 
@@ -195,6 +196,8 @@ static void take_word(struct request *request, char ***next)
 		request->show = true;
 	} else if (matches("@(-h|--help)", word)) {
 		request->help = true;
+	} else if (request->verb == VERB_TRACE && matches(SUMMARY, word)) {
+		request->summary = true;
 	} else if (word[1] == '-') {
 		typed.name =
 			pp_pool_keep(&request->words, (struct pp_bytes){ (const uint8_t *)word + 2,
@@ -228,16 +231,18 @@ bool request_is_program(const char *word)
 	return found;
 }
 
-/* As in perf, stat and trace need no -- before their command. */
+/* As in perf, trace needs no -- before its command. */
+static bool begins_command(enum verb_kind verb, const char *word)
+{
+	return !strcmp(word, "--") || (verb == VERB_TRACE && *word != '-' && request_is_program(word));
+}
+
 static void take_words(struct request *request, char **words)
 {
 	request->arguments.count = 0;
 	while (*words && !request->command) {
-		if (!strcmp(*words, "--"))
-			request->command = words + 1;
-		else if (request->verb == VERB_TRACE && **words != '-' &&
-			 request_is_program(*words))
-			request->command = words;
+		if (begins_command(request->verb, *words))
+			request->command = words + !strcmp(*words, "--");
 		else
 			take_word(request, &words);
 	}
@@ -291,8 +296,7 @@ static bool seems_to_record(enum verb_kind verb, char **words)
 	bool any_file = false;
 
 	for (; *words; words++) {
-		if (matches(STARTS_A_RECORDING, *words) ||
-		    (verb == VERB_TRACE && **words != '-' && request_is_program(*words)))
+		if (matches(STARTS_A_RECORDING, *words) || begins_command(verb, *words))
 			return true;
 		any_file |= !strcmp(*words, "-") || access(*words, F_OK) == 0;
 	}
@@ -311,6 +315,9 @@ void request_read(struct request *request, enum verb_kind verb, char **words)
 			   { "rec-filter" },
 			   { verbs[verb].tool } },
 	};
+	for (char **word = words; verb == VERB_TRACE && *word && !begins_command(verb, *word); word++)
+		if (matches(SUMMARY, *word))
+			request->tools[LAST].name = "histo";
 	take_words(request, words);
 	if (!request->records && !first_file(request) && !has_piped_input() &&
 	    (verb == VERB_TOP || request_find(request, FILTER, "@(pid|tid|cpu)"))) {

@@ -29,6 +29,7 @@ struct argument {
 struct request {
 	enum verb_kind verb;
 	bool show, help;
+	bool summary; /* of a trace, in place of its listing */
 	bool records;   /* pcap-record makes the input */
 	char **command; /* for it to run, or NULL */
 	PP_VEC(struct argument) arguments;

@@ -13,5 +13,5 @@ const struct verb verbs[VERB_END] = {
 	[VERB_DIFF] = { "diff", "histo-diff", "compare recordings, or fail on a regression",
 			"BASELINE FILE... | --base FILE... --new FILE..." },
 	[VERB_STAT] = { "stat", "histo", "count events" },
-	[VERB_TRACE] = { "trace", "rec-cat", "list system calls" },
+	[VERB_TRACE] = { "trace", "rec-spans", "list system calls; with -s, sum them up" },
 };

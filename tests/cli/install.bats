@@ -89,6 +89,10 @@ runs_from() {
 	touch symbols.txt profile.data
 	cat >cases <<-'END'
 		histo --hier|archy
+		perfpipe ann|otate
+		perfpipe report --sort dso,cgr|oup
+		perfpipe flame --stack-con|tains
+		perfpipe tree -- rec-sp|ans
 		histo --format ts|v
 		histo --format=mark|down
 		histo --sort dso,cgr|oup

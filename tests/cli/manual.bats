@@ -16,7 +16,8 @@ server() {
 	manual "$ROOT/README.md" perfpipe >all
 	pcap-record -- ./server | rec-export --format perf --form file >perf.data
 	grep -v '^make' all | run_commands >out
-	equal "$(grep -c ' warm_up$' out)" 3
+	equal "$(grep -c ' warm_up$' out)" 4
+	grep -q warm_up flame.svg
 	# These are running now, or would install packages; tests/install.bats has their parts.
 	grep '^make' all | sed "s|^make|make -n -C '$ROOT' BUILD=unbuilt|; s/ test / test-programs /" | run_commands >/dev/null
 }
@@ -103,6 +104,7 @@ stand_ins() {
 		#!/bin/bash
 		tool=\${0##*/}
 		[[ \$tool == pcap-record && \$* != *soft_pt* ]] && set -- --dry-run "\$@"
+		[[ \$tool == perfpipe ]] && set -- --show "\$@"
 		"$BUILD/bin/\$tool" "\$@" </dev/null >/dev/null 2>"$PWD/said.\$\$"
 		[[ \$? == 2 ]] && cat "$PWD/said.\$\$" >>"$PWD/refused"
 		echo "\$tool" >>"$PWD/called"
@@ -112,7 +114,7 @@ stand_ins() {
 	for tool in $(tools); do ln -s tool "bin/${tool##*/}"; done
 	for other in jq sqlite3; do ln -s /bin/true bin/$other; done
 	ln -s /bin/true app
-	for file in perf.data trace.{bin,pp,pt}; do cp sample "$file"; done
+	for file in {perf,old,new}.data trace.{bin,pp,pt}; do cp sample "$file"; done
 	: >refused
 }
 

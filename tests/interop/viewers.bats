@@ -81,3 +81,43 @@ load ../common
 	contains "$output" "$PWD/wordsort $(readelf -n wordsort | awk '/Build ID/ { print $3 }')"
 	contains "$output" "wordsort.c:"
 }
+
+@test "the Firefox Profiler's own code finds the threads, samples, waits and their stacks" {
+	cli=$BUILD/npm/node_modules/.bin/profiler-cli
+	[[ -x $cli ]] || missing "profiler-cli is not installed"
+	python3 -m export_inputs timeline | rec-export --format firefox >profile.json
+	PROFILER_CLI_SESSION_DIR=$(mktemp -d)
+	export PROFILER_CLI_SESSION_DIR
+	# Its client waits only half a second for the daemon.
+	"$cli" load profile.json --session test 3>&- || true
+	for _ in {1..200}; do "$cli" profile info --session test >said 2>&1 && break || sleep 0.3; done
+	for query in "thread samples" "thread markers" "marker stack m-1" "marker stack m-2" stop; do
+		# shellcheck disable=SC2086
+		"$cli" $query --session test >>said 2>&1 || true
+	done
+	rm -r "$PROFILER_CLI_SESSION_DIR"
+	for text in "helper [tid 8]" "app!main - total: 5 (100.0%)" "app!lex - total: 3 (60.0%)" "Waiting" "5ms" "libc.so.6!read"; do
+		contains "$(<said)" "$text"
+	done
+}
+
+@test "speedscope in Chromium opens the Chrome export and folded stacks, with the right times" {
+	need_program chromium
+	viewer=$BUILD/npm/node_modules/speedscope/dist/release/index.html
+	[[ -e $viewer ]] || missing "speedscope is not installed"
+	python3 -m export_inputs timeline >in
+	rec-export --format chrome -e cpu-clock in >profile.json
+	rec-export --format folded -e cpu-clock --weight samples in >profile.txt
+	python3 - "$viewer" <<-'END'
+		import json, sys
+		from browser import Page
+		for name, row in ("profile.json", "3.00ms (30%) 3.00ms (30%) lex"), ("profile.txt", "3 (50%) 3 (50%) lex"):
+		    with Page(sys.argv[1]) as page:
+		        page.until(lambda: page.evaluate("!!window.speedscope"))
+		        page.evaluate(f"speedscope.loadFileFromBase64('{name}', btoa({json.dumps(open(name).read())}))")
+		        page.until(lambda: "Sandwich" in page.evaluate("document.body.innerText"))
+		        page.press("3")
+		        shown = page.until(lambda: "lex" in (text := " ".join(page.evaluate("document.body.innerText").split())) and text)
+		        assert row in shown, shown
+	END
+}

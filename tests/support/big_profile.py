@@ -1,7 +1,7 @@
-"""Writes the benchmarks' large profile: python3 -m big_profile [SAMPLES [STACKS]]
+"""Writes the benchmarks' large profile: python3 -m big_profile [SAMPLES [STACKS [DEPTH]]]
 
 Leaves in the current directory a program `big`, a `perf.data` of cpu-clock samples with call
-chains of depth 17 in it, and `truth.json`: the samples in each function, and under it.
+chains in it, 17 deep by default, and `truth.json`: the samples in each function, and under it.
 """
 import collections
 import json
@@ -27,13 +27,13 @@ def build_program():
     return [addresses[f"f{n}"] for n in range(FUNCTIONS)]
 
 
-def random_stacks(rng, addresses, count):
+def random_stacks(rng, addresses, count, depth):
     """Distinct walks from f0 down a random call graph: addresses, innermost first -> functions."""
     callees = [rng.sample(range(1, FUNCTIONS), CALLEES) for _ in range(FUNCTIONS)]
     stacks = {}
     while len(stacks) < count:
         functions, chain = [0], []
-        for site in rng.choices(range(CALLEES), weights=[8, 4, 2, 1], k=DEPTH - 1):
+        for site in rng.choices(range(CALLEES), weights=[8, 4, 2, 1], k=depth - 1):
             chain.append(addresses[functions[-1]] + 16 * (site + 1))
             functions.append(callees[functions[-1]][site])
         chain.append(addresses[functions[-1]] + 128 + 4 * rng.randrange(16))
@@ -41,10 +41,10 @@ def random_stacks(rng, addresses, count):
     return stacks
 
 
-def write(samples=1000000, stack_count=250000):
+def write(samples=1000000, stack_count=250000, depth=DEPTH):
     rng = random.Random(1)
     addresses = build_program()
-    stacks = random_stacks(rng, addresses, stack_count)
+    stacks = random_stacks(rng, addresses, stack_count, depth)
     chains = list(stacks)
     chosen = chains + rng.choices(chains, k=samples - len(chains))
     rng.shuffle(chosen)
@@ -54,7 +54,7 @@ def write(samples=1000000, stack_count=250000):
     data.comm(PID, "big")
     data.mmap(PID, BASE, addresses[-1] + FUNCTION_SIZE - BASE, os.path.abspath("big"))
     for n, chain in enumerate(chosen, 1):
-        data.sample(PID, chain[0], 10**9 + n * PERIOD, period=PERIOD, tail=data.words(DEPTH + 1, perfdata.CONTEXT_USER, *chain))
+        data.sample(PID, chain[0], 10**9 + n * PERIOD, period=PERIOD, tail=data.words(depth + 1, perfdata.CONTEXT_USER, *chain))
         if n % 2000 == 0:
             data.round()
     data.save("perf.data")

@@ -1,4 +1,4 @@
-"""Small streams for rec-export, as NDJSON: python3 -m export_inputs stacks [WEIGHT] | calls"""
+"""Small streams for rec-export, as NDJSON: python3 -m export_inputs stacks [WEIGHT] | calls | timeline"""
 import json
 import sys
 
@@ -35,6 +35,21 @@ def calls():
     yield {"event": "lock", **thread, "time": 5000, "duration": 2000}
 
 
+def timeline():
+    """Samples a millisecond apart in two threads; the first one waits for 5 ms after its fourth."""
+    main, work = place("main"), place("work")
+    yield {"perfpipe": "event", "name": "cpu-clock", "flags": 2}
+    for tid, comm, millisecond, sym, callers in (
+            (7, "app", 0, "lex", [work, main]), (7, "app", 1, "lex", [work, main]), (7, "app", 2, "work", [main]),
+            (7, "app", 3, HOSTILE, [main]), (8, "helper", 4, "spin", []), (7, "app", 9, "lex", [work, main])):
+        yield {"event": "cpu-clock", "comm": comm, "pid": 7, "tid": tid, "time": 10**9 + millisecond * 10**6,
+               "period": 10**6, **place(sym), "stack": callers}
+    thread = {"comm": "app", "pid": 7, "tid": 7}
+    yield {"event": "offcpu-time", **thread, "time": 10**9 + 4 * 10**6, "duration": 5 * 10**6, "state": 'a "b", c',
+           **place("read", "libc.so.6"), "stack": [main]}
+    yield {"event": "request", **thread, "time": 10**9, "duration": 3 * 10**6}
+
+
 if __name__ == "__main__":
-    for row in {"stacks": stacks, "calls": calls}[sys.argv[1]](*sys.argv[2:]):
+    for row in {"stacks": stacks, "calls": calls, "timeline": timeline}[sys.argv[1]](*sys.argv[2:]):
         print(json.dumps(row))
