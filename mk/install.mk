@@ -2,7 +2,7 @@
 
 PREFIX ?= /usr/local
 DESTINATION = '$(DESTDIR)$(PREFIX)'
-DOCUMENTS := README.md $(wildcard docs/*.md formats/*.md examples/*.c)
+DOCUMENTS := README.md $(wildcard docs/*.md docs/*.svg formats/*.md examples/*.c)
 COMPLETIONS := share/bash-completion/completions
 
 .PHONY: install uninstall
