@@ -1,10 +1,12 @@
 /* annot: instructions and source lines with their cost. */
 #include "settings.h"
 
+#include "analyze/report/report.h"
 #include "analyze/report/terminal.h"
 #include "cli/input.h"
 #include "cli/output.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 static void read_profile(struct pp_input *input, const struct settings *settings,
@@ -47,6 +49,21 @@ static enum pp_exit write_report(const struct settings *settings, int fd)
 	return pp_write_output(settings->output, fd, &text);
 }
 
+/* On a terminal, a list of them would push the listing off the screen. */
+static void say_notes(const struct pp_notes *notes, int fd)
+{
+	struct pp_buf text = { 0 };
+
+	if (!isatty(fd) || !isatty(STDERR_FILENO)) {
+		pp_say_notes(notes);
+		return;
+	}
+	pp_summarize_notes(&text, notes, false, pp_style_of(STDERR_FILENO),
+			   "with -o FILE, all are listed");
+	fputs(pp_buf_c_string(&text), stderr);
+	pp_buf_free(&text);
+}
+
 static enum pp_exit annotate(struct settings *settings, const struct pp_code_profile *profile,
 			     struct pp_input *input, int fd)
 {
@@ -70,7 +87,7 @@ static enum pp_exit annotate(struct settings *settings, const struct pp_code_pro
 	const enum pp_exit written = write_report(settings, fd);
 	const enum pp_exit status = failures.list.count ? PP_EXIT_FAILED : written;
 
-	pp_say_notes(&input->notes);
+	say_notes(&input->notes, fd);
 	for (size_t i = 0; i < failures.list.count; i++)
 		pp_say("%s", failures.list.items[i]);
 	messages_free(&failures);

@@ -8,6 +8,7 @@
 
 enum {
 	EIGHTHS = 8,
+	MODULE_WIDTH_MAX = 28,
 	NARROW = 60, /* on a narrower screen, modules are left out */
 };
 
@@ -31,16 +32,18 @@ void draw_percent(struct pen *pen, uint64_t part, uint64_t whole)
 void draw_meter(struct pen *pen, uint64_t self, uint64_t total, uint64_t whole)
 {
 	static const char *const blocks[] = { " ", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" };
-	const double percent = pp_percent(self, whole);
-	const long solid = lround(percent * METER_WIDTH * EIGHTHS / 100);
+	const long solid = lround(pp_percent(self, whole) * METER_WIDTH * EIGHTHS / 100);
 	const long shaded = lround(pp_percent(total, whole) * METER_WIDTH / 100);
 
 	pen_text(pen, STYLE_PLAIN, " ");
 	for (long cell = 0; cell < METER_WIDTH; cell++) {
 		const long filled = PP_MIN(solid - cell * EIGHTHS, EIGHTHS);
+		const bool shade_follows =
+			cell + 1 < shaded; /* a part of a block would leave a gap */
 
-		if (filled >= EIGHTHS / 2 || (filled > 0 && cell >= shaded))
-			pen_text(pen, heat_of(percent), glyph(pen->screen, blocks[filled], "#"));
+		if (filled >= (shade_follows ? EIGHTHS / 2 : 1))
+			pen_text(pen, STYLE_METER,
+				 glyph(pen->screen, blocks[shade_follows ? EIGHTHS : filled], "#"));
 		else
 			pen_text(pen, STYLE_FAINT,
 				 cell < shaded ? glyph(pen->screen, "░", ".") : " ");
@@ -50,7 +53,7 @@ void draw_meter(struct pen *pen, uint64_t self, uint64_t total, uint64_t whole)
 
 static int module_width(const struct screen *screen)
 {
-	return screen->width < NARROW ? 0 : PP_MIN(screen->width / 5 + 1, 28);
+	return screen->width < NARROW ? 0 : PP_MIN(screen->width / 4 - 7, MODULE_WIDTH_MAX);
 }
 
 void draw_function(struct browser *browser, struct pen *pen, uint32_t id)

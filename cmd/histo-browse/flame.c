@@ -5,6 +5,10 @@
 
 #include <math.h>
 
+enum {
+	NAME_WIDTH_MIN = 3 /* fewer letters are only clutter */
+};
+
 struct span {
 	double x, width;
 };
@@ -76,7 +80,7 @@ static void draw_frame(struct browser *browser, const struct row *row, int y)
 	const uint32_t name = function_of(browser, row->function)->plain_name;
 
 	pen_text(&pen, style, glyph(pen.screen, "▏", "|"));
-	if (row->width > 2)
+	if (row->width > NAME_WIDTH_MIN)
 		pen_name(&pen, style, row->depth ? pp_store_text(browser->store, name) : "all",
 			 row->width - 1);
 }
@@ -101,11 +105,9 @@ static void draw_heading(struct browser *browser, struct pen *pen)
 {
 	const struct row *row = selected_row(browser);
 
-	pen_text(pen, STYLE_STRONG, "   total");
-	draw_percent(pen, row->weight, browser->sums.period);
-	pen_text(pen, STYLE_STRONG, "    self");
-	draw_percent(pen, row->self, browser->sums.period);
-	pen_printf(pen, STYLE_FAINT, "    depth %u", row->depth);
+	pen_printf(pen, STYLE_STRONG, " total %.2f%%   self %.2f%%   depth %u",
+		   pp_percent(row->weight, browser->sums.period),
+		   pp_percent(row->self, browser->sums.period), row->depth);
 }
 
 /* The nearest frame in that direction that has this depth, or SIZE_MAX. */

@@ -12,7 +12,7 @@ enum {
 };
 
 static const char help[] =
-	"Keys\n"
+	"Keys\n\n"
 	"1 to 8         the table, calls, two trees, flame graph, source, threads, diff\n"
 	"Enter          callers and callees; follow a jump; widen a frame\n"
 	"Esc, Left      back, and out of the last zoom\n"

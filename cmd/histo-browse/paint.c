@@ -91,7 +91,7 @@ static void draw_strip(struct browser *browser)
 
 	if (!activity)
 		return;
-	pp_buf_text(&text, browser->scope.windowed ? " +" : " over ");
+	pp_buf_text(&text, browser->scope.windowed ? " +" : " activity over ");
 	if (browser->scope.windowed) {
 		add_duration(&text, window.start - PP_MIN(sums->extent.start, window.start));
 		pp_buf_text(&text, " to +");
@@ -123,7 +123,7 @@ static void scroll_to_cursor(struct browser *browser)
 static void draw_view(struct browser *browser)
 {
 	const struct view *view = view_of(browser->view);
-	struct pen pen = line_pen(browser, BODY_TOP - 1, STYLE_PLAIN);
+	struct pen pen = line_pen(browser, BODY_TOP - 1, STYLE_HEADING);
 
 	if (!browser->rows.count) {
 		pen = line_pen(browser, BODY_TOP, STYLE_PLAIN);

@@ -10,8 +10,10 @@ enum style {
 	STYLE_STRONG,
 	STYLE_BAR, /* the title's */
 	STYLE_BAR_NAME,
-	STYLE_TAB, /* the chosen one */
+	STYLE_TAB,     /* the chosen one */
+	STYLE_HEADING, /* the columns' names */
 	STYLE_SELECTED,
+	STYLE_METER,
 	STYLE_ACCENT,
 	STYLE_HOT,
 	STYLE_WARM,

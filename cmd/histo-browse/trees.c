@@ -175,6 +175,16 @@ static int indentation(const struct browser *browser, const struct row *row, int
 	return PP_MIN(PP_MAX((int)row->depth - slid, 0), most + most / 2);
 }
 
+/* What fills a meter: the heaviest row of the first page, so that a flat profile has bars too. */
+static uint64_t full_scale(const struct browser *browser)
+{
+	uint64_t most = 0;
+
+	for (size_t i = 0; i < PP_MIN(browser->rows.count, (size_t)body_height(browser)); i++)
+		most = PP_MAX(most, browser->rows.items[i].weight);
+	return most;
+}
+
 static void draw_row(struct browser *browser, struct pen *pen, const struct row *row)
 {
 	const uint64_t whole = browser->sums.period;
@@ -182,7 +192,7 @@ static void draw_row(struct browser *browser, struct pen *pen, const struct row 
 	draw_percent(pen, row->weight, whole);
 	if (browser->view != VIEW_BOTTOM_UP)
 		draw_percent(pen, row->self, whole);
-	draw_meter(pen, row->self, row->weight, whole);
+	draw_meter(pen, row->self, row->weight, full_scale(browser));
 	pen_printf(pen, STYLE_ACCENT, "%*s%s ", indentation(browser, row, pen->end - pen->x), "",
 		   row->open      ? glyph(pen->screen, "▾", "-")
 		   : row->goes_on ? glyph(pen->screen, "▸", "+")

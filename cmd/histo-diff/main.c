@@ -21,7 +21,12 @@ static void list_required(struct pp_selection *required, const struct settings *
 		pp_selection_add(required, "sym");
 }
 
-static void keep_notes(struct run *run, const struct pp_input *input)
+static const char *label_of(const struct settings *settings, size_t file, const char *otherwise)
+{
+	return file < settings->labels.list.count ? settings->labels.list.items[file] : otherwise;
+}
+
+static void keep_notes(struct run *run, const struct pp_input *input, size_t file)
 {
 	for (size_t i = 0; i < input->notes.list.count; i++) {
 		const struct pp_note *note = &input->notes.list.items[i];
@@ -30,7 +35,7 @@ static void keep_notes(struct run *run, const struct pp_input *input)
 			pp_notes_add(&run->notes, note);
 		else
 			pp_notes_addf(&run->notes, note->level, note->kind, note->count, "%s (%s)",
-				      note->message, input->name);
+				      note->message, label_of(&run->settings, file, input->name));
 	}
 }
 
@@ -63,7 +68,7 @@ static void read_file(struct run *run, char **name)
 		pp_die(PP_EXIT_FAILED, "%s: %s", input.name, error.text);
 	run->status = input.status ? input.status : run->status;
 	pp_comparison_add(&run->comparison, profile);
-	keep_notes(run, &input);
+	keep_notes(run, &input, (size_t)(name - run->settings.files.items));
 	pp_profile_destroy(profile);
 	pp_input_close(&input);
 	pp_selection_free(&required);
@@ -82,7 +87,8 @@ static void write_heading(struct pp_buf *out, const struct run *run)
 	for (size_t i = 0; !run->settings.gate && i < run->settings.files.count; i++) {
 		pp_heading_begin(out, format);
 		pp_buf_printf(out, "file %zu: ", i);
-		pp_heading_text(out, run->settings.files.items[i], format);
+		pp_heading_text(out, label_of(&run->settings, i, run->settings.files.items[i]),
+				format);
 		pp_buf_text(out, i ? "\n" : " (baseline)\n");
 	}
 }

@@ -120,6 +120,8 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 		  PP_OPTION_CALL, &report->percent_limit, .parse = pp_parse_percent },
 		{ "top", 0, "N", "show only the first N rows", PP_OPTION_NUMBER, &report->top },
 		PP_TIME_OPTION(&settings->time),
+		{ "label", 0, "NAME", "what to call the next file; may be repeated", PP_OPTION_LIST,
+		  &settings->labels },
 		{ "format", 0, "table|csv|tsv|ndjson|markdown", "the form of the output",
 		  PP_OPTION_CHOICE, &format },
 		PP_OUTPUT_FILE_OPTION(&settings->output),
@@ -159,5 +161,6 @@ void settings_free(struct settings *settings)
 	for (size_t i = 0; i < settings->files.count; i++)
 		free(settings->files.items[i]);
 	PP_VEC_FREE(&settings->files);
+	PP_VEC_FREE(&settings->labels.list);
 	pp_selection_free(&settings->keys);
 }

@@ -6,7 +6,8 @@
 #include "cli/time_range.h"
 
 struct settings {
-	PP_VEC(char *) files; /* for a gate, the base runs first */
+	PP_VEC(char *) files;     /* for a gate, the base runs first */
+	struct pp_strings labels; /* for the first so many files */
 	struct pp_time_range time;
 	const char *output;
 	struct pp_selection keys;

@@ -52,7 +52,8 @@ static void survey_recorder(struct plan *plan)
 	/* On Arm, memory is sampled by a trace. */
 	contents->unknown = plan->needs.memory || given(plan, RECORD, "mem");
 	contents->spans = request->verb == VERB_TRACE || given(plan, RECORD, "@(bpf|syscalls)");
-	contents->unpaired = (plan->needs.waits || given(plan, RECORD, "@(off-cpu|lock|kwork)")) && !given(plan, RECORD, "bpf");
+	contents->unpaired = (plan->needs.waits || given(plan, RECORD, "@(off-cpu|lock|kwork)")) &&
+			     !given(plan, RECORD, "bpf");
 }
 
 static void survey_files(struct plan *plan)
@@ -87,7 +88,8 @@ static void choose_stages(struct plan *plan)
 	plan->has[SPANS] |= contents->unpaired;
 	plan->has[SYMBOLIZE] |= contents->unnamed || plan->has[DECODE] ||
 				given(plan, EVERY_STAGE, "!(verbose|kcore)");
-	plan->has[FILTER] |= plan->request->verb == VERB_TRACE && !plan->has[SYMBOLIZE] && given(plan, EARLIEST_STAGE, "time");
+	plan->has[FILTER] |= plan->request->verb == VERB_TRACE && !plan->has[SYMBOLIZE] &&
+			     given(plan, EARLIEST_STAGE, "time");
 	plan->has[LAST] = true;
 
 	/* The earliest stage sees the whole recording. pt-decode would let samples through. */
@@ -263,6 +265,19 @@ static void tell_origin(struct pipeline *pipeline, const struct request *request
 	pp_buf_free(&text);
 }
 
+/* The files of a diff arrive through pipes, whose names mean nothing. A gate shows none. */
+static void add_labels(struct pipeline *pipeline, const struct request *request)
+{
+	if (request->verb != VERB_DIFF || request_find(request, LAST, "@(base|new|label)"))
+		return;
+	for (size_t i = 0; i < request->arguments.count; i++) {
+		if (request->arguments.items[i].role == OPERAND) {
+			pipeline_add(pipeline, "--label");
+			pipeline_add(pipeline, request->arguments.items[i].value);
+		}
+	}
+}
+
 static void add_last_arguments(struct pipeline *pipeline, struct plan *plan)
 {
 	const struct request *request = plan->request;
@@ -299,6 +314,7 @@ void plan_pipeline(struct pipeline *pipeline, struct request *request)
 	add_verb_defaults(pipeline, &plan);
 	tell_origin(pipeline, request, "--origin",
 		    &(struct pipeline){ { pipeline->stages.items, filters } });
+	add_labels(pipeline, request);
 	add_last_arguments(pipeline, &plan);
 	if (request->verb != VERB_DIFF && !filters)
 		add_inputs(pipeline, &plan);

@@ -117,6 +117,22 @@ static void add_operand(struct request *request, const char *word)
 	PP_VEC_PUSH(&request->arguments, (struct argument){ OPERAND, "", word });
 }
 
+/* perf trace -e read,write */
+static void add_syscalls(struct request *request, const char *names)
+{
+	struct pp_buf text = { 0 };
+
+	for (size_t length; *names; names += length + (names[length] == ',')) {
+		length = strcspn(names, ",");
+		pp_buf_printf(&text, "%ssyscall == \"%.*s\"", text.size ? " || " : "", (int)length,
+			      names);
+	}
+	PP_VEC_PUSH(&request->arguments,
+		    (struct argument){ FILTER, "expr",
+				       pp_pool_keep(&request->words, pp_buf_view(&text)) });
+	pp_buf_free(&text);
+}
+
 /* perf's spellings. Returns whether that has dealt with the option. */
 static bool translate(struct request *request, struct typed *typed)
 {
@@ -126,6 +142,11 @@ static bool translate(struct request *request, struct typed *typed)
 
 	if (!request->records && (typed->letter == 'i' || matches("input", typed->name))) {
 		add_operand(request, take_value(typed, "input"));
+		return true;
+	}
+	if (request->verb == VERB_TRACE && typed->letter == 'e' &&
+	    matches("+([a-z0-9_,])", value_ahead(typed))) {
+		add_syscalls(request, take_value(typed, "event"));
 		return true;
 	}
 	if (!request->records && typed->letter == 'e')
@@ -234,7 +255,8 @@ bool request_is_program(const char *word)
 /* As in perf, trace needs no -- before its command. */
 static bool begins_command(enum verb_kind verb, const char *word)
 {
-	return !strcmp(word, "--") || (verb == VERB_TRACE && *word != '-' && request_is_program(word));
+	return !strcmp(word, "--") ||
+	       (verb == VERB_TRACE && *word != '-' && request_is_program(word));
 }
 
 static void take_words(struct request *request, char **words)
@@ -315,7 +337,8 @@ void request_read(struct request *request, enum verb_kind verb, char **words)
 			   { "rec-filter" },
 			   { verbs[verb].tool } },
 	};
-	for (char **word = words; verb == VERB_TRACE && *word && !begins_command(verb, *word); word++)
+	for (char **word = words; verb == VERB_TRACE && *word && !begins_command(verb, *word);
+	     word++)
 		if (matches(SUMMARY, *word))
 			request->tools[LAST].name = "histo";
 	take_words(request, words);

@@ -150,8 +150,7 @@ static int pop_from(struct pp_order *order, struct pp_heap *heap, struct pp_erro
 	if (run->at < run->end) {
 		__builtin_prefetch(run->block->bytes.data +
 				   PP_MIN(run->at + PREFETCH_DISTANCE, run->end));
-		pp_heap_replace_first(
-			heap, (struct pp_heap_entry){ first_of(run)->time, run->serial, run });
+		pp_heap_postpone_first(heap, first_of(run)->time);
 	} else {
 		if (run->spilled && !--order->spilled_runs)
 			order->file_size = 0;

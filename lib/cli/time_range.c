@@ -5,9 +5,12 @@ static const char *take_percent(const char *text, double *percent)
 {
 	const size_t length = strspn(text, "0123456789.");
 	char *end;
+	const double number = strtod(text, &end);
 
-	*percent = strtod(text, &end);
-	return length && end == text + length && *end == '%' && *percent <= 100 ? end + 1 : NULL;
+	if (!length || end != text + length || *end != '%' || number > 100)
+		return NULL;
+	*percent = number;
+	return end + 1;
 }
 
 static bool parse_bound(struct pp_time_bound *bound, const char *text)
@@ -37,7 +40,7 @@ static bool parse_pair(struct pp_time_range *range, const char *text, const char
 
 static bool parse_perf_form(struct pp_time_range *range, const char *text)
 {
-	double first;
+	double first = 0;
 	const char *rest = take_percent(text, &first);
 	uint64_t slice = 1;
 

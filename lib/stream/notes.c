@@ -67,8 +67,10 @@ static const char *singular_of(struct pp_bytes word, bool is_subject)
 {
 	static const char *const nouns[][2] = {
 		{ "addresses", "address" },
+		{ "blocks", "block" },
 		{ "branches", "branch" },
 		{ "buffers", "buffer" },
+		{ "bytes", "byte" },
 		{ "calls", "call" },
 		{ "copies", "copy" },
 		{ "dumps", "dump" },
@@ -76,6 +78,7 @@ static const char *singular_of(struct pp_bytes word, bool is_subject)
 		{ "events", "event" },
 		{ "files", "file" },
 		{ "frames", "frame" },
+		{ "functions", "function" },
 		{ "gaps", "gap" },
 		{ "processes", "process" },
 		{ "records", "record" },
@@ -88,14 +91,16 @@ static const char *singular_of(struct pp_bytes word, bool is_subject)
 		{ "strings", "string" },
 		{ "threads", "thread" },
 		{ "times", "time" },
+		{ "turns", "turn" },
 		{ "values", "value" },
 		{ "waits", "wait" },
 		{ NULL },
 	};
 	static const char *const others[][2] = {
-		{ "are", "is" },     { "bear", "bears" }, { "end", "ends" }, { "have", "has" },
-		{ "hide", "hides" }, { "lack", "lacks" }, { "lie", "lies" }, { "stand", "stands" },
-		{ "their", "its" },  { "were", "was" },   { NULL },
+		{ "are", "is" },   { "bear", "bears" },   { "end", "ends" },   { "fill", "fills" },
+		{ "have", "has" }, { "hide", "hides" },   { "lack", "lacks" }, { "lead", "leads" },
+		{ "lie", "lies" }, { "stand", "stands" }, { "their", "its" },  { "were", "was" },
+		{ NULL },
 	};
 
 	for (const char *const(*pair)[2] = is_subject ? nouns : others; (*pair)[0]; pair++)
@@ -104,26 +109,38 @@ static const char *singular_of(struct pp_bytes word, bool is_subject)
 	return NULL;
 }
 
+static const char *end_of_first_clause(const char *message)
+{
+	static const char *const conjunctions[] = { ", so ", ", since ", ", as " };
+	const char *end = message + strcspn(message, ":;");
+
+	for (size_t i = 0; i < PP_COUNT(conjunctions); i++) {
+		const char *found = strstr(message, conjunctions[i]);
+
+		end = found && found < end ? found : end;
+	}
+	return end;
+}
+
 /* Messages are in the plural, so that their counts add up. Only the first clause is about them. */
 static void add_in_singular(struct pp_buf *out, const char *message)
 {
-	const char *so = strstr(message, ", so "), *end = message + strcspn(message, ":;");
-	bool had_noun = false, joined = false;
+	bool had_noun = false, joined = false, stays = false;
 
-	for (end = so && so < end ? so : end; message < end;) {
+	for (const char *end = end_of_first_clause(message); message < end;) {
 		const struct pp_bytes word = { (const uint8_t *)message, strcspn(message, " ,:;") };
 		const bool joins =
 			pp_starts_with(message, "or ") || pp_starts_with(message, "and spans");
-		const bool infinitive =
-			out->size >= 4 && !memcmp(out->data + out->size - 4, " to ", 4);
 		const char *noun = !had_noun || joined ? singular_of(word, true) : NULL;
-		const char *other = noun ? noun : infinitive ? NULL : singular_of(word, false);
+		const char *other = noun ? noun : stays ? NULL : singular_of(word, false);
 		const size_t gap = strspn(message + word.size, " ,");
 
 		pp_escape_text(out, other ? pp_bytes_of(other) : word);
 		pp_buf_add(out, message + word.size, gap);
 		had_noun |= noun || pp_starts_with(message, "of ");
 		joined = joins || (joined && !noun);
+		stays = pp_starts_with(message, "to ") || pp_starts_with(message, "may ") ||
+			pp_starts_with(message, "all ");
 		message += word.size + gap;
 	}
 	if (pp_starts_with(message, ": they ")) {

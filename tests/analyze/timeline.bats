@@ -7,10 +7,9 @@ export_as() { python3 -m export_inputs timeline | rec-export --format "$@" >out.
 
 @test "chrome: samples become slices that end where the thread stopped, and sample events" {
 	export_as chrome
-	jq -r '.traceEvents[] | select(.cat == "sampled") | "\(.tid) \(.name[:4]) \(.ts - 1e6) \(.dur)"' out.json | same - <(
-		printf '%s\n' "7 main 0 4000" "7 work 0 3000" "7 lex 0 2000" "7 </sc 3000 1000" "8 spin 4000 1000" \
-			"7 main 9000 1000" "7 work 9000 1000" "7 lex 9000 1000"
-	)
+	edges() { jq -r ".traceEvents[] | select(.cat == \"sampled\" and .tid == $1)"' | "\(.ph):\(.name[:4])@\(.ts / 1000 - 1000 | round)"' out.json | xargs; }
+	equal "$(edges 7)" "B:main@0 B:work@0 B:lex@0 E:lex@2 E:work@3 B:</sc@3 E:</sc@4 E:main@4 B:main@9 B:work@9 B:lex@9 E:lex@10 E:work@10 E:main@10"
+	equal "$(edges 8)" "B:spin@4 E:spin@5"
 	equal "$(jq -r '.stackFrames as $frames | .traceEvents[] | select(.ph == "P") |
 		[$frames[.sf] | recurse($frames[.parent // empty]).name[:4]] | join("<")' out.json | xargs)" \
 		"lex<work<main lex<work<main work<main </sc<main lex<work<main spin"

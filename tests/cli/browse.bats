@@ -59,7 +59,7 @@ profile() {
 	sees "3 Top-down.*" "100.00% .*▾ main" "20.00% +20.00% .* copy +libc.so"
 	press C
 	eventually hasnt copy
-	press 4 Down Down Down E
+	press 4 Down Down E
 	sees "function, and its callers" "30.00% .*▾ walk"
 	equal "$(has '30.00%' | awk '{ print $(NF - 1) }' | xargs)" "walk walk walk main"
 	press 5
@@ -113,7 +113,7 @@ profile() {
 	press o
 	sees "▾total"
 	eventually test "$(screen | wc -l)" = 60
-	has '%' | LC_ALL=C.UTF-8 sed 's/[▏▎▍▌▋▊▉█░▸]//g' | awk '{ print $1, ($2 ~ /%/ ? $2 " " $3 : $2) }' >got
+	has '%' | LC_ALL=C.UTF-8 sed 's/[▏▎▍▌▋▊▉█░▸]//g' | awk '{ print $1, ($2 ~ /%/ ? $2 " " $3 : $2) }' | sed 's/ 0.00% / /' >got
 	between "$(wc -l <got)" 18 60
 	empty "$(grep -vxFf expected got)"
 	press o

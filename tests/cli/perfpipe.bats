@@ -26,7 +26,8 @@ shows() { equal "$(perfpipe --show "${@:2}")" "$1"; }
 	shows "histo named.pp" report -i named.pp
 	shows "annot f1 named.pp" annotate f1 named.pp
 	shows "histo-diff --base named.pp --new <(symbolize --no-stacks --no-lines perf.data)" diff --base named.pp --new perf.data
-	printf '[report]\nchildren = true\n' >.perfconfig
+	mkdir -p .config/perfpipe
+	echo 'histo.children = true' >.config/perfpipe/config
 	shows "symbolize perf.data | histo" report perf.data
 }
 
@@ -52,6 +53,8 @@ shows() { equal "$(perfpipe --show "${@:2}")" "$1"; }
 	shows "pcap-record --off-cpu -- app | rec-spans | symbolize | histo --wall" report --wall -- app
 	shows "pcap-record --syscalls -- true --show | symbolize | rec-spans --listing" trace true --show
 	shows "pcap-record --syscalls -- true | symbolize | histo --sort syscall" trace -s -- true
+	shows "pcap-record --syscalls -- true | symbolize | rec-filter --expr 'syscall == \"read\" || syscall == \"write\"' | rec-spans --listing" \
+		trace -e read,write true
 	shows "pcap-stat -e page-faults -r 3 true" stat -e page-faults -r 3 true
 }
 
@@ -59,6 +62,7 @@ shows() { equal "$(perfpipe --show "${@:2}")" "$1"; }
 	python3 -m big_profile 3000 300
 	perfpipe report perf.data --format ndjson | jq -Ss 'map({(.sym): .samples}) | add' | same - <(jq -S .self truth.json)
 	perfpipe tree perf.data --format ndjson | jq -Ss 'map({(.sym): .children_samples}) | add' | same - <(jq -S .children truth.json)
+	equal "$(perfpipe diff perf.data ./perf.data | grep '^# file')" $'# file 0: perf.data (baseline)\n# file 1: ./perf.data'
 	mv -- perf.data "it's here.data"
 	for verb in report tree flame annotate stat "diff -" "flame --diff ./other"; do
 		cp "it's here.data" other

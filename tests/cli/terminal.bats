@@ -28,6 +28,8 @@ sample() { jq -nc --arg sym "$1" --arg dso "${2:-app}" '{event: "e", comm: "app"
 	equal "$(name 20)" '...insert(...)'
 	sample '<vector<element_type> as traits::Drop>::operator<' >in
 	equal "$(name 45)" '<vector<...> as traits::Drop>::operator<'
+	sample 'std::operator<< <char, std::char_traits<char> >' >in
+	equal "$(name 30)" 'std::operator<< <...>'
 }
 
 @test "other columns give way before the function does" {
@@ -63,6 +65,10 @@ sample() { jq -nc --arg sym "$1" --arg dso "${2:-app}" '{event: "e", comm: "app"
 	equal "$(head -n 1 table)" "# 1 sample of event 'e', event count 1"
 	equal "$(shown 80 24 histo --verbose in | grep -c trouble) $(histo in | head -n 4 | grep -c warning)" "3 4"
 	contains "$(shown 80 24 histo-diff in in | tail -n 1)" "# and 3 more warnings"
+	python3 -m big_profile 100 10
+	symbolize perf.data >named.pp
+	grep note in >notes
+	contains "$(shown 80 200 annot --top 1 notes named.pp | tail -n 1)" " more warnings"
 }
 
 @test "colour follows --color, NO_COLOR and CLICOLOR" {
@@ -89,9 +95,11 @@ sample() { jq -nc --arg sym "$1" --arg dso "${2:-app}" '{event: "e", comm: "app"
 
 @test "a count of one is in the singular" {
 	said() { jq -nc --arg m "$1" '{perfpipe: "note", level: "info", count: 1, message: $m}' | histo | sed -n 's/^# note: //p'; }
-	equal "$(said 'addresses have no name: they lie in no files')" "1 address has no name: it lies in no files"
+	equal "$(said 'addresses have no name: they lie in no files')" "1 address has no name: it lies in no file"
 	equal "$(said 'samples or other records were lost; use larger buffers')" "1 sample or other record was lost; use larger buffers"
 	equal "$(said 'spans began and were not seen to end, and are left out')" "1 span began and was not seen to end, and is left out"
+	equal "$(said 'addresses may lack inlined frames: why')" "1 address may lack inlined frames: why"
+	equal "$(said 'spans were dropped, as too many were open')" "1 span was dropped, as too many were open"
 }
 
 @test "a complaint names the key at fault, and gives advice that can be followed" {

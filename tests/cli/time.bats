@@ -21,6 +21,8 @@ kept() { rec-cat --time "$1" -F sym "${@:2}" | xargs; }
 		102,103 f2 f3
 		+2,+3500ms f2 f3
 		+9, f9 f10
+		,+1500ms f0 f1
+		+8,-1500ms f8
 		,+1 f0 f1
 		-1s, f9 f10
 		+7,-2 f7 f8

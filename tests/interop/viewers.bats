@@ -105,19 +105,21 @@ load ../common
 	need_program chromium
 	viewer=$BUILD/npm/node_modules/speedscope/dist/release/index.html
 	[[ -e $viewer ]] || missing "speedscope is not installed"
-	python3 -m export_inputs timeline >in
-	rec-export --format chrome -e cpu-clock in >profile.json
-	rec-export --format folded -e cpu-clock --weight samples in >profile.txt
+	# Times that no double holds exactly, a tenth of the samples in each function.
+	seq 0 999 | jq -c '{event: "e", comm: "app", tid: 1, time: (123456789012 + 250001 * .), sym: "f\(. % 10)", ip: "0x1",
+		stack: [{sym: "caller\(. % 10 / 5 | floor)"}, {sym: "shared"}, {sym: "root\(. % 10 / 5 | floor)"}]}' >in
+	rec-export --format chrome in >profile.json
+	rec-export --format folded in >profile.txt
 	python3 - "$viewer" <<-'END'
-		import json, sys
+		import sys
 		from browser import Page
-		for name, row in ("profile.json", "3.00ms (30%) 3.00ms (30%) lex"), ("profile.txt", "3 (50%) 3 (50%) lex"):
+		for name, rows in (("profile.json", ["25.00ms (10.0%) 25.00ms (10.0%) f7", "125.00ms (50%) 0.00ns (<0.01%) root1"]),
+		                   ("profile.txt", ["100 (10%) 100 (10%) f7", "500 (50%) 0 (<0.01%) caller1"])):
 		    with Page(sys.argv[1]) as page:
-		        page.until(lambda: page.evaluate("!!window.speedscope"))
-		        page.evaluate(f"speedscope.loadFileFromBase64('{name}', btoa({json.dumps(open(name).read())}))")
+		        page.choose_file(name)
 		        page.until(lambda: "Sandwich" in page.evaluate("document.body.innerText"))
 		        page.press("3")
-		        shown = page.until(lambda: "lex" in (text := " ".join(page.evaluate("document.body.innerText").split())) and text)
-		        assert row in shown, shown
+		        shown = page.until(lambda: "f7" in (text := " ".join(page.evaluate("document.body.innerText").split())) and text)
+		        assert all(row in shown for row in rows), shown
 	END
 }

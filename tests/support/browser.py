@@ -84,6 +84,11 @@ class Page:
         for key in keys:
             self.call("Input.dispatchKeyEvent", type="keyDown", key=key, text=key if len(key) == 1 else "")
 
+    def choose_file(self, path):
+        """Gives it to the page's file input."""
+        find = lambda: self.call("Runtime.evaluate", expression="document.querySelector('input[type=file]')")["result"].get("objectId")
+        self.call("DOM.setFileInputFiles", objectId=self.until(find), files=[os.path.abspath(path)])
+
     def screenshot(self, **params):
         return base64.b64decode(self.call("Page.captureScreenshot", **params)["data"])
 

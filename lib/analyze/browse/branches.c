@@ -136,19 +136,19 @@ struct pp_branches pp_branch_of(const struct pp_store *store, const struct pp_su
 		const uint32_t node = inclusive ? i : real_node(store, i);
 
 		if (store->nodes.items[node].function == function &&
-		    (!inclusive || sums->outermost.items[node]))
+		    (!inclusive || store->outermost.items[node]))
 			add_share(&gathering, node, weights[i], 0);
 	}
 	return conclude(&gathering);
 }
 
 /* Whether the call that led to a node is made further up its stack too. */
-static bool repeats_call(const struct pp_store *store, const struct pp_sums *sums, uint32_t node)
+static bool repeats_call(const struct pp_store *store, uint32_t node)
 {
 	const struct pp_stored_node *nodes = store->nodes.items;
 	const uint32_t callee = nodes[node].function, caller = nodes[nodes[node].parent].function;
 
-	if (sums->outermost.items[node] || sums->outermost.items[nodes[node].parent])
+	if (store->outermost.items[node] || store->outermost.items[nodes[node].parent])
 		return false;
 	while ((node = nodes[node].parent))
 		if (nodes[node].function == callee && nodes[nodes[node].parent].function == caller)
@@ -169,8 +169,7 @@ struct pp_branches pp_neighbours_of(const struct pp_store *store, const struct p
 		if ((direction == PP_TO_CALLERS ? callee : caller) == function && caller &&
 		    sums->total.items[node])
 			add_weight(&gathering, direction == PP_TO_CALLERS ? caller : callee,
-				   repeats_call(store, sums, node) ? 0 : sums->total.items[node],
-				   0);
+				   repeats_call(store, node) ? 0 : sums->total.items[node], 0);
 	}
 	return conclude(&gathering);
 }

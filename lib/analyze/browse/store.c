@@ -22,6 +22,8 @@ void pp_store_init(struct pp_store *store, bool no_inline)
 					    PP_LABEL_FUNCTION, no_inline };
 	PP_VEC_EXTEND(&store->functions, 1);
 	PP_VEC_EXTEND(&store->nodes, 1);
+	PP_VEC_EXTEND(&store->outermost, 1);
+	PP_VEC_EXTEND(&store->on_stack, 1);
 	PP_VEC_EXTEND(&store->threads, 1);
 }
 
@@ -36,6 +38,8 @@ void pp_store_deinit(struct pp_store *store)
 	pp_pool_free(&store->names);
 	PP_VEC_FREE(&store->functions);
 	PP_VEC_FREE(&store->nodes);
+	PP_VEC_FREE(&store->outermost);
+	PP_VEC_FREE(&store->on_stack);
 	PP_VEC_FREE(&store->threads);
 	PP_VEC_FREE(&store->events);
 	PP_VEC_FREE(&store->samples);
@@ -93,20 +97,32 @@ static inline uint32_t function_at(struct pp_store *store, struct pp_steps steps
 	return add_function(store, step, location, index + 1 < steps.count);
 }
 
+static uint32_t add_node(struct pp_store *store, uint32_t parent, uint32_t function)
+{
+	struct pp_stored_node *nodes = store->nodes.items;
+	const struct pp_stored_node node = { parent, function, 0, nodes[parent].child };
+	const uint64_t bit = UINT64_C(1) << function % 64,
+		       on_stack = store->on_stack.items[parent] | bit;
+	const uint32_t id = nodes[parent].child = (uint32_t)store->nodes.count;
+	uint32_t above = parent;
+
+	while (store->on_stack.items[above] & bit && nodes[above].function != function)
+		above = nodes[above].parent;
+	PP_VEC_PUSH(&store->outermost, nodes[above].function != function);
+	PP_VEC_PUSH(&store->on_stack, on_stack);
+	PP_VEC_PUSH(&store->nodes, node);
+	store->functions.items[function].called |= parent != 0;
+	return id;
+}
+
 /* Adds a node for a location's function, and one for each that is inlined there. */
 static uint32_t descend(struct pp_store *store, uint32_t node, pp_id location)
 {
 	const struct pp_steps steps =
 		pp_place_steps(&store->places, pp_place_of(&store->places, location));
 
-	for (size_t i = steps.count; i-- > 0;) {
-		const struct pp_stored_node child = { node, function_at(store, steps, i, location),
-						      0, store->nodes.items[node].child };
-
-		store->functions.items[child.function].called |= node != 0;
-		node = store->nodes.items[node].child = (uint32_t)store->nodes.count;
-		PP_VEC_PUSH(&store->nodes, child);
-	}
+	for (size_t i = steps.count; i-- > 0;)
+		node = add_node(store, node, function_at(store, steps, i, location));
 	return node;
 }
 

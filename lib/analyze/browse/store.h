@@ -56,6 +56,7 @@ struct pp_store {
 	struct pp_pool names;
 	PP_VEC(struct pp_stored_function) functions;
 	PP_VEC(struct pp_stored_node) nodes;
+	PP_VEC(bool) outermost; /* by node: its function is not also further up its stack */
 	PP_VEC(struct pp_stored_thread) threads;
 	PP_VEC(struct pp_stored_event) events;
 	PP_VEC(struct pp_stored_sample) samples;
@@ -68,6 +69,7 @@ struct pp_store {
 	struct pp_dimension dimensions[2];
 	struct pp_places places;
 	PP_VEC(uint32_t) function_of_step;
+	PP_VEC(uint64_t) on_stack; /* by node: a Bloom filter of its function and its callers' */
 	struct pp_map function_index, thread_index, leaves;
 };
 

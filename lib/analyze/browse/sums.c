@@ -1,5 +1,9 @@
 #include "analyze/browse/sums.h"
 
+enum {
+	FETCH_AHEAD = 32
+};
+
 #define ZEROED(vec, wanted) ((vec)->count = 0, PP_VEC_EXTEND(vec, wanted))
 
 static void free_activity(struct pp_sums *sums)
@@ -13,31 +17,9 @@ void pp_sums_free(struct pp_sums *sums)
 	free_activity(sums);
 	PP_VEC_FREE(&sums->self);
 	PP_VEC_FREE(&sums->total);
-	PP_VEC_FREE(&sums->outermost);
 	PP_VEC_FREE(&sums->beneath);
 	PP_VEC_FREE(&sums->functions);
 	PP_VEC_FREE(&sums->threads);
-}
-
-/* Depth first, counting how often each function is on the way. */
-static void find_outermost(struct pp_sums *sums, const struct pp_store *store)
-{
-	const struct pp_stored_node *nodes = store->nodes.items;
-	uint32_t *open = pp_alloc(store->functions.count, sizeof(*open));
-	bool *outermost = ZEROED(&sums->outermost, store->nodes.count);
-
-	for (uint32_t node = nodes[0].child; node;) {
-		outermost[node] = !open[nodes[node].function]++;
-		if (nodes[node].child) {
-			node = nodes[node].child;
-			continue;
-		}
-		for (; node && !nodes[node].sibling; node = nodes[node].parent)
-			open[nodes[node].function]--;
-		open[nodes[node].function]--;
-		node = nodes[node].sibling;
-	}
-	free(open);
 }
 
 static void find_beneath(struct pp_sums *sums, const struct pp_store *store)
@@ -112,6 +94,8 @@ static void add_samples(struct pp_sums *sums, const struct pp_store *store)
 	for (size_t i = 0; i < store->samples.count; i++) {
 		const struct pp_stored_sample *sample = &store->samples.items[i];
 
+		if (i + FETCH_AHEAD < store->samples.count)
+			__builtin_prefetch(&sums->self.items[sample[FETCH_AHEAD].node]);
 		if (!is_of_interest(sums, store, sample))
 			continue;
 
@@ -147,9 +131,11 @@ static void add_up_callers(struct pp_sums *sums, const struct pp_store *store)
 	for (size_t i = store->nodes.count; i-- > 1;) {
 		const uint64_t sum = total[i] += sums->self.items[i];
 
+		if (!sum)
+			continue;
 		total[nodes[i].parent] += sum;
 		sums->functions.items[nodes[i].function].total +=
-			sums->outermost.items[i] ? sum : 0;
+			store->outermost.items[i] ? sum : 0;
 	}
 }
 
@@ -165,8 +151,6 @@ void pp_sums_compute(struct pp_sums *sums, const struct pp_store *store, struct 
 	ZEROED(&sums->self, store->nodes.count);
 	ZEROED(&sums->functions, store->functions.count);
 	ZEROED(&sums->threads, store->threads.count);
-	if (sums->outermost.count != store->nodes.count)
-		find_outermost(sums, store);
 	if (scope.function)
 		find_beneath(sums, store);
 	add_samples(sums, store);

@@ -29,7 +29,6 @@ struct pp_sums {
 	struct pp_scope scope;
 	uint64_t samples, period;
 	PP_VEC(uint64_t) self, total; /* by node */
-	PP_VEC(bool) outermost;       /* by node: no ancestor is the same function */
 	PP_VEC(bool) beneath;         /* by node: it is within the scope's function */
 	PP_VEC(struct pp_function_sums) functions;
 	PP_VEC(struct pp_thread_sums)

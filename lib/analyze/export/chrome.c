@@ -3,7 +3,9 @@
  * nest, so one that would not goes to a further lane of its thread.
  *
  * Samples are written twice: as the format's sample events, which few viewers draw, and as slices
- * for the functions that consecutive samples have in common.
+ * for the functions that consecutive samples have in common. Most of those end just where others
+ * do, which a viewer that adds a duration in floating point would miss. So they get a begin and an
+ * end.
  */
 #include "analyze/export/timeline.h"
 #include "base/escape.h"
@@ -19,7 +21,7 @@ enum {
 
 struct lane {
 	int64_t tid;
-	PP_VEC(uint64_t) ends; /* of the open slices, outermost first */
+	PP_VEC(const struct pp_timeline_slice *) open; /* outermost first */
 };
 
 struct track {
@@ -68,7 +70,8 @@ static void close_functions(struct chrome *chrome, size_t depth, uint32_t thread
 		const struct open_function open = chrome->open.items[--chrome->open.count];
 		const struct pp_stored_function function = store->functions.items[open.function];
 
-		if (time - open.start < PP_MAX(timeline->context->options.min_duration, 1))
+		if (time <= open.start ||
+		    time - open.start < timeline->context->options.min_duration)
 			continue;
 
 		const uint32_t name =
@@ -94,7 +97,8 @@ static void enter_sample(struct chrome *chrome, const struct pp_timeline_sample 
 	       chrome->open.items[depth].function == chrome->stack.items[chrome->stack.count - 1];
 	     depth++)
 		chrome->stack.count--;
-	close_functions(chrome, depth, sample->thread, sample->time);
+	/* speedscope takes an end and a begin of one name at one time for an empty slice. */
+	close_functions(chrome, depth, sample->thread, sample->time - (sample->time > 0));
 	while (chrome->stack.count)
 		PP_VEC_PUSH(&chrome->open,
 			    (struct open_function){ chrome->stack.items[--chrome->stack.count],
@@ -126,37 +130,6 @@ static void add_sampled_slices(struct chrome *chrome)
 	}
 }
 
-static bool enter_lane(struct lane *lane, const struct pp_timeline_slice *slice)
-{
-	while (lane->ends.count && lane->ends.items[lane->ends.count - 1] <= slice->start)
-		lane->ends.count--;
-	if (lane->ends.count && lane->ends.items[lane->ends.count - 1] < slice->end)
-		return false;
-	PP_VEC_PUSH(&lane->ends, slice->end);
-	return true;
-}
-
-/* Calls have the first lane to themselves, and then samples. Returns the lane's tid. */
-static int64_t place_slice(struct chrome *chrome, const struct pp_timeline_slice *slice)
-{
-	const struct pp_timeline_thread *thread = &chrome->timeline.threads.items[slice->thread];
-	struct track *track = &chrome->tracks.items[slice->thread];
-	const size_t first = slice->type == PP_SLICE_CALL || slice->type == PP_SLICE_GAP ? 0
-			     : slice->type == PP_SLICE_SAMPLED
-				     ? thread->has_calls
-				     : (size_t)thread->has_calls + track->has_samples;
-
-	for (size_t i = first;; i++) {
-		while (track->lanes.count <= i)
-			PP_VEC_PUSH(&track->lanes,
-				    (struct lane){ track->lanes.count
-							   ? FIRST_LANE_TID + chrome->extra_lanes++
-							   : thread->tid });
-		if (enter_lane(&track->lanes.items[i], slice))
-			return track->lanes.items[i].tid;
-	}
-}
-
 /*
  * Perfetto multiplies the double by 1000 and cuts off the rest, so 129.103 would lose a nanosecond,
  * and a child could end after its parent. Such a number is raised to the next double.
@@ -184,26 +157,88 @@ static struct pp_buf *open_event(struct chrome *chrome, char phase, uint32_t thr
 	return &out->buf;
 }
 
-static void write_slice(struct chrome *chrome, const struct pp_timeline_slice *slice)
+static void write_event(struct chrome *chrome, char phase, const struct pp_timeline_slice *slice,
+			int64_t tid)
 {
 	static const char *const categories[] = {
 		"call", "span", "gap", "span", "event", "sampled"
 	};
-	const bool instant = slice->type == PP_SLICE_POINT ||
-			     (slice->type == PP_SLICE_GAP && slice->start == slice->end);
-	struct pp_buf *out =
-		open_event(chrome, instant ? 'i' : 'X', slice->thread, place_slice(chrome, slice));
+	struct pp_buf *out = open_event(chrome, phase, slice->thread, tid);
 
 	pp_buf_bytes(out, pp_pool_get(&chrome->timeline.texts, slice->name));
 	pp_buf_printf(out, ",\"cat\":\"%s\",\"args\":{", categories[slice->type]);
 	pp_buf_bytes(out, pp_pool_get(&chrome->timeline.texts, slice->members));
 	pp_buf_byte(out, '}');
-	add_microseconds(out, "ts", slice->start);
-	if (instant)
+	add_microseconds(out, "ts", phase == 'E' ? slice->end : slice->start);
+	if (phase == 'i')
 		pp_buf_text(out, ",\"s\":\"t\"");
-	else
+	else if (phase == 'X')
 		add_microseconds(out, "dur", slice->end - slice->start);
 	pp_buf_byte(out, '}');
+}
+
+static void close_slices(struct chrome *chrome, struct lane *lane, uint64_t time)
+{
+	while (lane->open.count && lane->open.items[lane->open.count - 1]->end <= time) {
+		const struct pp_timeline_slice *slice = lane->open.items[--lane->open.count];
+
+		if (slice->type == PP_SLICE_SAMPLED)
+			write_event(chrome, 'E', slice, lane->tid);
+	}
+}
+
+static bool enter_lane(struct chrome *chrome, struct lane *lane,
+		       const struct pp_timeline_slice *slice)
+{
+	close_slices(chrome, lane, slice->start);
+	if (lane->open.count && lane->open.items[lane->open.count - 1]->end < slice->end)
+		return false;
+	PP_VEC_PUSH(&lane->open, slice);
+	return true;
+}
+
+/* Calls have the first lane to themselves, and then samples. Returns the lane's tid. */
+static int64_t place_slice(struct chrome *chrome, const struct pp_timeline_slice *slice)
+{
+	const struct pp_timeline_thread *thread = &chrome->timeline.threads.items[slice->thread];
+	struct track *track = &chrome->tracks.items[slice->thread];
+	const size_t first = slice->type == PP_SLICE_CALL || slice->type == PP_SLICE_GAP ? 0
+			     : slice->type == PP_SLICE_SAMPLED
+				     ? thread->has_calls
+				     : (size_t)thread->has_calls + track->has_samples;
+
+	for (size_t i = first;; i++) {
+		while (track->lanes.count <= i)
+			PP_VEC_PUSH(&track->lanes,
+				    (struct lane){ track->lanes.count
+							   ? FIRST_LANE_TID + chrome->extra_lanes++
+							   : thread->tid });
+		if (enter_lane(chrome, &track->lanes.items[i], slice))
+			return track->lanes.items[i].tid;
+	}
+}
+
+static char phase_of(const struct pp_timeline_slice *slice)
+{
+	if (slice->type == PP_SLICE_POINT ||
+	    (slice->type == PP_SLICE_GAP && slice->start == slice->end))
+		return 'i';
+	return slice->type == PP_SLICE_SAMPLED ? 'B' : 'X';
+}
+
+static void write_slices(struct chrome *chrome)
+{
+	const struct pp_timeline *timeline = &chrome->timeline;
+
+	for (size_t i = 0; i < timeline->slices.count && !timeline->context->out->failure; i++) {
+		const struct pp_timeline_slice *slice = &timeline->slices.items[i];
+
+		write_event(chrome, phase_of(slice), slice, place_slice(chrome, slice));
+	}
+	for (size_t i = 0; i < chrome->tracks.count; i++)
+		for (size_t lane = 0; lane < chrome->tracks.items[i].lanes.count; lane++)
+			close_slices(chrome, &chrome->tracks.items[i].lanes.items[lane],
+				     UINT64_MAX);
 }
 
 static void write_sample(struct chrome *chrome, const struct pp_timeline_sample *sample)
@@ -285,8 +320,7 @@ static int finish(struct pp_exporter *exporter, struct pp_error *error)
 			"slices may be more than a viewer can load; --min-duration keeps fewer");
 	pp_timeline_sort_slices(timeline);
 	pp_buf_text(&out->buf, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
-	for (size_t i = 0; i < timeline->slices.count && !out->failure; i++)
-		write_slice(chrome, &timeline->slices.items[i]);
+	write_slices(chrome);
 	for (size_t i = 0; i < timeline->samples.count && !out->failure; i++)
 		write_sample(chrome, &timeline->samples.items[i]);
 	write_names(chrome);
@@ -305,7 +339,7 @@ static void destroy(struct pp_exporter *exporter)
 		struct track *track = &chrome->tracks.items[i];
 
 		for (size_t lane = 0; lane < track->lanes.count; lane++)
-			PP_VEC_FREE(&track->lanes.items[lane].ends);
+			PP_VEC_FREE(&track->lanes.items[lane].open);
 		PP_VEC_FREE(&track->lanes);
 	}
 	PP_VEC_FREE(&chrome->tracks);

@@ -24,6 +24,8 @@ static bool opens_arguments(struct pp_bytes text, size_t at)
 
 	if (ends_with(text, at, "operator") || ends_with(text, at, "operator<"))
 		return false;
+	if (ends_with(text, at, "operator< ") || ends_with(text, at, "operator<< "))
+		return text.data[at] == '<';
 	return isalnum(before) || before == '_' || before == '>' || before == ')' ||
 	       (text.data[at] == '<' && ends_with(text, at, "::"));
 }

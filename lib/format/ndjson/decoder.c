@@ -248,7 +248,10 @@ static void take_shortcut(struct json_decoder *decoder)
 	struct pp_decode_context *context = decoder->context;
 	struct pp_batch *batch = &decoder->batch;
 
-	while (batch->rows && !pp_batch_is_full(batch) && pp_batch_is(batch, PP_TABLE_RECORDS)) {
+	decoder->shortcut.stretch++;
+	if (!batch->rows || !pp_batch_is(batch, PP_TABLE_RECORDS))
+		return;
+	while (!pp_batch_is_full(batch)) {
 		const struct pp_bytes bytes = pp_source_peek(context->source, 0);
 		const size_t gap =
 			bytes.size > 1 && bytes.data[0] == '\r' ? 2 : PP_MIN(bytes.size, 1);

@@ -28,6 +28,8 @@ struct pp_json_key {
 	enum key_use use;
 	uint64_t last_line;
 	enum pp_col col;
+	struct pp_column *column; /* where its values went in that stretch */
+	uint64_t stretch;
 	struct pp_column_spec spec; /* that of the first value; unnamed until there has been one */
 };
 
@@ -259,20 +261,31 @@ static void set_id(struct pp_batch *batch, enum pp_col col, pp_id id)
 		pp_batch_set(batch, col, id);
 }
 
-/* A column that the batch lacks is left for the usual way to open. */
+/* NULL if the batch lacks it: that is left for the usual way to open. */
+static struct pp_column *column_of(struct pp_json_key *key, struct pp_batch *batch,
+				   uint64_t stretch)
+{
+	if (key->col != PP_COL_UNLISTED)
+		return batch->col[key->col];
+	if (!key->column || key->stretch != stretch) {
+		struct pp_column *column = pp_batch_find(batch, key->spec.name);
+
+		key->column =
+			column && pp_column_spec_equal(&column->spec, &key->spec) ? column : NULL;
+		key->stretch = stretch;
+	}
+	return key->column;
+}
+
 static bool add_row(struct pp_json_shortcut *shortcut, struct pp_batch *batch, uint64_t owner,
 		    uint64_t place)
 {
 	struct pp_json_cell *cells = shortcut->cells.items;
 
 	for (size_t i = 0; i < shortcut->cells.count; i++) {
-		const struct pp_json_key *key = &shortcut->keys.items[cells[i].key];
-
-		cells[i].column = key->col != PP_COL_UNLISTED
-					  ? batch->col[key->col]
-					  : pp_batch_find(batch, key->spec.name);
-		if (!cells[i].column || (key->col == PP_COL_UNLISTED &&
-					 !pp_column_spec_equal(&cells[i].column->spec, &key->spec)))
+		cells[i].column =
+			column_of(&shortcut->keys.items[cells[i].key], batch, shortcut->stretch);
+		if (!cells[i].column)
 			return false;
 	}
 

@@ -11,6 +11,8 @@
 
 /* All zero is empty. */
 struct pp_json_shortcut {
+	uint64_t stretch; /* the owner adds 1 whenever it has touched the batch itself */
+
 	struct pp_pool key_names;
 	PP_VEC(struct pp_json_key) keys; /* by id in `key_names` */
 	PP_VEC(uint32_t) last_keys;      /* those of the line before, by position */

@@ -90,7 +90,8 @@ void pp_assistant_post(struct pp_assistant *assistant, size_t backlog)
 {
 	pp_lock_briefly(&assistant->lock);
 	assistant->posted++;
-	if (backlog)
+	/* To wake it costs as much as a short job, so a few are saved up. */
+	if (backlog && assistant->posted - assistant->done > backlog / 4)
 		pthread_cond_signal(&assistant->changed);
 	catch_up(assistant, backlog);
 	pthread_mutex_unlock(&assistant->lock);
