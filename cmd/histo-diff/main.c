@@ -27,7 +27,12 @@ static bool has_places(const struct pp_batch *batch)
 	return batch->col[PP_COL_IP] || batch->col[PP_COL_PATH];
 }
 
-static void keep_notes(struct run *run, const struct pp_input *input)
+static const char *label_of(const struct settings *settings, size_t file, const char *otherwise)
+{
+	return file < settings->labels.list.count ? settings->labels.list.items[file] : otherwise;
+}
+
+static void keep_notes(struct run *run, const struct pp_input *input, size_t file)
 {
 	for (size_t i = 0; i < input->notes.list.count; i++) {
 		const struct pp_note *note = &input->notes.list.items[i];
@@ -36,7 +41,7 @@ static void keep_notes(struct run *run, const struct pp_input *input)
 			pp_notes_add(&run->notes, note);
 		else
 			pp_notes_addf(&run->notes, note->level, note->kind, note->count, "%s (%s)",
-				      note->message, input->name);
+				      note->message, label_of(&run->settings, file, input->name));
 	}
 }
 
@@ -51,6 +56,7 @@ static void read_file(struct run *run, char **name)
 
 	list_required(&required, &run->settings);
 	pp_input_open(&input, (struct pp_operands){ name, 1 }, &read);
+	pp_input_limit_time(&input, &run->settings.time);
 
 	struct pp_profile *profile = pp_profile_create(&input.defs, &options);
 
@@ -69,7 +75,7 @@ static void read_file(struct run *run, char **name)
 		pp_die(PP_EXIT_FAILED, "%s: %s", input.name, error.text);
 	run->status = input.status ? input.status : run->status;
 	pp_comparison_add(&run->comparison, profile);
-	keep_notes(run, &input);
+	keep_notes(run, &input, (size_t)(name - run->settings.files.items));
 	pp_profile_destroy(profile);
 	pp_input_close(&input);
 	pp_selection_free(&required);
@@ -83,11 +89,13 @@ static void write_heading(struct pp_buf *out, const struct run *run)
 		pp_say_notes(&run->notes);
 		return;
 	}
-	pp_report_notes(out, &run->notes, run->status != PP_EXIT_OK, format);
+	if (!run->settings.report.style.width)
+		pp_report_notes(out, &run->notes, run->status != PP_EXIT_OK, format);
 	for (size_t i = 0; !run->settings.gate && i < run->settings.files.count; i++) {
 		pp_heading_begin(out, format);
 		pp_buf_printf(out, "file %zu: ", i);
-		pp_heading_text(out, run->settings.files.items[i], format);
+		pp_heading_text(out, label_of(&run->settings, i, run->settings.files.items[i]),
+				format);
 		pp_buf_text(out, i ? "\n" : " (baseline)\n");
 	}
 }
@@ -115,6 +123,9 @@ static enum pp_exit write_result(struct run *run, int fd)
 		verdict = pp_gate_write(&text, &run->comparison, options, &reason);
 	else
 		pp_difference_write(&text, &run->comparison, options);
+	if (options->style.width)
+		pp_summarize_notes(&text, &run->notes, run->status != PP_EXIT_OK, options->style,
+				   "a pipe or a file gets them all");
 	if (run->settings.gate && verdict == PP_VERDICT_OK && has_failed_run(&run->notes)) {
 		verdict = PP_VERDICT_UNCLEAR;
 		pp_error_set(

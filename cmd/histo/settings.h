@@ -3,9 +3,17 @@
 
 #include "analyze/report/condition.h"
 #include "cli/options.h"
+#include "cli/time_range.h"
+
+enum color {
+	COLOR_AUTO,
+	COLOR_ALWAYS,
+	COLOR_NEVER,
+};
 
 struct settings {
 	struct pp_operands files;
+	struct pp_time_range time;
 	const char *output;
 	bool stream, compress; /* write the sums as a stream */
 
@@ -18,6 +26,8 @@ struct settings {
 
 	bool contention; /* --c2c, in place of the profile */
 
+	int color;
+	bool verbose, no_pager;
 	bool strict;
 	struct pp_strings condition_texts;
 	PP_VEC(struct pp_expr *) conditions;
@@ -30,6 +40,10 @@ struct settings {
 
 /* Exits on a usage error. `settings` must not move afterwards. */
 void settings_parse(struct settings *settings, int argc, char **argv);
+
+/* What the terminal allows, and --color asks for. */
+struct pp_style settings_style(const struct settings *settings, int fd);
+
 void settings_free(struct settings *settings);
 
 /* `calls` is a field like any other, unless the input turns out to be a call graph. */

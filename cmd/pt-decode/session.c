@@ -1,5 +1,6 @@
 #include "session.h"
 
+#include "base/clock.h"
 #include "base/escape.h"
 #include "base/file.h"
 #include "code/elf/host.h"
@@ -12,7 +13,8 @@
 #include <unistd.h>
 
 struct session {
-	struct pp_filter *filter;
+	struct pp_input *input;
+	struct pp_filter *filter; /* NULL in a pass that gives no output */
 	const struct settings *settings;
 	struct pp_trace_host host;
 	struct pp_trace_decoder *decoders[PP_COUNT(decoder_types)];
@@ -25,9 +27,14 @@ struct session {
 	bool any_trace;
 };
 
-static void send_rows(void *session, struct pp_batch *batch)
+static void send_rows(void *context, struct pp_batch *batch)
 {
-	pp_filter_put_rows(((struct session *)session)->filter, batch);
+	struct session *session = context;
+
+	if (session->filter)
+		pp_filter_put_rows(session->filter, batch);
+	else
+		pp_batch_clear(batch);
 }
 
 static void print_text(void *context, struct pp_buf *text)
@@ -38,7 +45,7 @@ static void print_text(void *context, struct pp_buf *text)
 	const int log =
 		session->settings->trace.itrace.log_to_stdout ? STDOUT_FILENO : STDERR_FILENO;
 
-	if (!filter->write_failure &&
+	if (filter && !filter->write_failure &&
 	    pp_write_all(dump ? filter->fd : log, pp_buf_view(text)) < 0 && dump)
 		filter->write_failure = errno;
 	text->size = 0;
@@ -49,13 +56,13 @@ static bool report_progress(void *context, size_t size)
 	struct session *session = context;
 
 	progress_add(&session->progress, size);
-	session->interrupted = pp_reader_is_interrupted(session->filter->input.reader);
-	return !session->filter->write_failure && !session->interrupted;
+	session->interrupted = pp_reader_is_interrupted(session->input->reader);
+	return !session->interrupted && !(session->filter && session->filter->write_failure);
 }
 
 static void ask_for_reset(void *session)
 {
-	pp_reader_ask_for_reset(((struct session *)session)->filter->input.reader);
+	pp_reader_ask_for_reset(((struct session *)session)->input->reader);
 }
 
 static void begin_stream(struct session *session, struct pp_meta *meta)
@@ -69,7 +76,7 @@ static void begin_stream(struct session *session, struct pp_meta *meta)
 	pp_binaries_set_origin(
 		session->host.binaries,
 		(struct pp_origin){ pp_host_kernel_is(pp_meta_get(meta, PP_META_KERNEL)),
-				    pp_input_time_written(&session->filter->input) });
+				    pp_input_time_written(session->input) });
 	for (size_t i = 0; i < elves->list.count; i++)
 		if (pp_preload_elf(session->host.history, session->host.defs, elves->list.items[i],
 				   &error) < 0)
@@ -146,7 +153,8 @@ static void flush(void *state, bool last)
 		pp_say_notes(&session->notes);
 		pp_notes_free(&session->notes);
 	}
-	pp_filter_put_notes(session->filter, &session->notes);
+	if (session->filter)
+		pp_filter_put_notes(session->filter, &session->notes);
 }
 
 /* Makes the decoders for the events that are new, since samples may come before any trace. */
@@ -235,6 +243,44 @@ static void carry(void *state, struct pp_importer *importer)
 	session->events_seen = 0;
 }
 
+static void list_slowest(const struct pp_inside *inside, struct pp_notes *notes)
+{
+	for (size_t i = 0; i < inside->ranked.count; i++) {
+		const struct pp_outer_call *call = &inside->ranked.items[i];
+
+		pp_notes_addf(
+			notes, PP_LEVEL_INFO, "slowest-call", 0,
+			"slowest call %zu of %ju: tid %d, time %ju.%09ju, %ju ns, %ju instructions",
+			i + 1, (uintmax_t)inside->calls, call->tid,
+			(uintmax_t)(call->time / PP_SECOND), (uintmax_t)(call->time % PP_SECOND),
+			(uintmax_t)call->duration, (uintmax_t)call->instructions);
+	}
+}
+
+/* A function may run in any of several inputs, so --inside is judged after the last. */
+static void review_inside(struct session *session, const struct pp_inside *inside)
+{
+	struct pp_error error;
+
+	if (pp_finder_check(&inside->finder, &session->notes, &error) == 0 && !inside->calls)
+		pp_error_set(&error, "--inside: %s never ran in this trace",
+			     inside->finder.pattern);
+	if (!inside->calls)
+		pp_filter_fail(session->filter, error.text);
+	list_slowest(inside, &session->notes);
+	pp_filter_put_notes(session->filter, &session->notes);
+}
+
+/* At the end of a stream that is whole. */
+static void review(struct session *session)
+{
+	if (session->interrupted)
+		pp_filter_fail(session->filter, "interrupted");
+	else if (session->host.inside && session->any_trace &&
+		 session->input->opened >= session->input->files.count)
+		review_inside(session, session->host.inside);
+}
+
 static void handle(struct session *session, struct pp_item *item)
 {
 	switch (item->type) {
@@ -255,8 +301,8 @@ static void handle(struct session *session, struct pp_item *item)
 		item->time = catch_up(session, item->time);
 		break;
 	case PP_ITEM_END:
-		if (session->interrupted && !item->failure)
-			pp_filter_fail(session->filter, "interrupted");
+		if (session->filter && !item->failure)
+			review(session);
 		drop_stream(session);
 		break;
 	default:
@@ -265,9 +311,12 @@ static void handle(struct session *session, struct pp_item *item)
 }
 
 /* An option that is of use only with a trace, or NULL. */
-static const char *trace_option(const struct pp_trace_options *options)
+static const char *trace_option(const struct settings *settings)
 {
+	const struct pp_trace_options *options = &settings->trace;
+
 	return options->dump             ? "--dump"
+	       : settings->inside        ? "--inside"
 	       : options->call_graph     ? "--call-graph"
 	       : options->calls          ? "--calls"
 	       : options->stacks         ? "--stacks"
@@ -276,45 +325,80 @@ static const char *trace_option(const struct pp_trace_options *options)
 					 : NULL;
 }
 
-void decode_all(struct pp_filter *filter, const struct settings *settings)
+static void open_session(struct session *session, struct pp_inside *inside, int output_fd)
 {
-	struct session session = { .filter = filter,
-				   .settings = settings,
-				   .skip = settings->skip,
-				   .progress = progress_start(filter->fd) };
-	struct pp_inside inside = { { settings->inside } };
-	struct pp_item item;
+	struct pp_search_options search = session->settings->search;
 
-	session.host = (struct pp_trace_host){
-		.options = &settings->trace,
-		.defs = &filter->input.defs,
-		.binaries = pp_binaries_create(&settings->search),
-		.sideband = &session.sideband,
-		.notes = &session.notes,
-		.skip = &session.skip,
-		.inside = settings->inside ? &inside : NULL,
+	search.embedded = pp_input_keep_files(session->input);
+	session->progress = progress_start(output_fd);
+	session->host = (struct pp_trace_host){
+		.options = &session->settings->trace,
+		.defs = &session->input->defs,
+		.binaries = pp_binaries_create(&search),
+		.sideband = &session->sideband,
+		.notes = &session->notes,
+		.skip = &session->skip,
+		.inside = session->settings->inside ? inside : NULL,
 		.send = send_rows,
 		.print = print_text,
 		.progress = report_progress,
 		.ask_for_reset = ask_for_reset,
-		.context = &session,
+		.context = session,
 	};
-	filter->input.holders[0] = (struct pp_id_holder){ &session, flush, carry };
+	session->input->holders[0] = (struct pp_id_holder){ session, flush, carry };
+}
+
+static void close_session(struct session *session)
+{
+	drop_stream(session);
+	pp_binaries_destroy(session->host.binaries);
+	pp_notes_free(&session->notes);
+}
+
+/* The first of two passes times the calls, and makes no records. */
+static void find_slowest(struct pp_filter *filter, struct settings settings,
+			 struct pp_inside *inside)
+{
+	struct pp_input preview;
+	struct session session = { &preview, .settings = &settings };
+	struct pp_item item;
+
+	settings.trace.calls = true;
+	settings.trace.counts = settings.trace.call_graph = false;
+	pp_input_open_preview(&preview, &filter->input, "--slowest");
+	open_session(&session, inside, filter->fd);
+	while (pp_input_next(&preview, &item))
+		handle(&session, &item);
+	close_session(&session);
+	pp_input_close(&preview);
+	pp_inside_choose(inside);
+}
+
+void decode_all(struct pp_filter *filter, const struct settings *settings)
+{
+	struct session session = { &filter->input, filter, settings, .skip = settings->skip };
+	struct pp_inside inside = { { settings->inside },
+				    settings->slowest,
+				    settings->trace.time,
+				    .ranking = settings->slowest };
+	struct pp_item item;
+
+	if (inside.ranking)
+		find_slowest(filter, *settings, &inside);
+	open_session(&session, &inside, filter->fd);
 	filter->trace_used = true;
 	while (pp_filter_next(filter, &item)) {
 		handle(&session, &item);
 		if (!settings->trace.dump)
 			pp_filter_put(filter, &item);
 	}
-	if (!session.any_trace && trace_option(&settings->trace) && !filter->input.status &&
+	if (!session.any_trace && trace_option(settings) && !filter->input.status &&
 	    !filter->write_failure)
 		pp_say("warning: the input holds no undecoded trace, so %s had no effect",
-		       trace_option(&settings->trace));
+		       trace_option(settings));
 	if (session.skip && !filter->input.status && !filter->write_failure)
 		pp_say("note: --skip %ju is more than the %ju events in the trace",
 		       (uintmax_t)settings->skip, (uintmax_t)(settings->skip - session.skip));
-	drop_stream(&session);
-	pp_binaries_destroy(session.host.binaries);
-	pp_notes_free(&session.notes);
+	close_session(&session);
 	pp_inside_free(&inside);
 }

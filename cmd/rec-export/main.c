@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define FORMAT_NAMES "folded|flamegraph|pprof|chrome|perf|autofdo|llvm|bolt|callgrind|lcov"
+#define FORMAT_NAMES "folded|flamegraph|pprof|chrome|firefox|perf|autofdo|llvm|bolt|callgrind|lcov"
 
 /* Groups of options that only some formats take. */
 enum {
@@ -44,6 +44,7 @@ static const struct format {
 	{ "pprof", pp_export_pprof, TAKES_STACKS, true,
 	  ~(STACK_COLUMNS | PP_COL_BIT(PP_COL_TIME)) },
 	{ "chrome", pp_export_chrome, TAKES_DURATION },
+	{ "firefox", pp_export_firefox, TAKES_DURATION },
 	{ "perf", pp_export_perf, TAKES_FORM, true },
 	{ "autofdo", pp_export_autofdo, TAKES_ELF, false, PP_COL_BIT(PP_COL_TIME) },
 	{ "llvm", pp_export_llvm, TAKES_ELF, false, PP_COL_BIT(PP_COL_TIME) },
@@ -56,6 +57,7 @@ struct request {
 	const struct format *format;
 	struct pp_export_options options;
 	struct pp_operands files;
+	struct pp_time_range time;
 	const char *path, *baseline;
 	int weight, form;
 };
@@ -69,7 +71,7 @@ static void check_options(const struct request *request)
 		unsigned int group;
 	} uses[] = {
 		{ "weight", request->weight != UNSET, TAKES_STACKS },
-		{ "no-inline", options->no_inline, TAKES_STACKS },
+		{ "no-inline", options->no_inline, TAKES_STACKS | TAKES_DURATION },
 		{ "no-comm", options->no_comm, TAKES_COMM },
 		{ "title", options->title, TAKES_PICTURE },
 		{ "diff", request->baseline, TAKES_PICTURE },
@@ -96,6 +98,7 @@ static struct request parse_request(int argc, char **argv)
 		{ "format", 0, FORMAT_NAMES, "what to write", PP_OPTION_CHOICE, &format },
 		{ "event", 'e', "NAMES", "export only these events", PP_OPTION_TEXT,
 		  &settings->event },
+		PP_TIME_OPTION(&request.time),
 		{ "weight", 0, "period|samples|duration", "what a stack weighs (period)",
 		  PP_OPTION_CHOICE, &request.weight },
 		{ "no-comm", 0, NULL, "do not begin stacks with the thread's name", PP_OPTION_FLAG,
@@ -105,7 +108,7 @@ static struct request parse_request(int argc, char **argv)
 		{ "title", 0, "TEXT", "flamegraph: the heading", PP_OPTION_TEXT, &settings->title },
 		{ "diff", 0, "BASE", "flamegraph: colour the change from the stream BASE",
 		  PP_OPTION_TEXT, &request.baseline },
-		{ "min-duration", 0, "TIME", "chrome: leave out shorter calls and spans",
+		{ "min-duration", 0, "TIME", "chrome, firefox: leave out shorter calls and spans",
 		  PP_OPTION_DURATION, &settings->min_duration },
 		{ "form", 0, "file|pipe", "perf: the form of perf.data (pipe, if written to one)",
 		  PP_OPTION_CHOICE, &request.form },
@@ -171,13 +174,15 @@ static int feed(struct pp_exporter *exporter, struct pp_export_context *context,
 }
 
 static enum pp_exit feed_baseline(struct pp_exporter *exporter, struct pp_export_context *context,
-				  const char *path, const struct pp_read_options *read)
+				  const struct request *request, const struct pp_read_options *read)
 {
+	const char *path = request->baseline;
 	char *names[] = { pp_strdup(path), NULL };
 	struct pp_input input;
 	struct pp_error error;
 
 	pp_input_open(&input, (struct pp_operands){ names, 1 }, read);
+	pp_input_limit_time(&input, &request->time);
 	context->in_baseline = true;
 	if (feed(exporter, context, &input, &error) < 0)
 		pp_die(PP_EXIT_FAILED, "%s: %s", path, error.text);
@@ -223,6 +228,7 @@ int main(int argc, char **argv)
 	struct pp_error error;
 
 	pp_input_open(&input, request.files, &read);
+	pp_input_limit_time(&input, &request.time);
 
 	struct pp_exporter *exporter = request.format->create(&context, &error);
 
@@ -234,8 +240,7 @@ int main(int argc, char **argv)
 		request.form == UNSET ? is_pipe(out.fd) : request.form == FORM_PIPE;
 
 	const enum pp_exit baseline =
-		request.baseline ? feed_baseline(exporter, &context, request.baseline, &read)
-				 : PP_EXIT_OK;
+		request.baseline ? feed_baseline(exporter, &context, &request, &read) : PP_EXIT_OK;
 
 	export(exporter, &context, &input, request.format->create == pp_export_perf);
 	pp_sink_finish(&out);

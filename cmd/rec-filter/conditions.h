@@ -3,10 +3,12 @@
 
 #include "base/buf.h"
 #include "base/error.h"
+#include "cli/time_range.h"
 
 struct condition {
 	struct pp_buf *all;
 	const char *field;
+	struct pp_time_range *relative; /* for a window that the input has to resolve */
 };
 
 /* Parsers for PP_OPTION_CALL, with a struct condition as their target. */

@@ -46,13 +46,14 @@ static bool handle(struct pp_filter *filter, struct pp_pairer *pairer, struct pp
 }
 
 static int pair(struct run *run, const struct pp_pairing *pairing, struct pp_operands files,
-		const struct pp_output_options *output)
+		const struct pp_time_range *time, const struct pp_output_options *output)
 {
 	struct pp_filter *filter = &run->filter;
 	struct pp_pairer *pairer = NULL;
 	struct pp_item item;
 
 	pp_filter_open(filter, files, &(struct pp_read_options){ 0 }, output);
+	pp_filter_limit_output_time(filter, time);
 	filter->input.holders[1] = (struct pp_id_holder){ &run->view, .forget = forget_view };
 	while (pp_filter_next(filter, &item)) {
 		if (item.type == PP_ITEM_HEADER) {
@@ -80,6 +81,7 @@ int main(int argc, char **argv)
 	struct run run = { 0 };
 	int stack = PP_WAIT_STACK_USER;
 	bool listing = false;
+	struct pp_time_range time = { 0 };
 	const struct pp_option options[] = {
 		{ "no-idle", 0, NULL, "leave out waits for work", PP_OPTION_FLAG,
 		  &run.view.no_idle },
@@ -94,6 +96,7 @@ int main(int argc, char **argv)
 		  &pairing.keys },
 		{ "name", 0, "EVENT", "what to call those spans (as --begin)", PP_OPTION_TEXT,
 		  &pairing.name },
+		PP_TIME_OPTION(&time),
 		PP_OUTPUT_OPTIONS(&output),
 		{ 0 },
 	};
@@ -116,5 +119,5 @@ int main(int argc, char **argv)
 	pairing.keys = pairing.keys ? pairing.keys : "tid";
 	pairing.name = pairing.name ? pairing.name : pairing.begin;
 	run.view.stack = (enum pp_wait_stack)stack;
-	return pair(&run, &pairing, files, &output);
+	return pair(&run, &pairing, files, &time, &output);
 }

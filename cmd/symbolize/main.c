@@ -126,6 +126,7 @@ int main(int argc, char **argv)
 						 .jit_wait = 10 * PP_SECOND };
 	struct session session = { .parse_rows = true };
 	bool no_unwind = false;
+	struct pp_time_range time = { 0 };
 	const struct pp_option options[] = {
 		PP_SEARCH_OPTIONS(&settings.search),
 		{ "kallsyms", 0, "FILE", "take the kernel's symbols from FILE", PP_OPTION_TEXT,
@@ -146,6 +147,7 @@ int main(int argc, char **argv)
 		  PP_OPTION_DURATION, &settings.jit_wait },
 		{ "verbose", 'v', NULL, "list every file that lacks names", PP_OPTION_FLAG,
 		  &settings.verbose },
+		PP_TIME_OPTION(&time),
 		PP_OUTPUT_OPTIONS(&output),
 		{ 0 },
 	};
@@ -174,6 +176,7 @@ int main(int argc, char **argv)
 	    (!files.count || (files.count == 1 && !strcmp(files.names[0], "-"))))
 		settings.jit_pause = pause_for_jit;
 	settings.search.embedded = pp_input_keep_files(&session.filter.input);
+	pp_input_limit_time(&session.filter.input, &time);
 	session.symbolizer = pp_symbolizer_create(defs, &settings);
 	session.filter.input.holders[0] = pp_symbolizer_holder(session.symbolizer);
 	if (!no_unwind && !session.no_stacks) {

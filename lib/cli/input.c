@@ -19,9 +19,19 @@ void pp_input_open(struct pp_input *input, struct pp_operands files,
 	pp_defs_init(&input->defs);
 }
 
+void pp_input_open_preview(struct pp_input *preview, struct pp_input *input, const char *option)
+{
+	pp_spool_fill(&input->spool, input->files, option);
+	pp_input_open(preview, input->files, &input->options);
+	preview->spool = input->spool;
+	preview->is_preview = true;
+}
+
 void pp_input_close(struct pp_input *input)
 {
 	pp_reader_close(input->reader);
+	if (!input->is_preview)
+		pp_spool_free(&input->spool);
 	pp_defs_deinit(&input->defs);
 	pp_notes_free(&input->notes);
 	pp_notes_free(&input->local_notes);
@@ -31,6 +41,29 @@ void pp_input_close(struct pp_input *input)
 const struct pp_embedded *pp_input_keep_files(struct pp_input *input)
 {
 	return input->embedded = pp_embedded_create();
+}
+
+void pp_input_limit_time(struct pp_input *input, const struct pp_time_range *range)
+{
+	if (pp_time_range_is_all(range))
+		return;
+	input->time.range = *range;
+	input->options.unwanted &= ~PP_COL_BIT(PP_COL_TIME);
+	input->options.opaque_rows = false;
+	if (pp_time_range_needs_end(range))
+		pp_time_limit_survey(&input->time, &input->spool, input->files, &input->options);
+}
+
+struct pp_time_window pp_input_resolve_time(struct pp_input *input,
+					    const struct pp_time_range *range)
+{
+	if (pp_time_range_is_relative(range)) {
+		pp_time_limit_survey(&input->time, &input->spool, input->files, &input->options);
+		if (!input->time.resolved)
+			pp_die(PP_EXIT_FAILED,
+			       "--time: the input does not tell when it starts and ends; give seconds of its clock, or give --time to a later tool");
+	}
+	return pp_time_range_resolve(range, input->time.extent);
 }
 
 static bool open_next(struct pp_input *input)
@@ -44,7 +77,8 @@ static bool open_next(struct pp_input *input)
 	input->opened++;
 	input->name = strcmp(path, "-") ? path : "stdin";
 	pp_reader_close(input->reader);
-	input->reader = pp_reader_open(path, &input->defs, &input->options);
+	input->reader = pp_spool_open(&input->spool, input->opened - 1, path, &input->defs,
+				      &input->options);
 	return true;
 }
 
@@ -75,24 +109,57 @@ static void observe_rows(struct pp_input *input, const struct pp_batch *batch)
 	}
 }
 
+/* At an end: what --time could not do. */
+static void review_time_limit(struct pp_input *input, struct pp_item *end)
+{
+	struct pp_time_limit *limit = &input->time;
+
+	if (limit->untimed && !limit->timed && !end->failure) {
+		end->failure = "--time needs records with a time, and these have none";
+		end->local = true;
+	}
+	if (limit->before_the_start)
+		pp_say("warning: %s: the records are not in time order, and --time counts from the first of them, at %.6f; some are earlier",
+		       input->name, (double)limit->extent.start / 1e9);
+	limit->before_the_start = 0;
+}
+
+static bool read_item(struct pp_input *input, struct pp_item *item)
+{
+	for (;;) {
+		while (!input->reader || !pp_reader_next(input->reader, item))
+			if (!open_next(input))
+				return false;
+		if (item->type == PP_ITEM_ROWS)
+			observe_rows(input, item->batch);
+		if (item->type == PP_ITEM_END)
+			review_time_limit(input, item);
+		if (!pp_item_has_rows(item, PP_TABLE_RECORDS) || !item->batch->rows)
+			return true;
+		if (input->time.at_output)
+			pp_time_limit_observe(&input->time, item->batch);
+		else
+			pp_time_limit_apply(&input->time, item->batch);
+		if (item->batch->rows)
+			return true;
+	}
+}
+
 bool pp_input_next(struct pp_input *input, struct pp_item *item)
 {
 	if (input->released)
 		pp_holders_forget(input->holders, PP_COUNT(input->holders));
 	input->released = false;
-	while (!input->reader || !pp_reader_next(input->reader, item))
-		if (!open_next(input))
-			return false;
+	if (!read_item(input, item))
+		return false;
 	input->released = pp_item_ends_ids(item);
 	if (input->released)
 		pp_holders_release(input->holders, PP_COUNT(input->holders), item);
-	if (item->type == PP_ITEM_ROWS)
-		observe_rows(input, item->batch);
 	if (item->type == PP_ITEM_NOTE)
 		pp_notes_add(&input->notes, &item->note);
 	if (item->type == PP_ITEM_NOTE && item->local)
 		pp_notes_add(&input->local_notes, &item->note);
-	if (item->type == PP_ITEM_END && item->failure)
+	if (item->type == PP_ITEM_END && item->failure && !input->is_preview)
 		report_failure(input, item);
 	if (item->type == PP_ITEM_WATERMARK && input->output_fd &&
 	    pp_output_is_unread(input->output_fd))

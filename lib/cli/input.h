@@ -3,6 +3,7 @@
 
 #include "cli/message.h"
 #include "cli/options.h"
+#include "cli/time_limit.h"
 #include "format/reader.h"
 #include "stream/reset.h"
 
@@ -23,9 +24,12 @@ struct pp_input {
 	size_t opened;
 	struct pp_read_options options;
 	struct pp_reader *reader;
+	struct pp_spool spool;
+	struct pp_time_limit time;
 	struct pp_error failure;
 	struct pp_embedded *embedded;
 	bool released; /* the last item ended the ids */
+	bool is_preview;
 };
 
 /* `input` must not move afterwards. Ctrl-C is caught from here on. */
@@ -33,8 +37,21 @@ void pp_input_open(struct pp_input *input, struct pp_operands files,
 		   const struct pp_read_options *options);
 void pp_input_close(struct pp_input *input);
 
+/*
+ * Opens the same files for a pass before that of `input`, which is left to report their faults.
+ * `option` is what needs two passes, for a message.
+ */
+void pp_input_open_preview(struct pp_input *preview, struct pp_input *input, const char *option);
+
 /* From now on, keeps the files that the input carries. The result lasts as long as the input. */
 const struct pp_embedded *pp_input_keep_files(struct pp_input *input);
+
+/* Before the first item: gives only the records within --time. */
+void pp_input_limit_time(struct pp_input *input, const struct pp_time_range *range);
+
+/* In place of that, for a tool that applies the range itself. */
+struct pp_time_window pp_input_resolve_time(struct pp_input *input,
+					    const struct pp_time_range *range);
 
 /* An end item that has failed is reported, sets the status, and is reworded for the next tool. */
 PP_CHECKED bool pp_input_next(struct pp_input *input, struct pp_item *item);

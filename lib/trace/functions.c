@@ -1,11 +1,11 @@
 #include "trace/functions.h"
 
 #include "base/cursor.h"
-#include "code/symbols/table.h"
+#include "code/symbols/file_symbols.h"
 
 struct file_functions {
 	const struct pp_elf *elf;
-	struct pp_symbol_table symbols;
+	struct pp_file_symbols symbols;
 	struct pp_bytes starts; /* the table of .eh_frame_hdr */
 	uint64_t base;          /* to which its entries are relative */
 };
@@ -59,7 +59,7 @@ void pp_functions_forget(struct pp_functions *functions)
 void pp_functions_destroy(struct pp_functions *functions)
 {
 	for (size_t i = 0; i < functions->files.count; i++)
-		pp_symbol_table_free(&functions->files.items[i].symbols);
+		pp_file_symbols_free(&functions->files.items[i].symbols);
 	PP_VEC_FREE(&functions->files);
 	pp_map_free(&functions->file_places);
 	pp_map_free(&functions->ids);
@@ -139,17 +139,14 @@ static size_t place_of(struct pp_functions *functions, const struct pp_elf *file
 	struct file_functions found = { file };
 
 	*place = functions->files.count + 1;
-	pp_symbol_table_add_elf(&found.symbols, file);
-	if (debug && debug != file)
-		pp_symbol_table_add_elf(&found.symbols, debug);
-	for (size_t i = 0; functions->finder && i < found.symbols.symbols.count; i++) {
-		const struct pp_table_symbol *symbol = &found.symbols.symbols.items[i];
+	pp_file_symbols_read(&found.symbols, file, debug);
+	for (size_t i = 0; functions->finder && i < found.symbols.table.symbols.count; i++) {
+		const struct pp_table_symbol *symbol = &found.symbols.table.symbols.items[i];
 
-		if (!symbol->data && pp_finder_offer(functions->finder, symbol->name))
+		if (pp_finder_offer(functions->finder, symbol))
 			pp_map_at(&functions->wanted, *place, symbol->start);
 	}
-	pp_symbol_table_add_plt(&found.symbols, file);
-	pp_symbol_table_finish(&found.symbols);
+	pp_file_symbols_finish(&found.symbols, file);
 	find_starts(&found, file);
 	PP_VEC_PUSH(&functions->files, found);
 	return *place;
@@ -166,7 +163,7 @@ static struct extent find_extent(struct pp_functions *functions, pp_id mapping, 
 
 	const size_t place = place_of(functions, elf, mapping);
 	const struct file_functions *file = &functions->files.items[place - 1];
-	const struct pp_table_symbol *symbol = pp_symbol_table_find(&file->symbols, vaddr);
+	const struct pp_table_symbol *symbol = pp_symbol_table_find(&file->symbols.table, vaddr);
 	const size_t rank = symbol ? 0 : start_rank(file, vaddr);
 
 	if (!symbol && (!rank || vaddr >= end_at(file, rank - 1)))

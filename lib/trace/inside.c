@@ -28,6 +28,8 @@ static void keep_slowest(struct pp_inside *inside)
 static void rank(struct pp_inside *inside, struct pp_outer_call call,
 		 const struct pp_shadow *shadow)
 {
+	if (call.time && (call.time > inside->window.end || shadow->time < inside->window.start))
+		return;
 	call.duration = call.time ? PP_MAX(shadow->time, call.time) - call.time : 0;
 	call.instructions = shadow->instructions - call.before;
 	PP_VEC_PUSH(&inside->ranked, call);

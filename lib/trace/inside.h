@@ -10,11 +10,12 @@ struct pp_outer_call {
 	uint64_t time, duration, instructions;
 };
 
-/* Set the first three members, and leave the rest zero. It outlives streams. */
+/* Set the first four members, and leave the rest zero. It outlives streams. */
 struct pp_inside {
 	struct pp_finder finder;
-	size_t slowest; /* 0 for all calls */
-	bool ranking;   /* this pass over the trace only finds the slowest, and wants nothing */
+	size_t slowest;               /* 0 for all calls */
+	struct pp_time_window window; /* which the slowest must overlap */
+	bool ranking; /* this pass over the trace only finds the slowest, and wants nothing */
 
 	uint64_t calls; /* in this pass */
 	PP_VEC(struct pp_outer_call) ranked;

@@ -112,3 +112,45 @@ kcachegrind_opens() {
 	echo nonsense >>callgrind.out
 	contains "$(kcachegrind_opens callgrind.out)" "Invalid line 'nonsense'"
 }
+
+@test "the Firefox Profiler's own code finds the threads, samples, waits and their stacks" {
+	cli=$BUILD/npm/node_modules/.bin/profiler-cli
+	[[ -x $cli ]] || missing "profiler-cli is not installed"
+	python3 -m export_inputs timeline | rec-export --format firefox >profile.json
+	PROFILER_CLI_SESSION_DIR=$(mktemp -d)
+	export PROFILER_CLI_SESSION_DIR
+	# Its client waits only half a second for the daemon.
+	"$cli" load profile.json --session test 3>&- || true
+	for _ in {1..200}; do "$cli" profile info --session test >said 2>&1 && break || sleep 0.3; done
+	for query in "thread samples" "thread markers" "marker stack m-1" "marker stack m-2" stop; do
+		# shellcheck disable=SC2086
+		"$cli" $query --session test >>said 2>&1 || true
+	done
+	rm -r "$PROFILER_CLI_SESSION_DIR"
+	for text in "helper [tid 8]" "app!main - total: 5 (100.0%)" "app!lex - total: 3 (60.0%)" "Waiting" "5ms" "libc.so.6!read"; do
+		contains "$(<said)" "$text"
+	done
+}
+
+@test "speedscope in Chromium opens the Chrome export and folded stacks, with the right times" {
+	need_program chromium
+	viewer=$BUILD/npm/node_modules/speedscope/dist/release/index.html
+	[[ -e $viewer ]] || missing "speedscope is not installed"
+	# Times that no double holds exactly, a tenth of the samples in each function.
+	seq 0 999 | jq -c '{event: "e", comm: "app", tid: 1, time: (123456789012 + 250001 * .), sym: "f\(. % 10)", ip: "0x1",
+		stack: [{sym: "caller\(. % 10 / 5 | floor)"}, {sym: "shared"}, {sym: "root\(. % 10 / 5 | floor)"}]}' >in
+	rec-export --format chrome in >profile.json
+	rec-export --format folded in >profile.txt
+	python3 - "$viewer" <<-'END'
+		import sys
+		from browser import Page
+		for name, rows in (("profile.json", ["25.00ms (10.0%) 25.00ms (10.0%) f7", "125.00ms (50%) 0.00ns (<0.01%) root1"]),
+		                   ("profile.txt", ["100 (10%) 100 (10%) f7", "500 (50%) 0 (<0.01%) caller1"])):
+		    with Page(sys.argv[1]) as page:
+		        page.choose_file(name)
+		        page.until(lambda: "Sandwich" in page.evaluate("document.body.innerText"))
+		        page.press("3")
+		        shown = page.until(lambda: "f7" in (text := " ".join(page.evaluate("document.body.innerText").split())) and text)
+		        assert all(row in shown for row in rows), shown
+	END
+}

@@ -194,7 +194,9 @@ int pp_coverage_read(struct pp_coverage *coverage, const struct pp_elf *file,
 		pp_binaries_find(binaries, &defs, pp_add_module(&defs, module));
 	const struct pp_elf *debug = pp_binaries_debug_file(binaries, binary);
 
-	reader.dwarf = debug ? pp_dwarf_open(debug, pp_binaries_dwz_file(binaries, binary)) : NULL;
+	reader.dwarf = debug ? pp_dwarf_open(debug, pp_binaries_dwz_file(binaries, binary),
+					     pp_binaries_package(binaries, binary))
+			     : NULL;
 	if (reader.dwarf)
 		read_functions(&reader, debug);
 	merge_copies(coverage);

@@ -1,8 +1,6 @@
 /* Names from ELF files. */
 #include "code/symbolize/state.h"
 
-#include "code/elf/compressed.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -23,15 +21,6 @@ const struct pp_binary *pp_module_binary(struct pp_symbolizer *symbolizer, pp_id
 	return *known;
 }
 
-static void add_symbols(struct pp_object *object, const struct pp_elf *file)
-{
-	if (!file)
-		return;
-	pp_symbol_table_add_elf(&object->symbols, file);
-	object->stripped &=
-		file == object->mini_debug_info || !pp_elf_section(file->elf, ".symtab", NULL);
-}
-
 static struct pp_object *object_of(struct pp_symbolizer *symbolizer, const struct pp_binary *binary)
 {
 	struct pp_object **known =
@@ -44,22 +33,10 @@ static struct pp_object *object_of(struct pp_symbolizer *symbolizer, const struc
 
 	object->binary = binary;
 	object->debug = pp_binaries_debug_file(symbolizer->binaries, binary);
-	object->stripped = true;
-	add_symbols(object, binary->file);
-	if (object->debug != binary->file)
-		add_symbols(object, object->debug);
-	if (binary->file && object->stripped)
-		add_symbols(object,
-			    object->mini_debug_info = pp_open_mini_debug_info(binary->file));
-	object->is_go = binary->file && pp_go_table_open(&object->go, binary->file);
-	if (object->is_go && object->stripped)
-		pp_symbol_table_add_go(&object->symbols, &object->go);
-	if (binary->file)
-		pp_symbol_table_add_plt(&object->symbols, binary->file);
+	pp_file_symbols_read(&object->symbols, binary->file, object->debug);
 	if (binary == symbolizer->kernel.vmlinux)
-		pp_symbol_table_mark_locking(&object->symbols);
-	pp_symbol_table_finish(&object->symbols);
-	pp_symbol_table_join_labels(&object->symbols, binary->file);
+		pp_symbol_table_mark_locking(&object->symbols.table);
+	pp_file_symbols_finish(&object->symbols, binary->file);
 	return object;
 }
 
@@ -68,10 +45,9 @@ void pp_object_destroy(struct pp_object *object)
 	if (!object)
 		return;
 	pp_dwarf_close(object->dwarf);
-	pp_symbol_table_free(&object->symbols);
+	pp_file_symbols_free(&object->symbols);
 	pp_symbol_table_free(&object->extents);
 	pp_map_free(&object->overloads.names);
-	pp_elf_close(object->mini_debug_info);
 	free(object);
 }
 
@@ -87,14 +63,14 @@ static const struct pp_table_symbol *find_extent(struct pp_object *object, uint6
 
 static const struct pp_table_symbol *find_function(struct pp_object *object, uint64_t vaddr)
 {
-	const struct pp_table_symbol *found = pp_symbol_table_find(&object->symbols, vaddr);
+	const struct pp_table_symbol *found = pp_symbol_table_find(&object->symbols.table, vaddr);
 
 	if (!found || found->data)
 		return NULL;
 
 	/* In a stripped file, the next symbol may be many functions away. */
 	const struct pp_table_symbol *extent =
-		found->unsized && object->stripped ? find_extent(object, vaddr) : NULL;
+		found->unsized && object->symbols.stripped ? find_extent(object, vaddr) : NULL;
 
 	return extent && extent->start > found->start ? NULL : found;
 }
@@ -129,8 +105,8 @@ static const struct pp_source_chain *find_source(struct pp_symbolizer *symbolize
 	chain->missing = PP_MISSING_NOTHING;
 	if (object->dwarf)
 		pp_dwarf_find(object->dwarf, vaddr, chain);
-	if (!chain->frames.count && object->is_go && !symbolizer->options.no_lines)
-		pp_go_find(&object->go, vaddr, chain);
+	if (!chain->frames.count && object->symbols.is_go && !symbolizer->options.no_lines)
+		pp_go_find(&object->symbols.go, vaddr, chain);
 	if (chain->missing && !symbolizer->options.no_inline)
 		pp_notes_addf(symbolizer->notes, PP_LEVEL_WARNING, "missing-debug-info", 1,
 			      "addresses may lack inlined frames: %s: %s", path_of(object),
@@ -151,7 +127,7 @@ static pp_id name_by_extent(struct pp_symbolizer *symbolizer, struct pp_object *
 	if (pp_location_module(symbolizer->defs, location).kind != PP_MODULE_VDSO || !extent)
 		pp_unresolved(
 			symbolizer, location, false,
-			object->stripped
+			object->symbols.stripped
 				? "%s is stripped; install its debug package, or give its debug file with --debug-dir DIR"
 				: "%s has no symbol there",
 			path_of(object));
@@ -175,7 +151,8 @@ pp_id pp_name_in_binary(struct pp_symbolizer *symbolizer, const struct pp_binary
 		pp_location_offset(symbolizer->defs, location) - (location.role == PP_ROLE_RETURN);
 	const bool data = location.role == PP_ROLE_DATA;
 	const struct pp_table_symbol *found =
-		data ? pp_symbol_table_find(&object->symbols, vaddr) : find_function(object, vaddr);
+		data ? pp_symbol_table_find(&object->symbols.table, vaddr)
+		     : find_function(object, vaddr);
 
 	if (data)
 		return found ? pp_define_plain_frame(symbolizer, found,

@@ -14,8 +14,8 @@ char *pp_shown_name(const struct pp_symbolizer *symbolizer, struct pp_object *ob
 {
 	if (symbolizer->options.no_demangle)
 		return NULL;
-	return pp_demangle(
-		linkage, object && pp_is_overloaded(&object->overloads, &object->symbols, linkage));
+	return pp_demangle(linkage, object && pp_is_overloaded(&object->overloads,
+							       &object->symbols.table, linkage));
 }
 
 /* DWARF knows each function that was compiled, and no alias. */
@@ -45,7 +45,7 @@ char *pp_shared_name(struct pp_symbolizer *symbolizer, struct pp_object *object,
 		     const struct pp_table_symbol *found, const char **linkage)
 {
 	const struct pp_twin *twins;
-	const size_t count = pp_symbol_table_twins(&object->symbols, found->start, &twins);
+	const size_t count = pp_symbol_table_twins(&object->symbols.table, found->start, &twins);
 	struct pp_pool signatures = { 0 }, labels = { 0 };
 	struct pp_buf text = { 0 };
 	size_t shown = 0;

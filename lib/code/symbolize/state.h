@@ -3,9 +3,9 @@
 
 #include "base/map.h"
 #include "code/dwarf/source.h"
-#include "code/go/pclntab.h"
 #include "code/kernel/identity.h"
 #include "code/symbolize/symbolizer.h"
+#include "code/symbols/file_symbols.h"
 #include "code/symbols/jit.h"
 #include "code/symbols/overloads.h"
 
@@ -17,12 +17,8 @@
 struct pp_object {
 	const struct pp_binary *binary;
 	const struct pp_elf *debug;
-	struct pp_elf *mini_debug_info;
-	struct pp_symbol_table symbols;
+	struct pp_file_symbols symbols;
 	struct pp_overloads overloads;
-	bool stripped;
-	bool is_go;
-	struct pp_go_table go;
 	struct pp_symbol_table extents; /* from .eh_frame, read on demand */
 	struct pp_dwarf *dwarf;         /* likewise */
 	bool extents_read, dwarf_read;

@@ -1,7 +1,9 @@
-/* Looks for a function that a user has named, and keeps the near misses for a message. */
+/* Looks for the function that --inside names, and keeps the near misses for a message. */
 #pragma once
 
-#include "base/buf.h"
+#include "base/error.h"
+#include "code/symbols/table.h"
+#include "stream/notes.h"
 
 enum {
 	PP_NEAR_NAMES = 3
@@ -11,6 +13,7 @@ enum {
 struct pp_finder {
 	const char *pattern; /* see pp_name_matches() */
 	bool found;
+	char *indirect; /* the name of an IFUNC that fits */
 	struct pp_near_name {
 		char *name;
 		size_t distance;
@@ -19,8 +22,9 @@ struct pp_finder {
 
 void pp_finder_free(struct pp_finder *finder);
 
-/* Whether this name from a symbol table is wanted. A cold part is not, as it is never called. */
-bool pp_finder_offer(struct pp_finder *finder, const char *linkage);
+/* Whether calls that arrive at this symbol are calls of the function. */
+bool pp_finder_offer(struct pp_finder *finder, const struct pp_table_symbol *symbol);
 
-/* Appends "; did you mean a, b?", if any name came near. */
-void pp_finder_suggest(const struct pp_finder *finder, struct pp_buf *out);
+/* At the end: fails, with the near names, if nothing was found. */
+PP_CHECKED int pp_finder_check(const struct pp_finder *finder, struct pp_notes *notes,
+			       struct pp_error *error);

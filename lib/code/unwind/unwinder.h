@@ -2,6 +2,7 @@
 #pragma once
 
 #include "code/symbolize/symbolizer.h"
+#include "stream/history/history.h"
 #include "stream/reset.h"
 
 struct pp_unwinder;

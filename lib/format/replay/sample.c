@@ -193,8 +193,8 @@ static void add_counter_rows(const struct sample_context *context,
 }
 
 /* A recording does not tell the kernel's own limit, which is seldom changed. */
-static bool is_cut(struct pp_translator *translator, const struct pp_perf_event *event,
-		   struct pp_bytes chain, bool big_endian)
+bool pp_chain_is_cut(struct pp_translator *translator, const struct pp_perf_event *event,
+		     struct pp_bytes chain, bool big_endian)
 {
 	static const struct pp_note note = {
 		PP_NOTE_TRUNCATED,
@@ -243,9 +243,9 @@ bool pp_translate_sample(struct pp_translator *translator, struct pp_perf_event 
 		.thread = owner->thread,
 		.addresses.place = &owner->place,
 		.addresses.big_endian = record->body.big_endian,
-		.addresses.cut_chain =
-			event->attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
-			is_cut(translator, event, sample.callchain, record->body.big_endian),
+		.addresses.cut_chain = event->attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
+				       pp_chain_is_cut(translator, event, sample.callchain,
+						       record->body.big_endian),
 	};
 
 	if (sample.counters.size && event->attr.read_format & PERF_FORMAT_ID)

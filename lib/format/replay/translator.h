@@ -36,3 +36,7 @@ void pp_translate_sideband(struct pp_translator *translator, const struct pp_per
 /* An MMAP, MMAP2 or KSYMBOL record, without its trailer. False if it is malformed. */
 PP_CHECKED bool pp_translate_mapping(struct pp_translator *translator, struct pp_record *record,
 				     struct pp_change *change);
+
+/* Whether the kernel stopped a call chain at its limit. If so, adds a note. */
+bool pp_chain_is_cut(struct pp_translator *translator, const struct pp_perf_event *event,
+		     struct pp_bytes chain, bool big_endian);

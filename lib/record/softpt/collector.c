@@ -36,7 +36,7 @@ struct pp_soft_collector *pp_soft_collector_create(struct pp_soft_channel *chann
 	struct pp_soft_collector *collector = pp_alloc(1, sizeof(*collector));
 
 	collector->channel = channel;
-	collector->finder.pattern = inside;
+	collector->finder.names.pattern = inside;
 	pp_soft_tasks_init(&collector->tasks, config);
 	return collector;
 }
@@ -143,7 +143,7 @@ static void start_thread(struct pp_soft_collector *collector, const struct pp_so
 static void answer(struct pp_soft_collector *collector, const struct pp_soft_message *question,
 		   const char *path)
 {
-	collector->damaged |= question->ring == PP_SOFT_NO_RING || !collector->finder.pattern;
+	collector->damaged |= question->ring == PP_SOFT_NO_RING || !collector->finder.names.pattern;
 	if (collector->damaged)
 		return;
 
@@ -307,8 +307,9 @@ int pp_soft_collector_check_scope(const struct pp_soft_collector *collector, str
 			error,
 			"--inside needs a QEMU that exports qemu_get_cpu, and %s does not; build one with make qemu",
 			collector->channel->emulator.path);
-	return collector->finder.pattern ? pp_soft_finder_check(&collector->finder, notes, error)
-					 : 0;
+	return collector->finder.names.pattern
+		       ? pp_soft_finder_check(&collector->finder, notes, error)
+		       : 0;
 }
 
 static void add_count(struct pp_notes *notes, enum pp_level level, const char *kind, uint64_t count,
