@@ -118,7 +118,8 @@ static int start_counting(struct recorder *recorder)
 	pp_session_start(&recorder->session);
 	waits_start(&recorder->plan->waits, time, options->delay);
 	/* However short, it lasts until the threads that wait already have been looked at. */
-	recorder->ends_at = options->duration ? PP_MAX(time + options->duration, now()) : UINT64_MAX;
+	recorder->ends_at =
+		options->duration ? PP_MAX(time + options->duration, now()) : UINT64_MAX;
 	return 0;
 }
 
@@ -337,10 +338,11 @@ static char *summarise(const struct recorder *recorder)
 			pp_buf_printf(&names, "%s%s", count++ ? ", " : "", event->name);
 	}
 
+	const char *noun = samples == 1 ? "sample" : "samples";
 	char *summary = traced && !samples ? pp_format("a trace of %s", pp_buf_c_string(&names))
 			: count > MOST_NAMED
-				? pp_format("%" PRIu64 " samples of %zu events", samples, count)
-				: pp_format("%" PRIu64 " samples%s%s", samples,
+				? pp_format("%" PRIu64 " %s of %zu events", samples, noun, count)
+				: pp_format("%" PRIu64 " %s%s%s", samples, noun,
 					    count && !spans ? " of "
 					    : count         ? " of waits and "
 							    : "",

@@ -354,10 +354,10 @@ kernel_sample() {
 	SOURCE=t.cc build x86_64-linux-gnu
 	sample _ZN1n1sIiE1fEi 1 >in.ndjson
 	local name
-	for name in n::s::f 'n::s<int>::f' _ZN1n1sIiE1fEi; do
+	for name in f n::s::f 'n::s<int>::f' _ZN1n1sIiE1fEi; do
 		equal "$(annot --ndjson "$name" in.ndjson | jq -r .sym | uniq)" 'n::s<int>::f'
 	done
-	fails_with 1 "did you mean 'n::s<int>::f'?" annot f in.ndjson
+	fails_with 1 "did you mean 'n::s<int>::f'?" annot n::s::g in.ndjson
 }
 
 @test "BPF code travels in the stream, from pcap-record and from perf.data" {

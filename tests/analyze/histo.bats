@@ -218,8 +218,10 @@ perf_rows() {
 		    assert terminal.finish() == 0
 		    assert (b"\x1b" in terminal.output) == (not environment)
 		    row = terminal.lines()[-2]
-		    assert len(row) == 60 and "##########" in row and row.endswith("..."), row
+		    assert len(row) == 60 and row.endswith("long" * 3 + "lo..."), row
 	END
+	stacks short=1 >short
+	contains "$(script -qec 'histo short' /dev/null)" "##########"
 	equal "$(histo in | tail -1 | xargs)" "100.00% 1 app app $(printf 'long%.0s' {1..40})"
 }
 

@@ -105,7 +105,7 @@ profile() {
 	cc -O2 -g -o wordsort "$TESTS/programs/wordsort.c"
 	pcap-record -e soft_pt//u -o trace.pp -- ./wordsort 200 >/dev/null 2>&1
 	pt-decode --stacks --counts trace.pp | symbolize >named.pp 2>/dev/null
-	histo --children --sort dso,sym named.pp | awk '/%/ { print $1, $2, $5 }' | sed 's/ 0.00% / /' >expected
+	histo --children --sort dso,sym named.pp | awk '/%/ { print $1, $2, $5 }' | sed 's/ 0.00[0-9]*% / /' >expected
 	start "histo-browse named.pp"
 	sees "instructions"
 	eventually hasnt reading
@@ -113,7 +113,7 @@ profile() {
 	press o
 	sees "▾total"
 	eventually test "$(screen | wc -l)" = 60
-	has '%' | LC_ALL=C.UTF-8 sed 's/[▏▎▍▌▋▊▉█░▸]//g' | awk '{ print $1, ($2 ~ /%/ ? $2 " " $3 : $2) }' | sed 's/ 0.00% / /' >got
+	has '%' | LC_ALL=C.UTF-8 sed 's/[▏▎▍▌▋▊▉█░▸]//g' | awk '{ print $1, ($2 ~ /%/ ? $2 " " $3 : $2) }' | sed 's/ 0.00[0-9]*% / /' >got
 	between "$(wc -l <got)" 18 60
 	empty "$(grep -vxFf expected got)"
 	press o

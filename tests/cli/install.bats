@@ -65,7 +65,7 @@ runs_from() {
 }
 
 @test "make deps installs what the goals beside it need" {
-	lists() { make -n -C "$ROOT" deps "$@" | grep install-packages | grep -o 'deps/[a-z]*' | xargs; }
+	lists() { make -n -C "$ROOT" deps "$@" | grep install-packages | grep -v build-qemu | grep -o 'deps/[a-z]*' | xargs; }
 	equal "$(lists demo)" "deps/build deps/demo"
 	equal "$(lists)" "deps/build deps/test"
 	equal "$(lists DEPS=deps/lint.txt)" "deps/build deps/test deps/lint"

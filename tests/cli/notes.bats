@@ -11,6 +11,7 @@ recording() {
 	{
 		echo '{"perfpipe":"note","level":"loss","kind":"lost-samples","count":7,"message":"samples were lost earlier"}'
 		printf '{"event":"e","ip":"0x1","dso":"/absent"}\n'
+		printf '{"event":"e","sym":"%s"}\n' a b
 	} | rec-cat --binary >in 2>/dev/null
 }
 

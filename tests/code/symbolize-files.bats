@@ -356,7 +356,7 @@ server.serve_forever()') >port 2>requests 3>&- &
 	symbolize records 2>stderr >/dev/null
 	equal "$(grep -c "no name" stderr)" 9
 	contains "$(cat stderr)" "22 addresses in other files"
-	equal "$(symbolize --verbose records 2>&1 >/dev/null | wc -l)" 30
+	equal "$(symbolize --verbose records 2>&1 >/dev/null | grep -c "no name")" 30
 }
 
 @test "a path that is not there is an error" {

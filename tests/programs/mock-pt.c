@@ -132,7 +132,8 @@ int poll(struct pollfd *waits, nfds_t count, int timeout)
 	return 0;
 }
 
-pid_t waitpid(pid_t pid, int *status, int options)
+pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage)
 {
-	return trace && !finished && options & WNOHANG ? 0 : REAL(waitpid)(pid, status, options);
+	return trace && !finished && options & WNOHANG ? 0
+						       : REAL(wait4)(pid, status, options, usage);
 }

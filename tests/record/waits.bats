@@ -254,7 +254,7 @@ is_deadlocked() {
 	pcap-record -e offcpu-time -p $parent --duration 0.1 -o out 2>stderr
 	pcap-record -e offcpu-time -p $parent --children --duration 0.1 -o all
 	kill $parent
-	contains "$(cat stderr)" "such as $(cat child), are left out"
+	contains "$(cat stderr)" "such as $(cat child), is left out"
 	equal "$(rec-cat -F pid out | sort -u)" $parent
 	equal "$(rec-filter 'comm == "sleep"' all | rec-cat -F pid,ppid,cmdline | sort -u)" "$(cat child) $parent sleep 60"
 }

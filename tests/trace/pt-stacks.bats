@@ -19,7 +19,7 @@ calls() {
 check_detours() {
 	pt-decode --calls trace.pp | symbolize | rec-cat -F sym,flags,stack | sed 's/main.cold;//' >calls.txt
 	equal "$(calls landed)" "6 call main"
-	equal "$(calls leaf)" "1 jmp main"
+	equal "$(calls leaf)" "1 jmp tail_caller;main"
 	equal "$(calls pointed_at)" "1 call main"
 	equal "$(calls rand)" "3 call main"
 	equal "$(grep -c '^descend call' calls.txt)" 8
@@ -44,7 +44,8 @@ check_detours() {
 	trace_detours -no-pie
 	landed=$(nm detours | sed -n 's/^0*\(.*\) T landed/\1/p')
 	mkdir -p "root$PWD" && strip -o "root$PWD/detours" detours && ln -s /lib /lib64 /usr root
-	equal "$(pt-decode --calls --symfs root trace.pp | rec-cat -F ip,stack | grep "^$landed " | tr -cd ';\n' | uniq -c | xargs)" "6 ;;;"
+	equal "$(pt-decode --calls --symfs root trace.pp | rec-cat -F ip,stack | grep "^$landed " | tr -cd ';\n' | uniq -c | xargs)" \
+		"2 ;;; 1 ;;;; 3 ;;;" # the catch is in main.cold
 }
 
 @test "every instruction is counted once with its stack, and calls agree with the branches" {

@@ -3,6 +3,7 @@
 #include "analyze/spans/span.h"
 #include "stream/attr.h"
 #include "stream/event.h"
+#include <fnmatch.h>
 
 static const struct default_keys {
 	const char *event; /* NULL for any */
@@ -186,7 +187,7 @@ static struct pp_section *find_section(struct pp_profile *profile, const struct 
 
 	profile->any_off_cpu |= !strcmp(name, PP_EVENT_OFFCPU);
 	profile->any_unpaired |=
-		!strcmp(name, "sched:sched_switch") || !strcmp(name, "lock:contention_begin");
+		!fnmatch("@(sched|lock|syscalls|irq|workqueue):*", name, FNM_EXTMATCH);
 	if (view == PP_VIEW_MEMORY)
 		return memory_section(profile, name, event);
 	if (profile->options.wall && is_wall_time(profile, name))

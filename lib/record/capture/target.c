@@ -23,7 +23,7 @@ void pp_target_note_descendants(const struct pp_target *target, struct pp_notes 
 	if (found.list.count)
 		pp_notes_addf(
 			notes, PP_LEVEL_WARNING, "children-left-out", found.list.count,
-			"child processes that exist already, such as %d, are left out; to include them, add --children",
+			"child processes from before the recording, such as %d, are left out; to include them, add --children",
 			found.list.items[0]);
 	pp_numbers_free(&found);
 }
