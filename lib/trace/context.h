@@ -21,6 +21,7 @@ struct pp_thread_context {
 	struct pp_shadow shadow; /* first, so that it leads back here */
 	int32_t tid;
 	struct pp_inside_state inside;
+	uint64_t idle_ticks; /* with counted time: all in which it did not run */
 	size_t depth_before_transaction;
 	struct pp_last_branch *branches; /* a ring */
 	uint64_t branch_count, branches_sampled;

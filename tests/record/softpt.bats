@@ -144,16 +144,10 @@ faults_are_exact() {
 	xargs rm <maps
 }
 
-# Prints the largest difference between a call's nanoseconds and its instructions.
-worst_timing() {
-	pcap-record -e "soft_pt/$1/u" -- "$STATIC" calls | pt-decode --calls | symbolize | rec-filter --sym fibonacci |
-		rec-cat -F duration,insn_cnt | awk '{ d = $1 * 1e9 - $2; d = d < 0 ? -d : d; if (d > m) m = d } END { printf "%.0f", m }'
-}
-
-@test "calls are timed to mtc_period" {
-	between "$(worst_timing '')" 1 160
-	between "$(worst_timing mtc_period=0)" 0 16
-	between "$(worst_timing mtc=0)" 256 2200
+@test "a call takes a nanosecond for each of its instructions" {
+	pcap-record -e soft_pt//u -- "$STATIC" calls | pt-decode --calls | symbolize | rec-filter --sym fibonacci |
+		rec-cat --ndjson -F duration,insn_cnt >calls
+	equal "$(jq -c 'select(.insn_cnt) | [.duration == .insn_cnt, .duration > 0]' calls | sort -u)" "[true,true]"
 }
 
 @test "perf reads the same times from the timing packets" {

@@ -4,7 +4,7 @@
 
 enum {
 	TIME_PERIOD = 2048, /* instructions */
-	MTC_VALUES = 256,
+
 	BYTES_PER_INSN = 8, /* of trace, at most, on average */
 	PREFETCH_WORDS = 8,
 	PSB_PERIOD_UNIT = 2048, /* bytes */
@@ -87,48 +87,14 @@ static void interrupt(struct pp_soft_encoder *encoder, uint64_t address)
 	turn_off(encoder);
 }
 
-static void note_time(struct pp_soft_encoder *encoder, uint64_t time)
+static void put_time(struct pp_soft_encoder *encoder)
 {
-	const unsigned int shift = encoder->event->mtc_period;
-
-	encoder->told = time;
-	encoder->next_mtc = encoder->event->mtc ? ((time >> shift) + 1) << shift : UINT64_MAX;
-}
-
-static void put_tsc(struct pp_soft_encoder *encoder, uint64_t time)
-{
-	pp_soft_put_tsc(&encoder->out, time);
-	if (encoder->event->mtc)
-		pp_soft_put_tma(&encoder->out, time);
-	note_time(encoder, time);
-}
-
-/* Decoders take a gap in the MTCs for dropped packets, unless their eight bits have come round. */
-static void put_time(struct pp_soft_encoder *encoder, uint64_t time)
-{
-	const unsigned int shift = encoder->event->mtc_period;
-
-	if (time < encoder->next_mtc || (time >> shift) - (encoder->told >> shift) >= MTC_VALUES) {
-		put_tsc(encoder, time);
-		return;
-	}
-	pp_soft_put(&encoder->out, PP_PT_OPC_MTC, time >> shift, 1);
-	note_time(encoder, time);
-}
-
-/*
- * Hardware writes an MTC in each period. Only those before a call or a return bear on the length
- * of a call, so the others are left out. The clock has counted that instruction already.
- */
-static inline void time_transfer(struct pp_soft_encoder *encoder)
-{
-	if (encoder->totals->clock > encoder->next_mtc)
-		put_time(encoder, encoder->totals->clock - 1);
+	pp_soft_put_tsc(&encoder->out, encoder->totals->clock);
+	encoder->told = encoder->totals->clock;
 }
 
 static inline void push_return(struct pp_soft_encoder *encoder, uint64_t address)
 {
-	time_transfer(encoder);
 	encoder->returns[encoder->return_top++ % PP_SOFT_RETURN_DEPTH] = address;
 	encoder->return_depth += encoder->return_depth < PP_SOFT_RETURN_DEPTH;
 }
@@ -154,7 +120,6 @@ static inline bool is_expected_return(const struct pp_soft_encoder *encoder, uin
 /* Decoders differ on whether a return with a TIP pops their stack, so none is used after it. */
 static inline void put_return(struct pp_soft_encoder *encoder, uint64_t address)
 {
-	time_transfer(encoder);
 	if (is_expected_return(encoder, address) && !encoder->event->noretcomp) {
 		encoder->return_top--;
 		encoder->return_depth--;
@@ -270,18 +235,12 @@ void pp_soft_encode_exit(struct pp_soft_encoder *encoder, uint64_t address, bool
 
 	if (direct ? filtered && address == from->target && address != pp_soft_block_end(from)
 		   : from->exit >= PP_SOFT_INDIRECT_JUMP && !is_handler) {
-		time_transfer(encoder);
 		pp_soft_put_ip(&encoder->out, PP_PT_OPC_TIP_PGD, address);
 		set_off(encoder);
 	} else {
 		pp_soft_encode_leave(encoder, address, is_handler);
 	}
 	pp_soft_encode_pause(encoder, address);
-}
-
-void pp_soft_encode_switch(struct pp_soft_encoder *encoder)
-{
-	encoder->next_mtc = UINT64_MAX;
 }
 
 void pp_soft_encode_pause(struct pp_soft_encoder *encoder, uint64_t address)
@@ -302,7 +261,7 @@ static void put_psb(struct pp_soft_encoder *encoder, uint64_t address)
 		size_so_far(encoder) + ((uint64_t)PSB_PERIOD_UNIT << encoder->event->psb_period);
 	encoder->return_depth = 0;
 	pp_soft_put_psb(&encoder->out);
-	put_tsc(encoder, encoder->totals->clock);
+	put_time(encoder);
 	pp_soft_put_64_bit_mode(&encoder->out);
 	if (is_on(encoder))
 		pp_soft_put_ip(&encoder->out, PP_PT_OPC_FUP, address);
@@ -321,10 +280,8 @@ static void put_status(struct pp_soft_encoder *encoder, uint64_t address)
 
 	if (size_so_far(encoder) >= encoder->next_psb)
 		put_psb(encoder, address);
-	else if (!is_on(encoder))
-		put_tsc(encoder, now);
-	else if (now >= encoder->told + TIME_PERIOD)
-		put_time(encoder, now);
+	else if (!is_on(encoder) || now >= encoder->told + TIME_PERIOD)
+		put_time(encoder);
 
 	const uint64_t room = encoder->next_psb - PP_MIN(encoder->next_psb, size_so_far(encoder));
 

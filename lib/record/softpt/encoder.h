@@ -33,7 +33,6 @@ struct pp_soft_encoder {
 	uint64_t next_psb;           /* an offset */
 	uint64_t next_status; /* the clock at which to see whether a PSB or the time is due */
 	uint64_t told;        /* the clock at the last timing packet */
-	uint64_t next_mtc;    /* the clock from which a call or a return tells the time */
 	unsigned int return_top, return_depth, back_count;
 	uint64_t returns[PP_SOFT_RETURN_DEPTH];
 	/* Direct branches backwards since the last packet. */
@@ -59,9 +58,6 @@ void pp_soft_encode_enter(struct pp_soft_encoder *encoder, const struct pp_soft_
 
 /* In place of leaving and entering: the block at this address is out of the scope. */
 void pp_soft_encode_exit(struct pp_soft_encoder *encoder, uint64_t address, bool is_handler);
-
-/* Other threads have moved the clock on since the current block ran. A pause must follow. */
-void pp_soft_encode_switch(struct pp_soft_encoder *encoder);
 
 /* Turns tracing off, as at a context switch. Time and mappings may change before the entry. */
 void pp_soft_encode_pause(struct pp_soft_encoder *encoder, uint64_t address);

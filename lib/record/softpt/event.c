@@ -16,8 +16,7 @@ enum {
 	CONFIG_TSC = 1 << 10,
 	CONFIG_NORETCOMP = 1 << 11,
 	CONFIG_BRANCH = 1 << 13,
-	CONFIG_MTC_PERIOD_SHIFT = 14,
-	CONFIG_MTC_PERIOD = 15 << CONFIG_MTC_PERIOD_SHIFT,
+	CONFIG_MTC_PERIOD = 15 << 14,
 	CONFIG_PSB_PERIOD_SHIFT = 24,
 };
 
@@ -31,8 +30,6 @@ enum {
 	INFO_SNAPSHOTS = 8,
 	INFO_MTC_BIT = 10,
 	INFO_MTC_PERIOD_BITS = 11,
-	INFO_TSC_NUMERATOR = 12,
-	INFO_TSC_DENOMINATOR = 13,
 	INFO_CYC_BIT = 14,
 	INFO_FILTER_LENGTH = 16,
 	INFO_WORDS = 17, /* the text of the filters follows */
@@ -42,8 +39,6 @@ enum {
 	PMU_TYPE = 8, /* any dynamic type serves */
 	DEFAULT_PSB_PERIOD = 3,
 	PSB_PERIOD_MAX = 15,
-	DEFAULT_MTC_PERIOD = 7,
-	MTC_PERIOD_MAX = 8, /* beyond it, an MTC has bits that a TMA lacks */
 };
 
 bool pp_soft_event_matches(const char *text)
@@ -58,8 +53,6 @@ static int parse_term(struct pp_soft_event *event, char *term, struct pp_error *
 		unsigned int *value, limit;
 	} terms[] = {
 		{ "model", &event->model, 1 },
-		{ "mtc", &event->mtc, 1 },
-		{ "mtc_period", &event->mtc_period, MTC_PERIOD_MAX },
 		{ "noretcomp", &event->noretcomp, 1 },
 		{ "psb_period", &event->psb_period, PSB_PERIOD_MAX },
 	};
@@ -75,9 +68,7 @@ static int parse_term(struct pp_soft_event *event, char *term, struct pp_error *
 		*terms[i].value = (unsigned int)value;
 		return 0;
 	}
-	return pp_fail(error,
-		       NAME
-		       " has no term '%s'; it has model, mtc, mtc_period, noretcomp and psb_period",
+	return pp_fail(error, NAME " has no term '%s'; it has model, noretcomp and psb_period",
 		       name);
 }
 
@@ -108,8 +99,6 @@ int pp_soft_event_parse(struct pp_soft_event *event, const char *text, struct pp
 
 	*event = (struct pp_soft_event){ .name = text,
 					 .filters = "",
-					 .mtc = 1,
-					 .mtc_period = DEFAULT_MTC_PERIOD,
 					 .psb_period = DEFAULT_PSB_PERIOD };
 
 	const int result = parse_suffix(event, copy + strlen(NAME), error);
@@ -125,8 +114,6 @@ pp_id pp_soft_event_define(const struct pp_soft_event *event, struct pp_defs *de
 		.size = PERF_ATTR_SIZE_VER5,
 		.config = CONFIG_PT | CONFIG_TSC | CONFIG_BRANCH |
 			  (event->noretcomp ? CONFIG_NORETCOMP : 0) |
-			  (event->mtc ? CONFIG_MTC | event->mtc_period << CONFIG_MTC_PERIOD_SHIFT
-				      : 0) |
 			  event->psb_period << CONFIG_PSB_PERIOD_SHIFT,
 		.sample_period = 1,
 		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
@@ -143,8 +130,6 @@ pp_id pp_soft_event_define(const struct pp_soft_event *event, struct pp_defs *de
 		[INFO_NORETCOMP_BIT] = CONFIG_NORETCOMP,
 		[INFO_MTC_BIT] = CONFIG_MTC,
 		[INFO_MTC_PERIOD_BITS] = CONFIG_MTC_PERIOD,
-		[INFO_TSC_NUMERATOR] = 1,
-		[INFO_TSC_DENOMINATOR] = 1,
 		[INFO_CYC_BIT] = CONFIG_CYC,
 		[INFO_SNAPSHOTS] = event->snapshot_size != 0,
 		[INFO_FILTER_LENGTH] = strlen(event->filters),

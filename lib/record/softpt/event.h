@@ -5,12 +5,11 @@
 #include "stream/defs.h"
 
 struct pp_soft_event {
-	const char *name;                   /* as written; borrowed */
-	unsigned int noretcomp, mtc, model; /* 0 or 1 */
-	unsigned int mtc_period; /* calls and returns are timed to 2^mtc_period instructions */
-	unsigned int psb_period; /* a PSB every 2^(11 + psb_period) bytes */
-	const char *filters;     /* address filters, as the kernel takes them, or ""; borrowed */
-	size_t snapshot_size;    /* if not 0, only this much is kept, until a snapshot is taken */
+	const char *name;              /* as written; borrowed */
+	unsigned int noretcomp, model; /* 0 or 1 */
+	unsigned int psb_period;       /* a PSB every 2^(11 + psb_period) bytes */
+	const char *filters;  /* address filters, as the kernel takes them, or ""; borrowed */
+	size_t snapshot_size; /* if not 0, only this much is kept, until a snapshot is taken */
 };
 
 /* The TSC counts instructions from here, and a tick is a nanosecond. */

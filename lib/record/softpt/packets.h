@@ -52,12 +52,6 @@ static inline void pp_soft_put_tsc(struct pp_soft_packets *out, uint64_t tsc)
 	pp_soft_put(out, PP_PT_OPC_TSC, tsc, 7);
 }
 
-/* For a crystal clock that runs with the TSC. */
-static inline void pp_soft_put_tma(struct pp_soft_packets *out, uint64_t tsc)
-{
-	pp_soft_put(out, PP_PT_OPC_EXTENDED, PP_PT_EXT_TMA | (tsc & PP_PT_TMA_CTC_MASK) << 8, 6);
-}
-
 static inline void pp_soft_put_64_bit_mode(struct pp_soft_packets *out)
 {
 	pp_soft_put(out, PP_PT_OPC_MODE, PP_PT_MODE_64, 1);

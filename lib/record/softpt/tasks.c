@@ -204,7 +204,6 @@ static bool run_word(struct pp_soft_tasks *tasks, struct pp_soft_thread *thread,
 	if (switched) {
 		send_packets(tasks, tasks->running);
 		tasks->running = thread;
-		pp_soft_encode_switch(&thread->encoder);
 	}
 	if (tag == PP_SOFT_LEFT)
 		leave_scope(tasks, thread, &code->blocks.items[number]);

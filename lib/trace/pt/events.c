@@ -164,8 +164,10 @@ void pp_pt_output_event(struct pp_pt_output *output, struct pp_pt_state *state,
 		pp_thread_contexts_catch_up(&output->contexts, output->host->sideband,
 					    pp_pt_time(output->params, event->tsc));
 		shadow->thread = state->thread;
+		if (!was_enabled && event->tsc > state->context->idle_ticks + shadow->instructions)
+			state->context->idle_ticks = event->tsc - shadow->instructions;
 		if (was_enabled || state->enabled)
-			shadow->time = pp_pt_time(&output->clock, event->tsc);
+			pp_pt_set_time(output, state, 0);
 		if (event->type == PP_PT_ON_ERROR || (event->type == PP_PT_ON_CUT && was_enabled))
 			pp_shadow_gap(&output->contexts.shadows, shadow, PP_FRAME_GAP);
 		pp_pt_update_muting(output, state, 0);

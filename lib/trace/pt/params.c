@@ -138,6 +138,7 @@ struct pp_pt_params pp_pt_params_of(const struct pp_trace_host *host, pp_id even
 		.timeless = !timed || !(config & word(words, TSC_BIT)),
 		.snapshots = word(words, SNAPSHOT_MODE),
 		.event_trace = config >> CONFIG_EVENT_TRACE & 1,
+		.counted_time = pp_starts_with(pp_event_name(defs, event), "soft_pt"),
 	};
 
 	if (timed && began > SECOND_NS)

@@ -23,6 +23,7 @@ struct pp_pt_params {
 	unsigned int mtc_shift;
 	bool no_return_compression, no_branches;
 	bool user_only, timeless, snapshots, event_trace;
+	bool counted_time; /* soft_pt's: an instruction takes one tick */
 	struct pp_pt_filter filters[PP_PT_FILTERS_MAX];
 	size_t filter_count;
 };

@@ -87,15 +87,26 @@ static inline struct pp_path_ends *ends_of(struct pp_pt_output *output, pp_id pa
 	return ends;
 }
 
+void pp_pt_set_time(const struct pp_pt_output *output, struct pp_pt_state *state, uint64_t ahead)
+{
+	struct pp_thread_context *context = state->context;
+	const uint64_t counted = context->idle_ticks + context->shadow.instructions + ahead;
+
+	context->shadow.time =
+		pp_pt_time(&output->clock, output->params->counted_time ? counted : state->tsc);
+}
+
 void pp_pt_follow_stack(struct pp_pt_output *output, struct pp_pt_state *state, pp_id path,
 			pp_id to)
 {
 	const struct pp_code_point point = pp_code_point_at(&output->contexts.shadows, to);
-	struct pp_shadow *shadow = &state->context->shadow;
 
 	make_room(output);
-	shadow->time = pp_pt_time(&output->clock, state->tsc);
-	if (pp_follow_path(&output->contexts.shadows, shadow, ends_of(output, path), &point))
+
+	struct pp_path_ends *ends = ends_of(output, path);
+
+	pp_pt_set_time(output, state, ends->length);
+	if (pp_follow_path(&output->contexts.shadows, &state->context->shadow, ends, &point))
 		pp_pt_update_muting(output, state, to);
 }
 

@@ -9,6 +9,9 @@ pp_call_ended pp_pt_add_call;
 /* Sets `muted` for a thread that is about to run the code at `next`, or 0 if that is not known. */
 void pp_pt_update_muting(struct pp_pt_output *output, struct pp_pt_state *state, pp_id next);
 
+/* Sets the time of the thread's stack, for when it has run `ahead` more instructions. */
+void pp_pt_set_time(const struct pp_pt_output *output, struct pp_pt_state *state, uint64_t ahead);
+
 /* Brings the thread's stack past a path that led to `to`. */
 void pp_pt_follow_stack(struct pp_pt_output *output, struct pp_pt_state *state, pp_id path,
 			pp_id to);
