@@ -32,15 +32,16 @@ static size_t find_or_add(struct pp_notes *notes, const struct pp_note *note)
 	return id - 1;
 }
 
-void pp_notes_add(struct pp_notes *notes, const struct pp_note *note)
+size_t pp_notes_add(struct pp_notes *notes, const struct pp_note *note)
 {
 	const size_t at = find_or_add(notes, note);
 
 	notes->list.items[at].count += note->count;
+	return at;
 }
 
-void pp_notes_addf(struct pp_notes *notes, enum pp_level level, const char *kind, uint64_t count,
-		   const char *format, ...)
+size_t pp_notes_addf(struct pp_notes *notes, enum pp_level level, const char *kind, uint64_t count,
+		     const char *format, ...)
 {
 	struct pp_error message;
 	va_list args;
@@ -48,7 +49,7 @@ void pp_notes_addf(struct pp_notes *notes, enum pp_level level, const char *kind
 	va_start(args, format);
 	vsnprintf(message.text, sizeof(message.text), format, args);
 	va_end(args);
-	pp_notes_add(notes, &(struct pp_note){ kind, message.text, level, count });
+	return pp_notes_add(notes, &(struct pp_note){ kind, message.text, level, count });
 }
 
 void pp_notes_add_all(struct pp_notes *notes, const struct pp_notes *more)

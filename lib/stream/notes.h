@@ -31,9 +31,11 @@ struct pp_notes {
 };
 
 void pp_notes_free(struct pp_notes *notes);
-void pp_notes_add(struct pp_notes *notes, const struct pp_note *note);
-void pp_notes_addf(struct pp_notes *notes, enum pp_level level, const char *kind, uint64_t count,
-		   const char *format, ...) PP_PRINTF(5, 6);
+
+/* These return the note's index in the list. */
+size_t pp_notes_add(struct pp_notes *notes, const struct pp_note *note);
+size_t pp_notes_addf(struct pp_notes *notes, enum pp_level level, const char *kind, uint64_t count,
+		     const char *format, ...) PP_PRINTF(5, 6);
 
 void pp_notes_add_all(struct pp_notes *notes, const struct pp_notes *more);
 

@@ -1,7 +1,8 @@
 #include "stream/trace.h"
 
 enum {
-	FLAG_CONTINUED = 1
+	FLAG_CONTINUED = 1,
+	FLAG_IDLE = 2,
 };
 
 bool pp_trace_is_supported(const char *type)
@@ -19,8 +20,10 @@ uint8_t *pp_trace_chunk_reserve(struct pp_batch *batch, const struct pp_trace_ch
 		pp_batch_set(batch, PP_COL_THREAD, chunk->thread);
 	if (chunk->cpu != UINT32_MAX)
 		pp_batch_set(batch, PP_COL_CPU, chunk->cpu);
-	if (chunk->continued)
-		pp_batch_set(batch, PP_COL_FLAGS, FLAG_CONTINUED);
+	if (chunk->continued || chunk->idle)
+		pp_batch_set(batch, PP_COL_FLAGS,
+			     (chunk->continued ? FLAG_CONTINUED : 0) |
+				     (chunk->idle ? FLAG_IDLE : 0));
 	pp_batch_set(batch, PP_COL_OFFSET, chunk->offset);
 	pp_batch_set(batch, PP_COL_REFERENCE, chunk->reference);
 	return pp_set_span(batch, pp_batch_col(batch, PP_COL_BYTES), batch->rows - 1,
@@ -45,6 +48,7 @@ struct pp_trace_chunk pp_trace_chunk_at(const struct pp_batch *batch, size_t row
 		.offset = pp_get(batch->col[PP_COL_OFFSET], row),
 		.reference = pp_get(batch->col[PP_COL_REFERENCE], row),
 		.continued = pp_get(batch->col[PP_COL_FLAGS], row) & FLAG_CONTINUED,
+		.idle = pp_get(batch->col[PP_COL_FLAGS], row) & FLAG_IDLE,
 		.bytes = pp_get_bytes(batch->col[PP_COL_BYTES], row),
 	};
 }

@@ -30,6 +30,9 @@ struct pp_trace_chunk {
 	uint64_t offset;    /* of the first byte, among all that the buffer has ever held */
 	uint64_t reference; /* the trace's clock (the TSC on x86) when the bytes were collected */
 	bool continued;     /* a later piece of the chunk in the buffer's previous row */
+	/* The buffer's next bytes will decode alone, and tell of nothing before the rows that
+	 * precede them. */
+	bool idle;
 	struct pp_bytes bytes;
 };
 

@@ -17,6 +17,7 @@ struct path_place {
 struct pp_histogram_work {
 	const struct pp_batch *batch;
 	bool constant_context; /* throughout the batch */
+	bool context_has_runs; /* it changes only with the thread or the CPU */
 	pp_key *keys;          /* of the row at hand */
 	uint64_t epoch;        /* changes whenever their context does */
 	PP_VEC(struct recent_bucket) by_place;
@@ -422,31 +423,68 @@ void pp_histogram_bind(struct pp_histogram *histogram, const struct pp_batch *re
 	struct pp_histogram_work *tally = histogram->tally;
 
 	tally->batch = records;
-	tally->constant_context = true;
+	tally->constant_context = tally->context_has_runs = true;
 	for (size_t i = 0; i < histogram->places.width; i++) {
 		struct pp_dimension *dimension = &histogram->places.dimensions[i];
 
 		pp_dimension_bind(dimension, records);
-		if (!dimension->of_ip && dimension->column)
-			tally->constant_context &= pp_column_is_constant(dimension->column) &&
-						   dimension->column->complete &&
-						   !dimension->counts;
+		if (dimension->of_ip || !dimension->column)
+			continue;
+
+		const bool plain = dimension->column->complete && !dimension->counts,
+			   constant = pp_column_is_constant(dimension->column);
+
+		tally->constant_context &= plain && constant;
+		tally->context_has_runs &=
+			plain && (constant || dimension->column->col == PP_COL_THREAD ||
+				  dimension->column->col == PP_COL_CPU);
 	}
 	tally->stat_column = tally->stat.name ? pp_field_column(&tally->stat, records) : NULL;
 	histogram->any_stacks |= records->col[PP_COL_STACK] != NULL;
 	histogram->any_edges |= records->col[PP_COL_EDGE_INCLUSIVE] != NULL;
 }
 
-/* Whether the batch is nothing but whole paths in one context, as most of a decoded trace is. */
+/* Whether the batch is nothing but whole paths, as most of a decoded trace is. */
 static bool is_plain_flow(const struct pp_histogram *histogram)
 {
 	const struct pp_batch *batch = histogram->tally->batch;
 	const struct pp_column *paths = batch->col[PP_COL_PATH];
 
-	return histogram->tally->constant_context && !pp_column_is_constant(paths) &&
+	return histogram->tally->context_has_runs && !pp_column_is_constant(paths) &&
 	       paths->complete && !batch->col[PP_COL_IP] && !batch->col[PP_COL_COUNT] &&
 	       !batch->col[PP_COL_PERIOD] && !batch->col[PP_COL_FIRST] &&
 	       !batch->col[PP_COL_LENGTH] && !(histogram->places.label && batch->col[PP_COL_STACK]);
+}
+
+/* Where the rows that have the context of the first one end. */
+static size_t end_of_run(const struct pp_histogram *histogram, size_t first, size_t end)
+{
+	for (size_t i = 0; i < histogram->places.width; i++) {
+		const struct pp_dimension *dimension = &histogram->places.dimensions[i];
+		size_t row = first + 1;
+
+		if (dimension->of_ip || pp_column_is_constant(dimension->column))
+			continue;
+		while (row < end &&
+		       dimension->column->values[row] == dimension->column->values[first])
+			row++;
+		end = row;
+	}
+	return end;
+}
+
+static void add_flow(struct pp_histogram *histogram, size_t first, size_t end)
+{
+	struct pp_histogram_work *tally = histogram->tally;
+
+	for (size_t next; first < end; first = next) {
+		next = end_of_run(histogram, first, end);
+		set_context(histogram, first, PP_WHOLE_ROW);
+		enter_context(histogram);
+		pp_path_sums_add_values(&tally->executions, tally->context,
+					tally->batch->col[PP_COL_PATH]->values + first,
+					next - first);
+	}
 }
 
 /* Whether each row only adds its weight to one bucket. */
@@ -467,11 +505,7 @@ void pp_histogram_add(struct pp_histogram *histogram, size_t first, size_t end)
 		for (size_t row = first; row < end; row++)
 			add_branches(histogram, row);
 	} else if (is_plain_flow(histogram)) {
-		set_context(histogram, first, PP_WHOLE_ROW);
-		enter_context(histogram);
-		pp_path_sums_add_values(&tally->executions, tally->context,
-					tally->batch->col[PP_COL_PATH]->values + first,
-					end - first);
+		add_flow(histogram, first, end);
 	} else if (is_plain_samples(histogram)) {
 		for (size_t row = first; row < end; row += PP_RECENT_ROWS)
 			add_samples(histogram, row, PP_MIN(end - row, PP_RECENT_ROWS));

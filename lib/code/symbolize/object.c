@@ -143,6 +143,16 @@ static pp_id name_by_extent(struct pp_symbolizer *symbolizer, struct pp_object *
 			    (struct pp_frame){ .symbol = pp_add_symbol(symbolizer->defs, symbol) });
 }
 
+/* How far on all code is named alike. Lines differ from one instruction to the next. */
+static uint64_t size_of_run(struct pp_object *object, uint64_t vaddr)
+{
+	if (object->dwarf || object->symbols.is_go)
+		return 0;
+	return PP_MIN(pp_symbol_table_next_edge(&object->symbols.table, vaddr),
+		      pp_symbol_table_next_edge(&object->extents, vaddr)) -
+	       vaddr;
+}
+
 pp_id pp_name_in_binary(struct pp_symbolizer *symbolizer, const struct pp_binary *binary,
 			struct pp_location location, uint64_t vaddr)
 {
@@ -171,12 +181,17 @@ pp_id pp_name_in_binary(struct pp_symbolizer *symbolizer, const struct pp_binary
 			(struct pp_table_symbol){ found->start, found->size, .name = real.name };
 		found = &described;
 	}
-	if (!found)
-		return name_by_extent(symbolizer, object, location, vaddr, offset);
-	return pp_define_chain(symbolizer, object,
-			       pp_define_symbol(symbolizer, object, found,
-						offset - (vaddr - found->start), real.file),
-			       chain);
+	const pp_id frame =
+		found ? pp_define_chain(symbolizer, object,
+					pp_define_symbol(symbolizer, object, found,
+							 offset - (vaddr - found->start),
+							 real.file),
+					chain)
+		      : name_by_extent(symbolizer, object, location, vaddr, offset);
+
+	if (frame && location.role == PP_ROLE_CODE)
+		symbolizer->run.end = location.address + size_of_run(object, vaddr);
+	return frame;
 }
 
 bool pp_file_vaddr(const struct pp_elf *file, struct pp_mapping mapping, uint64_t address,

@@ -64,6 +64,13 @@ struct pp_jit_process {
 	uint64_t refreshed; /* the round in which the files were last read */
 };
 
+/* Code that has one name throughout. A trace defines its instructions one after the other. */
+struct pp_named_run {
+	pp_id mapping, frame;
+	uint64_t start, end;
+	size_t note; /* 1 + the index of the note that counts its addresses, or 0 */
+};
+
 struct pp_symbolizer {
 	struct pp_defs *defs;
 	struct pp_symbolize_options options;
@@ -73,6 +80,7 @@ struct pp_symbolizer {
 	struct pp_notes *notes; /* during a call */
 	struct pp_pool reasons; /* those that have a note of their own */
 	struct pp_source_chain chain;
+	struct pp_named_run run; /* from the last address that was looked up in this call */
 
 	PP_VEC(struct pp_object *) objects; /* by binary */
 	PP_VEC(struct pp_kallsyms *) kallsyms;

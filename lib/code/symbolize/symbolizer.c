@@ -152,12 +152,27 @@ static pp_id name(struct pp_symbolizer *symbolizer, pp_id id)
 	return pp_name_in_file(symbolizer, location);
 }
 
+static pp_id name_in_run(struct pp_symbolizer *symbolizer, pp_id id, struct pp_location location)
+{
+	struct pp_named_run *run = &symbolizer->run;
+
+	if (location.mapping != run->mapping || location.role != PP_ROLE_CODE ||
+	    location.address < run->start || location.address >= run->end) {
+		*run = (struct pp_named_run){ location.mapping, .start = location.address };
+		run->frame = name(symbolizer, id);
+	} else if (run->note) {
+		symbolizer->notes->list.items[run->note - 1].count++;
+	}
+	return run->frame;
+}
+
 void pp_symbolize_new(struct pp_symbolizer *symbolizer, struct pp_notes *notes)
 {
 	struct pp_defs *defs = symbolizer->defs;
 
 	symbolizer->notes = notes;
 	symbolizer->round++;
+	symbolizer->run = (struct pp_named_run){ 0 };
 	pp_find_jit_files(symbolizer);
 	while (symbolizer->named + 1 < pp_defs_end(defs, PP_LOCATION)) {
 		const pp_id id = ++symbolizer->named;
@@ -172,7 +187,7 @@ void pp_symbolize_new(struct pp_symbolizer *symbolizer, struct pp_notes *notes)
 			location.role == PP_ROLE_REGION ||
 			(location.role == PP_ROLE_DATA &&
 			 (!location.mapping || location.mapping == symbolizer->nameless_data));
-		const pp_id frame = nameless ? 0 : name(symbolizer, id);
+		const pp_id frame = nameless ? 0 : name_in_run(symbolizer, id, location);
 
 		if (frame || !old)
 			pp_name_location(defs, id, frame ? frame : pp_unknown_frame(symbolizer));

@@ -22,6 +22,7 @@ pp_id pp_unresolved(struct pp_symbolizer *symbolizer, struct pp_location locatio
 {
 	struct pp_error reason;
 	va_list arguments;
+	size_t note;
 
 	if (location.role == PP_ROLE_DATA)
 		return 0;
@@ -30,13 +31,15 @@ pp_id pp_unresolved(struct pp_symbolizer *symbolizer, struct pp_location locatio
 	va_end(arguments);
 	if (mismatched || symbolizer->options.verbose ||
 	    pp_pool_intern(&symbolizer->reasons, pp_bytes_of(reason.text)) <= REASONS_SHOWN)
-		pp_notes_addf(symbolizer->notes, mismatched ? PP_LEVEL_LOSS : PP_LEVEL_WARNING,
-			      mismatched ? NOTE_MISMATCH : NOTE_UNRESOLVED, 1,
-			      "addresses have no name: %s", reason.text);
+		note = pp_notes_addf(symbolizer->notes,
+				     mismatched ? PP_LEVEL_LOSS : PP_LEVEL_WARNING,
+				     mismatched ? NOTE_MISMATCH : NOTE_UNRESOLVED, 1,
+				     "addresses have no name: %s", reason.text);
 	else
-		pp_notes_addf(
+		note = pp_notes_addf(
 			symbolizer->notes, PP_LEVEL_WARNING, NOTE_UNRESOLVED, 1,
 			"addresses in other files have no name; symbolize --verbose lists them");
+	symbolizer->run.note = note + 1;
 	return 0;
 }
 

@@ -149,6 +149,16 @@ const struct pp_table_symbol *pp_symbol_table_find(const struct pp_symbol_table 
 	return found ? &table->symbols.items[found - 1] : NULL;
 }
 
+uint64_t pp_symbol_table_next_edge(const struct pp_symbol_table *table, uint64_t address)
+{
+	const struct pp_table_symbol *symbols = table->symbols.items;
+	const uint32_t rank = (uint32_t)PP_VEC_RANK(&table->symbols, start, address);
+	const uint32_t found = enclosing(symbols, rank, address);
+	const uint64_t next = rank < table->symbols.count ? symbols[rank].start : UINT64_MAX;
+
+	return found ? PP_MIN(next, symbols[found - 1].start + symbols[found - 1].size) : next;
+}
+
 uint64_t pp_symbol_table_address(const struct pp_symbol_table *table, const char *name)
 {
 	for (size_t i = 0; i < table->symbols.count; i++)

@@ -73,6 +73,9 @@ void pp_symbol_table_join_labels(struct pp_symbol_table *table, const struct pp_
 const struct pp_table_symbol *pp_symbol_table_find(const struct pp_symbol_table *table,
 						   uint64_t address);
 
+/* The next address for which that may be another, or UINT64_MAX. */
+uint64_t pp_symbol_table_next_edge(const struct pp_symbol_table *table, uint64_t address);
+
 /* Adds the symbols of .symtab and .dynsym, by virtual address. The names are borrowed from the
  * file. Of a kernel module, which has no addresses yet, only those at the start of its code are
  * added, by offset. */

@@ -245,7 +245,8 @@ static int add_rows(struct pp_perf_encoder *perf, const struct pp_batch *batch,
 	if (pp_batch_is(batch, PP_TABLE_RECORDS))
 		return add_records(perf, batch, error);
 	for (size_t row = 0; pp_batch_is(batch, PP_TABLE_TRACE) && row < batch->rows; row++)
-		if (add_chunk(perf, pp_trace_chunk_at(batch, row), error) < 0)
+		if (pp_get_bytes(batch->col[PP_COL_BYTES], row).size &&
+		    add_chunk(perf, pp_trace_chunk_at(batch, row), error) < 0)
 			return -1;
 	for (size_t row = 0; pp_batch_is(batch, PP_TABLE_HISTORY) && row < batch->rows; row++) {
 		const struct pp_change change = pp_change_at(batch, perf->defs, row);

@@ -250,6 +250,14 @@ void pp_soft_encode_pause(struct pp_soft_encoder *encoder, uint64_t address)
 	encoder->return_depth = 0;
 }
 
+bool pp_soft_encode_idle(struct pp_soft_encoder *encoder)
+{
+	if (is_on(encoder) || encoder->idle)
+		return false;
+	encoder->next_psb = 0;
+	return encoder->idle = true;
+}
+
 static uint64_t size_so_far(const struct pp_soft_encoder *encoder)
 {
 	return encoder->offset + encoder->out.bytes.size;
@@ -260,6 +268,7 @@ static void put_psb(struct pp_soft_encoder *encoder, uint64_t address)
 	encoder->next_psb =
 		size_so_far(encoder) + ((uint64_t)PSB_PERIOD_UNIT << encoder->event->psb_period);
 	encoder->return_depth = 0;
+	encoder->idle = false;
 	pp_soft_put_psb(&encoder->out);
 	put_time(encoder);
 	pp_soft_put_64_bit_mode(&encoder->out);

@@ -34,6 +34,7 @@ struct pp_soft_encoder {
 	uint64_t next_status; /* the clock at which to see whether a PSB or the time is due */
 	uint64_t told;        /* the clock at the last timing packet */
 	unsigned int return_top, return_depth, back_count;
+	bool idle;
 	uint64_t returns[PP_SOFT_RETURN_DEPTH];
 	/* Direct branches backwards since the last packet. */
 	struct pp_soft_branch {
@@ -61,6 +62,9 @@ void pp_soft_encode_exit(struct pp_soft_encoder *encoder, uint64_t address, bool
 
 /* Turns tracing off, as at a context switch. Time and mappings may change before the entry. */
 void pp_soft_encode_pause(struct pp_soft_encoder *encoder, uint64_t address);
+
+/* Makes the next packet a PSB. False if tracing is on, or this has been done already. */
+bool pp_soft_encode_idle(struct pp_soft_encoder *encoder);
 
 /* The thread has died, or a signal has taken it away. */
 void pp_soft_encode_stop(struct pp_soft_encoder *encoder);

@@ -149,6 +149,7 @@ static void add_chunk(struct pp_soft_output *output, const struct pp_soft_chunk 
 				      .offset = chunk->offset,
 				      .reference = chunk->clock,
 				      .continued = continued,
+				      .idle = !chunk->bytes.size,
 				      .bytes = pp_buf_view(&chunk->bytes),
 			      });
 	if (pp_batch_is_full(&output->trace) || output->trace.heap_size >= TRACE_BATCH_BYTES)
@@ -168,6 +169,16 @@ void pp_soft_output_trace(struct pp_soft_output *output, const struct pp_soft_ta
 	else
 		add_chunk(output, &chunk, false);
 	pp_soft_encoder_drop_bytes(encoder);
+}
+
+void pp_soft_output_idle(struct pp_soft_output *output, const struct pp_soft_task *task,
+			 uint32_t buffer, struct pp_soft_encoder *encoder)
+{
+	if (!output->snapshot.limit && pp_soft_encode_idle(encoder))
+		add_chunk(output,
+			  &(struct pp_soft_chunk){ *task, buffer, encoder->offset,
+						   output->totals.clock },
+			  false);
 }
 
 void pp_soft_output_snapshot(struct pp_soft_output *output)

@@ -59,3 +59,8 @@ void pp_soft_output_flush(struct pp_soft_output *output);
 pp_id pp_soft_define_task(struct pp_defs *defs, const struct pp_soft_task *task);
 pp_id pp_soft_define_mapping(struct pp_defs *defs, const struct pp_soft_mapping *mapping,
 			     int32_t pid);
+
+/* Tells decoders not to wait for a thread, if it is not traced just now. Its packets must be sent.
+ */
+void pp_soft_output_idle(struct pp_soft_output *output, const struct pp_soft_task *task,
+			 uint32_t buffer, struct pp_soft_encoder *encoder);

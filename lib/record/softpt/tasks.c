@@ -22,11 +22,24 @@ void pp_soft_tasks_deinit(struct pp_soft_tasks *tasks)
 	pp_soft_output_deinit(&tasks->output);
 }
 
+static void send_idle(struct pp_soft_tasks *tasks, struct pp_soft_thread *thread)
+{
+	pp_soft_output_idle(&tasks->output, &thread->task, thread->buffer, &thread->encoder);
+}
+
+/* A decoder merges threads by time, so now and then it is told which of them are asleep. */
 static void send_packets(struct pp_soft_tasks *tasks, struct pp_soft_thread *thread)
 {
-	if (thread)
-		pp_soft_output_trace(&tasks->output, &thread->task, thread->buffer,
-				     &thread->encoder);
+	if (!thread)
+		return;
+	tasks->sent += thread->encoder.out.bytes.size;
+	pp_soft_output_trace(&tasks->output, &thread->task, thread->buffer, &thread->encoder);
+	if (tasks->sent < CHUNK_BYTES)
+		return;
+	tasks->sent = 0;
+	for (size_t i = 0; i < tasks->threads.count; i++)
+		if (tasks->threads.items[i] != tasks->running && tasks->threads.items[i] != thread)
+			send_idle(tasks, tasks->threads.items[i]);
 }
 
 static void send_costs(struct pp_soft_tasks *tasks, struct pp_soft_thread *thread)
@@ -112,6 +125,7 @@ void pp_soft_thread_destroy(struct pp_soft_tasks *tasks, struct pp_soft_thread *
 {
 	pp_soft_encode_stop(&thread->encoder);
 	send_packets(tasks, thread);
+	send_idle(tasks, thread);
 	send_costs(tasks, thread);
 	if (exited)
 		pp_soft_output_change(&tasks->output, PP_CHANGE_EXIT, &thread->task, NULL);

@@ -27,7 +27,8 @@ struct pp_soft_tasks {
 	struct pp_notes notes;
 	PP_VEC(struct pp_soft_process *) processes;
 	PP_VEC(struct pp_soft_thread *) threads;
-	size_t tallied;                 /* about the size of all their tallies */
+	size_t tallied; /* about the size of all their tallies */
+	size_t sent;    /* bytes of trace, since idle threads were last looked for */
 	struct pp_soft_thread *running; /* the only thread that has unsent packets */
 	uint32_t buffers;
 };

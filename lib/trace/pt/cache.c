@@ -7,7 +7,7 @@ enum {
 	FIRST_SLOTS = 1 << 16,
 	/* To add a step, and to send its path down the pipeline, costs as much as this many misses.
 	 */
-	MISSES_PER_STEP = 23,
+	MISSES_PER_STEP = 37,
 };
 
 static struct pp_pt_step *find_slot(const struct pp_pt_steps *steps, uint32_t key)
@@ -36,7 +36,7 @@ static void rebuild(struct pp_pt_steps *steps, size_t size)
 
 void pp_pt_steps_make_room(struct pp_pt_steps *steps)
 {
-	if (!steps->table.slots || steps->count > steps->table.mask / 3)
+	if (!steps->table.slots || steps->count > steps->table.mask / 2)
 		rebuild(steps, steps->table.slots ? 2 * (steps->table.mask + 1) : FIRST_SLOTS);
 }
 

@@ -26,6 +26,7 @@ struct pt_decoder {
 	bool started;  /* on the first segment */
 	bool has_aux_samples;
 	size_t backlog_size, backlog_watermarks;
+	uint64_t reference; /* of the last chunk */
 
 	struct pp_map places; /* buffer number or tid, and which it is -> 1 + index in `buffers` */
 	PP_VEC(struct pp_pt_buffer *) buffers;
@@ -172,7 +173,7 @@ static uint64_t common_tsc(const struct pt_decoder *decoder)
 	for (size_t i = 0; tsc && i < decoder->buffers.count; i++) {
 		const struct pp_pt_queue *queue = &decoder->buffers.items[i]->queue;
 
-		tsc = PP_MIN(tsc, queue->reached_tsc);
+		tsc = PP_MIN(tsc, queue->idle ? decoder->reference : queue->reached_tsc);
 		per_cpu = queue->cpu != PP_NO_CPU;
 		pp_map_at(&present, pp_trace_source(queue->cpu, queue->owner.tid), 0);
 	}
@@ -244,6 +245,7 @@ static void add_chunk(struct pt_decoder *decoder, const struct pp_trace_chunk *c
 
 	struct pp_pt_buffer *buffer = decoder->buffers.items[*place - 1];
 
+	decoder->reference = chunk->reference;
 	pp_pt_queue_add(&buffer->queue, chunk, sampled || decoder->params.snapshots);
 	pp_pt_merge_offer(&decoder->merge, buffer);
 	decoder->backlog_size += chunk->bytes.size;

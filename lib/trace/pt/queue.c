@@ -272,10 +272,8 @@ static void append_around_losses(struct pp_pt_queue *queue, const struct pp_trac
 	}
 }
 
-void pp_pt_queue_add(struct pp_pt_queue *queue, const struct pp_trace_chunk *chunk, bool snapshot)
+static void add_bytes(struct pp_pt_queue *queue, const struct pp_trace_chunk *chunk, bool snapshot)
 {
-	if (!chunk->bytes.size)
-		return;
 	if (!chunk->continued)
 		unstage(queue);
 
@@ -295,6 +293,15 @@ void pp_pt_queue_add(struct pp_pt_queue *queue, const struct pp_trace_chunk *chu
 		break_off(queue, chunk->offset, true);
 	queue->reference = chunk->reference;
 	append_around_losses(queue, chunk);
+}
+
+void pp_pt_queue_add(struct pp_pt_queue *queue, const struct pp_trace_chunk *chunk, bool snapshot)
+{
+	if (chunk->bytes.size)
+		add_bytes(queue, chunk, snapshot);
+	queue->idle = chunk->idle;
+	if (chunk->idle)
+		break_off(queue, chunk->offset + chunk->bytes.size, false);
 }
 
 void pp_pt_queue_close(struct pp_pt_queue *queue)

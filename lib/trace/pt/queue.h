@@ -34,6 +34,7 @@ struct pp_pt_queue {
 	struct pp_pt_segment *first, *last;
 	struct pp_pt_segment *unkept; /* the first that pp_pt_queue_keep() has not seen */
 	uint64_t reached_tsc;         /* no segment to come starts earlier */
+	bool idle;                    /* see struct pp_trace_chunk */
 
 	struct pp_buf open; /* the segment being filled */
 	uint64_t open_offset, reference;

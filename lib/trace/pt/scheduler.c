@@ -2,13 +2,15 @@
 
 enum {
 	POSITIONS_KEPT = 1 << (PP_PT_POSITION_BITS - 2), /* the rest is room for one round */
-	ROUND_SIZE = 160, /* segments: more than a piece of trace has */
+	THREADS_MAX = 160,
+	SEGMENTS_PER_THREAD =
+		12, /* in a round: few enough for their results to stay in the cache */
 };
 
 void pp_pt_scheduler_init(struct pp_pt_scheduler *scheduler, const struct pp_trace_host *host,
 			  const struct pp_pt_params *params)
 {
-	const size_t threads = PP_MIN(host->options->threads, ROUND_SIZE);
+	const size_t threads = PP_MIN(host->options->threads, THREADS_MAX);
 
 	scheduler->code.host = host;
 	scheduler->code.params = params;
@@ -153,7 +155,8 @@ void pp_pt_scheduler_decode(struct pp_pt_scheduler *scheduler, const struct pp_p
 	while (!segment->result) {
 		drop_stale_code(scheduler);
 		for (scheduler->round.count = 0;
-		     scheduler->round.count < ROUND_SIZE && scheduler->waiting.entries.count;) {
+		     scheduler->round.count < SEGMENTS_PER_THREAD * scheduler->worker_count &&
+		     scheduler->waiting.entries.count;) {
 			struct pp_pt_segment *next = pp_heap_pop(&scheduler->waiting);
 
 			next->result = empty_result(scheduler);
