@@ -7,32 +7,16 @@ enum {
 /* Code without symbols is told apart by where it was called at. */
 #define GENERATED (UINT32_C(1) << 31)
 
-/* The activations among which an instruction counts once. */
-enum group {
-	OF_FUNCTION,
-	OF_PAIR,
-	OF_MODULE,
-	GROUPS,
-};
-
-/* One cache line. */
-struct pp_call_edge {
-	pp_id site;
-	uint32_t callee, context;
-	pp_id ip;
-	uint32_t function, pair; /* groups */
-	uint64_t calls, self, inclusive[GROUPS];
-};
-
 struct pp_activation {
 	uint64_t start, in_callees;
 	uint32_t edge, callee;
-	bool outermost[GROUPS];
+	bool outermost[PP_CALL_GROUPS];
 };
 
 void pp_call_graph_free(struct pp_call_graph *graph)
 {
 	PP_VEC_FREE(&graph->edges);
+	PP_VEC_FREE(&graph->ips);
 	pp_index_free(&graph->index);
 	pp_map_free(&graph->contexts);
 	pp_map_free(&graph->groups);
@@ -42,7 +26,7 @@ void pp_call_graph_free(struct pp_call_graph *graph)
 	graph->shadow = NULL;
 }
 
-static uint32_t find_group(struct pp_call_graph *graph, enum group kind, uint64_t key)
+static uint32_t find_group(struct pp_call_graph *graph, enum pp_call_group kind, uint64_t key)
 {
 	uint64_t *group = pp_map_at(&graph->groups, kind, key);
 
@@ -58,75 +42,85 @@ PP_COLD static uint32_t add_edge(struct pp_call_graph *graph, pp_id site, uint32
 	const struct pp_defs *defs = graph->host->defs;
 	const size_t depth = graph->activations.count;
 	const uint64_t caller = depth ? graph->activations.items[depth - 1].callee : 0;
-	const uint32_t module = find_group(graph, OF_MODULE,
+	const uint32_t module = find_group(graph, PP_OF_MODULE,
 					   pp_location_module(defs, pp_location(defs, ip)).name),
-		       function = find_group(graph, OF_FUNCTION, callee),
-		       pair = find_group(graph, OF_PAIR, caller << 32 | callee);
+		       function = find_group(graph, PP_OF_FUNCTION, callee),
+		       pair = find_group(graph, PP_OF_PAIR, caller << 32 | callee);
 
 	if (!graph->modules.items[function])
 		graph->modules.items[function] = module;
 	PP_VEC_PUSH(&graph->edges,
-		    (struct pp_call_edge){ site, callee, graph->context, ip, function, pair });
+		    (struct pp_call_edge){ site,
+					   callee,
+					   graph->context,
+					   { function, pair, graph->modules.items[function] } });
+	PP_VEC_PUSH(&graph->ips, ip);
 	return (uint32_t)graph->edges.count;
 }
 
-static inline uint32_t find_edge(struct pp_call_graph *graph, pp_id site, uint32_t callee, pp_id ip)
+static inline bool is_edge(const struct pp_call_graph *graph, uint32_t index, pp_id site,
+			   uint32_t callee)
+{
+	const struct pp_call_edge *edge = &graph->edges.items[index];
+
+	return edge->site == site && edge->callee == callee && edge->context == graph->context;
+}
+
+static uint32_t find_edge(struct pp_call_graph *graph, pp_id site, uint32_t callee, pp_id ip)
 {
 	const uint64_t hash =
 		pp_hash_mix((uint64_t)graph->context << 48, (uint64_t)site << 32 | callee);
 	struct pp_index_scan scan = pp_index_scan(&graph->index, hash);
 	uint32_t id;
 
-	while ((id = pp_index_next(&graph->index, &scan))) {
-		const struct pp_call_edge *edge = &graph->edges.items[id - 1];
-
-		if (edge->site == site && edge->callee == callee && edge->context == graph->context)
+	while ((id = pp_index_next(&graph->index, &scan)))
+		if (is_edge(graph, id - 1, site, callee))
 			return id - 1;
-	}
 	id = add_edge(graph, site, callee, ip);
 	pp_index_add(&graph->index, hash, id);
 	return id - 1;
 }
 
-static inline void begin(struct pp_call_graph *graph, pp_id site, uint32_t callee, pp_id ip,
-			 bool called)
+static inline void begin(struct pp_call_graph *graph, uint32_t index, bool called)
 {
-	const uint32_t index = find_edge(graph, site, callee, ip);
 	struct pp_call_edge *edge = &graph->edges.items[index];
-	const uint32_t groups[GROUPS] = { edge->function, edge->pair,
-					  graph->modules.items[edge->function] };
 	struct pp_activation *activation =
 		PP_VEC_RESERVE(&graph->activations, graph->activations.count + 1) +
 		graph->activations.count;
+	bool *active = graph->active.items;
 
 	graph->activations.count++;
 	edge->calls += called;
-	*activation = (struct pp_activation){ graph->now, 0, index, callee };
-	for (size_t i = 0; i < GROUPS; i++) {
-		activation->outermost[i] = !graph->active.items[groups[i]];
-		graph->active.items[groups[i]] = true;
+	*activation = (struct pp_activation){ graph->now, 0, index, edge->callee };
+#pragma GCC unroll 3
+	for (size_t i = 0; i < PP_CALL_GROUPS; i++) {
+		activation->outermost[i] = !active[edge->groups[i]];
+		active[edge->groups[i]] = true;
+	}
+}
+
+static inline void end_one(struct pp_call_graph *graph)
+{
+	struct pp_activation *activation = &graph->activations.items[--graph->activations.count];
+	struct pp_call_edge *edge = &graph->edges.items[activation->edge];
+	const uint64_t cost = graph->now - activation->start;
+	bool *active = graph->active.items;
+
+	edge->self += cost - activation->in_callees;
+	if (graph->activations.count)
+		activation[-1].in_callees += cost;
+#pragma GCC unroll 3
+	for (size_t i = 0; i < PP_CALL_GROUPS; i++) {
+		edge->inclusive[i] += cost * activation->outermost[i];
+		active[edge->groups[i]] = !activation->outermost[i];
 	}
 }
 
 /* Ends all but the first `count` activations. */
-static inline void end(struct pp_call_graph *graph, size_t count)
+static void end(struct pp_call_graph *graph, size_t count)
 {
-	while (graph->activations.count > count) {
-		struct pp_activation *activation =
-			&graph->activations.items[--graph->activations.count];
-		struct pp_call_edge *edge = &graph->edges.items[activation->edge];
-		const uint32_t groups[GROUPS] = { edge->function, edge->pair,
-						  graph->modules.items[edge->function] };
-		const uint64_t cost = graph->now - activation->start;
-
-		edge->self += cost - activation->in_callees;
-		if (graph->activations.count)
-			activation[-1].in_callees += cost;
-		for (size_t i = 0; i < GROUPS; i++) {
-			edge->inclusive[i] += cost * activation->outermost[i];
-			graph->active.items[groups[i]] = !activation->outermost[i];
-		}
-	}
+	while (graph->activations.count > count)
+		end_one(graph);
 }
 
 void pp_call_graph_switch(struct pp_call_graph *graph, const struct pp_shadow *shadow, pp_id thread,
@@ -156,8 +150,10 @@ static inline void mirror(struct pp_call_graph *graph, struct pp_shadow *shadow,
 	const bool called =
 		frame ? frame->entry && !frame->counted : !shadow->kept && function.is_entry;
 
-	begin(graph, frame ? frame->site : 0, callee_of(frame, function),
-	      called && frame ? frame->entry : ip, called);
+	begin(graph,
+	      find_edge(graph, frame ? frame->site : 0, callee_of(frame, function),
+			called && frame ? frame->entry : ip),
+	      called);
 	if (frame)
 		frame->counted = true;
 }
@@ -196,6 +192,32 @@ void pp_call_graph_update(struct pp_call_graph *graph, struct pp_shadow *shadow,
 	shadow->kept = depth + 1;
 }
 
+void pp_call_graph_call(struct pp_call_graph *graph, struct pp_shadow *shadow,
+			const struct pp_code_point *point, uint32_t *guess)
+{
+	struct pp_shadow_frame *frame = pp_shadow_top(shadow);
+	const uint32_t callee = callee_of(frame, point->function);
+
+	if (PP_UNLIKELY(shadow->kept != shadow->frames.count)) {
+		pp_call_graph_update(graph, shadow, point);
+		return;
+	}
+	if (*guess >= graph->edges.count || !is_edge(graph, *guess, frame->site, callee))
+		*guess = find_edge(graph, frame->site, callee, point->location);
+	begin(graph, *guess, true);
+	frame->counted = true;
+	shadow->kept++;
+}
+
+void pp_call_graph_return(struct pp_call_graph *graph, struct pp_shadow *shadow,
+			  const struct pp_code_point *point)
+{
+	end_one(graph);
+	if (PP_UNLIKELY(graph->activations.items[graph->activations.count - 1].callee !=
+			callee_of(pp_shadow_top(shadow), point->function)))
+		pp_call_graph_update(graph, shadow, point);
+}
+
 bool pp_call_graph_is_full(const struct pp_call_graph *graph)
 {
 	return graph->edges.count > EDGES_MAX + graph->activations.count;
@@ -209,15 +231,15 @@ static void add_row(struct pp_batch *batch, const struct pp_call_edge *edge,
 		pp_batch_set(batch, PP_COL_THREAD, context.key);
 	if (context.subkey != PP_NO_CPU)
 		pp_batch_set(batch, PP_COL_CPU, context.subkey);
-	pp_batch_set(batch, PP_COL_IP, edge->ip);
+
 	pp_batch_set(batch, PP_COL_COUNT, 0);
 	if (edge->site)
 		pp_batch_set(batch, PP_COL_EDGE_SITE, edge->site);
 	pp_batch_set(batch, PP_COL_EDGE_CALLS, edge->calls);
 	pp_batch_set(batch, PP_COL_EDGE_SELF, edge->self);
-	pp_batch_set(batch, PP_COL_EDGE_INCLUSIVE, edge->inclusive[OF_FUNCTION]);
-	pp_batch_set(batch, PP_COL_EDGE_PAIR, edge->inclusive[OF_PAIR]);
-	pp_batch_set(batch, PP_COL_EDGE_MODULE, edge->inclusive[OF_MODULE]);
+	pp_batch_set(batch, PP_COL_EDGE_INCLUSIVE, edge->inclusive[PP_OF_FUNCTION]);
+	pp_batch_set(batch, PP_COL_EDGE_PAIR, edge->inclusive[PP_OF_PAIR]);
+	pp_batch_set(batch, PP_COL_EDGE_MODULE, edge->inclusive[PP_OF_MODULE]);
 }
 
 void pp_call_graph_send(struct pp_call_graph *graph, pp_id event)
@@ -231,6 +253,7 @@ void pp_call_graph_send(struct pp_call_graph *graph, pp_id event)
 
 		add_row(&batch, edge, graph->contexts.entries.items[edge->context - 1]);
 		pp_batch_set(&batch, PP_COL_EVENT, event);
+		pp_batch_set(&batch, PP_COL_IP, graph->ips.items[i]);
 		if (pp_batch_is_full(&batch) || i + 1 == graph->edges.count)
 			graph->host->send(graph->host->context, &batch);
 	}

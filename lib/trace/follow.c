@@ -30,13 +30,9 @@ struct pp_code_point pp_code_point_at(struct pp_shadow_context *context, pp_id l
 				       pp_function_at(context->functions, location) };
 }
 
-static inline pp_id site_of(const struct branch *branch)
+static pp_id site_of(const struct branch *branch)
 {
-	struct pp_path_ends *path = branch->path;
-
-	if (PP_UNLIKELY(!path->site))
-		path->site = pp_shadow_site(branch->context, path->start.location, path->end);
-	return path->site;
+	return pp_path_site(branch->context, branch->path);
 }
 
 static bool is_call(const struct pp_shadow_frame *frame)
@@ -252,13 +248,9 @@ void pp_follow_branch(struct pp_shadow_context *context, struct pp_shadow *shado
 	const struct pp_shadow_frame *top = pp_shadow_top(shadow);
 
 	switch (path->last_kind) {
-	case PP_INSN_CALL:
-	case PP_INSN_INDIRECT_CALL:
 	case PP_INSN_FAR_CALL:
-		/* A call to the next instruction only reads the IP. */
-		if (path->last_kind != PP_INSN_CALL || to->address != path->end)
-			pp_shadow_push(context, shadow, PP_FRAME_CALLED, site_of(&branch),
-				       to->location, path->end);
+		pp_shadow_push(context, shadow, PP_FRAME_CALLED, site_of(&branch), to->location,
+			       path->end);
 		break;
 	case PP_INSN_SYSCALL:
 	case PP_INSN_INTERRUPT:

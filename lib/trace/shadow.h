@@ -112,6 +112,21 @@ static inline void pp_shadow_keep(struct pp_shadow *shadow, size_t count)
 		shadow->watched = 0;
 }
 
+/* Ends the top frame, if it is that of a call which returns to this address. */
+static inline bool pp_shadow_pop(struct pp_shadow_context *context, struct pp_shadow *shadow,
+				 uint64_t address)
+{
+	const struct pp_shadow_frame *top = pp_shadow_top(shadow);
+
+	if (!top || top->resumes_at != address || top->type != PP_FRAME_CALLED)
+		return false;
+	shadow->frames.count--;
+	if (context->ended && top->entry)
+		context->ended(context->context, shadow, top, true);
+	pp_shadow_keep(shadow, shadow->frames.count + 1);
+	return true;
+}
+
 /* Ends all but the first `depth` frames. */
 void pp_shadow_unwind(struct pp_shadow_context *context, struct pp_shadow *shadow, size_t depth,
 		      bool whole);

@@ -67,6 +67,7 @@ static void forget_ids(struct pp_pt_output *output)
 	output->nowhere = 0;
 	PP_VEC_FREE(&output->path_infos);
 	PP_VEC_FREE(&output->path_ends);
+	PP_VEC_FREE(&output->edge_guesses);
 	pp_pt_stack_sums_free(&output->stack_sums);
 	PP_VEC_FREE(&output->taken);
 	PP_VEC_FREE(&output->emulating);

@@ -86,6 +86,7 @@ struct pp_pt_output {
 	pp_id events[PP_PT_RECORD_TYPES];
 	pp_id nowhere;
 	PP_VEC(struct pp_path_ends) path_ends;     /* by path */
+	PP_VEC(uint32_t) edge_guesses;             /* by path */
 	PP_VEC(struct pp_pt_path_info) path_infos; /* by path */
 	PP_VEC(struct pp_pt_taken) taken;
 	PP_VEC(uint8_t) emulating; /* by path: what emulated.c has found */

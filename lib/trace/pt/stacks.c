@@ -2,7 +2,7 @@
 
 enum {
 	ROWS_AT_A_TIME = 2048,
-	LOOKAHEAD = 8,
+	LOOKAHEAD = 12,
 };
 
 /* A call that overlaps the window of time is given whole. */
@@ -74,8 +74,10 @@ static inline void make_room(struct pp_pt_output *output)
 {
 	const size_t end = pp_defs_end(output->host->defs, PP_PATH);
 
-	if (PP_UNLIKELY(output->path_ends.count < end))
+	if (PP_UNLIKELY(output->path_ends.count < end)) {
 		PP_VEC_EXTEND(&output->path_ends, end);
+		PP_VEC_EXTEND(&output->edge_guesses, end);
+	}
 }
 
 static inline struct pp_path_ends *ends_of(struct pp_pt_output *output, pp_id path)
@@ -122,6 +124,7 @@ follow_rows(struct pp_pt_output *output, struct pp_thread_context *context, cons
 {
 	struct pp_shadow *shadow = &context->shadow;
 	struct pp_path_ends *ends = ends_of(output, paths[0]);
+	uint32_t *guesses = output->edge_guesses.items;
 	pp_id stack = pp_shadow_stack(shadow);
 
 	for (size_t i = 0;; i++) {
@@ -129,20 +132,29 @@ follow_rows(struct pp_pt_output *output, struct pp_thread_context *context, cons
 
 		if (i + LOOKAHEAD < count)
 			__builtin_prefetch(&output->path_ends.items[paths[i + LOOKAHEAD]]);
+		if (graph && i + LOOKAHEAD < count) {
+			__builtin_prefetch(&guesses[paths[i + LOOKAHEAD]]);
+			pp_call_graph_prefetch(graph, guesses[paths[i + LOOKAHEAD / 2]]);
+		}
 		if (stacks)
 			stacks[i] = stack;
 		if (graph)
 			graph->now += ends->length;
 
-		const bool changed = pp_follow_path(&output->contexts.shadows, shadow, ends,
-						    next ? &next->start : last);
+		const enum pp_stack_change change = pp_follow_path(
+			&output->contexts.shadows, shadow, ends, next ? &next->start : last);
 
-		if (!next || (changed && !shadow->watched &&
-			      (context->inside.open || next->start.function.is_wanted)))
+		if (!next ||
+		    (change && PP_UNLIKELY(context->inside.open | next->start.function.is_wanted) &&
+		     !shadow->watched))
 			return i + 1;
-		if (changed && stacks)
+		if (change && stacks)
 			stack = pp_shadow_stack(shadow);
-		if (changed && graph)
+		if (graph && change == PP_STACK_CALLED)
+			pp_call_graph_call(graph, shadow, &next->start, &guesses[paths[i]]);
+		else if (graph && change == PP_STACK_RETURNED)
+			pp_call_graph_return(graph, shadow, &next->start);
+		else if (graph && change)
 			pp_call_graph_update(graph, shadow, &next->start);
 		ends = next;
 	}
