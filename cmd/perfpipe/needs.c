@@ -17,7 +17,8 @@ static void add_field(struct needs *needs, const char *name)
 {
 	const struct pp_field field = pp_field_named(name);
 
-	needs->callers |= strstr(name, "children") || !strcmp(name, "calls");
+	needs->calls |= is("@(calls|?(children_)per_call)", name);
+	needs->callers |= strstr(name, "children") != NULL;
 	needs->lines |= strstr(field.name, "src") || strstr(field.name, "line");
 	if (!field.help)
 		return;

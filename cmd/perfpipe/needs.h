@@ -4,8 +4,9 @@
 #include "request.h"
 
 struct needs {
-	bool callers; /* of each record, at least as edges of a call graph */
+	bool callers; /* of each record */
 	bool stacks;  /* whole */
+	bool calls;   /* counted, as only a call graph has them */
 	bool lines;   /* and inlined functions */
 	bool rows;    /* each record by itself and in order, not summed */
 	bool branches, memory, waits;

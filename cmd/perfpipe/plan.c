@@ -122,6 +122,10 @@ static void add_decoder_defaults(struct pipeline *pipeline, const struct plan *p
 
 	if (given(plan, DECODE, "@(calls|itrace|stacks|counts|call-graph)"))
 		return;
+	if (flow && needs->calls) {
+		pipeline_add(pipeline, "--call-graph");
+		return;
+	}
 	add_if(pipeline,
 	       needs->callers && (plan->contents.flow || !plan->contents.trace) && !needs->memory,
 	       "--stacks");

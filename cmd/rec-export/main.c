@@ -30,6 +30,10 @@ enum {
 	 PP_COL_BIT(PP_COL_PATH) | PP_COL_BIT(PP_COL_FIRST) | PP_COL_BIT(PP_COL_LENGTH) |          \
 	 PP_COL_BIT(PP_COL_DURATION))
 
+#define EDGE_COLUMNS                                                                               \
+	(PP_COL_BIT(PP_COL_EDGE_SITE) | PP_COL_BIT(PP_COL_EDGE_CALLS) |                            \
+	 PP_COL_BIT(PP_COL_EDGE_PAIR))
+
 /* In the order of FORMAT_NAMES. */
 static const struct format {
 	const char *name;
@@ -49,7 +53,7 @@ static const struct format {
 	{ "autofdo", pp_export_autofdo, TAKES_ELF, false, PP_COL_BIT(PP_COL_TIME) },
 	{ "llvm", pp_export_llvm, TAKES_ELF, false, PP_COL_BIT(PP_COL_TIME) },
 	{ "bolt", pp_export_bolt, TAKES_ELF, false, PP_COL_BIT(PP_COL_TIME) },
-	{ "callgrind", pp_export_callgrind, 0, false, ~STACK_COLUMNS },
+	{ "callgrind", pp_export_callgrind, 0, false, ~(STACK_COLUMNS | EDGE_COLUMNS) },
 	{ "lcov", pp_export_lcov, TAKES_ELF, false, ~STACK_COLUMNS },
 };
 

@@ -9,6 +9,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+#define MOSTLY_TRUNCATED "most stacks are cut short, so the costs of callers are too low"
+
 struct session {
 	struct pp_filter filter;
 	struct pp_symbolizer *symbolizer;
@@ -72,7 +74,7 @@ static void put_notes(struct session *session, bool last)
 		count_cut_stacks(session, &session->stack_notes.list.items[i]);
 	if (last && session->stacks && session->cut_stacks > session->stacks / 2)
 		pp_notes_addf(&session->stack_notes, PP_LEVEL_WARNING, PP_NOTE_MOSTLY_TRUNCATED, 0,
-			      "most stacks are cut short, so the costs of callers are too low");
+			      MOSTLY_TRUNCATED);
 	if (last) {
 		pp_symbolizer_end(session->symbolizer, &session->name_notes);
 		session->stacks = session->cut_stacks = 0;
@@ -84,7 +86,7 @@ static void put_notes(struct session *session, bool last)
 static bool is_made_anew(const struct pp_item *item)
 {
 	return item->type == PP_ITEM_NOTE && (pp_is_symbolizer_note(&item->note) ||
-					      !strcmp(item->note.kind, PP_NOTE_MOSTLY_TRUNCATED));
+					      !strcmp(item->note.message, MOSTLY_TRUNCATED));
 }
 
 static void process(struct session *session, struct pp_item *item)

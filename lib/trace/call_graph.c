@@ -164,8 +164,13 @@ static void start_over(struct pp_call_graph *graph, const struct pp_shadow *shad
 	graph->shadow = shadow;
 	graph->gaps = shadow->gaps;
 	graph->hidden = shadow->gaps ? shadow->frames.count : 0;
-	while (graph->hidden && !pp_frame_is_gap(&shadow->frames.items[graph->hidden - 1]))
-		graph->hidden--;
+	while (graph->hidden && !pp_frame_is_gap(&shadow->frames.items[--graph->hidden]))
+		continue;
+	if (shadow->gaps) {
+		const pp_id truncation = shadow->frames.items[graph->hidden].site;
+
+		begin(graph, find_edge(graph, 0, GENERATED | truncation, truncation), false);
+	}
 }
 
 void pp_call_graph_update(struct pp_call_graph *graph, struct pp_shadow *shadow,

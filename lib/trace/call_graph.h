@@ -42,7 +42,7 @@ struct pp_call_graph {
 
 	const struct pp_shadow *shadow; /* the one that is mirrored, or NULL */
 	uint32_t context;
-	size_t gaps, hidden; /* its gaps, and the frames up to the last of those */
+	size_t gaps, hidden; /* its gaps, and the frames below the last of those */
 	PP_VEC(struct pp_activation) activations;
 };
 

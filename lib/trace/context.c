@@ -49,10 +49,24 @@ static void clear(struct pp_thread_contexts *contexts, struct pp_thread_context 
 				 &(struct pp_code_point){ 0 });
 }
 
-void pp_thread_contexts_finish(struct pp_thread_contexts *contexts)
+void pp_thread_contexts_finish(struct pp_thread_contexts *contexts, struct pp_notes *notes)
 {
-	for (size_t i = 0; i < contexts->all.count; i++)
+	uint64_t instructions = 0;
+
+	for (size_t i = 0; i < contexts->all.count; i++) {
 		clear(contexts, contexts->all.items[i]);
+		instructions += contexts->all.items[i]->shadow.instructions;
+	}
+
+	const double percent =
+		100 * (double)contexts->shadows.cut / (double)PP_MAX(instructions, 1);
+
+	if (percent >= 1)
+		pp_notes_addf(
+			notes, PP_LEVEL_WARNING,
+			percent > 50 ? PP_NOTE_MOSTLY_TRUNCATED : PP_NOTE_TRUNCATED, 0,
+			"%.0f%% of the trace has stacks that end early, under [truncated], after a gap or a jump to another stack; the costs of its outer callers are too low",
+			percent);
 }
 
 void pp_thread_contexts_catch_up(struct pp_thread_contexts *contexts,

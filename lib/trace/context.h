@@ -49,8 +49,8 @@ void pp_thread_contexts_carry(struct pp_thread_contexts *contexts, struct pp_imp
 void pp_thread_contexts_catch_up(struct pp_thread_contexts *contexts,
 				 const struct pp_sideband *sideband, uint64_t time);
 
-/* Ends the calls that are still open. */
-void pp_thread_contexts_finish(struct pp_thread_contexts *contexts);
+/* Ends the calls that are still open, and says so if many stacks were cut. */
+void pp_thread_contexts_finish(struct pp_thread_contexts *contexts, struct pp_notes *notes);
 
 /* The CPU tells apart the idle threads, and those of which nothing is known. */
 struct pp_thread_context *pp_thread_context_of(struct pp_thread_contexts *contexts, int32_t tid,

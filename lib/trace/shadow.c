@@ -84,7 +84,8 @@ void pp_shadow_unwind(struct pp_shadow_context *context, struct pp_shadow *shado
 		const struct pp_shadow_frame *frame = &shadow->frames.items[--shadow->frames.count];
 
 		if (pp_frame_is_gap(frame)) {
-			shadow->gaps--;
+			if (!--shadow->gaps)
+				context->cut += shadow->instructions - shadow->cut_at;
 			whole = false;
 		} else if (context->ended && frame->entry) {
 			context->ended(context->context, shadow, frame, whole);
@@ -109,7 +110,8 @@ void pp_shadow_gap(struct pp_shadow_context *context, struct pp_shadow *shadow,
 	while (shadow->gaps == GAPS_MAX)
 		pp_shadow_unwind(context, shadow, shadow->frames.count - 1, false);
 	push(context, shadow, type, truncation(context), 0, 0);
-	shadow->gaps++;
+	if (!shadow->gaps++)
+		shadow->cut_at = shadow->instructions;
 }
 
 static bool resumes_at(const struct pp_shadow_frame *frame, uint64_t address, bool may_restart)
@@ -197,6 +199,7 @@ void pp_shadow_inherit(struct pp_shadow *child, const struct pp_shadow *parent)
 
 		frame.entry = 0; /* the call was the parent's */
 		child->gaps += pp_frame_is_gap(&frame);
+		child->cut_at = child->instructions;
 		PP_VEC_PUSH(&child->frames, frame);
 	}
 }

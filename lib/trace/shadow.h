@@ -40,6 +40,7 @@ struct pp_shadow {
 	uint64_t time, instructions; /* the caller keeps the time */
 	uint64_t returned_at;        /* the instructions when a signal's handler last did */
 	size_t gaps;
+	uint64_t cut_at; /* the instructions when the first of those came */
 	/* A reader of the stack sets these to a number of activations. When one of those ends ...
 	 */
 	size_t kept;    /* ... this falls to the number that remain */
@@ -71,6 +72,7 @@ struct pp_shadow_context {
 	void *context;
 
 	struct pp_shadow_memo *memos;
+	uint64_t cut;        /* instructions that ran on top of gaps which have since ended */
 	struct pp_map sites; /* address, mapping -> location */
 };
 

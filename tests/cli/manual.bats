@@ -41,6 +41,22 @@ server() {
 	equal "$(jq '[.traceEvents[] | select(.name == "rehash")] | length' calls.json)" 1
 }
 
+@test "recipe: count calls" {
+	server
+	recipe "Count calls, as callgrind does" >out
+	grep -E ' 100 .* handle_request$' out
+}
+
+@test "recipe: keep a recording past a rebuild" {
+	need_perf
+	server
+	perf_record -e cpu-clock:u -- ./server
+	recipe "Keep a recording past a rebuild" >out
+	rm server
+	equal "$(symbolize kept.pp | histo --sort srcline --top 10 | grep -v '^#')" "$(grep -v '^#' out)"
+	contains "$(<out)" server.c:
+}
+
 @test "recipe: explain a stall" {
 	need_bpf
 	server

@@ -318,6 +318,18 @@ static void add_to_edge(struct pp_histogram *histogram, uint32_t caller, uint32_
 	edge->inclusive += pp_get(batch->col[inclusive], row);
 }
 
+/* Generated code without names is one row, though the graph has many functions there. */
+static enum pp_grain grain_at(const struct pp_histogram *histogram, pp_id id)
+{
+	const struct pp_defs *defs = histogram->places.defs;
+	const struct pp_location location = pp_location(defs, id);
+	const struct pp_symbol symbol = pp_symbol(defs, pp_real_frame(defs, location.frame).symbol);
+	const bool lumped = symbol.flags & PP_SYMBOL_UNKNOWN && !symbol.size && location.mapping &&
+			    pp_location_module(defs, location).kind != PP_MODULE_FILE;
+
+	return lumped ? PP_MIN(histogram->tally->grain, PP_GRAIN_MODULE) : histogram->tally->grain;
+}
+
 static void add_edge(struct pp_histogram *histogram, size_t row)
 {
 	const struct pp_batch *batch = histogram->tally->batch;
@@ -331,7 +343,7 @@ static void add_edge(struct pp_histogram *histogram, size_t row)
 
 	const uint32_t index = bucket_of(histogram, place);
 	struct pp_bucket *bucket = &histogram->buckets.list.items[index];
-	const enum pp_grain grain = histogram->tally->grain;
+	const enum pp_grain grain = grain_at(histogram, pp_get_id(batch->col[PP_COL_IP], row));
 
 	bucket->calls += calls;
 	if (grain != PP_GRAIN_WHOLE)

@@ -75,11 +75,10 @@ static struct pp_cost_place place_of(struct pp_line_costs *costs, pp_id id)
 	return *place;
 }
 
-/* The call at the top of a stack, to the function that has this place. */
-static uint32_t call_of(struct pp_line_costs *costs, pp_id stack, struct pp_cost_place callee)
+/* The call from a site to the function that has this place. */
+static uint32_t call_from(struct pp_line_costs *costs, pp_id site, struct pp_cost_place callee)
 {
-	const struct pp_cost_place from =
-		place_of(costs, pp_stack(costs->context->defs, stack).location);
+	const struct pp_cost_place from = place_of(costs, site);
 	struct pp_cost_row row = costs->rows.items[from.row];
 
 	row.callee = costs->rows.items[callee.row].function;
@@ -88,6 +87,11 @@ static uint32_t call_of(struct pp_line_costs *costs, pp_id stack, struct pp_cost
 		costs,
 		pp_map_at(&costs->call_rows, (uint64_t)from.row << 32 | from.site, row.callee),
 		row);
+}
+
+static uint32_t call_of(struct pp_line_costs *costs, pp_id stack, struct pp_cost_place callee)
+{
+	return call_from(costs, pp_stack(costs->context->defs, stack).location, callee);
 }
 
 static struct pp_cost_event *event_of(struct pp_line_costs *costs, pp_id id)
@@ -173,9 +177,30 @@ static void charge_outer_calls(struct pp_line_costs *costs, struct pp_cost_event
 	PP_VEC_FREE(&event->by_stack);
 }
 
+/* The rows of pt-decode --call-graph. */
+static void add_edges(struct pp_line_costs *costs, const struct pp_batch *batch)
+{
+	for (size_t row = 0; row < batch->rows; row++) {
+		const pp_id site = pp_get_id(batch->col[PP_COL_EDGE_SITE], row),
+			    event = pp_get_id(batch->col[PP_COL_EVENT], row);
+
+		if (!site || !pp_export_wants(costs->context, event))
+			continue;
+
+		const uint32_t call = call_from(
+			costs, site, place_of(costs, pp_get_id(batch->col[PP_COL_IP], row)));
+
+		charge(event_of(costs, event), call, pp_get(batch->col[PP_COL_EDGE_PAIR], row));
+		costs->rows.items[call].calls += pp_get(batch->col[PP_COL_EDGE_CALLS], row);
+		costs->has_stacks = true;
+	}
+}
+
 void pp_line_costs_put(struct pp_line_costs *costs, const struct pp_item *item)
 {
 	pp_tally_put(&costs->tally, item);
+	if (pp_item_has_rows(item, PP_TABLE_RECORDS) && item->batch->col[PP_COL_EDGE_SITE])
+		add_edges(costs, item->batch);
 	if (!pp_item_ends_ids(item))
 		return;
 	for (size_t i = 0; i < costs->events.count; i++)
@@ -189,7 +214,7 @@ uint64_t pp_line_costs_calls(const struct pp_line_costs *costs, const struct pp_
 {
 	const uint64_t made = row->site ? costs->sites.entries.items[row->site - 1].value : 0;
 
-	return made ? PP_MIN(made, row->entries) : row->entries;
+	return row->calls + (made ? PP_MIN(made, row->entries) : row->entries);
 }
 
 void pp_line_costs_init(struct pp_line_costs *costs, const struct pp_export_context *context)

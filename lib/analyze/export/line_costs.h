@@ -18,6 +18,7 @@ struct pp_cost_row {
 	uint32_t callee;  /* or 0 */
 	uint32_t site;    /* of a call: the place of its instruction in `sites`, from 1 */
 	uint64_t entries; /* how often the callee's first instruction ran under it */
+	uint64_t calls;   /* in place of that, as a call graph has counted them */
 };
 
 struct pp_cost_event {

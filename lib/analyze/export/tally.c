@@ -1,7 +1,8 @@
 #include "analyze/export/tally.h"
 
 enum {
-	GROUP = 128 /* rows whose sums are fetched from memory together */
+	GROUP = 128, /* rows whose sums are fetched from memory together */
+	EAGER_SUMS_MAX = 1 << 20,
 };
 
 static uint64_t hash_of(const struct pp_tally_key *key)
@@ -80,15 +81,11 @@ static bool read_row(const struct pp_tally *tally, const struct pp_batch *batch,
 	return true;
 }
 
-static void add_rows(struct pp_tally *tally, const struct pp_batch *batch, size_t first, size_t end)
+static void add_group(struct pp_tally *tally, const struct pp_tally_sum *rows, size_t count)
 {
 	const struct pp_index *index = &tally->index;
-	struct pp_tally_sum rows[GROUP];
 	uint64_t hashes[GROUP];
-	size_t count = 0;
 
-	for (size_t row = first; row < end; row++)
-		count += read_row(tally, batch, row, &rows[count]);
 	for (size_t i = 0; i < count; i++) {
 		hashes[i] = hash_of(&rows[i].key);
 		if (index->slots)
@@ -111,6 +108,48 @@ static void add_rows(struct pp_tally *tally, const struct pp_batch *batch, size_
 	}
 }
 
+struct group {
+	struct pp_tally_sum rows[GROUP];
+	size_t count;
+};
+
+static inline void add_row(struct pp_tally *tally, struct group *group,
+			   const struct pp_tally_sum *row)
+{
+	group->rows[group->count++] = *row;
+	if (group->count == GROUP) {
+		add_group(tally, group->rows, GROUP);
+		group->count = 0;
+	}
+}
+
+static void add_rows(struct pp_tally *tally, const struct pp_batch *batch)
+{
+	const bool by_function =
+		tally->by_function && !batch->col[PP_COL_FIRST] && !batch->col[PP_COL_LENGTH];
+	struct pp_tally_sum whole;
+	struct group group;
+
+	group.count = 0;
+	for (size_t row = 0; row < batch->rows; row++) {
+		if (!read_row(tally, batch, row, &whole))
+			continue;
+		if (!whole.key.path || !by_function) {
+			add_row(tally, &group, &whole);
+			continue;
+		}
+		for (const struct pp_path_part *part =
+			     pp_path_parts_of(&tally->parts, tally->context->defs, whole.key.path);
+		     part->length; part++)
+			add_row(tally, &group,
+				&(struct pp_tally_sum){ { whole.key.event, whole.key.thread,
+							  whole.key.stack, part->place },
+							whole.samples * part->length,
+							whole.weight * part->length });
+	}
+	add_group(tally, group.rows, group.count);
+}
+
 static void visit_sum(const struct pp_tally *tally, struct pp_tally_sum sum)
 {
 	if (!sum.key.path)
@@ -121,19 +160,25 @@ static void visit_sum(const struct pp_tally *tally, struct pp_tally_sum sum)
 	}
 }
 
+static void visit_all(struct pp_tally *tally)
+{
+	for (size_t i = 0; i < tally->sums.count; i++)
+		visit_sum(tally, tally->sums.items[i]);
+	tally->sums.count = 0;
+	pp_index_free(&tally->index);
+}
+
 void pp_tally_put(struct pp_tally *tally, const struct pp_item *item)
 {
 	if (pp_item_has_rows(item, PP_TABLE_RECORDS)) {
 		survey_events(tally);
 		tally->has_durations |= item->batch->col[PP_COL_DURATION] != NULL;
-		for (size_t row = 0; row < item->batch->rows; row += GROUP)
-			add_rows(tally, item->batch, row, PP_MIN(row + GROUP, item->batch->rows));
+		add_rows(tally, item->batch);
 	}
-	if (pp_item_ends_ids(item)) {
-		for (size_t i = 0; i < tally->sums.count; i++)
-			visit_sum(tally, tally->sums.items[i]);
+	if (pp_item_ends_ids(item) || (tally->eager && tally->sums.count > EAGER_SUMS_MAX))
+		visit_all(tally);
+	if (pp_item_ends_ids(item))
 		pp_tally_free(tally);
-	}
 }
 
 int pp_tally_check(const struct pp_tally *tally, struct pp_error *error)
@@ -163,4 +208,5 @@ void pp_tally_free(struct pp_tally *tally)
 	PP_VEC_FREE(&tally->sums);
 	pp_index_free(&tally->index);
 	PP_VEC_FREE(&tally->wanted);
+	pp_path_parts_free(&tally->parts);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/export/export.h"
+#include "analyze/export/path_parts.h"
 
 struct pp_tally_key {
 	pp_id event, thread, stack, ip, path;
@@ -22,14 +23,17 @@ struct pp_tally {
 		*visit; /* sees only the wanted events, and a path once for each instruction */
 	void *visitor;
 	bool eager; /* a new sum without a path is also visited at once, while it is still 0 */
+	bool by_function; /* one place may stand for all that a path has in a function, inlined or
+			     not */
 
 	PP_VEC(struct pp_tally_sum) sums;
 	struct pp_index index;
 	PP_VEC(bool) wanted; /* by event id */
+	struct pp_path_parts parts;
 	bool has_durations, has_calls;
 };
 
-/* Takes every item. The sums are visited and forgotten when their ids end. */
+/* Takes every item. The sums are visited and forgotten when their ids end, or if eager, sooner. */
 void pp_tally_put(struct pp_tally *tally, const struct pp_item *item);
 
 /* Fails if the records lacked what they were to be weighted by. */

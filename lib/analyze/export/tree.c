@@ -240,7 +240,8 @@ void pp_tree_init(struct pp_tree *tree, const struct pp_export_context *context,
 {
 	*tree = (struct pp_tree){ .context = context,
 				  .for_picture = for_picture,
-				  .tally = { context, add_sum, tree, .eager = true } };
+				  .tally = { context, add_sum, tree, .eager = true,
+					     .by_function = true } };
 	PP_VEC_EXTEND(&tree->nodes, 1);
 }
 

@@ -57,11 +57,17 @@ static bool is_mangled(const char *name)
 }
 
 /* The C library's, which are strong in its dynamic linker. */
-static bool is_bsd_alias(const char *name, const char *of)
+static bool are_known_aliases(const char *a, const char *b)
 {
-	return (!strcmp(name, "bcmp") && !strcmp(of, "memcmp")) ||
-	       (!strcmp(name, "index") && !strcmp(of, "strchr")) ||
-	       (!strcmp(name, "rindex") && !strcmp(of, "strrchr"));
+	static const char *const pairs[][2] = { { "bcmp", "memcmp" },
+						{ "index", "strchr" },
+						{ "rindex", "strrchr" },
+						{ "memcpy", "memmove" } };
+
+	for (size_t i = 0; i < 2 * PP_COUNT(pairs); i++)
+		if (!strcmp(a, pairs[i / 2][i % 2]) && !strcmp(b, pairs[i / 2][!(i % 2)]))
+			return true;
+	return false;
 }
 
 /* In C, an alias is nearly always weak, or a variation on the name. */
@@ -76,7 +82,7 @@ static bool may_be_folded(const struct pp_table_symbol *a, const struct pp_table
 	       (a->rank == PP_RANK_LOCAL || a->rank == PP_RANK_GLOBAL) &&
 	       (b->rank == PP_RANK_LOCAL || b->rank == PP_RANK_GLOBAL) &&
 	       !strstr(a->name, b->name) && !strstr(b->name, a->name) &&
-	       !is_bsd_alias(b->name, a->name);
+	       !are_known_aliases(a->name, b->name);
 }
 
 struct pp_table_symbol pp_symbol_table_choose_alias(struct pp_symbol_table *table,

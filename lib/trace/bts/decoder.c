@@ -184,7 +184,7 @@ static void flush(struct pp_trace_decoder *base, bool last)
 
 	decoder->frame.flush(base, last);
 	if (last) {
-		pp_thread_contexts_finish(&decoder->stacks.contexts);
+		pp_thread_contexts_finish(&decoder->stacks.contexts, decoder->entries.host->notes);
 		pp_entry_send(&decoder->entries);
 	}
 }

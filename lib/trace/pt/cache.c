@@ -5,9 +5,10 @@
 
 enum {
 	FIRST_SLOTS = 1 << 16,
-	/* To add a step, and to send its path down the pipeline, costs as much as this many misses.
-	 */
-	MISSES_PER_STEP = 37,
+	/* A step costs as much as this many misses to add and to send down the pipeline, */
+	MISSES_PER_STEP = 24,
+	/* and one more for each so many that crowd the caches already. */
+	STEPS_PER_MISS = 1024,
 };
 
 static struct pp_pt_step *find_slot(const struct pp_pt_steps *steps, uint32_t key)
@@ -78,6 +79,7 @@ PP_COLD static const struct pp_pt_step *add_step(struct pp_pt_cache *cache, uint
 		__atomic_store_n(&slot->key, key, __ATOMIC_RELEASE);
 		steps->count++;
 	}
+	cache->misses_left = MISSES_PER_STEP + (uint32_t)(steps->count / STEPS_PER_MISS);
 	pthread_mutex_unlock(&cache->code->lock);
 	return &cache->scratch;
 }
@@ -88,7 +90,7 @@ const struct pp_pt_step *pp_pt_find_step(struct pp_pt_cache *cache, uint32_t key
 
 	if (pp_pt_slot_key(slot) == key)
 		return slot;
-	return ++cache->misses % MISSES_PER_STEP ? NULL : add_step(cache, key);
+	return cache->misses_left-- ? NULL : add_step(cache, key);
 }
 
 const struct pp_pt_step *pp_pt_rare_step(struct pp_pt_cache *cache, uint32_t key)

@@ -42,8 +42,8 @@ struct pp_pt_target {
 struct pp_pt_cache {
 	struct pp_pt_code *code;
 	struct pp_pt_steps *steps;
-	uint32_t misses;
-	uint32_t next_key; /* where the last block led, which is not worth a look-up */
+	uint32_t misses_left; /* before the next one is added */
+	uint32_t next_key;    /* where the last block led, which is not worth a look-up */
 	struct pp_pt_step scratch;
 	struct pp_pt_target targets[PP_PT_TARGET_SLOTS];
 };

@@ -93,7 +93,7 @@ void pp_pt_output_flush(struct pp_pt_output *output, bool last)
 	const bool walked = output->detail == PP_PT_EVERY_INSTRUCTION;
 
 	if (last)
-		pp_thread_contexts_finish(&output->contexts);
+		pp_thread_contexts_finish(&output->contexts, output->host->notes);
 	pp_pt_records_flush(&output->records);
 	if (!output->host->options->counts)
 		return;

@@ -213,6 +213,19 @@ static void add_rows(struct pp_pt_output *output, struct pp_pt_state *state,
 	}
 }
 
+/* A call graph does not count the calls that were made while it was muted, but for that which ends
+ * this. */
+static void discount_calls(struct pp_thread_context *context)
+{
+	struct pp_shadow *shadow = &context->shadow;
+	const bool entered =
+		context->inside.open && context->inside.call.before == shadow->instructions;
+
+	for (size_t i = shadow->frames.count - (entered && shadow->frames.count);
+	     i-- > 0 && !shadow->frames.items[i].counted;)
+		shadow->frames.items[i].counted = true;
+}
+
 void pp_pt_add_stacked_flow(struct pp_pt_output *output, struct pp_pt_state *state,
 			    struct pp_pt_rows span, struct pp_pt_successor successor)
 {
@@ -246,6 +259,8 @@ void pp_pt_add_stacked_flow(struct pp_pt_output *output, struct pp_pt_state *sta
 			pp_pt_successor_before(output, span, span.first + stretch.count, successor);
 
 		pp_pt_update_muting(output, state, next.to);
+		if (dropped)
+			discount_calls(state->context);
 		if (!dropped && !output->host->options->counts && next.to &&
 		    (next.breaks || output->muted))
 			pp_batch_set(&output->records.batch, PP_COL_TO, next.to);
