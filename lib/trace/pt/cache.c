@@ -8,7 +8,7 @@ enum {
 	/* A step costs as much as this many misses to add and to send down the pipeline, */
 	MISSES_PER_STEP = 24,
 	/* and one more for each so many that crowd the caches already. */
-	STEPS_PER_MISS = 1024,
+	STEPS_PER_MISS = 768,
 };
 
 static struct pp_pt_step *find_slot(const struct pp_pt_steps *steps, uint32_t key)

@@ -30,7 +30,7 @@ void pp_pt_code_free(struct pp_pt_code *code)
 		code->pages[i] = NULL;
 	}
 	code->position_count = 0;
-	pp_map_free(&code->positions);
+	pp_index_free(&code->positions);
 	pp_map_free(&code->spaces);
 	pp_map_free(&code->alike);
 	PP_VEC_FREE(&code->regions);
@@ -209,24 +209,30 @@ const char *pp_pt_code_problem(struct pp_pt_code *code, uint32_t position)
 	return problem ? problem : "bytes that are no instruction";
 }
 
+static uint64_t context_of(const struct pp_pt_basic_block *block)
+{
+	return (uint64_t)block->mapping << 32 | (uint32_t)block->unplaced << 7 | block->pokes << 8 |
+	       block->mode.bits | block->mode.guest;
+}
+
 /* The position with the address, mapping, pokes and mode of `wanted`. */
 static uint32_t intern_position(struct pp_pt_code *code, struct pp_pt_basic_block *wanted)
 {
-	uint64_t *position =
-		pp_map_at(&code->positions, wanted->address,
-			  (uint64_t)wanted->mapping << 32 | (uint32_t)wanted->unplaced << 7 |
-				  wanted->pokes << 8 | wanted->mode.bits | wanted->mode.guest);
+	const uint64_t context = context_of(wanted), hash = pp_map_hash(wanted->address, context);
+	const struct pp_location location = { wanted->address, wanted->mapping,
+					      cpumode_of(wanted->address, wanted->mode.guest) };
+	struct pp_index_scan scan = pp_index_scan(&code->positions, hash);
+	uint32_t position;
 
-	if (!*position) {
-		const struct pp_location location = { wanted->address, wanted->mapping,
-						      cpumode_of(wanted->address,
-								 wanted->mode.guest) };
-
-		wanted->filtered = !pp_pt_passes_filters(code->params, code->host->defs, location);
-		wanted->location = pp_append_location(code->host->defs, location);
-		*position = add_position(code, wanted);
-	}
-	return (uint32_t)*position;
+	while ((position = pp_index_next(&code->positions, &scan)))
+		if (pp_pt_at(code, position)->address == wanted->address &&
+		    context_of(pp_pt_at(code, position)) == context)
+			return position;
+	wanted->filtered = !pp_pt_passes_filters(code->params, code->host->defs, location);
+	wanted->location = pp_append_location(code->host->defs, location);
+	position = add_position(code, wanted);
+	pp_index_add(&code->positions, hash, position);
+	return position;
 }
 
 static uint32_t position_near(struct pp_pt_code *code, const struct pp_pt_basic_block *near,

@@ -84,7 +84,7 @@ struct pp_pt_code {
 	uint64_t switch_address; /* where the kernel changes threads, or 0; steps LEAVE there */
 
 	pthread_mutex_t lock;
-	struct pp_map positions; /* address, mapping and mode -> position */
+	struct pp_index positions; /* by address, mapping and mode */
 	struct pp_map spaces;
 	struct pp_map alike; /* a hash of a mapping less its pid -> the first such */
 	PP_VEC(struct pp_pt_region) regions; /* by mapping */

@@ -15,6 +15,7 @@
  */
 enum {
 	BACKLOG_SIZE = 512 << 10,
+	SUMMED_BACKLOG_SIZE = 2 << 20,
 	BACKLOG_WATERMARKS = 8,
 };
 
@@ -249,7 +250,8 @@ static void add_chunk(struct pt_decoder *decoder, const struct pp_trace_chunk *c
 	pp_pt_queue_add(&buffer->queue, chunk, sampled || decoder->params.snapshots);
 	pp_pt_merge_offer(&decoder->merge, buffer);
 	decoder->backlog_size += chunk->bytes.size;
-	if (decoder->backlog_size >= BACKLOG_SIZE)
+	if (decoder->backlog_size >=
+	    (decoder->scheduler.summing ? SUMMED_BACKLOG_SIZE : BACKLOG_SIZE))
 		drain_what_is_safe(decoder);
 	pp_pt_queue_keep(&buffer->queue);
 }

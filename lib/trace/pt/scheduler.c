@@ -4,7 +4,8 @@ enum {
 	POSITIONS_KEPT = 1 << (PP_PT_POSITION_BITS - 2), /* the rest is room for one round */
 	THREADS_MAX = 160,
 	SEGMENTS_PER_THREAD =
-		12, /* in a round: few enough for their results to stay in the cache */
+		12,              /* in a round: few enough for their results to stay in the cache */
+	SUMMED_PER_THREAD = 128, /* the same where no rows are kept */
 };
 
 void pp_pt_scheduler_init(struct pp_pt_scheduler *scheduler, const struct pp_trace_host *host,
@@ -48,6 +49,7 @@ void pp_pt_scheduler_deinit(struct pp_pt_scheduler *scheduler)
 	forget_code(scheduler);
 	for (size_t i = 0; i < scheduler->worker_count; i++) {
 		pp_path_sums_free(&scheduler->workers[i]->sums);
+		free_result(&scheduler->workers[i]->result);
 		free(scheduler->workers[i]);
 	}
 	for (size_t i = 0; i < scheduler->results.count; i++) {
@@ -77,26 +79,27 @@ void pp_pt_scheduler_collect(struct pp_pt_scheduler *scheduler)
 	scheduler->store.fresh.count = 0;
 }
 
-/* Adds up the rows, and leaves only the errors, which must still be reported. */
-static void sum_up(struct pp_path_sums *sums, uint32_t cpu, struct pp_pt_result *result)
+/* Adds up the worker's rows, and gives the segment only the errors, which must still be reported.
+ */
+static void sum_up(struct pp_pt_worker *worker, struct pp_pt_segment *segment)
 {
-	size_t done = 0, errors = 0;
+	const struct pp_pt_result *result = &worker->result;
+	size_t done = 0;
 	pp_id thread = 0;
 
 	for (size_t i = 0; i < result->events.count; i++) {
 		struct pp_pt_event event = result->events.items[i];
 
 		if (event.row > done)
-			pp_path_sums_add_ids(sums, pp_pt_sums_context(thread, cpu),
+			pp_path_sums_add_ids(&worker->sums,
+					     pp_pt_sums_context(thread, segment->input.cpu),
 					     result->rows.items + done, event.row - done);
 		done = event.row;
 		thread = event.thread;
 		event.row = 0;
 		if (event.type == PP_PT_ON_ERROR)
-			result->events.items[errors++] = event;
+			PP_VEC_PUSH(&segment->result->events, event);
 	}
-	result->rows.count = result->ticks.count = 0;
-	result->events.count = errors;
 }
 
 static void work(void *context, size_t index, size_t job)
@@ -113,9 +116,10 @@ static void work(void *context, size_t index, size_t job)
 		worker->cache->steps = &scheduler->steps;
 	}
 	pp_pt_segment_load(segment, &scheduler->store);
-	pp_pt_follow(worker->cache, &segment->input, scheduler->detail, segment->result);
+	pp_pt_follow(worker->cache, &segment->input, scheduler->detail,
+		     scheduler->summing ? &worker->result : segment->result);
 	if (scheduler->summing)
-		sum_up(&worker->sums, segment->input.cpu, segment->result);
+		sum_up(worker, segment);
 }
 
 static struct pp_pt_result *empty_result(struct pp_pt_scheduler *scheduler)
@@ -152,11 +156,13 @@ static void drop_stale_code(struct pp_pt_scheduler *scheduler)
 
 void pp_pt_scheduler_decode(struct pp_pt_scheduler *scheduler, const struct pp_pt_segment *segment)
 {
+	const size_t size = scheduler->worker_count *
+			    (scheduler->summing ? SUMMED_PER_THREAD : SEGMENTS_PER_THREAD);
+
 	while (!segment->result) {
 		drop_stale_code(scheduler);
 		for (scheduler->round.count = 0;
-		     scheduler->round.count < SEGMENTS_PER_THREAD * scheduler->worker_count &&
-		     scheduler->waiting.entries.count;) {
+		     scheduler->round.count < size && scheduler->waiting.entries.count;) {
 			struct pp_pt_segment *next = pp_heap_pop(&scheduler->waiting);
 
 			next->result = empty_result(scheduler);

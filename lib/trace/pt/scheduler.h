@@ -10,6 +10,7 @@
 struct pp_pt_worker {
 	struct pp_pt_cache *cache;
 	struct pp_path_sums sums;
+	struct pp_pt_result result; /* on its way into those */
 };
 
 struct pp_pt_scheduler {
