@@ -50,7 +50,7 @@ struct settings {
 /* To go back to. */
 struct visit {
 	enum view_kind view;
-	struct pp_scope scope;
+	struct pp_zoom scope;
 	uint32_t subject;
 	uint64_t cursor;
 };
@@ -62,14 +62,14 @@ struct browser {
 	const struct pp_store *store;
 
 	enum view_kind view;
-	struct pp_scope scope;
+	struct pp_zoom scope;
 	bool event_chosen;
 	uint32_t subject; /* the function of the views Calls and Source */
 	PP_VEC(struct visit) visits;
 
 	struct pp_sums sums, baseline_sums;
 	bool has_baseline_scope; /* one was taken from the profile itself */
-	struct pp_scope baseline_scope;
+	struct pp_zoom baseline_scope;
 	uint64_t changes_summed;
 	bool sums_stale, baseline_stale, annotation_stale, rows_stale, frozen;
 

@@ -45,7 +45,7 @@ static void add_window(struct pp_buf *out, struct pp_time_window window)
 		pp_buf_seconds(out, window.end);
 }
 
-static void add_filter(struct line *line, const struct browser *browser, struct pp_scope scope)
+static void add_filter(struct line *line, const struct browser *browser, struct pp_zoom scope)
 {
 	const struct pp_store *store = browser->store;
 	const struct pp_stored_thread thread = store->threads.items[scope.thread];
@@ -76,7 +76,7 @@ static struct line line_for(struct pp_buf *out, const struct settings *settings)
 	return (struct line){ out, settings->origin, (const char *const *)settings->files.names };
 }
 
-static void add_compared(struct pp_buf *out, const struct browser *browser, struct pp_scope scope)
+static void add_compared(struct pp_buf *out, const struct browser *browser, struct pp_zoom scope)
 {
 	const struct settings *settings = browser->settings;
 	const char *const baseline[] = { settings->baseline, NULL };
@@ -115,7 +115,7 @@ void add_command(struct pp_buf *out, struct browser *browser)
 	const enum view_kind view = browser->view;
 	const struct settings *settings = browser->settings;
 	struct line line = line_for(out, settings);
-	struct pp_scope scope = browser->scope;
+	struct pp_zoom scope = browser->scope;
 
 	if (view == VIEW_DIFF) {
 		pp_buf_text(out, browser->by_total ? "histo-diff --children" : "histo-diff");

@@ -7,13 +7,13 @@
 
 #include <math.h>
 
-bool baseline_scope_of(const struct browser *browser, struct pp_scope *scope)
+bool baseline_scope_of(const struct browser *browser, struct pp_zoom *scope)
 {
 	const uint32_t thread = browser->scope.thread;
 
 	*scope = browser->has_baseline_scope
 			 ? browser->baseline_scope
-			 : (struct pp_scope){
+			 : (struct pp_zoom){
 				   .baseline = true,
 				   .comm = thread ? browser->store->threads.items[thread].comm : 0,
 				   .dso = browser->scope.dso,
@@ -86,7 +86,7 @@ static void match_functions(struct browser *browser)
 
 static void make_rows(struct browser *browser)
 {
-	struct pp_scope scope;
+	struct pp_zoom scope;
 
 	if (!baseline_scope_of(browser, &scope)) {
 		tell(browser,

@@ -4,4 +4,4 @@
 #include "browser.h"
 
 /* False if there is none. Another recording is narrowed as this one is, but for its time. */
-bool baseline_scope_of(const struct browser *browser, struct pp_scope *scope);
+bool baseline_scope_of(const struct browser *browser, struct pp_zoom *scope);

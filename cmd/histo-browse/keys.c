@@ -187,7 +187,7 @@ static uint32_t kernel_module(const struct browser *browser)
 static bool take_zoom_key(struct browser *browser, int key, uint32_t selected)
 {
 	const struct pp_stored_function *function = function_of(browser, selected);
-	struct pp_scope scope = browser->scope;
+	struct pp_zoom scope = browser->scope;
 
 	if (key == 'f')
 		scope.function = scope.function == function->plain_name ? 0 : function->plain_name;
@@ -196,7 +196,7 @@ static bool take_zoom_key(struct browser *browser, int key, uint32_t selected)
 	else if (key == 't' && scope.thread)
 		scope.thread = 0;
 	else if (key == 'Z')
-		scope = (struct pp_scope){ .event = scope.event };
+		scope = (struct pp_zoom){ .event = scope.event };
 	else
 		return false;
 	if (key == 'k' && !scope.dso && !browser->scope.dso)
@@ -308,12 +308,10 @@ bool take_key(struct browser *browser, int key)
 	browser->message.size = 0;
 	if (browser->page.size) {
 		take_page_key(browser, key);
-	} else if (browser->typing) {
+	} else if (browser->typing || (key == PRESSED_ESCAPE && browser->search.size)) {
 		take_typed(browser, key);
 	} else if (key == 'q') {
 		return false;
-	} else if (key == PRESSED_ESCAPE && browser->search.size) {
-		take_typed(browser, key);
 	} else if (!(view->take_key && view->take_key(browser, key)) &&
 		   !move_cursor(browser, key) && !take_zoom_key(browser, key, selected)) {
 		take_plain_key(browser, key, selected);

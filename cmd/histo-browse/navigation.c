@@ -23,7 +23,7 @@ void go_to_view(struct browser *browser, enum view_kind view, uint32_t subject)
 	browser->top = 0;
 }
 
-void zoom(struct browser *browser, struct pp_scope scope)
+void zoom(struct browser *browser, struct pp_zoom scope)
 {
 	remember(browser);
 	browser->scope = scope;

@@ -5,7 +5,7 @@
 
 /* Each of these can be undone by go_back(). */
 void go_to_view(struct browser *browser, enum view_kind view, uint32_t subject);
-void zoom(struct browser *browser, struct pp_scope scope);
+void zoom(struct browser *browser, struct pp_zoom scope);
 void go_back(struct browser *browser);
 
 void select_row(struct browser *browser, size_t index);

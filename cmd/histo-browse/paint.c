@@ -36,7 +36,7 @@ static void draw_zoom(struct browser *browser, struct pen *pen, const char *pref
 static void draw_title(struct browser *browser)
 {
 	const struct pp_store *store = browser->store;
-	const struct pp_scope *scope = &browser->scope;
+	const struct pp_zoom *scope = &browser->scope;
 	struct pen pen = line_pen(browser, 0, STYLE_BAR);
 	struct pp_buf text = { 0 };
 	size_t events = 0;

@@ -100,7 +100,7 @@ static void describe(struct browser *browser, struct pen *pen, const struct row 
 
 static void mark_time(struct browser *browser)
 {
-	struct pp_scope scope = browser->scope;
+	struct pp_zoom scope = browser->scope;
 
 	if (!has_time(browser)) {
 		tell(browser, "the records have no time");
@@ -122,7 +122,7 @@ static bool take_view_key(struct browser *browser, int key)
 			 : key == '<'           ? -LONG_STEP
 			 : key == '>'           ? LONG_STEP
 						: 0;
-	struct pp_scope scope = browser->scope;
+	struct pp_zoom scope = browser->scope;
 
 	if (step) {
 		browser->bin = PP_MAX(PP_MIN(browser->bin + step, (int)browser->sums.bins - 1), 0);

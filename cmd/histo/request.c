@@ -118,6 +118,43 @@ static int parse_call_graph(void *target, const char *list, struct pp_error *err
 	return list ? parse_words(request, list, add_tree_word, error) : 0;
 }
 
+static void parse_with(struct request *request, const struct pp_option *rows,
+		       const struct pp_option *views, int argc, char **argv)
+{
+	struct settings *settings = request->settings;
+	const struct pp_option results[] = {
+		{ "live", 0, NULL, "show the top rows while the input arrives", PP_OPTION_FLAG,
+		  &settings->live },
+		{ "delay", 'd', "TIME", "between the refreshes of --live (500ms)",
+		  PP_OPTION_DURATION, &settings->delay },
+		{ "window", 0, "TIME", "how far back --live looks; 0 for all (20s)",
+		  PP_OPTION_DURATION, &settings->window },
+		{ "strict", 0, NULL, "exit 3 if data was lost or the profile is empty",
+		  PP_OPTION_FLAG, &settings->strict },
+		{ "fail-if", 0, "EXPR", "exit 3 if a row or the data's quality meets EXPR",
+		  PP_OPTION_LIST, &settings->condition_texts },
+		{ "format", 0, "table|csv|tsv|ndjson|markdown|stream", "the form of the output",
+		  PP_OPTION_CHOICE, &request->format },
+		{ "compress", 'z', NULL, "compress --format stream with zstd", PP_OPTION_FLAG,
+		  &settings->compress },
+		{ "color", 0, "auto|always|never", "when to colour a table", PP_OPTION_CHOICE,
+		  &settings->color },
+		{ "no-pager", 0, NULL, "write a long table straight to the terminal",
+		  PP_OPTION_FLAG, &settings->no_pager },
+		{ "verbose", 'v', NULL, "list every warning, on a terminal too", PP_OPTION_FLAG,
+		  &settings->verbose },
+		PP_OUTPUT_FILE_OPTION(&settings->output),
+		{ 0 },
+	};
+	const struct pp_command command = {
+		"[FILE...]",
+		"Sum the records of a stream into a table for each event.",
+		{ rows, views, results }
+	};
+
+	settings->files = pp_parse_options(&command, argc, argv);
+}
+
 static void read_options(struct request *request, int argc, char **argv)
 {
 	struct settings *settings = request->settings;
@@ -179,37 +216,8 @@ static void read_options(struct request *request, int argc, char **argv)
 		  &settings->profile.wall },
 		{ 0 },
 	};
-	const struct pp_option results[] = {
-		{ "live", 0, NULL, "show the top rows while the input arrives", PP_OPTION_FLAG,
-		  &settings->live },
-		{ "delay", 'd', "TIME", "between the refreshes of --live (500ms)",
-		  PP_OPTION_DURATION, &settings->delay },
-		{ "window", 0, "TIME", "how far back --live looks; 0 for all (20s)",
-		  PP_OPTION_DURATION, &settings->window },
-		{ "strict", 0, NULL, "exit 3 if data was lost or the profile is empty",
-		  PP_OPTION_FLAG, &settings->strict },
-		{ "fail-if", 0, "EXPR", "exit 3 if a row or the data's quality meets EXPR",
-		  PP_OPTION_LIST, &settings->condition_texts },
-		{ "format", 0, "table|csv|tsv|ndjson|markdown|stream", "the form of the output",
-		  PP_OPTION_CHOICE, &request->format },
-		{ "compress", 'z', NULL, "compress --format stream with zstd", PP_OPTION_FLAG,
-		  &settings->compress },
-		{ "color", 0, "auto|always|never", "when to colour a table", PP_OPTION_CHOICE,
-		  &settings->color },
-		{ "no-pager", 0, NULL, "write a long table straight to the terminal",
-		  PP_OPTION_FLAG, &settings->no_pager },
-		{ "verbose", 'v', NULL, "list every warning, on a terminal too", PP_OPTION_FLAG,
-		  &settings->verbose },
-		PP_OUTPUT_FILE_OPTION(&settings->output),
-		{ 0 },
-	};
-	const struct pp_command command = {
-		"[FILE...]",
-		"Sum the records of a stream into a table for each event.",
-		{ rows, views, results }
-	};
 
-	settings->files = pp_parse_options(&command, argc, argv);
+	parse_with(request, rows, views, argc, argv);
 }
 
 /* perf users write `-g caller`, which getopt takes for an option and a file. */

@@ -62,7 +62,7 @@ static struct parts take_parts(struct run *run)
 							counter->cpu, pp_counter_take(counter) });
 	}
 	pp_thread_parts_read(&run->parts);
-	for (size_t i = 0; i < run->parts.list.count; i++) {
+	for (size_t i = 0; parts.list.count && i < run->parts.list.count; i++) {
 		const struct pp_thread_part own = run->parts.list.items[i];
 		struct part *whole = &parts.list.items[own.counter];
 		const struct part part = { whole->request, own.tid, whole->cpu, own.reading };

@@ -79,7 +79,7 @@ void pp_qemu_find_registers(uint64_t entry)
 	uint64_t *cpu = qemu.get_cpu ? qemu.get_cpu(0) : NULL;
 	const size_t size = malloc_usable_size(cpu) / sizeof(*cpu);
 
-	for (size_t i = 0; i + RIP < size && !qemu.sp_index; i++)
+	for (size_t i = 0; cpu && i + RIP < size && !qemu.sp_index; i++)
 		if (are_first_registers(cpu + i, entry))
 			qemu.sp_index = i + RSP;
 }

@@ -245,8 +245,6 @@ void pp_follow_branch(struct pp_shadow_context *context, struct pp_shadow *shado
 		      struct pp_path_ends *path, const struct pp_code_point *to)
 {
 	const struct branch branch = { context, shadow, path, to };
-	const struct pp_shadow_frame *top = pp_shadow_top(shadow);
-
 	switch (path->last_kind) {
 	case PP_INSN_FAR_CALL:
 		pp_shadow_push(context, shadow, PP_FRAME_CALLED, site_of(&branch), to->location,
@@ -275,7 +273,7 @@ void pp_follow_branch(struct pp_shadow_context *context, struct pp_shadow *shado
 	case PP_INSN_PLAIN:
 	case PP_INSN_CONDITIONAL:
 	case PP_INSN_JUMP:
-		if (to->location && !(top && top->binding))
+		if (to->location && !(shadow->frames.count && pp_shadow_top(shadow)->binding))
 			direct_jump(&branch);
 		break;
 	default:

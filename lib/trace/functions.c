@@ -1,7 +1,7 @@
 #include "trace/functions.h"
 
 #include "base/cursor.h"
-#include "code/symbols/file_symbols.h"
+#include "code/symbolize/file_symbols.h"
 
 struct file_functions {
 	const struct pp_elf *elf;

@@ -18,7 +18,7 @@ start() {
 }
 
 eventually() {
-	for _ in {1..1200}; do "$@" >/dev/null && return || sleep 0.05; done
+	for _ in {1..1200}; do if "$@" >/dev/null; then return; else sleep 0.05; fi; done
 	echo "never: $*" && screen && return 1
 }
 

@@ -106,6 +106,7 @@ shows() { equal "$(perfpipe --show "${@:2}")" "$1"; }
 
 @test "a signal to perfpipe alone ends the recording, and the result still comes" {
 	need_sampling
+	# shellcheck disable=SC2016
 	perfpipe report -e cpu-clock:u --sort comm -- sh -c 'i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done; touch ready; exec sleep 300' >table 2>/dev/null &
 	until [[ -e ready ]]; do sleep 0.05; done
 	kill -TERM $!

@@ -3,7 +3,9 @@
  *	moved anonymous|memfd   in a copy of its own code, put in the place of the original
  *	moved ZIP OFFSET        in the function at that offset of a zip file
  */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>

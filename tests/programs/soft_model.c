@@ -1,6 +1,10 @@
 /* Work whose cost is not in its number of instructions. It needs no C library, so any tool runs it
  * alike. */
+#ifdef __clang__
+#define APART __attribute__((noinline))
+#else
 #define APART __attribute__((noipa))
+#endif
 
 enum {
 	SIDE = 1024,

@@ -12,7 +12,9 @@
  *	calls N    makes N system calls; prints the nanoseconds that they took
  *	spin       computes for ever
  */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <arpa/inet.h>
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -270,7 +272,7 @@ static void twins(void)
 
 static void sockets(void)
 {
-	struct sockaddr_in address = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } }, client;
+	struct sockaddr_in address = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } }, client = { 0 };
 	const int listener = socket(AF_INET, SOCK_STREAM, 0), own = socket(AF_INET, SOCK_STREAM, 0);
 	socklen_t size = sizeof(address);
 

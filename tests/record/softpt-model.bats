@@ -37,9 +37,9 @@ is_near() { between "$1" $(($2 - $2 / 500)) $(($2 + $2 / 500)); }
 }
 
 @test "a random branch misses half the time, under its own caller" {
-	rec-export --format folded --no-comm --event branch-misses "$RECORDED" >folded
-	between "$(awk '$1 == "begin;erratic;branch" { print $2 }' folded)" 48000 52000
-	between "$(awk '$1 == "begin;steady;branch" { print $2 }' folded)" 1 50
+	rec-export --format folded --no-comm --event branch-misses "$RECORDED" >stacks.txt
+	between "$(awk '$1 == "begin;erratic;branch" { print $2 }' stacks.txt)" 48000 52000
+	between "$(awk '$1 == "begin;steady;branch" { print $2 }' stacks.txt)" 1 50
 }
 
 @test "estimated-cycles follows the stated formula" {

@@ -146,8 +146,8 @@ faults_are_exact() {
 
 @test "a call takes a nanosecond for each of its instructions" {
 	pcap-record -e soft_pt//u -- "$STATIC" calls | pt-decode --calls | symbolize | rec-filter --sym fibonacci |
-		rec-cat --ndjson -F duration,insn_cnt >calls
-	equal "$(jq -c 'select(.insn_cnt) | [.duration == .insn_cnt, .duration > 0]' calls | sort -u)" "[true,true]"
+		rec-cat --ndjson -F duration,insn_cnt >rows
+	equal "$(jq -c 'select(.insn_cnt) | [.duration == .insn_cnt, .duration > 0]' rows | sort -u)" "[true,true]"
 }
 
 @test "perf reads the same times from the timing packets" {

@@ -104,6 +104,7 @@ count() {
 @test "soft_pt counts instructions exactly" {
 	need_soft_pt
 	# One, then three for each of 1000 turns, and then three.
+	# shellcheck disable=SC2016
 	printf '%s\n' '.globl _start' '_start: mov $1000, %ecx' '1: nop; dec %ecx; jnz 1b' 'mov $60, %eax; mov $7, %edi; syscall' |
 		cc -nostdlib -static -x assembler -o loop -
 	run -7 pcap-stat -e soft_pt --format ndjson -o out -- ./loop

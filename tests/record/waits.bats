@@ -24,7 +24,7 @@ teardown() {
 
 # eventually COMMAND...
 eventually() {
-	for _ in $(seq 300); do "$@" && return || sleep 0.1; done
+	for _ in $(seq 300); do if "$@"; then return; else sleep 0.1; fi; done
 	false
 }
 
@@ -260,6 +260,7 @@ is_deadlocked() {
 }
 
 @test "processes of one name are told apart by their command lines" {
+	# shellcheck disable=SC2016
 	pcap-record -e page-faults -c 1 -o out -- sh -c 'echo $$; for i in 1 2 3; do sleep 0.2$i & done; wait' >parent
 	rec-filter 'comm == "sleep"' out | histo --sort ppid,cmdline -F ppid,cmdline --format tsv | sed 1d | sort | xargs >lines
 	equal "$(cat lines)" "$(<parent) sleep 0.21 $(<parent) sleep 0.22 $(<parent) sleep 0.23"

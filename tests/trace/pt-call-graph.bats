@@ -59,11 +59,11 @@ of() { jq -r --arg name "$1" "select(.sym == \$name) | $2"; }
 
 @test "a forked child has its parent's callers, and a handler those that it interrupted" {
 	trace
-	pt-decode --stacks --counts trace.pp | symbolize | rec-export --format folded --no-inline >folded
-	grep -E ';main;in_child;spin [0-9]+$' folded
-	grep -E ';main;raise;.*;handler;spin [0-9]+$' folded
-	grep -E ';main;request;pass_on;last;spin [0-9]+$' folded
-	[[ $(<folded) != *truncated* ]]
+	pt-decode --stacks --counts trace.pp | symbolize | rec-export --format folded --no-inline >stacks.txt
+	grep -E ';main;in_child;spin [0-9]+$' stacks.txt
+	grep -E ';main;raise;.*;handler;spin [0-9]+$' stacks.txt
+	grep -E ';main;request;pass_on;last;spin [0-9]+$' stacks.txt
+	[[ $(<stacks.txt) != *truncated* ]]
 }
 
 @test "code on another stack has no false callers, and its share is told" {
@@ -106,9 +106,9 @@ of() { jq -r --arg name "$1" "select(.sym == \$name) | $2"; }
 	trace
 	read -r start length < <(pt-decode --calls trace.pp | symbolize | rec-filter --sym request | rec-cat -F time,insn_cnt | sort -k2rn)
 	window=$(awk "BEGIN { printf \"%.9f,%.9f\", $start + 5e-6, $start + 1e-5 }")
-	pt-decode --stacks --time "$window" trace.pp | symbolize | rec-export --format folded --no-inline >folded
-	grep -E '^callers;_start;.*;main;request;spin [0-9]+$' folded
-	equal "$(wc -l <folded)" 1
+	pt-decode --stacks --time "$window" trace.pp | symbolize | rec-export --format folded --no-inline >stacks.txt
+	grep -E '^callers;_start;.*;main;request;spin [0-9]+$' stacks.txt
+	equal "$(wc -l <stacks.txt)" 1
 	equal "$(pt-decode --calls --time "$window" trace.pp | symbolize | rec-filter --sym request | rec-cat -F insn_cnt)" "$length"
 }
 

@@ -36,7 +36,7 @@ static void find_beneath(struct pp_sums *sums, const struct pp_store *store)
 static inline bool is_of_interest(const struct pp_sums *sums, const struct pp_store *store,
 				  const struct pp_stored_sample *sample)
 {
-	const struct pp_scope *scope = &sums->scope;
+	const struct pp_zoom *scope = &sums->scope;
 
 	return sample->event == scope->event &&
 	       store->threads.items[sample->thread].baseline == scope->baseline &&
@@ -44,14 +44,14 @@ static inline bool is_of_interest(const struct pp_sums *sums, const struct pp_st
 	       (!scope->function || sums->beneath.items[sample->node]);
 }
 
-static inline bool is_of_thread(const struct pp_scope *scope, const struct pp_store *store,
+static inline bool is_of_thread(const struct pp_zoom *scope, const struct pp_store *store,
 				uint32_t thread)
 {
 	return (!scope->thread || thread == scope->thread) &&
 	       (!scope->comm || store->threads.items[thread].comm == scope->comm);
 }
 
-static inline bool is_in_time(const struct pp_scope *scope, uint64_t time)
+static inline bool is_in_time(const struct pp_zoom *scope, uint64_t time)
 {
 	return !scope->windowed ||
 	       (time != PP_NO_TIME && pp_time_window_holds(scope->window, time));
@@ -139,7 +139,7 @@ static void add_up_callers(struct pp_sums *sums, const struct pp_store *store)
 	}
 }
 
-void pp_sums_compute(struct pp_sums *sums, const struct pp_store *store, struct pp_scope scope,
+void pp_sums_compute(struct pp_sums *sums, const struct pp_store *store, struct pp_zoom scope,
 		     size_t bins)
 {
 	free_activity(sums);

@@ -4,7 +4,7 @@
 #include "analyze/browse/store.h"
 
 /* Names are ids in the store's `names`. A member that is 0 does not narrow it. */
-struct pp_scope {
+struct pp_zoom {
 	uint32_t event;
 	bool baseline;
 	uint32_t thread, comm;
@@ -26,7 +26,7 @@ struct pp_thread_sums {
 
 /* All zero is empty. They are as the store was, which may have grown since. */
 struct pp_sums {
-	struct pp_scope scope;
+	struct pp_zoom scope;
 	uint64_t samples, period;
 	PP_VEC(uint64_t) self, total; /* by node */
 	PP_VEC(bool) beneath;         /* by node: it is within the scope's function */
@@ -40,7 +40,7 @@ struct pp_sums {
 void pp_sums_free(struct pp_sums *sums);
 
 /* Replaces the sums. The extent is cut into `bins`, at least 1, for the threads' activity. */
-void pp_sums_compute(struct pp_sums *sums, const struct pp_store *store, struct pp_scope scope,
+void pp_sums_compute(struct pp_sums *sums, const struct pp_store *store, struct pp_zoom scope,
 		     size_t bins);
 
 /* Whether a sample was counted. */

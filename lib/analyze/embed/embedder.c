@@ -2,9 +2,9 @@
 
 #include "base/map.h"
 #include "base/parse.h"
+#include "base/ranges.h"
 #include "code/kernel/identity.h"
 #include "code/symbols/jitdump.h"
-#include "code/symbols/ranges.h"
 #include "stream/trace.h"
 #include "trace/pt/targets.h"
 

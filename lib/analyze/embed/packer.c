@@ -2,12 +2,12 @@
 
 #include "base/file.h"
 #include "base/parse.h"
+#include "base/ranges.h"
 #include "code/elf/binaries.h"
 #include "code/elf/embedded.h"
 #include "code/elf/host.h"
 #include "code/kernel/identity.h"
 #include "code/kernel/kallsyms.h"
-#include "code/symbols/ranges.h"
 
 struct pp_packer {
 	const struct pp_defs *defs;

@@ -7,7 +7,7 @@
  * do, which a viewer that adds a duration in floating point would miss. So they get a begin and an
  * end.
  */
-#include "analyze/export/timeline.h"
+#include "analyze/export/tracks.h"
 #include "base/escape.h"
 #include "stream/fields/json.h"
 
@@ -21,7 +21,7 @@ enum {
 
 struct lane {
 	int64_t tid;
-	PP_VEC(const struct pp_timeline_slice *) open; /* outermost first */
+	PP_VEC(const struct pp_track_slice *) open; /* outermost first */
 };
 
 struct track {
@@ -36,7 +36,7 @@ struct open_function {
 
 struct chrome {
 	struct pp_exporter exporter;
-	struct pp_timeline timeline;
+	struct pp_tracks timeline;
 	PP_VEC(struct track) tracks; /* by thread */
 	int64_t extra_lanes;
 	bool any_event;
@@ -48,7 +48,7 @@ struct chrome {
 static int put(struct pp_exporter *exporter, const struct pp_item *item, struct pp_error *error)
 {
 	(void)error;
-	pp_timeline_put(&((struct chrome *)exporter)->timeline, item);
+	pp_tracks_put(&((struct chrome *)exporter)->timeline, item);
 	return 0;
 }
 
@@ -63,7 +63,7 @@ static uint32_t keep_text(struct chrome *chrome, const char *key, const char *va
 
 static void close_functions(struct chrome *chrome, size_t depth, uint32_t thread, uint64_t time)
 {
-	struct pp_timeline *timeline = &chrome->timeline;
+	struct pp_tracks *timeline = &chrome->timeline;
 	const struct pp_store *store = &timeline->store;
 
 	while (chrome->open.count > depth) {
@@ -80,13 +80,13 @@ static void close_functions(struct chrome *chrome, size_t depth, uint32_t thread
 			keep_text(chrome, "dso", pp_store_text(store, function.dso));
 
 		PP_VEC_PUSH(&timeline->slices,
-			    (struct pp_timeline_slice){ open.start, time, thread,
-							(uint32_t)chrome->open.count, name, members,
-							.type = PP_SLICE_SAMPLED });
+			    (struct pp_track_slice){ open.start, time, thread,
+						     (uint32_t)chrome->open.count, name, members,
+						     .type = PP_SLICE_SAMPLED });
 	}
 }
 
-static void enter_sample(struct chrome *chrome, const struct pp_timeline_sample *sample)
+static void enter_sample(struct chrome *chrome, const struct pp_track_sample *sample)
 {
 	const struct pp_stored_node *nodes = chrome->timeline.store.nodes.items;
 	size_t depth = 0;
@@ -108,11 +108,11 @@ static void enter_sample(struct chrome *chrome, const struct pp_timeline_sample 
 /* A sample lasts until the next, unless that is so late that the thread must have stopped. */
 static void add_sampled_slices(struct chrome *chrome)
 {
-	const struct pp_timeline *timeline = &chrome->timeline;
-	const struct pp_timeline_sample *last = NULL;
+	const struct pp_tracks *timeline = &chrome->timeline;
+	const struct pp_track_sample *last = NULL;
 
 	for (size_t i = 0; i <= timeline->samples.count; i++) {
-		const struct pp_timeline_sample *sample =
+		const struct pp_track_sample *sample =
 			i < timeline->samples.count ? &timeline->samples.items[i] : NULL;
 
 		if (sample && sample->event != timeline->sampled_event)
@@ -157,7 +157,7 @@ static struct pp_buf *open_event(struct chrome *chrome, char phase, uint32_t thr
 	return &out->buf;
 }
 
-static void write_event(struct chrome *chrome, char phase, const struct pp_timeline_slice *slice,
+static void write_event(struct chrome *chrome, char phase, const struct pp_track_slice *slice,
 			int64_t tid)
 {
 	static const char *const categories[] = {
@@ -180,15 +180,14 @@ static void write_event(struct chrome *chrome, char phase, const struct pp_timel
 static void close_slices(struct chrome *chrome, struct lane *lane, uint64_t time)
 {
 	while (lane->open.count && lane->open.items[lane->open.count - 1]->end <= time) {
-		const struct pp_timeline_slice *slice = lane->open.items[--lane->open.count];
+		const struct pp_track_slice *slice = lane->open.items[--lane->open.count];
 
 		if (slice->type == PP_SLICE_SAMPLED)
 			write_event(chrome, 'E', slice, lane->tid);
 	}
 }
 
-static bool enter_lane(struct chrome *chrome, struct lane *lane,
-		       const struct pp_timeline_slice *slice)
+static bool enter_lane(struct chrome *chrome, struct lane *lane, const struct pp_track_slice *slice)
 {
 	close_slices(chrome, lane, slice->start);
 	if (lane->open.count && lane->open.items[lane->open.count - 1]->end < slice->end)
@@ -198,9 +197,9 @@ static bool enter_lane(struct chrome *chrome, struct lane *lane,
 }
 
 /* Calls have the first lane to themselves, and then samples. Returns the lane's tid. */
-static int64_t place_slice(struct chrome *chrome, const struct pp_timeline_slice *slice)
+static int64_t place_slice(struct chrome *chrome, const struct pp_track_slice *slice)
 {
-	const struct pp_timeline_thread *thread = &chrome->timeline.threads.items[slice->thread];
+	const struct pp_track *thread = &chrome->timeline.threads.items[slice->thread];
 	struct track *track = &chrome->tracks.items[slice->thread];
 	const size_t first = slice->type == PP_SLICE_CALL || slice->type == PP_SLICE_GAP ? 0
 			     : slice->type == PP_SLICE_SAMPLED
@@ -218,7 +217,7 @@ static int64_t place_slice(struct chrome *chrome, const struct pp_timeline_slice
 	}
 }
 
-static char phase_of(const struct pp_timeline_slice *slice)
+static char phase_of(const struct pp_track_slice *slice)
 {
 	if (slice->type == PP_SLICE_POINT ||
 	    (slice->type == PP_SLICE_GAP && slice->start == slice->end))
@@ -228,10 +227,10 @@ static char phase_of(const struct pp_timeline_slice *slice)
 
 static void write_slices(struct chrome *chrome)
 {
-	const struct pp_timeline *timeline = &chrome->timeline;
+	const struct pp_tracks *timeline = &chrome->timeline;
 
 	for (size_t i = 0; i < timeline->slices.count && !timeline->context->out->failure; i++) {
-		const struct pp_timeline_slice *slice = &timeline->slices.items[i];
+		const struct pp_track_slice *slice = &timeline->slices.items[i];
 
 		write_event(chrome, phase_of(slice), slice, place_slice(chrome, slice));
 	}
@@ -241,7 +240,7 @@ static void write_slices(struct chrome *chrome)
 				     UINT64_MAX);
 }
 
-static void write_sample(struct chrome *chrome, const struct pp_timeline_sample *sample)
+static void write_sample(struct chrome *chrome, const struct pp_track_sample *sample)
 {
 	const struct pp_store *store = &chrome->timeline.store;
 	struct pp_buf *out = open_event(chrome, 'P', sample->thread,
@@ -277,7 +276,7 @@ static void write_stack_frames(struct chrome *chrome)
 
 static void write_name(struct chrome *chrome, const char *what, uint32_t index, size_t lane)
 {
-	const struct pp_timeline_thread *thread = &chrome->timeline.threads.items[index];
+	const struct pp_track *thread = &chrome->timeline.threads.items[index];
 	struct pp_buf *out =
 		open_event(chrome, 'M', index,
 			   lane ? chrome->tracks.items[index].lanes.items[lane].tid : thread->tid);
@@ -306,10 +305,10 @@ static void write_names(struct chrome *chrome)
 static int finish(struct pp_exporter *exporter, struct pp_error *error)
 {
 	struct chrome *chrome = (struct chrome *)exporter;
-	struct pp_timeline *timeline = &chrome->timeline;
+	struct pp_tracks *timeline = &chrome->timeline;
 	struct pp_sink *out = timeline->context->out;
 
-	if (pp_timeline_finish(timeline, error) < 0)
+	if (pp_tracks_finish(timeline, error) < 0)
 		return -1;
 	PP_VEC_EXTEND(&chrome->tracks, timeline->threads.count);
 	add_sampled_slices(chrome);
@@ -318,7 +317,7 @@ static int finish(struct pp_exporter *exporter, struct pp_error *error)
 			timeline->context->notes, PP_LEVEL_INFO, "large-timeline",
 			timeline->slices.count,
 			"slices may be more than a viewer can load; --min-duration keeps fewer");
-	pp_timeline_sort_slices(timeline);
+	pp_tracks_sort_slices(timeline);
 	pp_buf_text(&out->buf, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
 	write_slices(chrome);
 	for (size_t i = 0; i < timeline->samples.count && !out->failure; i++)
@@ -345,7 +344,7 @@ static void destroy(struct pp_exporter *exporter)
 	PP_VEC_FREE(&chrome->tracks);
 	PP_VEC_FREE(&chrome->open);
 	PP_VEC_FREE(&chrome->stack);
-	pp_timeline_deinit(&chrome->timeline);
+	pp_tracks_deinit(&chrome->timeline);
 	pp_buf_free(&chrome->text);
 	free(chrome);
 }
@@ -357,6 +356,6 @@ struct pp_exporter *pp_export_chrome(const struct pp_export_context *context,
 
 	(void)error;
 	chrome->exporter = (struct pp_exporter){ put, finish, destroy };
-	pp_timeline_init(&chrome->timeline, context);
+	pp_tracks_init(&chrome->timeline, context);
 	return &chrome->exporter;
 }

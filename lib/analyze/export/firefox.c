@@ -3,7 +3,7 @@
  * thread has tables of its own, column by column. Here a frame is a function, so they share an
  * index.
  */
-#include "analyze/export/timeline.h"
+#include "analyze/export/tracks.h"
 #include "base/escape.h"
 #include "stream/fields/json.h"
 
@@ -54,7 +54,7 @@ struct tables {
 
 struct firefox {
 	struct pp_exporter exporter;
-	struct pp_timeline timeline;
+	struct pp_tracks timeline;
 	struct pp_sink *out;
 	uint64_t origin;
 	struct pp_map libraries; /* the name of a module */
@@ -62,8 +62,8 @@ struct firefox {
 	PP_VEC(uint32_t) callers;
 
 	/* Of the thread at hand: */
-	const struct pp_timeline_sample *samples;
-	const struct pp_timeline_slice *markers;
+	const struct pp_track_sample *samples;
+	const struct pp_track_slice *markers;
 };
 
 typedef void cell_writer(struct firefox *firefox, struct pp_buf *out, size_t row);
@@ -77,7 +77,7 @@ struct column {
 static int put(struct pp_exporter *exporter, const struct pp_item *item, struct pp_error *error)
 {
 	(void)error;
-	pp_timeline_put(&((struct firefox *)exporter)->timeline, item);
+	pp_tracks_put(&((struct firefox *)exporter)->timeline, item);
 	return 0;
 }
 
@@ -112,7 +112,7 @@ static const struct pp_stored_function *function_in(const struct firefox *firefo
 			.items[firefox->tables.functions.entries.items[row].key];
 }
 
-static bool is_instant(const struct pp_timeline_slice *marker)
+static bool is_instant(const struct pp_track_slice *marker)
 {
 	return marker->start == marker->end &&
 	       (marker->type == PP_SLICE_GAP || marker->type == PP_SLICE_POINT);
@@ -161,7 +161,7 @@ CELL(marker_category)
 /* A schema has to name each field that is shown, so the record's own go into one text. */
 CELL(marker_data)
 {
-	const struct pp_timeline_slice *marker = &firefox->markers[row];
+	const struct pp_track_slice *marker = &firefox->markers[row];
 	const struct pp_bytes members = pp_pool_get(&firefox->timeline.texts, marker->members);
 	struct pp_buf *text = &firefox->timeline.text;
 	bool quoted = false;
@@ -336,8 +336,7 @@ static void write_tables(struct firefox *firefox, size_t samples, size_t markers
 	pp_map_free(&tables->stack_of_node);
 }
 
-static void add_comm(struct firefox *firefox, const char *key,
-		     const struct pp_timeline_thread *thread)
+static void add_comm(struct firefox *firefox, const char *key, const struct pp_track *thread)
 {
 	pp_json_key(&firefox->out->buf, key);
 	pp_escape_json(&firefox->out->buf,
@@ -347,11 +346,11 @@ static void add_comm(struct firefox *firefox, const char *key,
 
 static void write_threads(struct firefox *firefox)
 {
-	const struct pp_timeline *timeline = &firefox->timeline;
+	const struct pp_tracks *timeline = &firefox->timeline;
 	struct pp_buf *out = &firefox->out->buf;
 
 	for (size_t i = 0, sample = 0, slice = 0; i < timeline->threads.count; i++) {
-		const struct pp_timeline_thread *thread = &timeline->threads.items[i];
+		const struct pp_track *thread = &timeline->threads.items[i];
 		const uint64_t leader = pp_map_get(&timeline->thread_index, (uint32_t)thread->pid,
 						   (uint32_t)thread->pid);
 		const size_t first_sample = sample, first_slice = slice;
@@ -408,7 +407,7 @@ static void write_meta(struct firefox *firefox)
 }
 
 /* A thread has one table of samples. */
-static void keep_one_event(struct pp_timeline *timeline)
+static void keep_one_event(struct pp_tracks *timeline)
 {
 	const struct pp_store *store = &timeline->store;
 	const size_t count = timeline->samples.count;
@@ -427,7 +426,7 @@ static void keep_one_event(struct pp_timeline *timeline)
 
 static int compare_markers(const void *left, const void *right)
 {
-	const struct pp_timeline_slice *a = left, *b = right;
+	const struct pp_track_slice *a = left, *b = right;
 
 	if (a->thread != b->thread)
 		return PP_COMPARE(a->thread, b->thread);
@@ -438,9 +437,9 @@ static int compare_markers(const void *left, const void *right)
 static int finish(struct pp_exporter *exporter, struct pp_error *error)
 {
 	struct firefox *firefox = (struct firefox *)exporter;
-	struct pp_timeline *timeline = &firefox->timeline;
+	struct pp_tracks *timeline = &firefox->timeline;
 
-	if (pp_timeline_finish(timeline, error) < 0)
+	if (pp_tracks_finish(timeline, error) < 0)
 		return -1;
 	if (!timeline->threads.count)
 		return pp_fail(error, "--min-duration leaves nothing to show");
@@ -465,7 +464,7 @@ static void destroy(struct pp_exporter *exporter)
 {
 	struct firefox *firefox = (struct firefox *)exporter;
 
-	pp_timeline_deinit(&firefox->timeline);
+	pp_tracks_deinit(&firefox->timeline);
 	pp_map_free(&firefox->libraries);
 	PP_VEC_FREE(&firefox->callers);
 	free(firefox);
@@ -479,6 +478,6 @@ struct pp_exporter *pp_export_firefox(const struct pp_export_context *context,
 	(void)error;
 	firefox->exporter = (struct pp_exporter){ put, finish, destroy };
 	firefox->out = context->out;
-	pp_timeline_init(&firefox->timeline, context);
+	pp_tracks_init(&firefox->timeline, context);
 	return &firefox->exporter;
 }

@@ -1,7 +1,7 @@
 #include "code/dwarf/lines.h"
 
 #include "base/cursor.h"
-#include "code/symbols/ranges.h"
+#include "base/ranges.h"
 
 #include <dwarf.h>
 

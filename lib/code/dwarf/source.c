@@ -1,10 +1,10 @@
 #include "code/dwarf/source.h"
 
 #include "base/map.h"
+#include "base/ranges.h"
 #include "code/dwarf/lines.h"
 #include "code/dwarf/package.h"
 #include "code/dwarf/split.h"
-#include "code/symbols/ranges.h"
 
 #include <dwarf.h>
 

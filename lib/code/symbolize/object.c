@@ -77,7 +77,9 @@ static const struct pp_table_symbol *find_function(struct pp_object *object, uin
 
 static const char *path_of(const struct pp_object *object)
 {
-	return (object->binary->file ? object->binary->file : object->debug)->path;
+	const struct pp_elf *file = object->binary->file ? object->binary->file : object->debug;
+
+	return file ? file->path : "";
 }
 
 static const char *explain_missing(enum pp_missing_dwarf missing)

@@ -4,8 +4,8 @@
 #include "base/map.h"
 #include "code/dwarf/source.h"
 #include "code/kernel/identity.h"
+#include "code/symbolize/file_symbols.h"
 #include "code/symbolize/symbolizer.h"
-#include "code/symbols/file_symbols.h"
 #include "code/symbols/jit.h"
 #include "code/symbols/overloads.h"
 

@@ -1,9 +1,9 @@
 /* The entries of .eh_frame or .debug_frame, each of which describes one function's frames. */
 #pragma once
 
+#include "base/ranges.h"
 #include "code/elf/composed.h"
 #include "code/elf/file.h"
-#include "code/symbols/ranges.h"
 
 struct pp_frame_section {
 	struct pp_elf_target target;

@@ -4,8 +4,8 @@
 
 #include "base/map.h"
 #include "base/pool.h"
+#include "base/ranges.h"
 #include "code/symbols/jitdump.h"
-#include "code/symbols/ranges.h"
 
 struct pp_jit_code {
 	uint64_t start, size;

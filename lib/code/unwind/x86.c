@@ -138,7 +138,7 @@ static bool execute_framing(const struct search *search, struct path *path)
 					   address_in(search, path, to).base != NO_REGISTER
 				   ? source
 				   : NO_REGISTER);
-	} else if (target == NO_REGISTER) {
+	} else if (target == NO_REGISTER) { /* NOLINT(bugprone-branch-clone): the rest need one */
 		return false;
 	} else if (mnemonic == ZYDIS_MNEMONIC_MOV && from->type == ZYDIS_OPERAND_TYPE_MEMORY) {
 		restore(search, path, target, address_in(search, path, from));

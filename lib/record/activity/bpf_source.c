@@ -31,7 +31,7 @@ static int take_activity(void *context, void *data, size_t size)
 
 	(void)size;
 	activity.frames = (struct pp_bytes){ at += head->arguments_size, head->frames_size };
-	activity.text = (struct pp_bytes){ at += head->frames_size, head->text_size };
+	activity.text = (struct pp_bytes){ at + head->frames_size, head->text_size };
 	if (head->dump_size) {
 		at = (const uint8_t *)(head + 1) + PP_ACTIVITY_PARTS;
 		memcpy(registers, at, sizeof(registers));
@@ -56,7 +56,7 @@ struct pp_bpf_source *pp_bpf_source_create(bool off_cpu, bool syscalls, struct p
 	    !(source->ring =
 		      ring_buffer__new(pp_bpf_map(bpf, "activities"), take_activity, source, NULL)))
 		pp_error_set_errno(error, "cannot map the buffer of the BPF programs");
-	if (!source->ring) {
+	if (!source->control || !source->ring) {
 		pp_bpf_source_destroy(source);
 		return NULL;
 	}

@@ -146,7 +146,7 @@ void pp_span_rows_put_wait(struct pp_span_rows *rows, const struct pp_wait_row *
 
 	const uint32_t id = pp_pool_intern(
 		&rows->summed, (struct pp_bytes){ (const uint8_t *)wait, sizeof(*wait) });
-	struct pp_durations *sum = &PP_VEC_EXTEND(&rows->sums, (size_t)id + 1)[id];
+	struct pp_duration_sums *sum = &PP_VEC_EXTEND(&rows->sums, (size_t)id + 1)[id];
 
 	sum->min = sum->count++ ? PP_MIN(sum->min, duration) : duration;
 	sum->max_start = duration > sum->max ? start : sum->max_start;
@@ -158,7 +158,7 @@ void pp_span_rows_put_wait(struct pp_span_rows *rows, const struct pp_wait_row *
 static void add_sums(struct pp_span_rows *rows)
 {
 	for (uint32_t id = 1; id < rows->sums.count; id++) {
-		const struct pp_durations *sum = &rows->sums.items[id];
+		const struct pp_duration_sums *sum = &rows->sums.items[id];
 
 		add_wait(rows, (const void *)pp_pool_get(&rows->summed, id).data, sum->max_start,
 			 sum->total);

@@ -23,7 +23,7 @@ struct pp_call_row {
 	uint8_t open;
 };
 
-struct pp_durations {
+struct pp_duration_sums {
 	uint64_t count, total, max, min;
 	uint64_t max_start;
 };
@@ -35,7 +35,7 @@ struct pp_span_rows {
 	uint64_t spans;
 
 	struct pp_pool summed; /* of struct pp_wait_row */
-	PP_VEC(struct pp_durations) sums;
+	PP_VEC(struct pp_duration_sums) sums;
 	uint64_t summed_since;
 
 	/* Each is 0 until it is needed. */

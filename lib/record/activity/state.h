@@ -100,13 +100,10 @@ struct pp_task *pp_task_find(struct pp_tracker *tracker, int32_t tid);
 struct pp_task *pp_task_find_by_host(struct pp_tracker *tracker, int32_t host_tid);
 void pp_task_set_host_tid(struct pp_tracker *tracker, struct pp_task *task, int32_t host_tid);
 
-/* The thread of a source's activity, if it is tracked. */
-struct pp_task *pp_task_heard(struct pp_tracker *tracker, const struct pp_activity *activity);
+/* The place for a thread. A new one has the state ENDED. */
+struct pp_task *pp_task_slot(struct pp_tracker *tracker, int32_t tid);
 
-/* Takes the activities from FOUND to EXIT, but for ASLEEP. */
-void pp_tasks_apply(struct pp_tracker *tracker, const struct pp_activity_parts *activity);
-struct pp_task *pp_task_add(struct pp_tracker *tracker, const struct pp_activity_parts *activity,
-			    enum pp_task_state state);
+pp_id pp_task_define(struct pp_defs *defs, const struct pp_activity *who, struct pp_bytes name);
 
 /* The definition of a thread that is not tracked. */
 pp_id pp_task_outsider(struct pp_tracker *tracker, const struct pp_activity_parts *activity);
@@ -114,7 +111,6 @@ pp_id pp_task_outsider(struct pp_tracker *tracker, const struct pp_activity_part
 /* The start of the oldest wait or call that may still be open, or UINT64_MAX. */
 uint64_t pp_tasks_earliest(const struct pp_tracker *tracker);
 
-void pp_tasks_finish(struct pp_tracker *tracker, uint64_t time);
 void pp_tasks_carry(struct pp_tracker *tracker, struct pp_importer *carry);
 void pp_tasks_free(struct pp_tracker *tracker);
 
@@ -125,6 +121,17 @@ static inline struct pp_user_stack pp_task_user_stack(struct pp_tracker *tracker
 	return pp_user_stacks_resolve(tracker->user_stacks, &activity->head, activity->dump,
 				      task->thread);
 }
+
+/* lifetime.c */
+
+/* The thread of a source's activity, if it is tracked. */
+struct pp_task *pp_task_heard(struct pp_tracker *tracker, const struct pp_activity *activity);
+
+/* Takes the activities from FOUND to EXIT, but for ASLEEP. */
+void pp_tasks_apply(struct pp_tracker *tracker, const struct pp_activity_parts *activity);
+struct pp_task *pp_task_add(struct pp_tracker *tracker, const struct pp_activity_parts *activity,
+			    enum pp_task_state state);
+void pp_tasks_finish(struct pp_tracker *tracker, uint64_t time);
 
 /* waiting.c */
 

@@ -84,6 +84,7 @@ static struct pp_bytes read_memory(struct survey *survey, int32_t tid, uint64_t 
 	struct iovec local = { survey->stack, sizeof(survey->stack) }, pieces[STACK_PIECES];
 
 	for (size_t i = 0; i < count; i++) {
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is another process's */
 		pieces[i] = (struct iovec){ (void *)(uintptr_t)address, PIECE - address % PIECE };
 		address += pieces[i].iov_len;
 	}

@@ -12,7 +12,7 @@ enum pp_call_graph_mode {
 	PP_CALL_GRAPH_LBR,
 };
 
-struct pp_call_graph {
+struct pp_callers {
 	enum pp_call_graph_mode mode;
 	uint32_t stack_size; /* for DWARF */
 	uint16_t max_depth;  /* 0 for the kernel's limit */
@@ -38,7 +38,7 @@ struct pp_request {
 	uint32_t hybrid_type;   /* the PMU's type, if it serves one of several kinds of core */
 	unsigned int group;     /* 0 for none */
 	enum pp_scope scope;
-	struct pp_call_graph call_graph;
+	struct pp_callers call_graph;
 	char *filter;
 	char *format;        /* describes the raw data, as a tracepoint's format file does */
 	char *probe;         /* a probe as typed, which record/probe must replace */

@@ -103,7 +103,7 @@ static void set_rate(struct pp_request *request, const struct pp_sampling *sampl
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 }
 
-static int set_call_graph(struct pp_request *request, struct pp_call_graph graph,
+static int set_call_graph(struct pp_request *request, struct pp_callers graph,
 			  struct pp_error *error)
 {
 	struct perf_event_attr *attr = &request->attr;

@@ -7,7 +7,7 @@
 /* For all events; an event's own terms come first. */
 struct pp_sampling {
 	uint64_t frequency, period; /* at most one is set */
-	struct pp_call_graph call_graph;
+	struct pp_callers call_graph;
 	uint64_t branches; /* PERF_SAMPLE_BRANCH_* */
 	uint64_t user_regs, intr_regs;
 	bool data, phys_data, data_page_size, code_page_size, weight, transaction, cgroups;

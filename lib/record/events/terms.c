@@ -21,7 +21,7 @@ enum common_term {
 int pp_parse_call_graph(void *target, const char *text, struct pp_error *error)
 {
 	static const char *const modes[] = { NULL, "no", "fp", "dwarf", "lbr" };
-	struct pp_call_graph *graph = target;
+	struct pp_callers *graph = target;
 	char *copy = pp_strdup(text), *size_text = copy;
 	const int mode = pp_parse_choice(strsep(&size_text, ","), modes, PP_COUNT(modes));
 	uint64_t size = 0;

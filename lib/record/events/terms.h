@@ -17,6 +17,6 @@ PP_CHECKED int pp_apply_terms(struct pp_request *request, const char *terms, siz
 size_t pp_apply_modifiers(struct pp_request *request, const char *text);
 size_t pp_count_modifiers(const char *text);
 
-/* Option parsers, for a struct pp_call_graph and for a uint64_t. */
+/* Option parsers, for a struct pp_callers and for a uint64_t. */
 PP_CHECKED int pp_parse_call_graph(void *call_graph, const char *text, struct pp_error *error);
 PP_CHECKED int pp_parse_branch_filter(void *branches, const char *text, struct pp_error *error);

@@ -1,7 +1,7 @@
 #include "record/softpt/scope.h"
 
 #include "code/elf/search.h"
-#include "code/symbols/file_symbols.h"
+#include "code/symbolize/file_symbols.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-#include "code/symbols/ranges.h"
+#include "base/ranges.h"
 
 #include "base/search.h"
 

@@ -14,7 +14,7 @@ enum pp_slice_type {
 };
 
 /* Texts are ids in the timeline's `texts`, and are JSON. */
-struct pp_timeline_slice {
+struct pp_track_slice {
 	uint64_t start, end;
 	uint32_t thread, depth;
 	uint32_t name, members; /* a string, and the members of an object */
@@ -22,24 +22,24 @@ struct pp_timeline_slice {
 	enum pp_slice_type type;
 };
 
-struct pp_timeline_sample {
+struct pp_track_sample {
 	uint64_t time, period;
 	uint32_t thread, node;
 	uint32_t event; /* of the store */
 };
 
-struct pp_timeline_thread {
+struct pp_track {
 	int32_t pid, tid;
 	uint32_t comm; /* in `texts`, but plain */
 	uint64_t named_at;
 	bool has_calls;
 };
 
-struct pp_timeline {
+struct pp_tracks {
 	const struct pp_export_context *context;
-	PP_VEC(struct pp_timeline_slice) slices;
-	PP_VEC(struct pp_timeline_sample) samples;
-	PP_VEC(struct pp_timeline_thread) threads;
+	PP_VEC(struct pp_track_slice) slices;
+	PP_VEC(struct pp_track_sample) samples;
+	PP_VEC(struct pp_track) threads;
 	struct pp_pool texts;
 	struct pp_store store; /* for its tree of stacks, and its events */
 
@@ -56,12 +56,12 @@ struct pp_timeline {
 };
 
 /* `timeline` must not move. */
-void pp_timeline_init(struct pp_timeline *timeline, const struct pp_export_context *context);
-void pp_timeline_deinit(struct pp_timeline *timeline);
-void pp_timeline_put(struct pp_timeline *timeline, const struct pp_item *item);
+void pp_tracks_init(struct pp_tracks *timeline, const struct pp_export_context *context);
+void pp_tracks_deinit(struct pp_tracks *timeline);
+void pp_tracks_put(struct pp_tracks *timeline, const struct pp_item *item);
 
 /* Sorts the samples by thread and time, and notes what was left out. Fails if nothing is left. */
-PP_CHECKED int pp_timeline_finish(struct pp_timeline *timeline, struct pp_error *error);
+PP_CHECKED int pp_tracks_finish(struct pp_tracks *timeline, struct pp_error *error);
 
 /* By time, and a slice before those that it holds. */
-void pp_timeline_sort_slices(struct pp_timeline *timeline);
+void pp_tracks_sort_slices(struct pp_tracks *timeline);

@@ -1,4 +1,4 @@
-#include "analyze/export/timeline.h"
+#include "analyze/export/tracks.h"
 
 #include "analyze/spans/span.h"
 #include "base/escape.h"
@@ -8,13 +8,13 @@ enum {
 	USUAL_INTERVAL = 1000000, /* where no thread has two samples */
 };
 
-void pp_timeline_init(struct pp_timeline *timeline, const struct pp_export_context *context)
+void pp_tracks_init(struct pp_tracks *timeline, const struct pp_export_context *context)
 {
-	*timeline = (struct pp_timeline){ context, .feed.store = &timeline->store };
+	*timeline = (struct pp_tracks){ context, .feed.store = &timeline->store };
 	pp_store_init(&timeline->store, context->options.no_inline);
 }
 
-void pp_timeline_deinit(struct pp_timeline *timeline)
+void pp_tracks_deinit(struct pp_tracks *timeline)
 {
 	pp_store_put(&timeline->feed, &(struct pp_item){ .type = PP_ITEM_END });
 	pp_store_deinit(&timeline->store);
@@ -28,7 +28,7 @@ void pp_timeline_deinit(struct pp_timeline *timeline)
 	pp_buf_free(&timeline->scratch);
 }
 
-static uint32_t thread_of(struct pp_timeline *timeline, pp_id id, uint64_t time)
+static uint32_t thread_of(struct pp_tracks *timeline, pp_id id, uint64_t time)
 {
 	const struct pp_defs *defs = timeline->context->defs;
 	const struct pp_thread who = pp_thread(defs, id);
@@ -36,11 +36,11 @@ static uint32_t thread_of(struct pp_timeline *timeline, pp_id id, uint64_t time)
 
 	if (!*place) {
 		PP_VEC_PUSH(&timeline->threads,
-			    (struct pp_timeline_thread){ PP_MAX(who.pid, 0), PP_MAX(who.tid, 0) });
+			    (struct pp_track){ PP_MAX(who.pid, 0), PP_MAX(who.tid, 0) });
 		*place = timeline->threads.count;
 	}
 
-	struct pp_timeline_thread *thread = &timeline->threads.items[*place - 1];
+	struct pp_track *thread = &timeline->threads.items[*place - 1];
 
 	if (who.comm && time >= thread->named_at) {
 		thread->comm = pp_pool_intern(&timeline->texts, pp_blob(defs, who.comm));
@@ -49,7 +49,7 @@ static uint32_t thread_of(struct pp_timeline *timeline, pp_id id, uint64_t time)
 	return (uint32_t)*place - 1;
 }
 
-static uint32_t depth_of(struct pp_timeline *timeline, pp_id stack)
+static uint32_t depth_of(struct pp_tracks *timeline, pp_id stack)
 {
 	while (timeline->depths.count <= stack) {
 		const pp_id next = (pp_id)timeline->depths.count;
@@ -64,7 +64,7 @@ static uint32_t depth_of(struct pp_timeline *timeline, pp_id stack)
 	return timeline->depths.items[stack];
 }
 
-static void add_arguments(struct pp_timeline *timeline, const struct pp_batch *batch, size_t row,
+static void add_arguments(struct pp_tracks *timeline, const struct pp_batch *batch, size_t row,
 			  enum pp_slice_type type)
 {
 	const struct pp_defs *defs = timeline->context->defs;
@@ -95,8 +95,8 @@ static void add_arguments(struct pp_timeline *timeline, const struct pp_batch *b
 	}
 }
 
-static void describe(struct pp_timeline *timeline, const struct pp_batch *batch, size_t row,
-		     struct pp_timeline_slice *slice)
+static void describe(struct pp_tracks *timeline, const struct pp_batch *batch, size_t row,
+		     struct pp_track_slice *slice)
 {
 	const struct pp_defs *defs = timeline->context->defs;
 	const struct pp_location location =
@@ -114,15 +114,15 @@ static void describe(struct pp_timeline *timeline, const struct pp_batch *batch,
 }
 
 /* The store keeps the stack. The rest is of no use there. */
-static struct pp_stored_sample store_stack(struct pp_timeline *timeline,
-					   const struct pp_batch *batch, size_t row)
+static struct pp_stored_sample store_stack(struct pp_tracks *timeline, const struct pp_batch *batch,
+					   size_t row)
 {
 	pp_store_add_row(&timeline->feed, batch, row);
 	timeline->store.samples.count = 0;
 	return timeline->store.samples.items[0];
 }
 
-static void notice_name(struct pp_timeline *timeline, const struct pp_batch *batch, size_t row)
+static void notice_name(struct pp_tracks *timeline, const struct pp_batch *batch, size_t row)
 {
 	const pp_id ip = pp_get_id(batch->col[PP_COL_IP], row);
 
@@ -130,7 +130,7 @@ static void notice_name(struct pp_timeline *timeline, const struct pp_batch *bat
 		true;
 }
 
-static void add_sample(struct pp_timeline *timeline, const struct pp_batch *batch, size_t row)
+static void add_sample(struct pp_tracks *timeline, const struct pp_batch *batch, size_t row)
 {
 	const struct pp_stored_sample stored = store_stack(timeline, batch, row);
 	const uint64_t time = pp_get(batch->col[PP_COL_TIME], row);
@@ -138,16 +138,16 @@ static void add_sample(struct pp_timeline *timeline, const struct pp_batch *batc
 		thread_of(timeline, pp_get_id(batch->col[PP_COL_THREAD], row), time);
 
 	notice_name(timeline, batch, row);
-	PP_VEC_PUSH(&timeline->samples, (struct pp_timeline_sample){ time, stored.period, thread,
-								     stored.node, stored.event });
+	PP_VEC_PUSH(&timeline->samples, (struct pp_track_sample){ time, stored.period, thread,
+								  stored.node, stored.event });
 }
 
-static void add_slice(struct pp_timeline *timeline, const struct pp_batch *batch, size_t row,
+static void add_slice(struct pp_tracks *timeline, const struct pp_batch *batch, size_t row,
 		      enum pp_slice_type type)
 {
 	const uint64_t duration = pp_get(batch->col[PP_COL_DURATION], row);
-	struct pp_timeline_slice slice = { .start = pp_get(batch->col[PP_COL_TIME], row),
-					   .type = type };
+	struct pp_track_slice slice = { .start = pp_get(batch->col[PP_COL_TIME], row),
+					.type = type };
 
 	if (type != PP_SLICE_GAP && type != PP_SLICE_POINT &&
 	    duration < timeline->context->options.min_duration) {
@@ -166,7 +166,7 @@ static void add_slice(struct pp_timeline *timeline, const struct pp_batch *batch
 	PP_VEC_PUSH(&timeline->slices, slice);
 }
 
-static void add_row(struct pp_timeline *timeline, const struct pp_batch *batch, size_t row)
+static void add_row(struct pp_tracks *timeline, const struct pp_batch *batch, size_t row)
 {
 	const struct pp_defs *defs = timeline->context->defs;
 	const pp_id event = pp_get_id(batch->col[PP_COL_EVENT], row);
@@ -196,7 +196,7 @@ static void add_row(struct pp_timeline *timeline, const struct pp_batch *batch, 
 								    : PP_SLICE_SPAN);
 }
 
-void pp_timeline_put(struct pp_timeline *timeline, const struct pp_item *item)
+void pp_tracks_put(struct pp_tracks *timeline, const struct pp_item *item)
 {
 	timeline->feed.defs = timeline->context->defs;
 	if (pp_item_has_rows(item, PP_TABLE_RECORDS))
@@ -210,7 +210,7 @@ void pp_timeline_put(struct pp_timeline *timeline, const struct pp_item *item)
 
 static int compare_slices(const void *left, const void *right)
 {
-	const struct pp_timeline_slice *a = left, *b = right;
+	const struct pp_track_slice *a = left, *b = right;
 
 	if (a->start != b->start)
 		return PP_COMPARE(a->start, b->start);
@@ -221,14 +221,14 @@ static int compare_slices(const void *left, const void *right)
 				    : PP_COMPARE(a->members, b->members);
 }
 
-void pp_timeline_sort_slices(struct pp_timeline *timeline)
+void pp_tracks_sort_slices(struct pp_tracks *timeline)
 {
 	PP_VEC_SORT(&timeline->slices, compare_slices);
 }
 
 static int compare_samples(const void *left, const void *right)
 {
-	const struct pp_timeline_sample *a = left, *b = right;
+	const struct pp_track_sample *a = left, *b = right;
 
 	if (a->thread != b->thread)
 		return PP_COMPARE(a->thread, b->thread);
@@ -240,10 +240,10 @@ static int compare_times(const void *left, const void *right)
 	return PP_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-static void choose_sampled_event(struct pp_timeline *timeline)
+static void choose_sampled_event(struct pp_tracks *timeline)
 {
 	const struct pp_stored_event *events = timeline->store.events.items;
-	const struct pp_timeline_sample *previous = NULL;
+	const struct pp_track_sample *previous = NULL;
 	PP_VEC(uint64_t) gaps = { 0 };
 
 	for (size_t i = 0; i < timeline->samples.count; i++)
@@ -251,7 +251,7 @@ static void choose_sampled_event(struct pp_timeline *timeline)
 				  events[timeline->sampled_event].order)
 			timeline->sampled_event = timeline->samples.items[i].event;
 	for (size_t i = 0; i < timeline->samples.count; i++) {
-		const struct pp_timeline_sample *sample = &timeline->samples.items[i];
+		const struct pp_track_sample *sample = &timeline->samples.items[i];
 
 		if (sample->event != timeline->sampled_event)
 			continue;
@@ -267,7 +267,7 @@ static void choose_sampled_event(struct pp_timeline *timeline)
 	PP_VEC_FREE(&gaps);
 }
 
-int pp_timeline_finish(struct pp_timeline *timeline, struct pp_error *error)
+int pp_tracks_finish(struct pp_tracks *timeline, struct pp_error *error)
 {
 	struct pp_notes *notes = timeline->context->notes;
 

@@ -1,4 +1,4 @@
-#include "code/symbols/file_symbols.h"
+#include "code/symbolize/file_symbols.h"
 
 #include "code/elf/compressed.h"
 
