@@ -50,11 +50,11 @@ static enum pp_exit write_report(const struct settings *settings, int fd)
 }
 
 /* On a terminal, a list of them would push the listing off the screen. */
-static void say_notes(const struct pp_notes *notes, int fd)
+static void say_notes(const struct pp_notes *notes, bool on_terminal)
 {
 	struct pp_buf text = { 0 };
 
-	if (!isatty(fd) || !isatty(STDERR_FILENO)) {
+	if (!on_terminal || !isatty(STDERR_FILENO)) {
 		pp_say_notes(notes);
 		return;
 	}
@@ -84,10 +84,11 @@ static enum pp_exit annotate(struct settings *settings, const struct pp_code_pro
 	report->incomplete = input->status != PP_EXIT_OK;
 	list_chosen(report, lister, &settings->choice, &input->notes, &failures);
 
+	const bool on_terminal = isatty(fd);
 	const enum pp_exit written = write_report(settings, fd);
 	const enum pp_exit status = failures.list.count ? PP_EXIT_FAILED : written;
 
-	say_notes(&input->notes, fd);
+	say_notes(&input->notes, on_terminal);
 	for (size_t i = 0; i < failures.list.count; i++)
 		pp_say("%s", failures.list.items[i]);
 	messages_free(&failures);

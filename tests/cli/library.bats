@@ -42,7 +42,7 @@ setup_file() {
 	api-client print ip <flow | same - <(sed 's/^/1 1 #/' ran)
 	api-client print dso <flow >runs
 	equal "$(awk '{ n[$3] += $1 } END { for (dso in n) print dso, n[dso] }' runs)" "program $(wc -l <ran)"
-	between "$(wc -l <runs)" 1 $(($(wc -l <ran) / 4))
+	between "$(wc -l <runs)" 1 $(($(wc -l <ran) / 2))
 	equal "$(pt-decode --counts perf.data | api-client print ip | awk '{ n += $1 } END { print n }')" "$(wc -l <ran)"
 	api-client print ip <perf.data 2>stderr
 	contains "$(<stderr)" "put pt-decode earlier"

@@ -4,7 +4,7 @@
 load ../common
 
 OLD="7 samples were lost earlier"
-NEW="1 address has no name"
+NEW="1 address has no name: /absent"
 
 # A recording with the note OLD, to which symbolize adds NEW. 
 recording() {
@@ -24,7 +24,7 @@ on_terminal() { script -qec "$1" /dev/null >screen || true; }
 @test "a pipeline on a terminal shows each note once" {
 	recording
 	for last in histo 'histo >table' 'histo | cat' 'histo --format csv' 'histo --format stream | histo' 'rec-cat -F ip' \
-		'rec-cat --perf-script' annot 'rec-export --format folded' 'rec-filter --event e | rec-cat --binary | histo' \
+		'rec-cat --perf-script' 'annot >listing' 'rec-export --format folded' 'rec-filter --event e | rec-cat --binary | histo' \
 		'rec-cat --merge --binary | histo' 'rec-cat --binary -o out' 'rec-cat --ndjson | wc -l' 'tee out | histo'; do
 		on_terminal "symbolize in | $last"
 		equal "$last: $(counts screen)" "$last: 1 1"

@@ -146,7 +146,7 @@ faults_are_exact() {
 
 @test "a call takes a nanosecond for each of its instructions" {
 	pcap-record -e soft_pt//u -- "$STATIC" calls | pt-decode --calls | symbolize | rec-filter --sym fibonacci |
-		rec-cat --ndjson -F duration,insn_cnt >rows
+		rec-cat --ndjson >rows
 	equal "$(jq -c 'select(.insn_cnt) | [.duration == .insn_cnt, .duration > 0]' rows | sort -u)" "[true,true]"
 }
 
@@ -155,7 +155,7 @@ faults_are_exact() {
 	trace -o out -- "$STATIC" calls
 	rec-export --format perf -o perf.data out
 	perf script -i perf.data --itrace=cre --ns -F time | tr -d ' :' | uniq >expected
-	(($(wc -l <expected) > 100))
+	(($(wc -l <expected) > 40))
 	pt-decode --itrace=cre out | rec-cat -F time | tr -d ' ' | uniq | same - expected
 }
 

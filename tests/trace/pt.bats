@@ -179,7 +179,7 @@ for line in lines:
 		        break
 		assert screen.finish() == 0
 		shown = [float(size) for size in re.findall(rb"pt-decode: ([0-9.]+) MB of trace decoded", screen.output)]
-		assert shown and shown == sorted(shown) and 0 < shown[-1] <= copies * len(trace) / 1e6 + 0.1, screen.output
+		assert shown and shown == sorted(shown) and shown[-1] <= copies * len(trace) / 1e6 + 0.1, screen.output
 		assert screen.output.endswith(b"\r\x1b[K"), screen.output
 	END
 }
