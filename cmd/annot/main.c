@@ -36,7 +36,8 @@ static bool wants_color(int choice, int fd)
 	return choice == COLOR_AUTO ? pp_style_of(fd).colour : choice == COLOR_ALWAYS;
 }
 
-static enum pp_exit write_report(const struct settings *settings, int fd)
+static enum pp_exit write_report(const struct settings *settings, struct pp_output output,
+				 bool has_result)
 {
 	static void (*const writers[])(struct pp_buf *,
 				       const struct report *) = { [FORMAT_TEXT] = write_text,
@@ -46,7 +47,7 @@ static enum pp_exit write_report(const struct settings *settings, int fd)
 
 	if (settings->report.listings.count)
 		writers[settings->format](&text, &settings->report);
-	return pp_write_output(settings->output, fd, &text);
+	return pp_write_output(output, &text, has_result && text.size);
 }
 
 /* On a terminal, a list of them would push the listing off the screen. */
@@ -65,7 +66,7 @@ static void say_notes(const struct pp_notes *notes, bool on_terminal)
 }
 
 static enum pp_exit annotate(struct settings *settings, const struct pp_code_profile *profile,
-			     struct pp_input *input, int fd)
+			     struct pp_input *input, struct pp_output output)
 {
 	struct pp_lister *lister = pp_lister_create(profile, &settings->lister);
 	struct pp_sources sources = {
@@ -80,12 +81,12 @@ static enum pp_exit annotate(struct settings *settings, const struct pp_code_pro
 	report->profile = profile;
 	report->sources = &sources;
 	report->notes = &input->notes;
-	report->color = wants_color(settings->color, fd);
+	report->color = wants_color(settings->color, output.fd);
 	report->incomplete = input->status != PP_EXIT_OK;
 	list_chosen(report, lister, &settings->choice, &input->notes, &failures);
 
-	const bool on_terminal = isatty(fd);
-	const enum pp_exit written = write_report(settings, fd);
+	const bool on_terminal = isatty(output.fd);
+	const enum pp_exit written = write_report(settings, output, pp_input_gave_result(input));
 	const enum pp_exit status = failures.list.count ? PP_EXIT_FAILED : written;
 
 	say_notes(&input->notes, on_terminal);
@@ -149,16 +150,17 @@ int main(int argc, char **argv)
 		open_kcore(&settings.lister, settings.kcore);
 	pp_input_open(&input, settings.files,
 		      &(struct pp_read_options){ .unwanted = ~pp_profiler_columns(),
-						 .no_callers = true });
+						 .no_callers = true,
+						 .summed = true });
 	pp_input_limit_time(&input, &settings.time);
 
-	const int fd = pp_open_output(settings.output, settings.files);
+	const struct pp_output output = pp_open_output(settings.output, settings.files);
 
-	input.output_fd = fd;
+	input.output_fd = output.fd;
 	settings.lister.symbolize.search.embedded = pp_input_keep_files(&input);
 	read_profile(&input, &settings, &profile);
 
-	enum pp_exit status = profile.events.count ? annotate(&settings, &profile, &input, fd)
+	enum pp_exit status = profile.events.count ? annotate(&settings, &profile, &input, output)
 						   : report_no_samples(&settings, &input);
 
 	if (status == PP_EXIT_OK)

@@ -3,6 +3,7 @@
 #include "analyze/report/shorten.h"
 #include "analyze/report/terminal.h"
 #include "base/escape.h"
+#include "cli/bus_error.h"
 
 #define NCURSES_WIDECHAR 1
 #define NCURSES_NOMACROS 1
@@ -70,9 +71,12 @@ static void restore_terminal(void)
 		tcsetattr(STDOUT_FILENO, TCSANOW, &way_back.modes);
 }
 
-static void on_fatal_signal(int number)
+static void on_fatal_signal(int number, siginfo_t *info, void *context)
 {
+	(void)context;
 	restore_terminal();
+	if (number == SIGBUS && info->si_code == BUS_ADRERR)
+		pp_explain_bus_error(info->si_addr);
 	raise(number);
 }
 
@@ -82,8 +86,8 @@ static void prepare_way_back(void)
 	static const int fatal[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGILL,  SIGABRT,
 				     SIGBUS,  SIGFPE,  SIGUSR1, SIGSEGV, SIGUSR2,
 				     SIGPIPE, SIGALRM, SIGTERM, SIGXCPU, SIGXFSZ };
-	const struct sigaction action = { .sa_handler = on_fatal_signal,
-					  .sa_flags = (int)SA_RESETHAND };
+	const struct sigaction action = { .sa_sigaction = on_fatal_signal,
+					  .sa_flags = (int)(SA_SIGINFO | SA_RESETHAND) };
 
 	for (size_t i = 0; i < PP_COUNT(capabilities); i++) {
 		const char *code = tigetstr(capabilities[i]);

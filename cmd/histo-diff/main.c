@@ -109,7 +109,7 @@ static bool has_failed_run(const struct pp_notes *notes)
 	return false;
 }
 
-static enum pp_exit write_result(struct run *run, int fd)
+static enum pp_exit write_result(struct run *run, struct pp_output output)
 {
 	struct pp_difference_options *options = &run->settings.report;
 	enum pp_verdict verdict = PP_VERDICT_OK;
@@ -117,7 +117,7 @@ static enum pp_exit write_result(struct run *run, int fd)
 	struct pp_error reason;
 
 	if (options->format == PP_FORMAT_TABLE)
-		options->style = pp_style_of(fd);
+		options->style = pp_style_of(output.fd);
 	write_heading(&text, run);
 	if (run->settings.gate)
 		verdict = pp_gate_write(&text, &run->comparison, options, &reason);
@@ -133,7 +133,7 @@ static enum pp_exit write_result(struct run *run, int fd)
 			"cannot judge: the command of a run failed, and may have left work undone");
 	}
 
-	const enum pp_exit written = pp_write_output(run->settings.output, fd, &text);
+	const enum pp_exit written = pp_write_output(output, &text, true);
 
 	if (written || verdict == PP_VERDICT_OK)
 		return written ? written : run->status;
@@ -148,7 +148,7 @@ int main(int argc, char **argv)
 
 	settings_parse(settings, argc, argv);
 
-	const int fd =
+	const struct pp_output output =
 		pp_open_output(settings->output, (struct pp_operands){ settings->files.items,
 								       settings->files.count });
 
@@ -157,7 +157,7 @@ int main(int argc, char **argv)
 		read_file(&run, &settings->files.items[i]);
 	pp_notes_add_all(&run.notes, &run.comparison.notes);
 
-	const enum pp_exit status = write_result(&run, fd);
+	const enum pp_exit status = write_result(&run, output);
 
 	pp_comparison_deinit(&run.comparison);
 	pp_notes_free(&run.notes);

@@ -15,8 +15,8 @@
 struct run {
 	struct settings settings;
 	struct pp_input input;
-	int fd;
-	struct pp_meta meta; /* what all the headers agree in */
+	struct pp_output output;
+	struct pp_meta meta; /* of all the streams */
 	size_t headers;
 	bool needs_spans;
 	struct pp_profile *profile;
@@ -27,14 +27,7 @@ struct run {
 
 static void take_header(struct run *run, const struct pp_meta *meta)
 {
-	for (size_t i = 0; !run->headers && i < meta->entries.count; i++)
-		pp_meta_set(&run->meta, meta->entries.items[i].key, meta->entries.items[i].value);
-	for (size_t i = 0; i < run->meta.entries.count; i++) {
-		const struct pp_meta_entry entry = run->meta.entries.items[i];
-
-		if (strcmp(entry.value, pp_meta_get(meta, entry.key)) != 0)
-			entry.value[0] = '\0';
-	}
+	pp_meta_combine(&run->meta, meta, !run->headers);
 	if (!run->headers && !strcmp(pp_meta_get(meta, PP_META_FLOW), PP_FLOW_CALL_GRAPH)) {
 		settings_take_call_graph(&run->settings);
 		run->profile->options = run->settings.profile;
@@ -76,8 +69,9 @@ static void take_records(struct run *run, const struct pp_batch *batch)
 
 static void read_all(struct run *run)
 {
-	struct live *live =
-		run->settings.live ? live_start(&run->settings, &run->input.defs, run->fd) : NULL;
+	struct live *live = run->settings.live
+				    ? live_start(&run->settings, &run->input.defs, run->output.fd)
+				    : NULL;
 	struct pp_item item;
 
 	while (pp_input_next(&run->input, &item)) {
@@ -105,7 +99,7 @@ static void compose(struct run *run, struct pp_buf *text, struct pp_buf *footer)
 	if (run->settings.contention && c2c_finish(&run->contention, &run->input.notes, &error) < 0)
 		pp_die(PP_EXIT_FAILED, "%s: %s", run->input.name, error.text);
 	if (options.format == PP_FORMAT_TABLE)
-		options.style = settings_style(&run->settings, run->fd);
+		options.style = settings_style(&run->settings, run->output.fd);
 	options.fixed = pp_meta_get(&run->meta, PP_META_FIXED);
 	if (options.style.width && !run->settings.verbose)
 		pp_summarize_notes(footer, &run->input.notes, run->input.status != PP_EXIT_OK,
@@ -143,14 +137,14 @@ static int write_tables(struct run *run)
 
 	if (run->input.batches || run->input.status == PP_EXIT_OK)
 		compose(run, &text, &footer);
-	if (!readable || !text.size || hides_notes(run->fd))
+	if (!readable || !text.size || hides_notes(run->output.fd))
 		pp_say_notes(&run->input.notes);
 
-	int failure = run->settings.no_pager ? write_plainly(run->fd, &text)
-					     : pp_write_paged(run->fd, pp_buf_view(&text));
+	int failure = run->settings.no_pager ? write_plainly(run->output.fd, &text)
+					     : pp_write_paged(run->output.fd, pp_buf_view(&text));
 
 	if (!failure)
-		failure = write_plainly(run->fd, &footer);
+		failure = write_plainly(run->output.fd, &footer);
 	pp_buf_free(&footer);
 	pp_buf_free(&text);
 	return failure;
@@ -163,18 +157,21 @@ int main(int argc, char **argv)
 
 	settings_parse(&run.settings, argc, argv);
 	open_input(&run);
-	run.input.output_fd = run.fd = pp_open_output(settings->output, settings->files);
+	run.output = (settings->live ? pp_open_live_output : pp_open_output)(settings->output,
+									     settings->files);
+	run.output.shows_cut = run.reducer;
+	run.input.output_fd = run.output.fd;
 	run.profile = pp_profile_create(&run.input.defs, &settings->profile);
 	read_all(&run);
 	check_profile(settings, run.profile, &run.input,
 		      run.needs_spans &&
 			      (run.profile->any_unpaired || !run.profile->sections.count));
 
-	const int failure =
-		run.reducer ? write_sums(run.fd, run.reducer, &run.meta, &run.input, settings)
-			    : write_tables(&run);
-	enum pp_exit status = pp_close_stream(
-		settings->output, run.fd, run.reducer ? PP_OUTPUT_BINARY : PP_OUTPUT_TEXT, failure);
+	const int failure = run.reducer ? write_sums(run.output.fd, run.reducer, &run.meta,
+						     &run.input, settings)
+					: write_tables(&run);
+	enum pp_exit status =
+		pp_close_output(run.output, failure, pp_input_gave_result(&run.input));
 
 	if (run.reducer)
 		pp_reducer_destroy(run.reducer);

@@ -139,7 +139,9 @@ bool destination_finish(struct destination *destination, const struct pp_error *
 		pp_say_notes(&destination->notes);
 	if (!failure && !destination->quiet)
 		pp_say("%s, %.3f MB", summary, (double)size / 1e6);
-	return pp_close_stream(destination->path, destination->fd, destination->format.format,
-			       failure) == PP_EXIT_OK &&
+	return pp_close_output((struct pp_output){ destination->path, destination->fd,
+						   .shows_cut = destination->format.format !=
+								PP_OUTPUT_TEXT },
+			       failure, true) == PP_EXIT_OK &&
 	       !pp_failed(error);
 }

@@ -162,7 +162,7 @@ int list_events(const char *glob)
 	list_tracepoints(&listing);
 	if (!listing.text.size)
 		pp_die(PP_EXIT_FAILED, "no event of this machine matches '%s'", glob);
-	return (int)pp_write_output(NULL, STDOUT_FILENO, &listing.text);
+	return (int)pp_print(&listing.text);
 }
 
 int list_attributes(const struct pp_requests *requests)
@@ -171,5 +171,5 @@ int list_attributes(const struct pp_requests *requests)
 
 	for (size_t i = 0; i < requests->list.count; i++)
 		pp_request_describe(&text, requests->list.items[i]);
-	return (int)pp_write_output(NULL, STDOUT_FILENO, &text);
+	return (int)pp_print(&text);
 }

@@ -21,7 +21,7 @@ static void put_item(struct report *report, const struct pp_item *item)
 
 static void write_text(struct report *report, struct pp_buf *text)
 {
-	if (!report->failure && pp_write_all(report->fd, pp_buf_view(text)) < 0)
+	if (!report->failure && pp_write_all(report->output.fd, pp_buf_view(text)) < 0)
 		report->failure = errno;
 	pp_buf_free(text);
 }
@@ -29,14 +29,14 @@ static void write_text(struct report *report, struct pp_buf *text)
 static void begin_stream(struct report *report)
 {
 	const struct pp_write_options binary = pp_output_resolve(
-		&(struct pp_output_options){ .format = PP_OUTPUT_BINARY }, report->fd);
+		&(struct pp_output_options){ .format = PP_OUTPUT_BINARY }, report->output.fd);
 	struct pp_meta meta = { 0 };
 
 	pp_defs_init(&report->defs);
 	pp_machine_describe(&meta, report->options->argv);
 	pp_meta_set(&meta, PP_META_RECORDER, "pcap-stat " PP_VERSION);
 	report->format = binary;
-	report->writer = pp_writer_create(report->fd, &report->defs, &report->format);
+	report->writer = pp_writer_create(report->output.fd, &report->defs, &report->format);
 	put_item(report, &(struct pp_item){ .type = PP_ITEM_HEADER, .meta = &meta });
 	pp_meta_free(&meta);
 }
@@ -45,14 +45,15 @@ void report_open(struct report *report, const struct stat_options *options, uint
 {
 	const char *path = options->output, *number = path ? strstr(path, "%d") : NULL;
 
-	*report = (struct report){ options, .fd = STDERR_FILENO };
+	*report = (struct report){ options, .output.fd = STDERR_FILENO };
 	if (number)
 		report->path =
 			pp_format("%.*s%" PRIu64 "%s", (int)(number - path), path, run, number + 2);
 	else if (path)
 		report->path = pp_strdup(path);
 	if (path || writes_to_stdout(options))
-		report->fd = pp_open_output(report->path, (struct pp_operands){ 0 });
+		report->output = (options->interval ? pp_open_live_output : pp_open_output)(
+			report->path, (struct pp_operands){ 0 });
 	if (options->format == FORMAT_STREAM)
 		begin_stream(report);
 }
@@ -318,7 +319,7 @@ enum pp_exit report_close(struct report *report, const struct pp_notes *notes, c
 
 	const enum pp_exit status =
 		on_stderr ? (report->failure ? PP_EXIT_FAILED : PP_EXIT_OK)
-			  : pp_close_output(report->path, report->fd, report->failure);
+			  : pp_close_output(report->output, report->failure, !failure);
 
 	free(report->path);
 	return status;

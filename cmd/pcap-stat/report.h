@@ -9,7 +9,8 @@
 struct report {
 	const struct stat_options *options;
 	char *path; /* NULL for stderr or stdout */
-	int fd, failure;
+	struct pp_output output;
+	int failure;
 	uint64_t tallies;
 	struct pp_defs defs;
 	struct pp_write_options format;

@@ -9,7 +9,7 @@
 
 static int print(struct pp_buf *text)
 {
-	return (int)pp_write_output(NULL, STDOUT_FILENO, text);
+	return (int)pp_print(text);
 }
 
 static int list_verbs(void)
@@ -120,6 +120,22 @@ static int show_or_run(const struct pipeline *pipeline, bool show)
 	return print(&text);
 }
 
+/* The last stage knows nothing of the first one's files. */
+static void check_output(const struct request *request)
+{
+	const struct argument *output = request_find(request, LAST, "output");
+
+	for (size_t i = 0; i < request->arguments.count; i++) {
+		const struct argument *argument = &request->arguments.items[i];
+		char *name = argument->role == OPERAND ? pp_strdup(argument->value) : NULL;
+
+		if (name)
+			pp_check_output(output ? output->value : NULL,
+					(struct pp_operands){ &name, 1 });
+		free(name);
+	}
+}
+
 static int answer(enum verb_kind verb, char **words, bool show)
 {
 	struct pipeline pipeline = { 0 };
@@ -131,6 +147,7 @@ static int answer(enum verb_kind verb, char **words, bool show)
 	else
 		request_read(&request, verb, words);
 	request.show |= show;
+	check_output(&request);
 	if (!request.help && !pipeline.stages.count)
 		plan_pipeline(&pipeline, &request);
 

@@ -253,5 +253,5 @@ int main(int argc, char **argv)
 	else
 		list_names(&out, binary, operands.count > 1 ? operands.names[1] : "*", markers);
 	pp_probe_binary_close(binary);
-	return (int)pp_write_output(NULL, STDOUT_FILENO, &out);
+	return (int)pp_print(&out);
 }

@@ -46,7 +46,7 @@ static void print_text(void *context, struct pp_buf *text)
 		session->settings->trace.itrace.log_to_stdout ? STDOUT_FILENO : STDERR_FILENO;
 
 	if (filter && !filter->write_failure &&
-	    pp_write_all(dump ? filter->fd : log, pp_buf_view(text)) < 0 && dump)
+	    pp_write_all(dump ? filter->file.fd : log, pp_buf_view(text)) < 0 && dump)
 		filter->write_failure = errno;
 	text->size = 0;
 }
@@ -366,7 +366,7 @@ static void find_slowest(struct pp_filter *filter, struct settings settings,
 	settings.trace.calls = true;
 	settings.trace.counts = settings.trace.call_graph = false;
 	pp_input_open_preview(&preview, &filter->input, "--slowest");
-	open_session(&session, inside, filter->fd);
+	open_session(&session, inside, filter->file.fd);
 	while (pp_input_next(&preview, &item))
 		handle(&session, &item);
 	close_session(&session);
@@ -385,7 +385,7 @@ void decode_all(struct pp_filter *filter, const struct settings *settings)
 
 	if (inside.ranking)
 		find_slowest(filter, *settings, &inside);
-	open_session(&session, &inside, filter->fd);
+	open_session(&session, &inside, filter->file.fd);
 	filter->trace_used = true;
 	while (pp_filter_next(filter, &item)) {
 		handle(&session, &item);

@@ -37,7 +37,7 @@ static enum pp_exit add_header(struct pp_buf *text, struct pp_operands file)
 
 int print_headers(struct pp_operands files, const char *path)
 {
-	const int fd = pp_open_output(path, files);
+	const struct pp_output output = pp_open_output(path, files);
 	struct pp_buf text = { 0 };
 	bool failed = false;
 
@@ -49,7 +49,8 @@ int print_headers(struct pp_operands files, const char *path)
 		if (add_header(&text, (struct pp_operands){ files.names + i, files.count > 0 }))
 			failed = true;
 	}
-	if (pp_close_output(path, fd, pp_write_all(fd, pp_buf_view(&text)) < 0 ? errno : 0))
+	if (pp_close_output(output, pp_write_all(output.fd, pp_buf_view(&text)) < 0 ? errno : 0,
+			    !failed))
 		failed = true;
 	pp_buf_free(&text);
 	return failed ? PP_EXIT_FAILED : PP_EXIT_OK;

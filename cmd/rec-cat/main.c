@@ -32,7 +32,9 @@ static int print_perf_script(struct pp_operands files, const char *path,
 
 	pp_input_open(&input, files, &(struct pp_read_options){ 0 });
 	pp_input_limit_time(&input, time);
-	pp_sink_init(&printer.sink, pp_open_output(path, files), false);
+	const struct pp_output output = pp_open_output(path, files);
+
+	pp_sink_init(&printer.sink, output.fd, false);
 	while (!printer.sink.failure && pp_input_next(&input, &item)) {
 		if (pp_item_has_rows(&item, PP_TABLE_RECORDS))
 			pp_perf_script_print(&printer, item.batch);
@@ -49,7 +51,8 @@ static int print_perf_script(struct pp_operands files, const char *path,
 	}
 
 	const bool failed =
-		pp_close_output(path, printer.sink.fd, printer.sink.failure) || input.status;
+		pp_close_output(output, printer.sink.failure, pp_input_gave_result(&input)) ||
+		input.status;
 
 	pp_perf_script_deinit(&printer);
 	pp_input_close(&input);

@@ -139,22 +139,21 @@ static struct request parse_request(int argc, char **argv)
 }
 
 /* The baseline and the binary are inputs too, and must not be written over. */
-static int open_output(const struct request *request)
+static struct pp_output open_output(const struct request *request)
 {
 	const char *other = request->baseline ? request->baseline : request->options.elf;
-	struct stat input, output;
+	char *name = other ? pp_strdup(other) : NULL;
 
-	if (other && request->path && stat(other, &input) == 0 &&
-	    stat(request->path, &output) == 0 && input.st_dev == output.st_dev &&
-	    input.st_ino == output.st_ino)
-		pp_usage_error("%s is both input and output; write to another file", request->path);
+	if (name)
+		pp_check_output(request->path, (struct pp_operands){ &name, 1 });
+	free(name);
 
-	const int fd = pp_open_output(request->path, request->files);
+	const struct pp_output output = pp_open_output(request->path, request->files);
 
-	if (request->format->binary && isatty(fd))
+	if (request->format->binary && isatty(output.fd))
 		pp_usage_error(
 			"binary data does not belong on a terminal; redirect it, or give -o FILE");
-	return fd;
+	return output;
 }
 
 static bool is_pipe(int fd)
@@ -225,7 +224,8 @@ static void export(struct pp_exporter *exporter, struct pp_export_context *conte
 int main(int argc, char **argv)
 {
 	const struct request request = parse_request(argc, argv);
-	const struct pp_read_options read = { .unwanted = request.format->unwanted };
+	const struct pp_read_options read = { .unwanted = request.format->unwanted,
+					      .summed = request.format->create != pp_export_perf };
 	struct pp_sink out;
 	struct pp_export_context context = { .options = request.options, .out = &out };
 	struct pp_input input;
@@ -238,7 +238,9 @@ int main(int argc, char **argv)
 
 	if (!exporter)
 		pp_die(PP_EXIT_FAILED, "%s", error.text);
-	pp_sink_init(&out, open_output(&request), false);
+	const struct pp_output output = open_output(&request);
+
+	pp_sink_init(&out, output.fd, false);
 	input.output_fd = out.fd;
 	context.options.pipe_form =
 		request.form == UNSET ? is_pipe(out.fd) : request.form == FORM_PIPE;
@@ -251,7 +253,9 @@ int main(int argc, char **argv)
 	pp_say_notes(&input.notes);
 
 	const bool failed =
-		pp_close_output(request.path, out.fd, out.failure) || baseline || input.status;
+		pp_close_output(output, out.failure,
+				out.written && !baseline && pp_input_gave_result(&input)) ||
+		baseline || input.status;
 
 	exporter->destroy(exporter);
 	pp_input_close(&input);

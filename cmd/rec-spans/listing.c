@@ -131,9 +131,8 @@ static bool defines_syscalls(const struct pp_defs *defs)
 	return false;
 }
 
-int list_syscalls(struct pp_operands files, const char *path)
+int list_syscalls(struct pp_operands files, const struct pp_time_range *time, const char *path)
 {
-	const int fd = pp_open_output(path, files);
 	struct pp_input input;
 	struct listing listing = { &input.defs, .caller = pp_field_named("caller") };
 	struct pp_item item;
@@ -141,12 +140,16 @@ int list_syscalls(struct pp_operands files, const char *path)
 	int failure = 0;
 
 	pp_input_open(&input, files, &(struct pp_read_options){ 0 });
-	input.output_fd = fd;
+	pp_input_limit_time(&input, time);
+
+	const struct pp_output output = pp_open_output(path, files);
+
+	input.output_fd = output.fd;
 	while (!failure && pp_input_next(&input, &item)) {
 		recorded = recorded || (pp_item_ends_ids(&item) && defines_syscalls(&input.defs));
 		if (pp_item_has_rows(&item, PP_TABLE_RECORDS))
 			add_calls(&listing, item.batch);
-		failure = pp_write_all(fd, pp_buf_view(&listing.out)) < 0 ? errno : 0;
+		failure = pp_write_all(output.fd, pp_buf_view(&listing.out)) < 0 ? errno : 0;
 		listing.out.size = 0;
 	}
 	if (!recorded && !failure && !input.status)
@@ -154,7 +157,8 @@ int list_syscalls(struct pp_operands files, const char *path)
 			      "the input has no system calls; record with pcap-record --syscalls");
 	pp_say_notes(&input.notes);
 
-	const enum pp_exit status = pp_close_output(path, fd, failure), read = input.status;
+	const enum pp_exit status = pp_close_output(output, failure, pp_input_gave_result(&input)),
+			   read = input.status;
 
 	pp_input_close(&input);
 	pp_buf_free(&listing.out);

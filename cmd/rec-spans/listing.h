@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "cli/time_range.h"
 
 /* Returns the exit status. */
-int list_syscalls(struct pp_operands files, const char *path);
+int list_syscalls(struct pp_operands files, const struct pp_time_range *time, const char *path);

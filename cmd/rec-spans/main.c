@@ -115,7 +115,7 @@ int main(int argc, char **argv)
 			(output.format != PP_OUTPUT_AUTOMATIC && output.format != PP_OUTPUT_TEXT)))
 		pp_usage_error("--listing writes plain text, and pairs nothing");
 	if (listing)
-		return list_syscalls(files, output.path);
+		return list_syscalls(files, &time, output.path);
 	pairing.keys = pairing.keys ? pairing.keys : "tid";
 	pairing.name = pairing.name ? pairing.name : pairing.begin;
 	run.view.stack = (enum pp_wait_stack)stack;

@@ -174,7 +174,7 @@ int main(int argc, char **argv)
 	if (settings.search.symfs && access(settings.search.symfs, X_OK) < 0)
 		pp_say("warning: --symfs %s: %s", settings.search.symfs, strerror(errno));
 	pp_filter_open(&session.filter, files, &read, &output);
-	if (settings.jit_wait && stdin_is_live() && !isatty(session.filter.fd) &&
+	if (settings.jit_wait && stdin_is_live() && !isatty(session.filter.file.fd) &&
 	    (!files.count || (files.count == 1 && !strcmp(files.names[0], "-"))))
 		settings.jit_pause = pause_for_jit;
 	settings.search.embedded = pp_input_keep_files(&session.filter.input);

@@ -5,7 +5,7 @@
 
 struct pp_range_entry {
 	uint64_t start, end, value;
-	uint64_t reach; /* the highest end of this range and those before it */
+	size_t outer; /* 1 + the index of the last range before it that ends later, or 0 */
 };
 
 struct pp_ranges {

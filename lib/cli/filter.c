@@ -3,13 +3,15 @@
 void pp_filter_open(struct pp_filter *filter, struct pp_operands files,
 		    const struct pp_read_options *read, const struct pp_output_options *output)
 {
-	*filter = (struct pp_filter){ .path = output->path };
+	*filter = (struct pp_filter){ 0 };
 	pp_input_open(&filter->input, files, read);
-	filter->input.output_fd = filter->fd = pp_open_output(output->path, files);
-	filter->output = pp_output_resolve(output, filter->fd);
+	filter->file = pp_open_output(output->path, files);
+	filter->input.output_fd = filter->file.fd;
+	filter->output = pp_output_resolve(output, filter->file.fd);
+	filter->file.shows_cut = filter->output.format != PP_OUTPUT_TEXT;
 	filter->input.options.opaque_rows &= filter->output.format == PP_OUTPUT_BINARY;
-	filter->input.defers = pp_defers_notes(filter->fd, &filter->output);
-	filter->writer = pp_writer_create(filter->fd, &filter->input.defs, &filter->output);
+	filter->input.defers = pp_defers_notes(filter->file.fd, &filter->output);
+	filter->writer = pp_writer_create(filter->file.fd, &filter->input.defs, &filter->output);
 }
 
 void pp_filter_limit_output_time(struct pp_filter *filter, const struct pp_time_range *range)
@@ -82,13 +84,14 @@ static void show_notes(struct pp_filter *filter)
 
 int pp_filter_close(struct pp_filter *filter)
 {
-	const int failure = pp_writer_close(filter->writer, NULL);
+	const int unflushed = pp_writer_close(filter->writer, NULL);
+	const int failure = filter->write_failure ? filter->write_failure : unflushed;
 
 	if (!failure)
 		show_notes(filter);
 
 	const enum pp_exit written =
-		pp_close_stream(filter->path, filter->fd, filter->output.format, failure);
+		pp_close_output(filter->file, failure, pp_input_gave_result(&filter->input));
 	const enum pp_exit status = written ? written : filter->input.status;
 
 	pp_notes_free(&filter->sent);

@@ -18,8 +18,8 @@ struct pp_filter {
 	struct pp_write_options output;
 	bool trace_used; /* the tool decodes trace bytes, and sees to any note about them */
 
-	const char *path;
-	int fd, write_failure;
+	struct pp_output file;
+	int write_failure;
 	struct pp_writer *writer;
 	struct pp_error failure;
 	struct pp_notes sent;

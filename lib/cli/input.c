@@ -85,6 +85,8 @@ static bool open_next(struct pp_input *input)
 static void report_failure(struct pp_input *input, struct pp_item *item)
 {
 	input->status = PP_EXIT_FAILED;
+	input->salvaged |= input->has_rows;
+	input->unread |= !input->has_rows || pp_reader_is_interrupted(input->reader);
 	if (item->local) {
 		pp_say("%s: %s", input->name, item->failure);
 		pp_error_set(&input->failure, "%s: %s: %s", pp_tool_name(), input->name,
@@ -96,9 +98,37 @@ static void report_failure(struct pp_input *input, struct pp_item *item)
 	}
 }
 
+/* If no column's total wraps, no part of it does. */
+static void add_to_totals(struct pp_input *input, const struct pp_batch *batch)
+{
+	static const enum pp_col summed[PP_COUNT(input->totals)] = { PP_COL_COUNT, PP_COL_PERIOD,
+								     PP_COL_WEIGHT,
+								     PP_COL_DURATION };
+
+	for (size_t i = 0; i < PP_COUNT(summed) && input->options.summed; i++) {
+		const struct pp_column *column = batch->col[summed[i]];
+		uint64_t total = input->totals[i];
+		bool wrapped = false;
+
+		if (!column || input->options.unwanted & PP_COL_BIT(summed[i]))
+			continue;
+		for (size_t row = 0; row < batch->rows; row++)
+			wrapped |= __builtin_add_overflow(total, pp_get(column, row), &total);
+		input->totals[i] = total;
+		if (!wrapped)
+			continue;
+		pp_say("%s: the sum of '%s' does not fit in 64 bits, so the figures are wrong; rec-filter can leave out the records with absurd values",
+		       input->name, column->spec.name);
+		input->status = PP_EXIT_FAILED;
+		input->options.summed = false;
+	}
+}
+
 static void observe_rows(struct pp_input *input, const struct pp_batch *batch)
 {
 	input->batches += pp_batch_is(batch, PP_TABLE_RECORDS);
+	input->has_rows |=
+		pp_batch_is(batch, PP_TABLE_RECORDS) || pp_batch_is(batch, PP_TABLE_TRACE);
 	if (input->embedded && pp_batch_is(batch, PP_TABLE_FILES))
 		pp_embedded_take(input->embedded, batch);
 	if (pp_batch_is(batch, PP_TABLE_TRACE)) {
@@ -155,6 +185,13 @@ bool pp_input_next(struct pp_input *input, struct pp_item *item)
 	input->released = pp_item_ends_ids(item);
 	if (input->released)
 		pp_holders_release(input->holders, PP_COUNT(input->holders), item);
+	if (item->type == PP_ITEM_HEADER)
+		input->has_rows = false;
+	if (item->type == PP_ITEM_HEADER || item->type == PP_ITEM_END)
+		pp_hurry_at_interrupt(item->type == PP_ITEM_END ||
+				      pp_reader_is_of_file(input->reader));
+	if (pp_item_has_rows(item, PP_TABLE_RECORDS))
+		add_to_totals(input, item->batch);
 	if (item->type == PP_ITEM_NOTE)
 		pp_notes_add(&input->notes, &item->note);
 	if (item->type == PP_ITEM_NOTE && item->local)
@@ -186,6 +223,11 @@ void pp_input_check_decoded(struct pp_input *input)
 		       input->name, type);
 		input->status = PP_EXIT_FAILED;
 	}
+}
+
+bool pp_input_gave_result(const struct pp_input *input)
+{
+	return !input->status || (input->salvaged && !input->unread);
 }
 
 uint64_t pp_input_time_written(const struct pp_input *input)

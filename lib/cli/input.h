@@ -30,6 +30,9 @@ struct pp_input {
 	struct pp_embedded *embedded;
 	bool released; /* the last item ended the ids */
 	bool is_preview;
+	bool has_rows;         /* the stream at hand */
+	bool salvaged, unread; /* a stream has failed after some rows; before any */
+	uint64_t totals[4];    /* of the columns that are summed */
 };
 
 /* `input` must not move afterwards. Ctrl-C is caught from here on. */
@@ -55,6 +58,12 @@ struct pp_time_window pp_input_resolve_time(struct pp_input *input,
 
 /* An end item that has failed is reported, sets the status, and is reworded for the next tool. */
 PP_CHECKED bool pp_input_next(struct pp_input *input, struct pp_item *item);
+
+/*
+ * Whether what was made of it should replace an earlier result: nothing failed, or only streams
+ * that were cut or damaged after some of their rows.
+ */
+bool pp_input_gave_result(const struct pp_input *input);
 
 /* When the file being read was last written, in nanoseconds; 0 for a pipe. */
 uint64_t pp_input_time_written(const struct pp_input *input);

@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 #include "cli/advice.h"
+#include "cli/bus_error.h"
 #include "cli/config.h"
 #include "cli/message.h"
 
@@ -337,6 +338,7 @@ struct pp_operands pp_parse_options(const struct pp_command *command, int argc, 
 	struct uses uses = { 0 };
 
 	pp_reserve_standard_descriptors();
+	pp_catch_bus_error();
 	for (size_t i = 0; i < PP_COUNT(command->tables); i++)
 		add_table(&options, command->tables[i]);
 	add_table(&options, standard_options);

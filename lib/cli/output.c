@@ -1,5 +1,6 @@
 #include "cli/output.h"
 
+#include "base/io/replacement.h"
 #include "cli/pager.h"
 
 #include <errno.h>
@@ -14,36 +15,60 @@ static bool is_stdout(const char *path)
 	return !path || !strcmp(path, "-");
 }
 
-static bool is_among(const char *path, struct pp_operands inputs)
+void pp_check_output(const char *path, struct pp_operands inputs)
 {
 	struct stat output, input;
 
-	if (stat(path, &output) < 0 || !S_ISREG(output.st_mode))
-		return false;
+	if ((is_stdout(path) ? fstat(STDOUT_FILENO, &output) : stat(path, &output)) < 0 ||
+	    !S_ISREG(output.st_mode))
+		return;
 	for (size_t i = 0; i < PP_MAX(inputs.count, 1); i++) {
 		const bool from_stdin = !inputs.count || !strcmp(inputs.names[i], "-");
 
 		if ((from_stdin ? fstat(STDIN_FILENO, &input) : stat(inputs.names[i], &input)) ==
 			    0 &&
 		    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-			return true;
+			pp_usage_error("%s is both input and output; write to another file",
+				       !is_stdout(path) ? path
+				       : from_stdin     ? "stdin"
+							: inputs.names[i]);
 	}
-	return false;
 }
 
-int pp_open_output(const char *path, struct pp_operands inputs)
+static struct pp_output open_output(const char *path, struct pp_operands inputs, int flags)
 {
 	signal(SIGXFSZ, SIG_IGN); /* ulimit -f is then reported, as a full disk is */
-	if (is_stdout(path))
-		return STDOUT_FILENO;
-	if (is_among(path, inputs))
-		pp_usage_error("%s is both input and output; write to another file", path);
+	pp_check_output(path, inputs);
 
-	const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666);
+	const int fd =
+		is_stdout(path)
+			? STDOUT_FILENO
+			: open(path, flags | O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
 
 	if (fd < 0)
 		pp_die(PP_EXIT_FAILED, "%s: cannot create: %s", path, strerror(errno));
-	return fd;
+	return (struct pp_output){ path, fd };
+}
+
+struct pp_output pp_open_live_output(const char *path, struct pp_operands inputs)
+{
+	return open_output(path, inputs, O_TRUNC);
+}
+
+struct pp_output pp_open_output(const char *path, struct pp_operands inputs)
+{
+	struct pp_output output = open_output(path, inputs, 0);
+	struct pp_error error;
+	struct stat status;
+
+	if (is_stdout(path) || fstat(output.fd, &status) < 0 || !S_ISREG(status.st_mode) ||
+	    !status.st_size)
+		return output;
+	output.earlier = output.fd;
+	output.fd = pp_replacement_open(path, &error);
+	if (output.fd < 0)
+		pp_die(PP_EXIT_FAILED, "%s: %s", path, error.text);
+	return output;
 }
 
 struct pp_write_options pp_output_resolve(const struct pp_output_options *options, int fd)
@@ -92,44 +117,57 @@ static bool discard(const char *path, const struct stat *written)
 	return unlink(path) == 0;
 }
 
-static enum pp_exit close_output(const char *path, int fd, int failure, bool shows_cut)
+static enum pp_exit close_in_place(struct pp_output output, int failure)
 {
 	struct stat written = { 0 };
 
-	fstat(fd, &written);
+	fstat(output.fd, &written);
 
-	const bool emptied = failure && !shows_cut && !is_stdout(path) &&
-			     S_ISREG(written.st_mode) && ftruncate(fd, 0) == 0;
+	const bool emptied = failure && !output.shows_cut && !is_stdout(output.path) &&
+			     S_ISREG(written.st_mode) && ftruncate(output.fd, 0) == 0;
 
-	if (close(fd) < 0 && !failure)
+	if (close(output.fd) < 0 && !failure)
 		failure = errno;
 	if (!failure || failure == EPIPE)
 		return PP_EXIT_OK;
 
-	const bool removed = !shows_cut && discard(path, &written);
+	const bool removed = !output.shows_cut && discard(output.path, &written);
 
 	pp_say("%s: cannot write: %s; the output is incomplete%s",
-	       is_stdout(path) ? "stdout" : path, strerror(failure),
+	       is_stdout(output.path) ? "stdout" : output.path, strerror(failure),
 	       removed   ? ", and has been removed"
 	       : emptied ? ", and has been emptied"
 			 : "");
 	return PP_EXIT_FAILED;
 }
 
-enum pp_exit pp_close_output(const char *path, int fd, int failure)
+enum pp_exit pp_close_output(struct pp_output output, int failure, bool has_result)
 {
-	return close_output(path, fd, failure, false);
+	if (!output.earlier)
+		return close_in_place(output, failure);
+	if (failure) {
+		pp_say("%s: cannot write: %s; the file is as it was", output.path,
+		       strerror(failure));
+		close(output.fd);
+		close(output.earlier);
+		return PP_EXIT_FAILED;
+	}
+	if (has_result && pp_replacement_commit(output.fd, output.path, output.earlier) < 0)
+		failure = errno;
+	close(output.fd);
+	return close_in_place((struct pp_output){ output.path, output.earlier, .shows_cut = true },
+			      failure);
 }
 
-enum pp_exit pp_close_stream(const char *path, int fd, enum pp_output_format format, int failure)
+enum pp_exit pp_write_output(struct pp_output output, struct pp_buf *text, bool has_result)
 {
-	return close_output(path, fd, failure, format != PP_OUTPUT_TEXT);
-}
-
-enum pp_exit pp_write_output(const char *path, int fd, struct pp_buf *text)
-{
-	const int failure = pp_write_paged(fd, pp_buf_view(text));
+	const int failure = pp_write_paged(output.fd, pp_buf_view(text));
 
 	pp_buf_free(text);
-	return pp_close_output(path, fd, failure);
+	return pp_close_output(output, failure, has_result);
+}
+
+enum pp_exit pp_print(struct pp_buf *text)
+{
+	return pp_write_output((struct pp_output){ .fd = STDOUT_FILENO }, text, true);
 }

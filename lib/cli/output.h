@@ -30,9 +30,24 @@ struct pp_output_options {
 	{ "compress", 'z', NULL, "compress with zstd", PP_OPTION_FLAG, &(options)->compress }
 /* clang-format on */
 
-/* The descriptor for `path`; stdout for NULL or "-". Exits if it cannot be opened, or is among the
- * inputs. */
-int pp_open_output(const char *path, struct pp_operands inputs);
+struct pp_output {
+	const char *path; /* NULL or "-" for stdout */
+	int fd;
+	int earlier;    /* the file at `path`, if `fd` is only its replacement; else 0 */
+	bool shows_cut; /* it is a stream: whoever reads it sees if it was cut */
+};
+
+/* Exits if the output is among the inputs. None of those means stdin. */
+void pp_check_output(const char *path, struct pp_operands inputs);
+
+/*
+ * Exits if it cannot be opened, or is among the inputs. A file that has contents keeps them until
+ * the output is closed with a result.
+ */
+struct pp_output pp_open_output(const char *path, struct pp_operands inputs);
+
+/* For output that is watched as it grows: the file is emptied at once. */
+struct pp_output pp_open_live_output(const char *path, struct pp_operands inputs);
 
 /* Chooses the format for a descriptor. Exits rather than send binary data to a terminal. */
 struct pp_write_options pp_output_resolve(const struct pp_output_options *options, int fd);
@@ -50,15 +65,15 @@ void pp_say_stream_notes(const struct pp_notes *all, const struct pp_notes *own)
 bool pp_output_is_unread(int fd);
 
 /*
- * Closes the descriptor. Reports `failure`, the errno of an earlier write or 0, or else a failed
- * close, and removes the file, which would pass for whole. A closed pipe is no failure. Returns
- * the exit status.
+ * Closes it, and returns the exit status. `failure` is the errno of an earlier write, or 0; a
+ * closed pipe is no failure. After one, or without a result, an earlier file stays. A new file that
+ * would pass for whole, though a write failed, is removed.
  */
-PP_CHECKED enum pp_exit pp_close_output(const char *path, int fd, int failure);
-
-/* The same, but binary and NDJSON are kept: whoever reads them sees that they were cut. */
-PP_CHECKED enum pp_exit pp_close_stream(const char *path, int fd, enum pp_output_format format,
-					int failure);
+PP_CHECKED enum pp_exit pp_close_output(struct pp_output output, int failure, bool has_result);
 
 /* For output that is made whole first: writes or pages `text`, frees it, and closes as above. */
-PP_CHECKED enum pp_exit pp_write_output(const char *path, int fd, struct pp_buf *text);
+PP_CHECKED enum pp_exit pp_write_output(struct pp_output output, struct pp_buf *text,
+					bool has_result);
+
+/* The same for a list or a help text, to stdout. */
+PP_CHECKED enum pp_exit pp_print(struct pp_buf *text);

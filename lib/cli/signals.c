@@ -8,9 +8,14 @@ enum {
 	ECHO_MS = 100
 };
 
+enum {
+	WIND_UP_NS = 700000000
+};
+
 /* The tools' one global variable: a signal handler can reach no other kind. */
 static volatile struct {
-	sig_atomic_t number, typed;
+	sig_atomic_t number, typed, hurries, has_timer;
+	timer_t timer; /* sends the second signal */
 	int64_t milliseconds;
 } first;
 
@@ -28,7 +33,11 @@ static void on_signal(int number, siginfo_t *info, void *context)
 		first.milliseconds = milliseconds;
 		first.typed = typed;
 		first.number = number;
-	} else if (typed || (number != SIGHUP && milliseconds - first.milliseconds >= ECHO_MS)) {
+		if (first.hurries)
+			timer_settime(first.timer, 0,
+				      &(struct itimerspec){ .it_value.tv_nsec = WIND_UP_NS }, NULL);
+	} else if (typed || info->si_code == SI_TIMER ||
+		   (number != SIGHUP && milliseconds - first.milliseconds >= ECHO_MS)) {
 		signal(number, SIG_DFL);
 		raise(number);
 	}
@@ -62,4 +71,16 @@ const volatile sig_atomic_t *pp_catch_termination(void)
 bool pp_interrupt_was_typed(void)
 {
 	return first.typed;
+}
+
+void pp_hurry_at_interrupt(bool on)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGINT };
+	timer_t timer;
+
+	if (on && !first.has_timer && timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &timer) == 0) {
+		first.timer = timer;
+		first.has_timer = true;
+	}
+	first.hurries = on && first.has_timer;
 }

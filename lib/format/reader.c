@@ -217,6 +217,11 @@ static bool has_too_much_history(const struct pp_reader *reader)
 	return (reader->history_rows - HISTORY_ROWS) / HISTORY_ROWS_PER_BYTE > size;
 }
 
+bool pp_reader_is_of_file(const struct pp_reader *reader)
+{
+	return reader->source.regular;
+}
+
 bool pp_reader_is_interrupted(const struct pp_reader *reader)
 {
 	return reader->source.regular && reader->options.interrupt && *reader->options.interrupt;

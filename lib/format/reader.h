@@ -20,6 +20,8 @@ void pp_reader_close(struct pp_reader *reader);
 /* False once the input has no more streams. */
 PP_CHECKED bool pp_reader_next(struct pp_reader *reader, struct pp_item *item);
 
+bool pp_reader_is_of_file(const struct pp_reader *reader);
+
 /* Whether it reads a file, and has been told to stop. */
 bool pp_reader_is_interrupted(const struct pp_reader *reader);
 

@@ -55,6 +55,7 @@ struct pp_read_options {
 	 * definitions have grown by this many bytes. */
 	size_t reset_after;
 	const volatile sig_atomic_t *interrupt; /* see pp_source_init() */
+	bool summed; /* the tool adds the records up, so a total that wraps is an error */
 };
 
 static inline bool pp_item_has_rows(const struct pp_item *item, const char *table)

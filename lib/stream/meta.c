@@ -40,3 +40,17 @@ const char *pp_meta_get(const struct pp_meta *meta, const char *key)
 
 	return entry ? entry->value : "";
 }
+
+void pp_meta_combine(struct pp_meta *all, const struct pp_meta *meta, bool is_first)
+{
+	if (!is_first &&
+	    strcmp(pp_meta_get(all, PP_META_FIXED), pp_meta_get(meta, PP_META_FIXED)) != 0)
+		pp_meta_set(all, PP_META_FIXED, "");
+	for (size_t i = 0; i < meta->entries.count; i++) {
+		const struct pp_meta_entry entry = meta->entries.items[i];
+		const struct pp_meta_entry *known = find(all, entry.key);
+
+		pp_meta_set(all, entry.key,
+			    !known || !strcmp(known->value, entry.value) ? entry.value : "");
+	}
+}

@@ -44,3 +44,9 @@ void pp_meta_set(struct pp_meta *meta, const char *key, const char *value);
 
 /* The value, or "". */
 const char *pp_meta_get(const struct pp_meta *meta, const char *key);
+
+/*
+ * Makes one header of several, whatever their order. A key that they disagree in becomes empty, and
+ * so does PP_META_FIXED unless all have it.
+ */
+void pp_meta_combine(struct pp_meta *all, const struct pp_meta *meta, bool is_first);

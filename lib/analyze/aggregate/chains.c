@@ -4,6 +4,7 @@ void pp_chains_forget(struct pp_chains *chains)
 {
 	PP_VEC_FREE(&chains->by_stack);
 	pp_map_free(&chains->other_roots);
+	chains->stacks_met = 0;
 }
 
 void pp_chains_free(struct pp_chains *chains)
@@ -51,10 +52,13 @@ static uint32_t descend(struct pp_chains *chains, const struct pp_places *places
 
 static uint32_t known_node(const struct pp_chains *chains, uint32_t root, pp_id stack)
 {
-	const struct pp_chain_memo memo = chains->by_stack.items[stack];
-
 	if (!stack)
 		return root;
+	if (stack >= chains->by_stack.count)
+		return (uint32_t)pp_map_get(&chains->other_roots, stack, root);
+
+	const struct pp_chain_memo memo = chains->by_stack.items[stack];
+
 	return !memo.root || memo.root == root
 		       ? memo.node
 		       : (uint32_t)pp_map_get(&chains->other_roots, stack, root);
@@ -64,9 +68,10 @@ static uint32_t known_node(const struct pp_chains *chains, uint32_t root, pp_id 
 static uint32_t leaf_of(struct pp_chains *chains, const struct pp_places *places, uint32_t root,
 			pp_id stack, uint32_t node, uint32_t place)
 {
-	struct pp_chain_memo *memo = &chains->by_stack.items[stack];
+	struct pp_chain_memo *memo =
+		stack < chains->by_stack.count ? &chains->by_stack.items[stack] : NULL;
 
-	if (memo->root != root)
+	if (!memo || memo->root != root)
 		return descend(chains, places, node, place);
 	if (memo->place != place)
 		*memo = (struct pp_chain_memo){ root, node, place,
@@ -79,7 +84,8 @@ static uint32_t node_of(struct pp_chains *chains, struct pp_places *places, uint
 {
 	uint32_t node;
 
-	if (chains->by_stack.count <= stack)
+	if (chains->by_stack.count <= stack &&
+	    pp_is_dense(chains->stacks_met, pp_defs_end(places->defs, PP_STACK)))
 		PP_VEC_EXTEND(&chains->by_stack, pp_defs_end(places->defs, PP_STACK));
 	for (; !(node = known_node(chains, root, stack));
 	     stack = pp_stack(places->defs, stack).caller)
@@ -91,7 +97,8 @@ static uint32_t node_of(struct pp_chains *chains, struct pp_places *places, uint
 
 		node = leaf_of(chains, places, root, frame.caller, node,
 			       pp_place_of(places, frame.location));
-		if (chains->by_stack.items[stack].root)
+		chains->stacks_met++;
+		if (stack >= chains->by_stack.count || chains->by_stack.items[stack].root)
 			*pp_map_at(&chains->other_roots, stack, root) = node;
 		else
 			chains->by_stack.items[stack] = (struct pp_chain_memo){ root, node };

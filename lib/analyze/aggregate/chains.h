@@ -25,8 +25,9 @@ struct pp_chain_memo {
 struct pp_chains {
 	PP_VEC(struct pp_chain_node) nodes;
 	struct pp_index index;
-	PP_VEC(uint32_t) roots; /* by context */
-	PP_VEC(struct pp_chain_memo) by_stack;
+	PP_VEC(uint32_t) roots;                /* by context */
+	PP_VEC(struct pp_chain_memo) by_stack; /* only as far as enough have been met */
+	size_t stacks_met;
 	struct pp_map other_roots; /* stack, root -> node */
 	PP_VEC(pp_id) callers;
 };

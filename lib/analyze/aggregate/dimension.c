@@ -12,13 +12,13 @@ void pp_dimension_init(struct pp_dimension *dimension, struct pp_field field,
 
 void pp_dimension_deinit(struct pp_dimension *dimension)
 {
-	PP_VEC_FREE(&dimension->by_id);
+	pp_memo_free(&dimension->by_id);
 	pp_buf_free(&dimension->scratch);
 }
 
 void pp_dimension_forget(struct pp_dimension *dimension)
 {
-	dimension->by_id.count = 0;
+	pp_memo_free(&dimension->by_id);
 	memset(dimension->by_number, 0, sizeof(dimension->by_number));
 }
 
@@ -62,12 +62,12 @@ pp_key pp_dimension_key_of_location(struct pp_dimension *dimension, pp_id locati
 static inline pp_key key_of_id(struct pp_dimension *dimension, pp_id id)
 {
 	const struct pp_column_spec *spec = &dimension->column->spec;
+	const pp_key key = pp_memo_get(&dimension->by_id, id);
 
-	if (PP_UNLIKELY(id >= dimension->by_id.count))
-		PP_VEC_EXTEND(&dimension->by_id, pp_defs_end(dimension->defs, spec->kind));
-	if (PP_UNLIKELY(!dimension->by_id.items[id]))
-		dimension->by_id.items[id] = project(dimension, spec, id);
-	return dimension->by_id.items[id];
+	return PP_LIKELY(key) ? key
+			      : pp_memo_set(&dimension->by_id, id,
+					    pp_defs_end(dimension->defs, spec->kind),
+					    project(dimension, spec, id));
 }
 
 static inline pp_key key_of_number(struct pp_dimension *dimension, uint64_t number)

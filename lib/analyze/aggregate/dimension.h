@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/aggregate/values.h"
+#include "base/memo.h"
 
 /* In place of an index into a row's lists: each list as a whole. */
 #define PP_WHOLE_ROW SIZE_MAX
@@ -21,7 +22,7 @@ struct pp_dimension {
 	const struct pp_column *column; /* in the batch at hand */
 	const struct pp_column *counts; /* set if a row's number is the sum of so many records' */
 	struct pp_column_spec cached_spec;
-	PP_VEC(pp_key) by_id; /* 0 if not worked out */
+	struct pp_memo by_id;
 	struct pp_cached_number {
 		uint64_t number;
 		pp_key key;

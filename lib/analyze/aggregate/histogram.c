@@ -21,7 +21,8 @@ struct pp_histogram_work {
 	pp_key *keys;          /* of the row at hand */
 	uint64_t epoch;        /* changes whenever their context does */
 	PP_VEC(struct recent_bucket) by_place;
-	struct pp_recent recent; /* for plain samples */
+	struct pp_recent recent; /* for plain samples, once there have been many rows */
+	size_t rows;
 
 	enum pp_grain grain;
 	struct pp_field stat;
@@ -52,7 +53,7 @@ struct pp_histogram *pp_histogram_create(const struct pp_defs *defs, struct pp_v
 	*tally = (struct pp_histogram_work){ .keys = pp_alloc(count, sizeof(pp_key)),
 					     .epoch = 1,
 					     .contexts.width = count };
-	pp_recent_init(&tally->recent, 1 + context_width);
+	tally->recent.width = 1 + context_width;
 	if (options->stat)
 		tally->stat = *options->stat;
 	*histogram = (struct pp_histogram){
@@ -411,6 +412,10 @@ static void add_samples(struct pp_histogram *histogram, size_t first, size_t cou
 	struct pp_recent *recent = &histogram->tally->recent;
 	const struct pp_batch *batch = histogram->tally->batch;
 	const struct pp_column *ips = batch->col[PP_COL_IP];
+
+	if (!recent->slots)
+		pp_recent_init(recent, recent->width);
+
 	uint32_t *places = pp_recent_members(recent, 0), buckets[PP_RECENT_ROWS];
 
 	for (size_t i = 0; i < count; i++)
@@ -518,7 +523,8 @@ void pp_histogram_add(struct pp_histogram *histogram, size_t first, size_t end)
 			add_branches(histogram, row);
 	} else if (is_plain_flow(histogram)) {
 		add_flow(histogram, first, end);
-	} else if (is_plain_samples(histogram)) {
+	} else if ((tally->rows += end - first) >= PP_RECENT_SLOTS / 4 &&
+		   is_plain_samples(histogram)) {
 		for (size_t row = first; row < end; row += PP_RECENT_ROWS)
 			add_samples(histogram, row, PP_MIN(end - row, PP_RECENT_ROWS));
 	} else {

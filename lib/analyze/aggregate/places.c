@@ -4,7 +4,7 @@ void pp_places_free(struct pp_places *places)
 {
 	pp_pool_free(&places->steps);
 	pp_pool_free(&places->places);
-	PP_VEC_FREE(&places->by_location);
+	pp_memo_free(&places->by_location);
 }
 
 void pp_step_apply(const struct pp_places *places, uint32_t step, pp_key *keys)
@@ -135,7 +135,7 @@ static uint32_t place_of_neighbour(const struct pp_places *places, pp_id id)
 	return location.frame && location.frame == before.frame &&
 			       location.mapping == before.mapping &&
 			       location.cpumode == before.cpumode && location.role == before.role
-		       ? places->by_location.items[id - 1]
+		       ? pp_memo_get(&places->by_location, id - 1)
 		       : 0;
 }
 
@@ -164,9 +164,8 @@ static uint32_t add_place(struct pp_places *places, pp_id location)
 
 uint32_t pp_places_add(struct pp_places *places, pp_id location)
 {
-	PP_VEC_EXTEND(&places->by_location, pp_defs_end(places->defs, PP_LOCATION));
-
 	const uint32_t place = place_of_neighbour(places, location);
 
-	return places->by_location.items[location] = place ? place : add_place(places, location);
+	return pp_memo_set(&places->by_location, location, pp_defs_end(places->defs, PP_LOCATION),
+			   place ? place : add_place(places, location));
 }

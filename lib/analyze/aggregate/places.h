@@ -30,14 +30,14 @@ struct pp_places {
 
 	struct pp_pool steps; /* a label, then a key for each dimension */
 	struct pp_pool places;
-	PP_VEC(uint32_t) by_location;
+	struct pp_memo by_location;
 };
 
 void pp_places_free(struct pp_places *places);
 
 static inline void pp_places_forget(struct pp_places *places)
 {
-	places->by_location.count = 0;
+	pp_memo_free(&places->by_location);
 }
 
 uint32_t pp_places_add(struct pp_places *places, pp_id location);
@@ -45,9 +45,9 @@ uint32_t pp_places_add(struct pp_places *places, pp_id location);
 /* Never 0. */
 static inline uint32_t pp_place_of(struct pp_places *places, pp_id location)
 {
-	if (PP_LIKELY(location < places->by_location.count && places->by_location.items[location]))
-		return places->by_location.items[location];
-	return pp_places_add(places, location);
+	const uint32_t place = pp_memo_get(&places->by_location, location);
+
+	return PP_LIKELY(place) ? place : pp_places_add(places, location);
 }
 
 static inline struct pp_steps pp_steps_in(const struct pp_pool *pool, uint32_t id)

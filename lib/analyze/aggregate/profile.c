@@ -72,7 +72,8 @@ struct pp_read_options pp_profile_read_options(const struct pp_profile_options *
 			  PP_COL_BIT(PP_COL_BRANCH_INFO);
 	return (struct pp_read_options){ .unwanted = ~wanted,
 					 .no_callers = !(wanted & PP_COL_BIT(PP_COL_STACK)),
-					 .span_callers = !options->keys };
+					 .span_callers = !options->keys,
+					 .summed = true };
 }
 
 struct pp_profile *pp_profile_create(const struct pp_defs *defs,

@@ -3,5 +3,9 @@
 
 #include "base/io/sink.h"
 
-/* Writes `bytes` as one whole gzip file. */
-void pp_write_gzip(struct pp_sink *out, struct pp_bytes bytes);
+struct pp_gzip;
+
+/* Begins a gzip file. Borrows `out`. */
+struct pp_gzip *pp_gzip_open(struct pp_sink *out);
+void pp_gzip_write(struct pp_gzip *gzip, struct pp_bytes bytes);
+void pp_gzip_close(struct pp_gzip *gzip);

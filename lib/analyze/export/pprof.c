@@ -17,7 +17,7 @@ struct event {
 };
 
 struct sample {
-	uint32_t body; /* its locations and labels, encoded */
+	uint32_t chain, labels;
 	uint32_t event;
 	uint64_t count, weight;
 };
@@ -27,11 +27,13 @@ struct pprof {
 	const struct pp_export_context *context;
 	struct pp_tally tally;
 	/* Messages without their ids, which are those of the pools. */
-	struct pp_pool strings, mappings, locations, functions, bodies;
+	struct pp_pool strings, mappings, locations, functions, labels;
+	struct pp_map chains; /* the callers' chain, a location -> 1 + the index of this entry */
 	PP_VEC(struct event) events;
 	PP_VEC(struct sample) samples;
 	struct pp_map sample_index;
-	PP_VEC(uint32_t) location_ids; /* by the stream's */
+	PP_VEC(uint32_t) location_ids, chain_ids; /* by the stream's locations and stacks */
+	PP_VEC(pp_id) callers;
 	uint64_t earliest, latest;
 	bool named;
 	struct pp_buf text, part, location, sample, chain;
@@ -168,24 +170,56 @@ static uint32_t event_of(struct pprof *pprof, pp_id id)
 	return index;
 }
 
+static uint32_t extend_chain(struct pprof *pprof, uint32_t callers, pp_id location)
+{
+	const uint32_t ours = location_of(pprof, location);
+	uint64_t *chain = pp_map_at(&pprof->chains, callers, ours);
+
+	if (!*chain)
+		*chain = pprof->chains.entries.count;
+	return (uint32_t)*chain;
+}
+
+/* Locations are numbered as they are met, from the innermost. */
+static uint32_t chain_of(struct pprof *pprof, pp_id stack)
+{
+	const struct pp_defs *defs = pprof->context->defs;
+	uint32_t *known = PP_VEC_EXTEND(&pprof->chain_ids, pp_defs_end(defs, PP_STACK));
+
+	for (; stack && !known[stack]; stack = pp_stack(defs, stack).caller) {
+		location_of(pprof, pp_stack(defs, stack).location);
+		PP_VEC_PUSH(&pprof->callers, stack);
+	}
+	while (pprof->callers.count) {
+		const pp_id callee = pprof->callers.items[--pprof->callers.count];
+
+		known[callee] = extend_chain(pprof, known[stack], pp_stack(defs, callee).location);
+		stack = callee;
+	}
+	return known[stack];
+}
+
 static void add_sum(void *visitor, const struct pp_tally_sum *sum)
 {
 	struct pprof *pprof = visitor;
 	const struct pp_defs *defs = pprof->context->defs;
 	const struct pp_thread thread = pp_thread(defs, sum->key.thread);
+	const bool has_ip = sum->key.ip || !sum->key.stack;
 
-	if (sum->key.ip || !sum->key.stack)
-		pp_buf_varint(&pprof->chain, location_of(pprof, sum->key.ip));
-	for (pp_id stack = sum->key.stack; stack; stack = pp_stack(defs, stack).caller)
-		pp_buf_varint(&pprof->chain, location_of(pprof, pp_stack(defs, stack).location));
-	move_part(&pprof->sample, SAMPLE_LOCATIONS, &pprof->chain);
+	if (has_ip)
+		location_of(pprof, sum->key.ip);
+
+	const uint32_t callers = chain_of(pprof, sum->key.stack);
+
 	add_label(pprof, "comm", LABEL_TEXT, string_of(pprof, pp_string(defs, thread.comm)));
 	add_label(pprof, "pid", LABEL_NUMBER, (uint64_t)PP_MAX(thread.pid, 0));
 	add_label(pprof, "tid", LABEL_NUMBER, (uint64_t)PP_MAX(thread.tid, 0));
 
-	const struct sample key = { intern_part(&pprof->bodies, &pprof->sample),
+	const struct sample key = { has_ip ? extend_chain(pprof, callers, sum->key.ip) : callers,
+				    intern_part(&pprof->labels, &pprof->sample),
 				    event_of(pprof, sum->key.event) };
-	uint64_t *place = pp_map_at(&pprof->sample_index, key.body, key.event);
+	uint64_t *place =
+		pp_map_at(&pprof->sample_index, (uint64_t)key.chain << 32 | key.labels, key.event);
 
 	if (!*place) {
 		PP_VEC_PUSH(&pprof->samples, key);
@@ -210,8 +244,10 @@ static int put(struct pp_exporter *exporter, const struct pp_item *item, struct 
 		}
 	}
 	pp_tally_put(&pprof->tally, item);
-	if (pp_item_ends_ids(item))
+	if (pp_item_ends_ids(item)) {
 		PP_VEC_FREE(&pprof->location_ids);
+		PP_VEC_FREE(&pprof->chain_ids);
+	}
 	return 0;
 }
 
@@ -245,18 +281,25 @@ static void add_types(struct pprof *pprof, struct pp_buf *out)
 	add_number(out, PROFILE_DEFAULT_TYPE, first->name);
 }
 
-static void add_samples(struct pprof *pprof, struct pp_buf *out)
+/* Each spells its stack out, so together they can be far larger than what is held. */
+static void write_samples(struct pprof *pprof, struct pp_buf *out, struct pp_gzip *gzip)
 {
-	for (size_t i = 0; i < pprof->samples.count; i++) {
+	for (size_t i = 0; i < pprof->samples.count && !pprof->context->out->failure; i++) {
 		const struct sample *sample = &pprof->samples.items[i];
 
 		for (size_t event = 0; event < pprof->events.count; event++) {
 			pp_buf_varint(&pprof->part, event == sample->event ? sample->count : 0);
 			pp_buf_varint(&pprof->part, event == sample->event ? sample->weight : 0);
 		}
-		pp_buf_bytes(&pprof->sample, pp_pool_get(&pprof->bodies, sample->body));
+		for (uint64_t chain = sample->chain; chain;
+		     chain = pprof->chains.entries.items[chain - 1].key)
+			pp_buf_varint(&pprof->chain, pprof->chains.entries.items[chain - 1].subkey);
+		move_part(&pprof->sample, SAMPLE_LOCATIONS, &pprof->chain);
+		pp_buf_bytes(&pprof->sample, pp_pool_get(&pprof->labels, sample->labels));
 		move_part(&pprof->sample, SAMPLE_VALUES, &pprof->part);
 		move_part(out, PROFILE_SAMPLE, &pprof->sample);
+		pp_gzip_write(gzip, pp_buf_view(out));
+		out->size = 0;
 	}
 }
 
@@ -292,8 +335,10 @@ static int finish(struct pp_exporter *exporter, struct pp_error *error)
 	if (!pprof->named)
 		pp_notes_addf(pprof->context->notes, PP_LEVEL_WARNING, "not-symbolized", 0,
 			      PP_EXPORT_NEEDS_NAMES);
+	struct pp_gzip *gzip = pp_gzip_open(pprof->context->out);
+
 	add_types(pprof, &profile);
-	add_samples(pprof, &profile);
+	write_samples(pprof, &profile, gzip);
 	add_pool(pprof, &profile, PROFILE_MAPPING, &pprof->mappings);
 	add_pool(pprof, &profile, PROFILE_LOCATION, &pprof->locations);
 	add_pool(pprof, &profile, PROFILE_FUNCTION, &pprof->functions);
@@ -302,7 +347,8 @@ static int finish(struct pp_exporter *exporter, struct pp_error *error)
 		add_number(&profile, PROFILE_DURATION, pprof->latest - pprof->earliest);
 	for (uint32_t id = 0; id < pp_pool_end(&pprof->strings); id++)
 		add_bytes(&profile, PROFILE_STRING, pp_pool_get(&pprof->strings, id));
-	pp_write_gzip(pprof->context->out, pp_buf_view(&profile));
+	pp_gzip_write(gzip, pp_buf_view(&profile));
+	pp_gzip_close(gzip);
 	pp_buf_free(&profile);
 	return 0;
 }
@@ -311,7 +357,7 @@ static void destroy(struct pp_exporter *exporter)
 {
 	struct pprof *pprof = (struct pprof *)exporter;
 	struct pp_pool *pools[] = { &pprof->strings, &pprof->mappings, &pprof->locations,
-				    &pprof->functions, &pprof->bodies };
+				    &pprof->functions, &pprof->labels };
 	struct pp_buf *buffers[] = { &pprof->text, &pprof->part, &pprof->location, &pprof->sample,
 				     &pprof->chain };
 
@@ -321,6 +367,9 @@ static void destroy(struct pp_exporter *exporter)
 		pp_buf_free(buffers[i]);
 	pp_tally_free(&pprof->tally);
 	pp_map_free(&pprof->sample_index);
+	pp_map_free(&pprof->chains);
+	PP_VEC_FREE(&pprof->chain_ids);
+	PP_VEC_FREE(&pprof->callers);
 	PP_VEC_FREE(&pprof->events);
 	PP_VEC_FREE(&pprof->samples);
 	PP_VEC_FREE(&pprof->location_ids);

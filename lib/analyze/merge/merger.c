@@ -1,12 +1,12 @@
 #include "analyze/merge/merger.h"
 
 enum {
-	ORDER_MEMORY = 64 << 20
+	ORDER_MEMORY = 32 << 20
 };
 
 struct pp_merge_input {
 	struct pp_importer importer;
-	bool in_time_order;
+	bool in_time_order, is_series;
 	uint64_t reached; /* no row of this input is earlier; UINT64_MAX at its end */
 	uint64_t time;    /* of its last row, for rows that have none */
 };
@@ -25,6 +25,8 @@ void pp_merger_deinit(struct pp_merger *merger)
 	for (size_t i = 0; i < merger->inputs.count; i++)
 		pp_importer_forget(&merger->inputs.items[i].importer);
 	PP_VEC_FREE(&merger->inputs);
+	pp_meta_free(&merger->meta);
+	pp_notes_free(&merger->notes);
 	pp_order_destroy(merger->order);
 	pp_row_store_free(&merger->store);
 	pp_buf_free(&merger->packed);
@@ -36,6 +38,23 @@ void pp_merger_deinit(struct pp_merger *merger)
 static void put(struct pp_merger *merger, const struct pp_item *item)
 {
 	merger->stopped |= !merger->send(merger->context, item);
+}
+
+void pp_merger_set_series(struct pp_merger *merger, size_t input)
+{
+	merger->inputs.items[input].is_series = true;
+}
+
+void pp_merger_begin(struct pp_merger *merger)
+{
+	if (merger->begun)
+		return;
+	merger->begun = true;
+	pp_meta_set(&merger->meta, PP_META_ORDER, PP_ORDER_TIME);
+	put(merger, &(struct pp_item){ .type = PP_ITEM_HEADER, .meta = &merger->meta });
+	for (size_t i = 0; i < merger->notes.list.count; i++)
+		put(merger,
+		    &(struct pp_item){ .type = PP_ITEM_NOTE, .note = merger->notes.list.items[i] });
 }
 
 static void send_rows(struct pp_merger *merger)
@@ -52,8 +71,10 @@ static void enqueue(struct pp_merger *merger, struct pp_merge_input *input, stru
 		merger->packed.size = 0;
 		pp_row_pack(&merger->store, &merger->packed, batch, row);
 
-		const struct pp_order_entry entry = { input->time, 0,
-						      pp_buf_view(&merger->packed) };
+		const struct pp_order_entry entry = { pp_batch_is(batch, PP_TABLE_FILES)
+							      ? 0
+							      : input->time,
+						      0, pp_buf_view(&merger->packed) };
 
 		if (pp_order_push(merger->order, &entry, &merger->failure) < 0)
 			return;
@@ -67,6 +88,7 @@ static void release(struct pp_merger *merger, uint64_t limit)
 	struct pp_order_entry entry;
 
 	merger->released = limit;
+	pp_merger_begin(merger);
 	while (!merger->stopped && pp_order_peek(merger->order, limit, &entry)) {
 		pp_row_unpack(&merger->store, entry.bytes, &merger->row);
 		if (!pp_batch_is(&merger->out, merger->row.table)) {
@@ -100,26 +122,30 @@ int pp_merger_put(struct pp_merger *merger, size_t index, const struct pp_defs *
 	if (!item) {
 		input->reached = UINT64_MAX;
 	} else if (item->type == PP_ITEM_HEADER) {
-		if (input->importer.to)
+		if (input->importer.to && !input->is_series)
 			return pp_fail(
 				error,
 				"holds several streams, each with its own time; name them separately");
 		input->importer = (struct pp_importer){ defs, &merger->defs };
+		input->time = 0;
 		input->in_time_order =
+			!input->is_series &&
 			!strcmp(pp_meta_get(item->meta, PP_META_ORDER), PP_ORDER_TIME);
-		pp_meta_set(item->meta, PP_META_ORDER, PP_ORDER_TIME);
-		if (index == 0)
-			put(merger, item);
+		pp_meta_combine(&merger->meta, item->meta, !merger->headers++);
 	} else if (pp_item_has_rows(item, PP_TABLE_TRACE)) {
 		return pp_fail(
 			error,
 			"trace bytes have no time to merge by; run pt-decode on each input first");
-	} else if (item->type == PP_ITEM_ROWS && !pp_batch_is(item->batch, PP_TABLE_FILES)) {
+	} else if (item->type == PP_ITEM_ROWS &&
+		   !(merger->begun && pp_batch_is(item->batch, PP_TABLE_FILES))) {
 		enqueue(merger, input, item->batch);
 	} else if (item->type == PP_ITEM_WATERMARK) {
-		input->reached = PP_MAX(input->reached, PP_MIN(item->time, UINT64_MAX - 1));
+		if (!input->is_series)
+			input->reached = PP_MAX(input->reached, PP_MIN(item->time, UINT64_MAX - 1));
 	} else if (pp_item_ends_ids(item)) {
 		pp_importer_forget(&input->importer);
+	} else if (item->type == PP_ITEM_NOTE && !merger->begun) {
+		pp_notes_add(&merger->notes, &item->note);
 	} else {
 		put(merger, item);
 	}

@@ -3,6 +3,7 @@
 
 #include "base/order.h"
 #include "stream/item.h"
+#include "stream/notes.h"
 #include "stream/row.h"
 
 struct pp_merger {
@@ -13,6 +14,10 @@ struct pp_merger {
 
 	PP_VEC(struct pp_merge_input) inputs;
 	uint64_t released;
+	bool begun; /* until then, the header and the notes are gathered here */
+	size_t headers;
+	struct pp_meta meta;
+	struct pp_notes notes;
 	bool stopped;
 	struct pp_order *order;
 	struct pp_row_store store;
@@ -23,6 +28,12 @@ struct pp_merger {
 /* `merger` must not move afterwards. Then set `send`, which gets every item but the end. */
 void pp_merger_init(struct pp_merger *merger, size_t inputs);
 void pp_merger_deinit(struct pp_merger *merger);
+
+/* That input is any number of streams. It is read to its end before anything is sent. */
+void pp_merger_set_series(struct pp_merger *merger, size_t input);
+
+/* Sends the header, unless that has been done: for an end that comes before any rows. */
+void pp_merger_begin(struct pp_merger *merger);
 
 /* Which input to read next. False when the merge is over. */
 PP_CHECKED bool pp_merger_wants(const struct pp_merger *merger, size_t *input);

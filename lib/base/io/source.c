@@ -1,6 +1,7 @@
 #include "base/io/source.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -38,6 +39,9 @@ void pp_source_deinit(struct pp_source *source)
 		source->unzstd = NULL;
 	}
 	pp_buf_free(&source->window);
+	if (source->owns_fd)
+		close(source->fd);
+	source->owns_fd = false;
 }
 
 void pp_source_decompress(struct pp_source *source)
@@ -61,6 +65,18 @@ void pp_source_seek(struct pp_source *source, uint64_t offset)
 	source->ended = lseek(source->fd, (off_t)offset, SEEK_SET) < 0;
 	if (source->ended)
 		pp_error_set_errno(&source->error, "cannot seek");
+}
+
+void pp_source_switch(struct pp_source *source, int fd, uint64_t offset)
+{
+	const int own = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	/* What came through a pipe is still all to be used. */
+	const volatile sig_atomic_t *interrupt = source->regular ? source->interrupt : NULL;
+
+	pp_source_deinit(source);
+	pp_source_init(source, own, interrupt);
+	source->owns_fd = own >= 0;
+	pp_source_seek(source, offset);
 }
 
 bool pp_source_would_block(const struct pp_source *source)

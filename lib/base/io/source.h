@@ -14,6 +14,7 @@ struct pp_source {
 	int fd;
 	bool regular; /* the descriptor is a regular file */
 	bool ended;
+	bool owns_fd;
 	uint64_t offset;       /* of the next byte, after decompression */
 	uint64_t bytes_read;   /* from the descriptor, before decompression */
 	struct pp_error error; /* why the input ended, if it did not end normally */
@@ -36,6 +37,9 @@ void pp_source_decompress(struct pp_source *source);
 
 /* Moves within an uncompressed regular file. */
 void pp_source_seek(struct pp_source *source, uint64_t offset);
+
+/* Goes on in another file, from `offset`. It has its own descriptor for that. */
+void pp_source_switch(struct pp_source *source, int fd, uint64_t offset);
 
 /* Whether the next read of the descriptor would wait. */
 bool pp_source_would_block(const struct pp_source *source);

@@ -249,7 +249,8 @@ static void take_shortcut(struct json_decoder *decoder)
 	struct pp_batch *batch = &decoder->batch;
 
 	decoder->shortcut.stretch++;
-	if (!batch->rows || !pp_batch_is(batch, PP_TABLE_RECORDS))
+	if (!batch->rows || !pp_batch_is(batch, PP_TABLE_RECORDS) || decoder->rows.after_whole ||
+	    decoder->rows.any_relation)
 		return;
 	while (!pp_batch_is_full(batch)) {
 		const struct pp_bytes bytes = pp_source_peek(context->source, 0);

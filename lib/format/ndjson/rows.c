@@ -233,6 +233,37 @@ static void set_id(struct pp_batch *batch, enum pp_col col, pp_id id)
 		pp_batch_set(batch, col, id);
 }
 
+/*
+ * A row of histo --hierarchy lacks the keys of the levels below it, and its parts follow it. Those
+ * of --callers and --callees each count the same samples as the function's own.
+ */
+static void check_overlap(struct pp_json_rows *rows, json_t *object)
+{
+	const json_t *depth = json_object_get(object, "depth"), *last = NULL;
+	const char *relation = word(object, "relation", NULL);
+	const bool is_histos =
+		json_object_get(object, "percent") && json_object_get(object, "samples");
+	const bool is_whole = is_histos && relation && !strcmp(relation, "function");
+	const bool overlaps =
+		is_histos &&
+		(relation ? rows->any_relation && is_whole != rows->after_whole
+			  : rows->after_whole && json_integer_value(depth) == rows->depth + 1);
+
+	for (void *member = json_object_iter(object); member && is_histos;
+	     member = json_object_iter_next(object, member))
+		last = json_object_iter_value(member);
+	rows->after_whole = is_whole || (json_is_integer(depth) && json_is_null(last));
+	rows->any_relation |= is_histos && relation;
+	rows->depth = PP_MIN(json_integer_value(depth), INT32_MAX);
+	if (overlaps && !rows->overlapped)
+		pp_error_set(
+			&rows->values.problem,
+			"these rows of histo %s count the same samples more than once; choose one %s with jq, or save a plain table",
+			relation ? "--callers or --callees" : "--hierarchy",
+			relation ? "relation" : "depth");
+	rows->overlapped |= overlaps;
+}
+
 void pp_json_read_row(struct pp_json_rows *rows, json_t *object, const char *table)
 {
 	struct pp_batch *row = &rows->row;
@@ -266,6 +297,7 @@ void pp_json_read_row(struct pp_json_rows *rows, json_t *object, const char *tab
 			&rows->values.problem,
 			"%s; perfpipe gives that key a meaning of its own, so if yours means something else, rename it",
 			rows->values.problem.text);
+	check_overlap(rows, object);
 	if (!row->column_count && !pp_failed(&rows->values.problem))
 		pp_error_set(&rows->values.problem, "the object has no field of a record");
 }

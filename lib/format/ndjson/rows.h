@@ -11,8 +11,11 @@ struct pp_json_rows {
 	struct pp_pool names;
 	PP_VEC(struct pp_column_spec) declared; /* by id in `names`; unnamed if not declared */
 	struct pp_map first_types; /* of undeclared keys, by id in `names`: 1 + enum pp_type */
-	bool had_header;           /* so the keys are not those of some other program */
-	struct pp_batch row;       /* the last object, as a batch of one row */
+	bool had_header;
+	/* Of histo's own rows: the last one is the sum of others, and had that depth. */
+	bool after_whole, any_relation, overlapped;
+	int64_t depth;       /* so the keys are not those of some other program */
+	struct pp_batch row; /* the last object, as a batch of one row */
 };
 
 void pp_json_rows_init(struct pp_json_rows *rows, struct pp_defs *defs);

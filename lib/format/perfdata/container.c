@@ -1,8 +1,16 @@
 #include "format/perfdata/container.h"
 
 #include "base/file.h"
+#include "format/binary/frame.h"
+#include "format/perfdata/format.h"
 
 #include <unistd.h>
+
+bool pp_is_perf_data(struct pp_bytes start)
+{
+	return start.size >= 8 && (pp_load(start.data, 8, false) == PP_PERF_MAGIC ||
+				   pp_load(start.data, 8, true) == PP_PERF_MAGIC);
+}
 
 static int copy(struct pp_perf_container *file, struct pp_source *source, struct pp_error *error)
 {
@@ -40,8 +48,21 @@ int pp_perf_container_open(struct pp_perf_container *file, struct pp_source *sou
 			   struct pp_error *error)
 {
 	*file = (struct pp_perf_container){ 0 };
-	return source->regular && !source->unzstd ? adopt(file, source, error)
-						  : copy(file, source, error);
+	if ((source->regular && !source->unzstd ? adopt : copy)(file, source, error) == 0)
+		return 0;
+	pp_source_skip(source, pp_source_peek(source, 0).size);
+	source->ended = true;
+	return -1;
+}
+
+bool pp_perf_container_has_more(const struct pp_perf_container *file)
+{
+	uint8_t next[PP_MAGIC_SIZE];
+
+	return pp_read_into(file->fd, next, sizeof(next), file->base + file->extent) == 0 &&
+	       (pp_is_perf_data((struct pp_bytes){ next, sizeof(next) }) ||
+		!memcmp(next, PP_MAGIC, sizeof(next)) || pp_load_le32(next) == PP_ZSTD_MAGIC ||
+		!memcmp(next, "{\"", 2));
 }
 
 void pp_perf_container_close(struct pp_perf_container *file)

@@ -15,6 +15,7 @@ enum {
 	DEFS_LIMIT = 64 << 20,
 	STALE_DEFS_LIMIT = 4 << 20,
 	TRACING_DATA_MAX = 64 << 20,
+	PADDING_MAX = 8,
 };
 
 struct perf_decoder {
@@ -37,6 +38,7 @@ struct perf_decoder {
 	bool round_ended;
 	bool modern, has_rounds, round_open; /* evidence of a pipe that was cut between records */
 	bool finished, header_given;
+	bool is_followed;         /* by another recording in its file */
 	struct pp_item postponed; /* while the header is given */
 	bool has_postponed;
 };
@@ -56,12 +58,6 @@ static bool cut_short(struct perf_decoder *decoder)
 {
 	return damage(decoder,
 		      "the perf.data is cut short inside a record: every whole record is used");
-}
-
-bool pp_is_perf_data(struct pp_bytes start)
-{
-	return start.size >= 8 && (pp_load(start.data, 8, false) == PP_PERF_MAGIC ||
-				   pp_load(start.data, 8, true) == PP_PERF_MAGIC);
 }
 
 /* A round ends one pass over perf's buffers, so all up to the end of the one before is there. */
@@ -328,6 +324,12 @@ static bool open_records(struct perf_decoder *decoder)
 		return damage(decoder, error.text);
 	if (!pp_perf_read_sections(&decoder->file, &decoder->description, decoder->context))
 		return false;
+	decoder->is_followed = pp_perf_container_has_more(&decoder->file);
+	if (!decoder->is_followed && decoder->file.size - decoder->file.extent >= PADDING_MAX)
+		pp_notes_addf(
+			pp_replay_notes(decoder->replay), PP_LEVEL_WARNING, "trailing-bytes",
+			decoder->file.size - decoder->file.extent,
+			"bytes follow the end of the perf.data; they are no recording, and were not read");
 	if (decoder->directory && decoder->context->damage_count) {
 		char *first = pp_format("%s/data.0", decoder->directory);
 
@@ -352,6 +354,9 @@ static void give_end(struct perf_decoder *decoder, struct pp_item *item)
 	if (!decoder->description.events.list.count)
 		pp_report_damage(decoder->context,
 				 "the perf.data describes no event; did perf fail to start?");
+	if (decoder->is_followed && !pp_failed(&decoder->context->source->error))
+		pp_source_switch(decoder->context->source, decoder->file.fd,
+				 decoder->file.base + decoder->file.extent);
 	item->type = PP_ITEM_END;
 }
 

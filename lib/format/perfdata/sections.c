@@ -15,7 +15,7 @@ struct section {
 };
 
 struct section_reader {
-	const struct pp_perf_container *file;
+	struct pp_perf_container *file;
 	struct pp_perf_description *description;
 	struct pp_decode_context *context;
 };
@@ -31,7 +31,7 @@ static struct section take_section(struct pp_cursor *in)
 static struct pp_cursor load(const struct section_reader *reader, struct section section,
 			     struct pp_buf *buffer)
 {
-	const struct pp_perf_container *file = reader->file;
+	struct pp_perf_container *file = reader->file;
 
 	buffer->size = 0;
 
@@ -43,6 +43,7 @@ static struct pp_cursor load(const struct section_reader *reader, struct section
 		pp_cursor_over(pp_buf_view(buffer), reader->description->events.big_endian);
 
 	cursor.overrun = !loaded;
+	file->extent = loaded ? PP_MAX(file->extent, section.offset + section.size) : file->size;
 	return cursor;
 }
 
@@ -157,5 +158,6 @@ bool pp_perf_read_sections(struct pp_perf_container *file, struct pp_perf_descri
 	} else {
 		read_features(&reader, features);
 	}
+	file->extent = PP_MIN(PP_MAX(file->extent, file->data_end), file->size);
 	return true;
 }

@@ -313,10 +313,9 @@ static bool announce_mapping(struct pp_perf_sideband *sideband, struct pp_perf_w
 	if (!location.mapping ||
 	    pp_space_find(space, location.address, who.time) == location.mapping)
 		return false;
-	pp_space_replace(space,
-			 (struct pp_region){ mapping.start, mapping.end, who.time, UINT64_MAX,
-					     location.mapping },
-			 false);
+	pp_space_replace(
+		space, (struct pp_region){ mapping.start, mapping.end, who.time, location.mapping },
+		false);
 	send_mapping(sideband, who, mapping);
 	return true;
 }

@@ -1,6 +1,5 @@
 #include "record/softpt/code.h"
 
-#include "base/search.h"
 #include "code/x86/insn.h"
 
 #define COPY_VEC(to, from)                                                                         \
@@ -257,18 +256,10 @@ static struct pp_soft_mapping mapping_of(const struct pp_soft_code *code, struct
 	return mapping;
 }
 
-/* The first region that ends after an address, or NULL. */
-static const struct pp_region *region_from(const struct pp_soft_code *code, uint64_t address)
-{
-	const size_t at = PP_VEC_RANK(&code->shown.live, end, address);
-
-	return at < code->shown.live.count ? &code->shown.live.items[at] : NULL;
-}
-
 bool pp_soft_code_mapping(const struct pp_soft_code *code, uint64_t address,
 			  struct pp_soft_mapping *mapping)
 {
-	const struct pp_region *region = region_from(code, address);
+	const struct pp_region *region = pp_space_next(&code->shown, address);
 
 	if (!region || region->start > address)
 		return false;
@@ -280,7 +271,7 @@ bool pp_soft_code_displaces(const struct pp_soft_code *code, const struct pp_sof
 {
 	const struct pp_soft_range file = code->origins.items[block->origin].range;
 	const struct pp_region *region =
-		region_from(code, file.inode ? file.start : block->address);
+		pp_space_next(&code->shown, file.inode ? file.start : block->address);
 
 	return region && region->start < PP_MAX(file.inode ? file.end : 0,
 						pp_soft_block_end(block) + block->ahead);
@@ -303,13 +294,10 @@ static void replace(struct pp_soft_code *code, struct pp_soft_source source, uin
 	const struct pp_region region = { source.start, end,
 					  .mapping = (pp_id)code->sources.count };
 
-	for (size_t i = 0; i < code->shown.live.count; i++) {
-		const struct pp_region old = code->shown.live.items[i];
+	for (const struct pp_region *next = pp_space_next(&code->shown, region.start);
+	     next && next->start < end; next = pp_space_next(&code->shown, next->end)) {
+		const struct pp_region old = *next;
 
-		if (old.start >= end)
-			break;
-		if (old.end <= region.start)
-			continue;
 		code->epoch++;
 		if (old.start < region.start)
 			announce(code,
@@ -345,9 +333,9 @@ static size_t size_ahead(const struct pp_soft_code *code, const struct pp_soft_b
 	const uint64_t start = pp_soft_block_end(block), end = start + block->ahead;
 	const uint8_t *bytes = start_of(code, block).bytes.data + block->size;
 
-	for (size_t i = PP_VEC_RANK(&code->shown.live, end, start); i < code->shown.live.count;
-	     i++) {
-		const struct pp_region region = code->shown.live.items[i];
+	for (const struct pp_region *next = pp_space_next(&code->shown, start); next;
+	     next = pp_space_next(&code->shown, next->end)) {
+		const struct pp_region region = *next;
 
 		if (region.start >= end)
 			break;

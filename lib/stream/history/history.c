@@ -35,6 +35,7 @@ struct pp_history {
 	uint64_t latest;    /* the time of any change */
 	size_t kept, added; /* by the last forgetting, and since; in regions and moments */
 	size_t burials;     /* processes forgotten since the last reset */
+	uint32_t resets;
 	PP_VEC(struct subject *) subjects;
 	struct pp_map places; /* type, number -> index + 1 */
 	struct subject *recent[CPU + 1];
@@ -109,16 +110,9 @@ static void begin_process(struct pp_history *history, int32_t pid, uint64_t time
 static void inherit(struct pp_history *history, int32_t pid, int32_t parent_pid, uint64_t time)
 {
 	const struct pp_space *parent = &process_of(history, parent_pid)->space;
-	struct pp_space *child = &process_of(history, pid)->space;
 
 	begin_process(history, pid, time);
-	for (size_t i = 0; i < parent->live.count; i++) {
-		struct pp_region region = parent->live.items[i];
-
-		region.since = time;
-		PP_VEC_PUSH(&child->live, region);
-	}
-	history->added += parent->live.count;
+	pp_space_inherit(&process_of(history, pid)->space, parent, time);
 }
 
 static void name_thread(struct pp_history *history, const struct pp_change *change, int32_t tid)
@@ -202,7 +196,7 @@ static bool is_stranger(struct pp_history *history, const struct subject *thread
 	const pp_id id = (pp_id)pp_timeline_at(&thread->timeline, PP_NOW);
 
 	return !thread->announced && !history->keep_past &&
-	       !process_of(history, pp_thread(history->defs, id).pid)->space.live.count;
+	       !process_of(history, pp_thread(history->defs, id).pid)->space.live;
 }
 
 /* A process goes with the last of its threads. */
@@ -250,8 +244,7 @@ static void forget(struct pp_history *history, uint64_t past, uint64_t dead)
 		}
 		pp_timeline_forget(&subject->timeline, past);
 		pp_space_forget(&subject->space, past);
-		history->kept += subject->timeline.moments.count + subject->space.live.count +
-				 subject->space.past.count;
+		history->kept += subject->timeline.moments.count + subject->space.past.count;
 		history->subjects.items[count++] = subject;
 		*pp_map_at(&history->places, subject->type, subject->number) = count;
 	}
@@ -300,11 +293,12 @@ bool pp_history_defs_are_stale(const struct pp_history *history)
 void pp_history_carry(struct pp_history *history, struct pp_importer *carry)
 {
 	history->burials = 0;
+	history->resets++;
 	for (size_t i = 0; i < history->subjects.count; i++) {
 		struct subject *subject = history->subjects.items[i];
 		struct pp_moment *moments = subject->timeline.moments.items;
 
-		pp_space_carry(&subject->space, carry);
+		pp_space_carry(&subject->space, carry, history->resets);
 		for (size_t k = 0; subject->type != PROCESS && k < subject->timeline.moments.count;
 		     k++)
 			moments[k].value = pp_import(carry, PP_THREAD, (pp_id)moments[k].value);

@@ -7,13 +7,14 @@
 /* The part of a mapping that no later one covers. */
 struct pp_region {
 	uint64_t start, end;
-	uint64_t since, until;
+	uint64_t since;
 	pp_id mapping;
 };
 
 struct pp_space {
-	PP_VEC(struct pp_region) live; /* sorted and disjoint */
-	PP_VEC(struct pp_region) past; /* in the order of `until` */
+	struct pp_region_tree *live;           /* shared with the spaces that were forked from it */
+	uint64_t began;                        /* no live region is older here */
+	PP_VEC(struct pp_former_regions) past; /* in the order of their ends */
 };
 
 void pp_space_free(struct pp_space *space);
@@ -21,11 +22,19 @@ void pp_space_free(struct pp_space *space);
 /* From region.since on, the range holds region.mapping; nothing, if that is 0. */
 void pp_space_replace(struct pp_space *space, struct pp_region region, bool keep_past);
 
+/* Gives an empty space the present mappings of another, from `time` on. That costs nothing. */
+void pp_space_inherit(struct pp_space *space, const struct pp_space *parent, uint64_t time);
+
 pp_id pp_space_find(const struct pp_space *space, uint64_t address, uint64_t time);
 
 /* Also narrows `same` to addresses that would all give this answer. */
 pp_id pp_space_find_around(const struct pp_space *space, uint64_t address, uint64_t time,
 			   struct pp_range *same);
 
+/* The first live region that ends after an address, or NULL. */
+const struct pp_region *pp_space_next(const struct pp_space *space, uint64_t address);
+
 void pp_space_forget(struct pp_space *space, uint64_t time);
-void pp_space_carry(struct pp_space *space, struct pp_importer *carry);
+
+/* `round` is the same for all the spaces at one reset, and grows from 1. */
+void pp_space_carry(struct pp_space *space, struct pp_importer *carry, uint32_t round);
