@@ -4,6 +4,7 @@
 #include "base/escape.h"
 #include "base/order.h"
 #include "base/parse.h"
+#include "base/ranges.h"
 #include "format/binary/sequence.h"
 #include "stream/history/space.h"
 
@@ -139,6 +140,58 @@ static void an_address_space_remembers_its_past(void)
 	pp_space_free(&space);
 }
 
+static void forked_spaces_change_apart(void)
+{
+	pp_id model[8][64] = { 0 };
+	struct pp_space spaces[8] = { 0 };
+	uint64_t seed = 5;
+
+	for (pp_id time = 1; time < 2000; time++) {
+		const uint64_t one = unit_random(&seed) % 8, other = unit_random(&seed) % 8;
+		const uint64_t start = unit_random(&seed) % 60,
+			       end = start + 1 + unit_random(&seed) % 4;
+		const pp_id mapping = time % 5 ? time : 0;
+
+		if (time % 16 == 0) {
+			pp_space_inherit(&spaces[one], &spaces[other], time);
+			memmove(model[one], model[other], sizeof(model[one]));
+		}
+		pp_space_replace(&spaces[one], (struct pp_region){ start, end, time, mapping },
+				 time % 2);
+		for (uint64_t address = start; address < end; address++)
+			model[one][address] = mapping;
+		for (uint64_t i = 0; i < 8 * PP_COUNT(model[0]); i++)
+			CHECK(pp_space_find(&spaces[i / 64], i % 64, UINT64_MAX) ==
+			      model[i / 64][i % 64]);
+	}
+	for (size_t i = 0; i < 8; i++)
+		pp_space_free(&spaces[i]);
+}
+
+static void every_range_around_an_address_is_found(void)
+{
+	struct pp_ranges ranges = { 0 };
+	size_t model[300] = { 0 };
+	uint64_t seed = 6;
+
+	for (uint64_t i = 0; i < 100; i++) {
+		const uint64_t start = unit_random(&seed) % 200,
+			       end = start + unit_random(&seed) % (i % 9 ? 5 : 100);
+
+		pp_ranges_add(&ranges, start, end, i);
+		for (uint64_t address = start; address < end; address++)
+			model[address]++;
+	}
+	pp_ranges_sort(&ranges);
+	for (uint64_t address = 0; address < PP_COUNT(model); address++) {
+		for (const struct pp_range_entry *range = NULL;
+		     (range = pp_ranges_next(&ranges, address, range));)
+			CHECK(range->start <= address && address < range->end && model[address]--);
+		CHECK(!model[address]);
+	}
+	PP_VEC_FREE(&ranges.list);
+}
+
 int main(void)
 {
 	RUN(crc32c_has_its_check_value_at_every_length);
@@ -147,5 +200,7 @@ int main(void)
 	RUN(sequences_survive_every_encoding);
 	RUN(the_order_queue_sorts_stably_while_spilling);
 	RUN(an_address_space_remembers_its_past);
+	RUN(forked_spaces_change_apart);
+	RUN(every_range_around_an_address_is_found);
 	return 0;
 }

@@ -80,15 +80,27 @@ static struct pp_event_view view_of(struct pp_profiler *profiler, pp_id id)
 	return *view;
 }
 
+static struct pp_cost *cost_at(struct pp_event_sums *sums, const struct pp_defs *defs,
+			       pp_id location)
+{
+	uint32_t place = pp_memo_get(&sums->by_location, location);
+
+	if (!place) {
+		PP_VEC_PUSH(&sums->costs, (struct pp_location_cost){ location });
+		place = pp_memo_set(&sums->by_location, location, pp_defs_end(defs, PP_LOCATION),
+				    (uint32_t)sums->costs.count);
+	}
+	return &sums->costs.items[place - 1].cost;
+}
+
 static void add_path(struct pp_profiler *profiler, struct pp_event_sums *sums, struct pp_path path,
 		     const struct pp_cost *cost)
 {
 	const size_t end = pp_defs_end(profiler->defs, PP_LOCATION);
-	struct pp_cost *costs = PP_VEC_EXTEND(&sums->by_location, end);
 	struct pp_run *steps = PP_VEC_EXTEND(&profiler->new_steps, end);
 
 	for (const struct pp_insn *insn = path.insns; insn < path.insns + path.length; insn++) {
-		pp_cost_add(&costs[insn->location], cost);
+		pp_cost_add(cost_at(sums, profiler->defs, insn->location), cost);
 		steps[insn->location].count += cost->samples;
 		if (insn->flags & PP_INSN_TAKEN)
 			steps[insn->location].taken += cost->samples;
@@ -127,7 +139,7 @@ static void add_row(struct pp_profiler *profiler, const struct pp_batch *batch, 
 	} else {
 		cost.latency = pp_get(batch->col[PP_COL_WEIGHT], row);
 		cost.timed = cost.latency ? cost.samples : 0;
-		pp_cost_add(&PP_VEC_EXTEND(&sums->by_location, (size_t)ip + 1)[ip], &cost);
+		pp_cost_add(cost_at(sums, profiler->defs, ip), &cost);
 	}
 	if (view.all_branches && batch->col[PP_COL_BRANCH_FROM])
 		add_branch_stack(profiler, batch, row);
@@ -185,8 +197,9 @@ static void flush_event(struct pp_profiler *profiler, size_t event)
 {
 	struct pp_event_sums *sums = &profiler->sums.items[event];
 
-	for (pp_id id = 0; id < sums->by_location.count; id++) {
-		const struct pp_cost *cost = &sums->by_location.items[id];
+	for (size_t i = 0; i < sums->costs.count; i++) {
+		const pp_id id = sums->costs.items[i].location;
+		const struct pp_cost *cost = &sums->costs.items[i].cost;
 
 		if (!cost->samples && !cost->period)
 			continue;
@@ -198,7 +211,8 @@ static void flush_event(struct pp_profiler *profiler, size_t event)
 		pp_cost_add(&PP_VEC_EXTEND(&profiler->costs, *place)[*place - 1], cost);
 		pp_cost_add(&profiler->profile->events.items[event].total, cost);
 	}
-	PP_VEC_FREE(&sums->by_location);
+	pp_memo_free(&sums->by_location);
+	PP_VEC_FREE(&sums->costs);
 }
 
 static void flush(void *state, bool last)

@@ -2,10 +2,17 @@
 #pragma once
 
 #include "analyze/annot/profile.h"
+#include "base/memo.h"
 #include "stream/path_sums.h"
 
+struct pp_location_cost {
+	pp_id location;
+	struct pp_cost cost;
+};
+
 struct pp_event_sums {
-	PP_VEC(struct pp_cost) by_location;
+	struct pp_memo by_location; /* 1 + an index in `costs` */
+	PP_VEC(struct pp_location_cost) costs;
 };
 
 /* What one of the stream's events is to the profile. */

@@ -52,7 +52,7 @@ static void write_name(struct callgrind *writer, const char *key, enum name_kind
 
 static uint64_t cost_of(const struct pp_cost_event *event, size_t row)
 {
-	return row < event->by_row.count ? event->by_row.items[row] : 0;
+	return pp_map_get(&event->by_row, row, 0);
 }
 
 /* An event's short name has only letters and digits. */

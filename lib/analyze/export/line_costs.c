@@ -1,5 +1,6 @@
 #include "analyze/export/line_costs.h"
 
+#include "base/heap.h"
 #include "stream/fields/field.h"
 
 static uint32_t text_of(struct pp_line_costs *costs, pp_id string)
@@ -117,7 +118,7 @@ static struct pp_cost_event *event_of(struct pp_line_costs *costs, pp_id id)
 
 static void charge(struct pp_cost_event *event, uint32_t row, uint64_t weight)
 {
-	PP_VEC_EXTEND(&event->by_row, (size_t)row + 1)[row] += weight;
+	*pp_map_at(&event->by_row, row, 0) += weight;
 }
 
 /* In a flow with stacks, a call is the last instruction of its path. */
@@ -156,25 +157,35 @@ static void visit(void *visitor, const struct pp_tally_sum *sum)
 
 	costs->has_stacks = true;
 	charge(event, call, sum->weight);
-	PP_VEC_EXTEND(&event->by_stack, (size_t)sum->key.stack + 1)[sum->key.stack] += sum->weight;
+	*pp_map_at(&event->by_stack, sum->key.stack, 0) += sum->weight;
 	if (is_flow && place.is_entry)
 		costs->rows.items[call].entries += sum->samples;
 }
 
-/* A stack's caller has a lower id, so one pass takes each sum all the way out. */
+/* A stack's caller has a lower id, so going from the highest takes each sum all the way out. */
 static void charge_outer_calls(struct pp_line_costs *costs, struct pp_cost_event *event)
 {
-	for (size_t id = event->by_stack.count; id-- > 1;) {
-		const uint64_t weight = event->by_stack.items[id];
-		const struct pp_stack stack = pp_stack(costs->context->defs, (pp_id)id);
+	struct pp_heap agenda = { 0 };
 
-		if (!weight || !stack.caller)
+	for (size_t queued = 0; queued < event->by_stack.entries.count || agenda.entries.count;) {
+		for (; queued < event->by_stack.entries.count; queued++)
+			pp_heap_push(&agenda,
+				     (struct pp_heap_entry){
+					     ~event->by_stack.entries.items[queued].key, queued });
+
+		const struct pp_map_entry sum =
+			event->by_stack.entries.items[agenda.entries.items[0].number];
+		const struct pp_stack stack = pp_stack(costs->context->defs, (pp_id)sum.key);
+
+		pp_heap_pop(&agenda);
+		if (!sum.value || !stack.caller)
 			continue;
 		charge(event, call_of(costs, stack.caller, place_of(costs, stack.location)),
-		       weight);
-		event->by_stack.items[stack.caller] += weight;
+		       sum.value);
+		*pp_map_at(&event->by_stack, stack.caller, 0) += sum.value;
 	}
-	PP_VEC_FREE(&event->by_stack);
+	PP_VEC_FREE(&agenda.entries);
+	pp_map_free(&event->by_stack);
 }
 
 /* The rows of pt-decode --call-graph. */
@@ -227,8 +238,8 @@ void pp_line_costs_init(struct pp_line_costs *costs, const struct pp_export_cont
 void pp_line_costs_deinit(struct pp_line_costs *costs)
 {
 	for (size_t i = 0; i < costs->events.count; i++) {
-		PP_VEC_FREE(&costs->events.items[i].by_row);
-		PP_VEC_FREE(&costs->events.items[i].by_stack);
+		pp_map_free(&costs->events.items[i].by_row);
+		pp_map_free(&costs->events.items[i].by_stack);
 	}
 	pp_pool_free(&costs->texts);
 	PP_VEC_FREE(&costs->functions);

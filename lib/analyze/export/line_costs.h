@@ -25,8 +25,8 @@ struct pp_cost_event {
 	uint32_t name, order;
 	bool is_modelled;
 	bool is_flow; /* its paths are what ran */
-	PP_VEC(uint64_t) by_row;
-	PP_VEC(uint64_t) by_stack; /* not yet charged to the stack's outer calls */
+	struct pp_map by_row;
+	struct pp_map by_stack; /* not yet charged to the stack's outer calls */
 };
 
 struct pp_cost_place {
