@@ -58,7 +58,7 @@ static void *read_input(void *argument)
 void loader_open(struct loader *loader, struct pp_operands files, struct pp_operands baseline,
 		 const struct pp_time_range *time, bool no_inline)
 {
-	const struct pp_read_options options = { .unwanted = ~pp_store_columns() };
+	const struct pp_read_options options = { .unwanted = ~pp_store_columns(), .summed = true };
 
 	*loader = (struct loader){ .count = 1 + (baseline.count > 0), .window = PP_ALL_TIME };
 	loader->running = loader->count;

@@ -1,4 +1,5 @@
 /* perfpipe: choose the pipeline that answers a question, and run it. */
+#include "base/clock.h"
 #include "base/parse.h"
 #include "cli/output.h"
 #include "plan.h"
@@ -136,11 +137,20 @@ static void check_output(const struct request *request)
 	}
 }
 
+/* When the flame graph's file was written; 0 if it is absent or empty. */
+static uint64_t flame_time(void)
+{
+	struct stat status;
+
+	return stat(FLAME_FILE, &status) == 0 && status.st_size ? pp_nanoseconds(status.st_mtim)
+								: 0;
+}
+
 static int answer(enum verb_kind verb, char **words, bool show)
 {
 	struct pipeline pipeline = { 0 };
 	struct request request = { 0 };
-	struct stat written;
+	const uint64_t earlier_flame = flame_time();
 
 	if (verb == VERB_STAT && !ends_with_recording(words))
 		plan_counting(&pipeline, words, &request.show);
@@ -154,8 +164,8 @@ static int answer(enum verb_kind verb, char **words, bool show)
 	const int status =
 		request.help ? explain_verb(&request) : show_or_run(&pipeline, request.show);
 
-	if (!request.help && !request.show && plan_writes_flame_file(&request) &&
-	    status != PP_EXIT_USAGE && stat(FLAME_FILE, &written) == 0 && written.st_size)
+	if (!request.help && !request.show && plan_writes_flame_file(&request) && flame_time() &&
+	    flame_time() != earlier_flame)
 		pp_say("wrote " FLAME_FILE "; open it in a web browser");
 	pipeline_free(&pipeline);
 	request_free(&request);

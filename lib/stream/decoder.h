@@ -33,3 +33,6 @@ struct pp_decoder {
 /* Records a problem with the input, such as "offset 0x40: ...". Decoding may go on. */
 #define pp_report_damage(context, ...)                                                             \
 	((context)->damage_count++ ? (void)0 : pp_error_set(&(context)->damage, __VA_ARGS__))
+
+/* The end of a message about something that is well-formed, and unknown. */
+#define PP_NEEDS_NEWER "so the stream needs a newer perfpipe; upgrade this one"

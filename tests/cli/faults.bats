@@ -227,6 +227,7 @@ limited() { (ulimit -f "$1" && exec "${@:2}"); }
 	for tool in "${STREAMS[@]}" "${REPORTS[@]}" "histo-diff $FILES/profile.pp"; do
 		read -ra command <<<"$tool"
 		fails_with 1 "No space left" "${command[@]}" -o /dev/full "$FILES/profile.pp"
+		rm -f out
 		fails_with 1 "File too large" limited 1 "${command[@]}" -o out "$FILES/profile.pp"
 		if [[ " ${STREAMS[*]/%/,}" == *" $tool,"* ]]; then
 			fails_with 1 "histo: out: " histo out

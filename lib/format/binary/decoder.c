@@ -68,9 +68,7 @@ static enum outcome decode_header(struct binary_decoder *decoder, struct pp_curs
 				  struct pp_item *item)
 {
 	if (pp_cursor_varint(in) != PP_FORMAT_VERSION)
-		return give_up(
-			decoder,
-			"the stream has a format version that this perfpipe does not know; upgrade it");
+		return give_up(decoder, "the version of the format is unknown, " PP_NEEDS_NEWER);
 	while (pp_cursor_left(in)) {
 		const char *key = pp_cursor_c_string(in);
 
@@ -178,9 +176,8 @@ static enum outcome decode_frame(struct binary_decoder *decoder, struct pp_frame
 		return GIVEN;
 	default:
 		if (head.flags & PP_FRAME_REQUIRED)
-			return give_up(
-				decoder,
-				"the stream needs a type of frame that this perfpipe does not know; upgrade it");
+			return give_up(decoder,
+				       "a required frame is of an unknown type, " PP_NEEDS_NEWER);
 		item->type = PP_ITEM_OPAQUE;
 		return GIVEN;
 	}

@@ -1,5 +1,6 @@
 #include "format/binary/defs_frame.h"
 
+#include "stream/decoder.h"
 #include "stream/schema.h"
 
 enum {
@@ -330,8 +331,11 @@ int pp_defs_frame_decode(struct pp_cursor *in, struct pp_defs *defs, struct pp_n
 {
 	const uint64_t kind = pp_cursor_varint(in), first = pp_cursor_varint(in);
 
-	if (kind == PP_NO_KIND || kind >= PP_KIND_END)
-		return pp_fail(error, "definitions of the unknown kind %ju", (uintmax_t)kind);
+	if (kind == PP_NO_KIND)
+		return pp_fail(error, "definitions are of no kind");
+	if (kind >= PP_KIND_END)
+		return pp_fail(error, "definitions are of the unknown kind %ju, " PP_NEEDS_NEWER,
+			       (uintmax_t)kind);
 
 	struct pp_kind_numbering *ids = &numbering->kinds[kind];
 	struct decoder decoder = { .in = in,

@@ -1,6 +1,7 @@
 #include "format/binary/rows_frame.h"
 
 #include "format/binary/sequence.h"
+#include "stream/decoder.h"
 #include "stream/schema.h"
 
 #define LOW_BITS UINT64_C(0x0101010101010101) /* of each byte */
@@ -160,6 +161,7 @@ struct wire_column {
 	struct pp_column_spec spec;
 	bool sparse, displaced;
 	struct pp_cursor body;
+	bool is_newer; /* it is declared in an unknown way */
 };
 
 static bool take_name(struct pp_cursor *in, char name[PP_NAME_MAX])
@@ -186,8 +188,10 @@ static bool take_column(struct pp_cursor *in, struct wire_column *column)
 	column->sparse = flags & COLUMN_SPARSE;
 	column->displaced = flags & COLUMN_DISPLACED;
 	column->body = pp_cursor_over(pp_cursor_counted(in), false);
-	return named && !in->overrun && type < PP_TYPE_END && kind < PP_KIND_END &&
-	       merge < PP_MERGE_END && flags <= (COLUMN_LIST | COLUMN_SPARSE | COLUMN_DISPLACED) &&
+	column->is_newer = named && !in->overrun &&
+			   (type >= PP_TYPE_END || kind >= PP_KIND_END || merge >= PP_MERGE_END ||
+			    flags > (COLUMN_LIST | COLUMN_SPARSE | COLUMN_DISPLACED));
+	return named && !in->overrun && !column->is_newer &&
 	       (type == PP_TYPE_ID) == (kind != PP_NO_KIND) &&
 	       !(type == PP_TYPE_BYTES && column->spec.list);
 }
@@ -291,6 +295,9 @@ static int decode_column(struct wire_column *wire, struct pp_batch *batch,
 	size_t count =
 		wire->sparse ? decode_presence(&wire->body, column, batch->rows) : batch->rows;
 
+	if (count && pp_sequence_is_newer(&wire->body))
+		return pp_fail(error, "column %s has an unknown encoding, " PP_NEEDS_NEWER,
+			       spec->name);
 	if (!wire->sparse && !variable && !wire->displaced &&
 	    pp_sequence_is_constant(&wire->body)) {
 		column->row_mask = 0;
@@ -334,7 +341,12 @@ int pp_rows_frame_decode(struct pp_cursor *in, struct pp_batch *batch,
 		if (seen == PP_BATCH_COLUMNS)
 			return pp_fail(error, "a batch has more than %d columns", PP_BATCH_COLUMNS);
 		if (!take_column(in, &wire))
-			return pp_fail(error, "column %zu of a batch is malformed", seen + 1);
+			return wire.is_newer
+				       ? pp_fail(error,
+						 "column %s is of an unknown type, " PP_NEEDS_NEWER,
+						 wire.spec.name)
+				       : pp_fail(error, "column %zu of a batch is malformed",
+						 seen + 1);
 
 		const enum pp_col col = pp_col_named(wire.spec.name);
 

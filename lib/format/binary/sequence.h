@@ -33,3 +33,9 @@ void pp_sequence_decode(struct pp_cursor *in, uint64_t *values, size_t count);
 
 /* Whether every value is below `limit`, which is below 2^63. */
 bool pp_sequence_is_below(const uint64_t *values, size_t count, uint64_t limit);
+
+/* Whether the next sequence has an encoding beyond those that are known. */
+static inline bool pp_sequence_is_newer(const struct pp_cursor *in)
+{
+	return pp_cursor_left(in) && *in->at > PP_ENCODING_DICTIONARY;
+}

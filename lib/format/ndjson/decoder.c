@@ -173,8 +173,7 @@ static void read_header(struct json_decoder *decoder, struct pp_item *item)
 
 	if (pp_json_number(values, "version", json_object_get(decoder->object, "version"),
 			   PP_TYPE_UINT) > PP_JSON_VERSION)
-		damage(decoder,
-		       "the stream has a format version that this perfpipe does not know; upgrade it");
+		damage(decoder, "the version of the format is unknown, " PP_NEEDS_NEWER);
 	for (void *member = json_object_iter(meta); member;
 	     member = json_object_iter_next(meta, member))
 		pp_meta_set(&decoder->context->meta, json_object_iter_key(member),
