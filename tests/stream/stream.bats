@@ -36,10 +36,10 @@ for name, content in stream.examples().items():
 @test "what is well-formed and unknown needs a newer perfpipe, and is not called damaged" {
 	python3 -c 'from stream import *
 for name, news in dict(kind=frame(2, varints(40, 1, 0)), type=rows(1, column(b"x", b"\0\0", type=40)),
-        flag=rows(1, column(b"x", b"\0\0", flags=64)), encoding=rows(1, column(b"x", b"\x28\0"))).items():
+        flag=rows(1, column(b"x", b"\0\0", flags=64)), encoding=rows(1, column(b"cpu", b"\x28\0"))).items():
     open(name + ".pp", "wb").write(header() + definitions() + samples() + news + end())'
 	for file in kind.pp type.pp flag.pp encoding.pp "$EXAMPLES"/invalid/required-frame.pp; do
-		fails_with 1 "needs a newer perfpipe" rec-cat -F ip "$file"
+		fails_with 1 "needs a newer perfpipe" rec-cat -F ip,cpu "$file"
 		equal "$(wc -l <stdout) $(grep -c 'damage\|malformed' stderr)" "3 0"
 	done
 }
