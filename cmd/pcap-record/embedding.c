@@ -1,5 +1,6 @@
 #include "embedding.h"
 
+#include "base/thread_pool.h"
 #include "cli/message.h"
 #include "format/reader.h"
 
@@ -50,7 +51,6 @@ struct embedding *embedding_start(int fd, const struct pp_write_options *format,
 				  enum pp_embed_level level)
 {
 	struct embedding *embedding = pp_alloc(1, sizeof(*embedding));
-	sigset_t all, usual;
 	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC) < 0)
@@ -68,11 +68,8 @@ struct embedding *embedding_start(int fd, const struct pp_write_options *format,
 							      .context = embedding });
 	close(ends[0]);
 	free(path);
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &usual);
-	if ((errno = pthread_create(&embedding->thread, NULL, run, embedding)))
+	if ((errno = pp_start_thread(&embedding->thread, run, embedding)))
 		pp_die(PP_EXIT_FAILED, "--embed: cannot start a thread: %s", strerror(errno));
-	pthread_sigmask(SIG_SETMASK, &usual, NULL);
 	return embedding;
 }
 

@@ -3,12 +3,12 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "cli/shell.h"
 #include "format/reader.h"
 #include "stream/event.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <spawn.h>
 #include <unistd.h>
 
@@ -29,17 +29,6 @@ static void add_words(struct pipeline *pipeline, const char *const *words)
 		add_word(pipeline, pp_strdup(*words));
 }
 
-/* The one beside us, or else whichever is in $PATH. */
-static void add_tool(struct pipeline *pipeline, const char *name)
-{
-	char self[PATH_MAX] = "";
-	const bool found = readlink("/proc/self/exe", self, sizeof(self) - 1) > 0;
-	char *path = pp_format("%.*s%s", (int)(pp_basename(self) - self), self, name);
-
-	add_word(pipeline, pp_strdup(found && access(path, X_OK) == 0 ? path : name));
-	free(path);
-}
-
 static void clear_words(struct pipeline *pipeline)
 {
 	while (pipeline->words.count)
@@ -51,7 +40,7 @@ static int start_recorder(struct counting *counting, struct pipeline *pipeline)
 {
 	const char *event = counting->events.soft;
 
-	add_tool(pipeline, "pcap-record");
+	add_word(pipeline, pp_tool_path("pcap-record"));
 	add_words(pipeline,
 		  (const char *[]){ "--quiet", "--binary", "-e",
 				    strchr(event, '/') ? event : "soft_pt//u", "-o", NULL });
@@ -74,7 +63,7 @@ static int start_decoder(struct counting *counting, struct pipeline *pipeline)
 	posix_spawn_file_actions_t files;
 	posix_spawnattr_t attributes;
 
-	add_tool(pipeline, "pt-decode");
+	add_word(pipeline, pp_tool_path("pt-decode"));
 	add_words(pipeline, (const char *[]){ "--counts", "--binary", NULL });
 	add_word(pipeline, NULL);
 	posix_spawn_file_actions_init(&files);

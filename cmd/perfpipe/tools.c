@@ -3,10 +3,10 @@
 #include "base/io/source.h"
 #include "base/parse.h"
 #include "cli/message.h"
+#include "cli/shell.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,13 +23,7 @@ void tool_free(struct tool *tool)
 
 void exec_tool(char *const *argv)
 {
-	char self[PATH_MAX];
-	const ssize_t size = readlink("/proc/self/exe", self, sizeof(self));
-	const char *slash = size > 0 ? memrchr(self, '/', (size_t)size) : NULL;
-
-	if (slash)
-		execv(pp_format("%.*s/%s", (int)(slash - self), self, argv[0]), argv);
-	execvp(argv[0], argv);
+	execvp(pp_tool_path(argv[0]), argv);
 	pp_say("cannot run %s: %s; install it beside perfpipe", argv[0], strerror(errno));
 	_exit(NOT_FOUND);
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/thread_pool.h"
 #include "cli/message.h"
 #include "record/capture/spool.h"
 
@@ -9,7 +10,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -57,25 +57,20 @@ static void *take_input(void *context)
 	return NULL;
 }
 
-/* The threads take no signals, so that Ctrl-C still reaches the reader. */
 static void start(struct backlog *backlog)
 {
-	sigset_t all, usual;
 	pthread_t thread;
 	int ends[2];
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &usual);
 	backlog->started = true;
 	backlog->source = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
 	if (backlog->source < 0 || pipe2(ends, O_CLOEXEC) < 0 || dup2(ends[0], STDIN_FILENO) < 0 ||
 	    !(backlog->spool = pp_spool_create(backlog->sink = ends[1], SPOOL_MEMORY)) ||
-	    (errno = pthread_create(&thread, NULL, take_input, backlog)))
+	    (errno = pp_start_thread(&thread, take_input, backlog)))
 		pp_die(PP_EXIT_FAILED, "cannot wait for JIT names: %s; give --jit-wait 0",
 		       strerror(errno));
 	close(ends[0]);
 	pthread_detach(thread);
-	pthread_sigmask(SIG_SETMASK, &usual, NULL);
 }
 
 bool pause_for_jit(void *context, int32_t pid)

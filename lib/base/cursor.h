@@ -55,6 +55,15 @@ static inline struct pp_cursor pp_cursor_sub(struct pp_cursor *cursor, uint64_t 
 	return pp_cursor_over(pp_cursor_bytes(cursor, size), cursor->big_endian);
 }
 
+/* One that has failed if the offset is beyond the end. */
+static inline struct pp_cursor pp_cursor_at(struct pp_bytes bytes, uint64_t offset, bool big_endian)
+{
+	struct pp_cursor cursor = pp_cursor_over(bytes, big_endian);
+
+	pp_cursor_bytes(&cursor, offset);
+	return cursor;
+}
+
 static inline uint8_t pp_cursor_u8(struct pp_cursor *cursor)
 {
 	const struct pp_bytes bytes = pp_cursor_bytes(cursor, 1);

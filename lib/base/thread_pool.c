@@ -106,23 +106,31 @@ static void *serve(void *argument)
 	return NULL;
 }
 
-/* Signals are left to the caller, whose reads they must interrupt. */
+int pp_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+	sigset_t blocked, before;
+
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGBUS);
+	pthread_sigmask(SIG_BLOCK, &blocked, &before);
+
+	const int failure = pthread_create(thread, NULL, run, argument);
+
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return failure;
+}
+
 static void start_members(struct pp_thread_pool *pool, size_t wanted)
 {
-	sigset_t all, before;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
 	while (pool->started < PP_MIN(wanted, pool->size)) {
 		struct worker *worker = &pool->workers[pool->started];
 
 		worker->pool = pool;
-		if (pthread_create(&worker->thread, NULL, serve, worker))
+		if (pp_start_thread(&worker->thread, serve, worker))
 			pool->size = pool->started;
 		else
 			pool->started++;
 	}
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 void pp_thread_pool_run(struct pp_thread_pool *pool, size_t jobs, pp_thread_pool_job *work,

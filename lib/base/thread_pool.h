@@ -16,6 +16,12 @@ void pp_thread_pool_destroy(struct pp_thread_pool *pool);
 void pp_thread_pool_run(struct pp_thread_pool *pool, size_t jobs, pp_thread_pool_job *work,
 			void *context);
 
+/*
+ * As pthread_create(), for a thread that takes no signals but its own faults. So they reach the
+ * first thread, whose reads they must interrupt.
+ */
+int pp_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
+
 /* Takes a mutex that jobs share and hold only briefly. */
 void pp_lock_briefly(pthread_mutex_t *lock);
 

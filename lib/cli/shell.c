@@ -1,6 +1,10 @@
 #include "cli/shell.h"
 
 #include "base/escape.h"
+#include "base/file.h"
+
+#include <limits.h>
+#include <unistd.h>
 
 #define HARMLESS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_"
 
@@ -31,4 +35,16 @@ void pp_shell_word(struct pp_buf *out, const char *word)
 	else
 		add_escaped(out, word);
 	pp_buf_free(&shown);
+}
+
+char *pp_tool_path(const char *name)
+{
+	char self[PATH_MAX] = "";
+	const bool found = readlink("/proc/self/exe", self, sizeof(self) - 1) > 0;
+	char *path = pp_format("%.*s%s", (int)(pp_basename(self) - self), self, name);
+
+	if (found && access(path, X_OK) == 0)
+		return path;
+	free(path);
+	return pp_strdup(name);
 }

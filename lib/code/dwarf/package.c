@@ -51,10 +51,7 @@ static struct pp_bytes content(Elf *elf, const char *name)
 static struct pp_cursor cursor_at(const struct pp_dwarf_package *package, struct pp_bytes bytes,
 				  uint64_t offset)
 {
-	struct pp_cursor in = pp_cursor_over(bytes, package->main->big_endian);
-
-	pp_cursor_bytes(&in, offset);
-	return in;
+	return pp_cursor_at(bytes, offset, package->main->big_endian);
 }
 
 static uint32_t u32_at(const struct pp_dwarf_package *package, struct pp_bytes bytes,

@@ -20,10 +20,7 @@ enum {
 
 static struct pp_cursor cursor_at(struct pp_bytes archive, uint64_t offset)
 {
-	struct pp_cursor in = pp_cursor_over(archive, false);
-
-	pp_cursor_bytes(&in, offset);
-	return in;
+	return pp_cursor_at(archive, offset, false);
 }
 
 static struct pp_cursor find_directory(struct pp_bytes archive)

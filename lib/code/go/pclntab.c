@@ -43,10 +43,7 @@ struct inlined_call {
 static struct pp_cursor cursor_at(const struct pp_go_table *table, struct pp_bytes bytes,
 				  uint64_t offset)
 {
-	struct pp_cursor in = pp_cursor_over(bytes, table->big_endian);
-
-	pp_cursor_bytes(&in, offset);
-	return in;
+	return pp_cursor_at(bytes, offset, table->big_endian);
 }
 
 static uint32_t u32_at(const struct pp_go_table *table, struct pp_bytes bytes, uint64_t index)

@@ -49,19 +49,13 @@ static void *serve(void *argument)
 	return NULL;
 }
 
-/* Signals are left to the owner, whose reads they must interrupt. */
 void pp_assistant_start(struct pp_assistant *assistant)
 {
-	sigset_t all, before;
-
 	if (assistant->started || pp_usable_cpus() < 2)
 		return;
 	assistant->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	assistant->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
-	assistant->started = pthread_create(&assistant->thread, NULL, serve, assistant) == 0;
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	assistant->started = pp_start_thread(&assistant->thread, serve, assistant) == 0;
 }
 
 void pp_assistant_stop(struct pp_assistant *assistant)

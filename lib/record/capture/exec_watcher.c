@@ -2,13 +2,13 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/thread_pool.h"
 #include "record/capture/existing.h"
 #include "record/capture/refusal.h"
 #include "record/capture/ring.h"
 
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -187,16 +187,12 @@ static void watch_cpu(struct pp_exec_watcher *watcher, const int *pids, size_t c
 static bool start_thread(struct pp_exec_watcher *watcher)
 {
 	const int end = eventfd(0, EFD_CLOEXEC);
-	sigset_t all, before;
 
 	if (end < 0)
 		return false;
 	PP_VEC_PUSH(&watcher->fds, end);
 	PP_VEC_PUSH(&watcher->waits, (struct pollfd){ end, POLLIN });
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	watcher->started = pthread_create(&watcher->thread, NULL, watch, watcher) == 0;
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	watcher->started = pp_start_thread(&watcher->thread, watch, watcher) == 0;
 	return watcher->started;
 }
 

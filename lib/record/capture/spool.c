@@ -1,11 +1,11 @@
 #include "record/capture/spool.h"
 
 #include "base/file.h"
+#include "base/thread_pool.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <signal.h>
 #include <unistd.h>
 
 enum {
@@ -134,20 +134,14 @@ static void *give_out(void *context)
 
 static int start_threads(struct pp_spool *spool)
 {
-	sigset_t all, original;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &original);
-
-	int failure = pthread_create(&spool->delivery, NULL, give_out, spool);
+	int failure = pp_start_thread(&spool->delivery, give_out, spool);
 
 	if (failure) {
 		close(spool->pipe[0]);
-	} else if ((failure = pthread_create(&spool->intake, NULL, take_in, spool))) {
+	} else if ((failure = pp_start_thread(&spool->intake, take_in, spool))) {
 		end_input(spool);
 		pthread_join(spool->delivery, NULL);
 	}
-	pthread_sigmask(SIG_SETMASK, &original, NULL);
 	return failure;
 }
 
