@@ -24,8 +24,8 @@ static bool read_line(int fd, char *line, size_t size)
 
 static struct iovec piece(const char *text)
 {
-	return (struct iovec){ (void *)(uintptr_t)text,
-			       strlen(text) }; /* NOLINT(performance-no-int-to-ptr) */
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): writev only reads */
+	return (struct iovec){ (void *)(uintptr_t)text, strlen(text) };
 }
 
 void pp_explain_bus_error(const void *address)

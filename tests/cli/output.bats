@@ -67,7 +67,7 @@ limited() { (ulimit -f 1 && exec "$@"); }
 	done
 	symbolize <in.pp >>in.pp 2>stderr && false
 	fails_with 2 "both input and output" perfpipe report in.pp -o in.pp
-	cmp in.pp "$PROFILE"
+	same in.pp "$PROFILE"
 }
 
 @test "a list of packets that cannot be written is an error" {
