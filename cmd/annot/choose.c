@@ -24,11 +24,11 @@ void messages_free(struct messages *messages)
 	PP_VEC_FREE(&messages->list);
 }
 
-static bool is_in_chosen_dso(const struct chooser *chooser, const struct pp_hot_function *function)
+bool is_in_chosen_dsos(const struct pp_defs *defs, const struct pp_hot_function *function,
+		       const struct choice *choice)
 {
-	const struct pp_defs *defs = &chooser->profile->defs;
 	const struct pp_module module = pp_location_module(defs, function->start);
-	const struct pp_strings *dsos = &chooser->choice->dsos;
+	const struct pp_strings *dsos = &choice->dsos;
 
 	for (size_t i = 0; i < dsos->list.count; i++)
 		if (!strcmp(dsos->list.items[i], pp_string(defs, module.name)) ||
@@ -92,7 +92,8 @@ static void fail_unknown(const struct chooser *chooser, const char *typed)
 			pp_string(&profile->defs, profile->functions.items[i].symbol.name);
 		const uint32_t fresh = pp_pool_end(&offered);
 
-		if (is_in_chosen_dso(chooser, &profile->functions.items[i]) &&
+		if (is_in_chosen_dsos(&profile->defs, &profile->functions.items[i],
+				      chooser->choice) &&
 		    is_near(typed, name) && pp_pool_intern(&offered, pp_bytes_of(name)) == fresh)
 			pp_buf_printf(&text, "%s'%s'", fresh == 1 ? "; did you mean " : " or ",
 				      name);
@@ -114,7 +115,7 @@ static bool list_named(const struct chooser *chooser, const char *typed)
 		const struct pp_hot_function *function = &profile->functions.items[i];
 
 		if (!pp_symbol_matches(&profile->defs, function->symbol, typed) ||
-		    !is_in_chosen_dso(chooser, function))
+		    !is_in_chosen_dsos(&profile->defs, function, chooser->choice))
 			continue;
 		found = true;
 		if (list(chooser, function, &error) < 0)
@@ -148,8 +149,8 @@ static void list_hottest(const struct chooser *chooser)
 	     i++) {
 		const struct pp_hot_function *function = &profile->functions.items[i];
 
-		if (!is_in_chosen_dso(chooser, function) || !is_hot_enough(chooser, function) ||
-		    list(chooser, function, &error) == 0)
+		if (!is_in_chosen_dsos(&profile->defs, function, chooser->choice) ||
+		    !is_hot_enough(chooser, function) || list(chooser, function, &error) == 0)
 			continue;
 
 		const size_t reason = pp_pool_intern(&reasons, pp_bytes_of(error.text));

@@ -16,6 +16,9 @@ struct messages {
 
 void messages_free(struct messages *messages);
 
+bool is_in_chosen_dsos(const struct pp_defs *defs, const struct pp_hot_function *function,
+		       const struct choice *choice);
+
 /* Problems go to `failures`, one message each, if they leave out what was asked for. */
 void list_chosen(struct report *report, struct pp_lister *lister, const struct choice *choice,
 		 struct pp_notes *notes, struct messages *failures);

@@ -1,6 +1,8 @@
 /* annot: instructions and source lines with their cost. */
+#include "diff.h"
 #include "settings.h"
 
+#include "analyze/compare/setup.h"
 #include "analyze/report/report.h"
 #include "analyze/report/terminal.h"
 #include "cli/input.h"
@@ -8,6 +10,15 @@
 
 #include <stdio.h>
 #include <unistd.h>
+
+static void open_input(struct pp_input *input, const struct settings *settings,
+		       struct pp_operands files)
+{
+	pp_input_open(input, files,
+		      &(struct pp_read_options){ .unwanted = ~pp_profiler_columns(),
+						 .no_callers = true });
+	pp_input_limit_time(input, &settings->time);
+}
 
 static void read_profile(struct pp_input *input, const struct settings *settings,
 			 struct pp_code_profile *profile)
@@ -49,6 +60,53 @@ static enum pp_exit write_report(const struct settings *settings, int fd)
 	return pp_write_output(settings->output, fd, &text);
 }
 
+static void compare_setups(const struct pp_code_profile *base, const struct pp_code_profile *next,
+			   struct pp_notes *notes)
+{
+	struct pp_setups setups = { 0 };
+	struct pp_error error;
+
+	pp_setups_add(&setups, &base->meta, PP_BASE);
+	pp_setups_add(&setups, &next->meta, PP_NEW);
+	if (pp_setups_check(&setups, &error) < 0)
+		pp_notes_addf(notes, PP_LEVEL_WARNING, "mismatch", 0, "%s", error.text);
+	pp_setups_free(&setups);
+}
+
+static enum pp_exit write_diff(const struct settings *settings, struct pp_lister *lister,
+			       struct pp_notes *notes, struct messages *failures, int fd)
+{
+	struct settings own = *settings;
+	char *path = pp_strdup(settings->base);
+	struct pp_code_profile base;
+	struct pp_buf text = { 0 };
+	struct pp_input input;
+
+	open_input(&input, settings, (struct pp_operands){ &path, 1 });
+	own.lister.symbolize.search.embedded = pp_input_keep_files(&input);
+	read_profile(&input, &own, &base);
+	pp_notes_add_all(notes, &input.notes);
+	compare_setups(&base, settings->report.profile, notes);
+
+	struct diff diff = { { { &base, pp_lister_create(&base, &own.lister) },
+			       { settings->report.profile, lister } },
+			     &settings->report };
+
+	if (input.batches || !input.status)
+		diff_make(&diff, &settings->choice, notes, failures);
+	(settings->format == FORMAT_NDJSON ? diff_write_ndjson : diff_write_text)(&text, &diff);
+
+	const enum pp_exit written = pp_write_output(settings->output, fd, &text),
+			   status = written ? written : input.status;
+
+	diff_free(&diff);
+	pp_lister_destroy(diff.sides[PP_BASE].lister);
+	pp_code_profile_free(&base);
+	pp_input_close(&input);
+	free(path);
+	return status;
+}
+
 /* On a terminal, a list of them would push the listing off the screen. */
 static void say_notes(const struct pp_notes *notes, bool on_terminal)
 {
@@ -82,10 +140,13 @@ static enum pp_exit annotate(struct settings *settings, const struct pp_code_pro
 	report->notes = &input->notes;
 	report->color = wants_color(settings->color, fd);
 	report->incomplete = input->status != PP_EXIT_OK;
-	list_chosen(report, lister, &settings->choice, &input->notes, &failures);
+	if (!settings->base)
+		list_chosen(report, lister, &settings->choice, &input->notes, &failures);
 
 	const bool on_terminal = isatty(fd);
-	const enum pp_exit written = write_report(settings, fd);
+	const enum pp_exit written =
+		settings->base ? write_diff(settings, lister, &input->notes, &failures, fd)
+			       : write_report(settings, fd);
 	const enum pp_exit status = failures.list.count ? PP_EXIT_FAILED : written;
 
 	say_notes(&input->notes, on_terminal);
@@ -138,6 +199,24 @@ static void open_kcore(struct pp_lister_options *options, const char *path)
 		options->symbolize.kallsyms = kcore->memory->kallsyms;
 }
 
+/* The base is an input too, and must not be written over. */
+static int open_output(const struct settings *settings)
+{
+	const size_t count = PP_MAX(settings->files.count, 1);
+	char **names = pp_alloc(count + 2, sizeof(*names)), standard_input[] = "-";
+
+	for (size_t i = 0; i < count; i++)
+		names[i] = settings->files.count ? settings->files.names[i] : standard_input;
+	names[count] = settings->base ? pp_strdup(settings->base) : NULL;
+
+	const int fd = pp_open_output(
+		settings->output, (struct pp_operands){ names, count + (settings->base != NULL) });
+
+	free(names[count]);
+	free(names);
+	return fd;
+}
+
 int main(int argc, char **argv)
 {
 	struct pp_code_profile profile;
@@ -147,12 +226,9 @@ int main(int argc, char **argv)
 	settings_parse(&settings, argc, argv);
 	if (settings.kcore)
 		open_kcore(&settings.lister, settings.kcore);
-	pp_input_open(&input, settings.files,
-		      &(struct pp_read_options){ .unwanted = ~pp_profiler_columns(),
-						 .no_callers = true });
-	pp_input_limit_time(&input, &settings.time);
+	open_input(&input, &settings, settings.files);
 
-	const int fd = pp_open_output(settings.output, settings.files);
+	const int fd = open_output(&settings);
 
 	input.output_fd = fd;
 	settings.lister.symbolize.search.embedded = pp_input_keep_files(&input);

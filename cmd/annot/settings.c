@@ -83,6 +83,7 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 	const struct pp_option options[] = {
 		{ "symbol", 's', "FUNCTION", "list this function", PP_OPTION_LIST, &settings->choice.names },
 		{ "input", 'i', "FILE", "read this file", PP_OPTION_LIST, &inputs },
+		{ "diff", 0, "BASE", "show how each cost differs from that in the stream BASE", PP_OPTION_TEXT, &settings->base },
 		{ "top", 0, "N", "list the N hottest functions (20; 0 for all)", PP_OPTION_NUMBER, &settings->choice.top },
 		{ "percent-limit", 0, "PERCENT", "leave out functions below this share", PP_OPTION_CALL,
 		  &settings->choice.percent_limit, .parse = parse_percent },
@@ -123,6 +124,8 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 					    { options } };
 
 	sort_operands(settings, pp_parse_options(&command, argc, argv), &inputs);
+	if (settings->base && settings->format == FORMAT_HTML)
+		pp_usage_error("--diff writes text or ndjson, not html");
 	split_at_commas(&settings->choice.dsos, &settings->words);
 	settings->lister.disasm.intel = intel;
 	PP_VEC_FREE(&inputs.list);

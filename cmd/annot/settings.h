@@ -24,7 +24,7 @@ struct settings {
 	struct pp_strings events, source_dirs, prefix_maps;
 	struct pp_lister_options lister;
 	struct report report;
-	const char *output, *kcore;
+	const char *output, *kcore, *base;
 	int format, color;
 	bool strict;
 	struct pp_pool words;

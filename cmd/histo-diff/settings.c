@@ -1,6 +1,7 @@
 #include "settings.h"
 
 #include "analyze/report/arguments.h"
+#include "base/clock.h"
 #include "base/parse.h"
 #include "cli/output.h"
 
@@ -9,7 +10,8 @@
 enum {
 	UNSET = -1,
 	DEFAULT_THRESHOLD = 10,
-	DEFAULT_LEAST_JUDGED = 1
+	DEFAULT_LEAST_JUDGED = 1,
+	DEFAULT_BUDGET = 120, /* seconds */
 };
 
 static int parse_sort(void *selection, const char *list, struct pp_error *error)
@@ -71,18 +73,22 @@ static void add_files(struct settings *settings, struct pp_strings *names)
 static void resolve_gate(struct settings *settings, struct pp_strings *base,
 			 struct pp_strings *next)
 {
-	struct pp_difference_options *report = &settings->report;
+	struct pp_gate_options *gate = &settings->gate;
 
-	if (!base->list.count || !next->list.count || settings->files.count)
+	if (gate->sequential && (!settings->commands[PP_BASE] || !settings->commands[PP_NEW] ||
+				 base->list.count || next->list.count || settings->files.count))
+		pp_usage_error(
+			"--base-from and --new-from go together, and take the place of all files");
+	if (!gate->sequential && (!base->list.count || !next->list.count || settings->files.count))
 		pp_usage_error(
 			"a gate needs its files after --base and after --new, and no others");
-	report->base_runs = base->list.count;
+	settings->base_files = base->list.count;
 	add_files(settings, base);
 	add_files(settings, next);
-	if (report->threshold < 0)
-		report->threshold = DEFAULT_THRESHOLD;
-	if (report->percent_limit < 0)
-		report->percent_limit = DEFAULT_LEAST_JUDGED;
+	if (gate->threshold < 0)
+		gate->threshold = DEFAULT_THRESHOLD;
+	gate->least_share = settings->report.percent_limit < 0 ? DEFAULT_LEAST_JUDGED
+							       : settings->report.percent_limit;
 }
 
 static void resolve_files(struct settings *settings, const char *computation)
@@ -91,6 +97,7 @@ static void resolve_files(struct settings *settings, const char *computation)
 
 	if (settings->files.count < 2)
 		pp_usage_error("name a baseline and at least one profile to compare with it");
+	settings->base_files = 1;
 	if (report->order == UINT64_MAX)
 		report->order = 1;
 	if (report->order >= settings->files.count)
@@ -108,14 +115,28 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 	const struct pp_option options[] = {
 		{ "sort", 's', "FIELDS", "one row for each value of these (" DEFAULT_SORT ")",
 		  PP_OPTION_CALL, &settings->keys, .parse = parse_sort },
+		{ "children", 0, NULL, "compare costs with all that is called", PP_OPTION_FLAG,
+		  &settings->comparison.children },
 		{ "compute", 'c', "HOW", "delta, delta-abs (the default), ratio or wdiff:W1,W2",
 		  PP_OPTION_TEXT, &computation },
 		{ "order", 0, "N", "order by the column of file N; the baseline is 0 (1)",
 		  PP_OPTION_NUMBER, &report->order },
 		{ "base", 0, "FILE...", "the runs of the old build", PP_OPTION_LIST, &base },
 		{ "new", 0, "FILE...", "the runs of the new build", PP_OPTION_LIST, &next },
+		{ "base-from", 0, "PIPELINE", "make the old build's runs with this command",
+		  PP_OPTION_TEXT, &settings->commands[PP_BASE] },
+		{ "new-from", 0, "PIPELINE", "and the new build's with this one, in turn",
+		  PP_OPTION_TEXT, &settings->commands[PP_NEW] },
+		{ "budget", 0, "TIME", "until the verdict is clear, or for this long (2m)",
+		  PP_OPTION_DURATION, &settings->budget },
 		{ "fail-above", 0, "PERCENT", "exit 3 if a cost grew by more than this (10%)",
-		  PP_OPTION_CALL, &report->threshold, .parse = pp_parse_percent },
+		  PP_OPTION_CALL, &settings->gate.threshold, .parse = pp_parse_percent },
+		{ "total-only", 0, NULL, "judge the total alone; the rows explain it",
+		  PP_OPTION_FLAG, &settings->gate.total_only },
+		{ "allow-mismatch", 0, NULL, "judge although the engine or the CPU differs",
+		  PP_OPTION_FLAG, &settings->gate.allow_mismatch },
+		{ "no-match", 0, NULL, "do not follow functions and lines that moved",
+		  PP_OPTION_FLAG, &settings->comparison.no_match },
 		{ "percent-limit", 0, "PERCENT", "leave out lighter rows (0%; for a gate, 1%)",
 		  PP_OPTION_CALL, &report->percent_limit, .parse = pp_parse_percent },
 		{ "top", 0, "N", "show only the first N rows", PP_OPTION_NUMBER, &report->top },
@@ -134,7 +155,9 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 	struct pp_error error;
 
 	*settings = (struct settings){
-		.report = { .percent_limit = UNSET, .order = UINT64_MAX, .threshold = UNSET }
+		.report = { .percent_limit = UNSET, .order = UINT64_MAX },
+		.gate.threshold = UNSET,
+		.budget = DEFAULT_BUDGET * PP_SECOND,
 	};
 
 	const struct pp_operands operands = pp_parse_options(&command, argc, words);
@@ -145,11 +168,15 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 		pp_usage_error("%s", error.text);
 	for (size_t i = 0; i < operands.count; i++)
 		PP_VEC_PUSH(&settings->files, pp_strdup(operands.names[i]));
-	settings->gate = base.list.count || next.list.count || report->threshold >= 0;
-	if (settings->gate && (computation || report->order != UINT64_MAX))
+	settings->gate.sequential = settings->commands[PP_BASE] || settings->commands[PP_NEW];
+	settings->comparison.gate = base.list.count || next.list.count ||
+				    settings->gate.threshold >= 0 || settings->gate.sequential ||
+				    settings->gate.total_only;
+	settings->comparison.two_sided = settings->comparison.gate || operands.count == 2;
+	if (settings->comparison.gate && (computation || report->order != UINT64_MAX))
 		pp_usage_error(
 			"a gate compares absolute costs, and takes neither --compute nor --order");
-	if (settings->gate)
+	if (settings->comparison.gate)
 		resolve_gate(settings, &base, &next);
 	else
 		resolve_files(settings, computation);

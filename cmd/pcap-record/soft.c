@@ -105,13 +105,15 @@ static void begin_stream(struct recorder *recorder)
 {
 	const struct pp_soft_emulator *emulator = &recorder->channel->emulator;
 	struct pp_meta *meta = &recorder->destination.meta;
-	char *cpu = pp_format(PP_SOFT_CPU_NAME " emulated by QEMU %u.%u", emulator->major,
+	char *cpu = pp_format(PP_SOFT_CPU_NAME PP_CPU_EMULATED " %u.%u", emulator->major,
 			      emulator->minor);
 
 	pp_meta_set(meta, PP_META_ARCH, "x86_64");
 	pp_meta_set(meta, PP_META_CPU, cpu);
 	pp_meta_set(meta, PP_META_CPUID, PP_SOFT_CPUID);
 	pp_meta_set(meta, PP_META_TIME_CONV, PP_SOFT_TIME_CONV);
+	if (!recorder->event.snapshot_size)
+		pp_meta_set(meta, PP_META_REPEATS, "counted");
 	destination_begin(&recorder->destination);
 	pp_notes_addf(&recorder->notes, PP_LEVEL_INFO, "emulated", 0,
 		      "traced on a %s; time is derived from the instruction count, at 1 ns each",

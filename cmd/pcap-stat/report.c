@@ -7,6 +7,8 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "record/capture/machine.h"
+#include "record/softpt/event.h"
+#include "record/softpt/launch.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -35,6 +37,9 @@ static void begin_stream(struct report *report)
 	pp_defs_init(&report->defs);
 	pp_machine_describe(&meta, report->options->argv);
 	pp_meta_set(&meta, PP_META_RECORDER, "pcap-stat " PP_VERSION);
+	for (size_t i = 0; i < report->options->events.list.count; i++)
+		if (pp_soft_event_matches(report->options->events.list.items[i]))
+			pp_meta_set(&meta, PP_META_CPU, PP_SOFT_CPU_NAME PP_CPU_EMULATED);
 	report->format = binary;
 	report->writer = pp_writer_create(report->fd, &report->defs, &report->format);
 	put_item(report, &(struct pp_item){ .type = PP_ITEM_HEADER, .meta = &meta });

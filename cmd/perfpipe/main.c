@@ -37,7 +37,7 @@ static int explain_verb(struct request *request)
 
 	pp_buf_printf(&text, "usage: perfpipe %s [--show] [OPTION...] %s\n\n%s: %s.\n", verb->name,
 		      verb->operands ? verb->operands : USUAL_OPERANDS, verb->name, verb->summary);
-	for (size_t i = 0; i < PP_COUNT(order) - (request->verb == VERB_DIFF); i++) {
+	for (size_t i = 0; i < PP_COUNT(order); i++) {
 		struct tool *tool = &request->tools[order[i]];
 		size_t line_start = text.size;
 

@@ -90,8 +90,13 @@ struct needs needs_of(const struct request *request)
 		if (argument->role != RECORD)
 			add_option(&needs, argument->name, argument->value);
 	}
+	/* A gate tells what moved by lines, and why by calls. */
+	needs.causes = verb == VERB_DIFF &&
+		       (request->command || request_find(request, LAST, "@(base|new)"));
+	needs.calls |=
+		verb == VERB_DIFF && !needs.stacks && (needs.callers ? !needs.lines : needs.causes);
 	needs.callers |= needs.stacks;
-	needs.lines |= needs.callers || needs.memory;
+	needs.lines |= needs.callers || needs.memory || needs.causes;
 	needs.rows |= needs.branches || needs.memory;
 	return needs;
 }

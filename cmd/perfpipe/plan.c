@@ -13,6 +13,7 @@ struct plan {
 	bool has[ROLE_END];
 	enum role timer;  /* the stage that gets --time */
 	const char *file; /* the one input; NULL for all the operands */
+	char **command;   /* what to record, if anything */
 };
 
 static bool given(const struct plan *plan, enum role role, const char *names)
@@ -139,7 +140,7 @@ static void add_symbolizer_defaults(struct pipeline *pipeline, const struct plan
 	const bool spans = plan->has[SPANS] || contents->spans || contents->unknown;
 
 	add_if(pipeline,
-	       !plan->needs.callers && !spans && !contents->trace &&
+	       !plan->needs.callers && !plan->needs.causes && !spans && !contents->trace &&
 		       !given(plan, SYMBOLIZE, "no-stacks"),
 	       "--no-stacks");
 	add_if(pipeline, !plan->needs.lines && !spans && !given(plan, SYMBOLIZE, "no-lines"),
@@ -196,8 +197,8 @@ static void add_inputs(struct pipeline *pipeline, const struct plan *plan)
 		add_file(pipeline, plan->file);
 		return;
 	}
-	add_if(pipeline, request->command, "--");
-	for (char **word = request->command; word && *word; word++)
+	add_if(pipeline, plan->command, "--");
+	for (char **word = plan->command; word && *word; word++)
 		pipeline_add(pipeline, *word);
 	for (size_t i = 0; i < request->arguments.count; i++)
 		if (request_is_file(request, &request->arguments.items[i]))
@@ -282,6 +283,23 @@ static void add_labels(struct pipeline *pipeline, const struct request *request)
 	}
 }
 
+/* histo-diff runs a pipeline for each of two commands, as often as it needs. */
+static void add_runs_of(struct pipeline *pipeline, const struct plan *outer, const char *option,
+			char **command)
+{
+	struct plan plan = { outer->request, outer->needs, .command = command };
+	struct pipeline filters = { 0 };
+	struct pp_buf text = { 0 };
+
+	choose_stages(&plan);
+	add_filters(&filters, &plan);
+	pipeline_show(&text, &filters);
+	pipeline_add(pipeline, option);
+	pipeline_add(pipeline, pp_buf_c_string(&text));
+	pp_buf_free(&text);
+	pipeline_free(&filters);
+}
+
 static void add_last_arguments(struct pipeline *pipeline, struct plan *plan)
 {
 	const struct request *request = plan->request;
@@ -305,7 +323,8 @@ static void add_last_arguments(struct pipeline *pipeline, struct plan *plan)
 
 void plan_pipeline(struct pipeline *pipeline, struct request *request)
 {
-	struct plan plan = { request, needs_of(request), .timer = FILTER };
+	struct plan plan = { request, needs_of(request), .timer = FILTER,
+			     .command = request->command };
 
 	if (request->verb != VERB_DIFF) {
 		choose_stages(&plan);
@@ -319,6 +338,10 @@ void plan_pipeline(struct pipeline *pipeline, struct request *request)
 	tell_origin(pipeline, request, "--origin",
 		    &(struct pipeline){ { pipeline->stages.items, filters } });
 	add_labels(pipeline, request);
+	if (request->other_command) {
+		add_runs_of(pipeline, &plan, "--base-from", request->command);
+		add_runs_of(pipeline, &plan, "--new-from", request->other_command);
+	}
 	add_last_arguments(pipeline, &plan);
 	if (request->verb != VERB_DIFF && !filters)
 		add_inputs(pipeline, &plan);

@@ -295,12 +295,34 @@ static bool has_piped_input(void)
 	return fstat(STDIN_FILENO, &status) == 0 && !S_ISCHR(status.st_mode);
 }
 
+/* Commands that have a -- of their own have as many each, so the middle one parts them. */
+static void split_commands(struct request *request)
+{
+	size_t count = 0, seen = 0;
+
+	for (char **word = request->command; *word; word++)
+		count += !strcmp(*word, "--");
+	for (char **word = request->command; count % 2 && *word; word++) {
+		if (!strcmp(*word, "--") && seen++ == count / 2 && word > request->command &&
+		    word[1]) {
+			*word = NULL;
+			request->other_command = word + 1;
+			return;
+		}
+	}
+	pp_usage_error(
+		"diff runs two commands: perfpipe diff -- old/bench ARG... -- new/bench ARG...");
+}
+
 static void check_input(const struct request *request)
 {
 	const char *file = first_file(request), *verb = verbs[request->verb].name;
 
-	if (request->verb == VERB_DIFF && (request->records || !file))
-		pp_usage_error("diff compares recordings; make them with pcap-record -o FILE");
+	if (request->verb == VERB_DIFF && request_find(request, LAST, "*-from"))
+		return;
+	if (request->verb == VERB_DIFF && !request->command && (request->records || !file))
+		pp_usage_error(
+			"diff compares recordings, or two commands: perfpipe diff -- old/bench -- new/bench");
 	if (file && request_is_program(file) && (strchr(file, '/') || access(file, F_OK) < 0))
 		pp_usage_error("%s is a program; to record it, say perfpipe %s -- %s", file, verb,
 			       file);
@@ -347,6 +369,8 @@ void request_read(struct request *request, enum verb_kind verb, char **words)
 		request->records = true;
 		take_words(request, words);
 	}
+	if (verb == VERB_DIFF && request->command)
+		split_commands(request);
 	if (!request->help)
 		check_input(request);
 }

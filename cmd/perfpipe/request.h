@@ -29,9 +29,10 @@ struct argument {
 struct request {
 	enum verb_kind verb;
 	bool show, help;
-	bool summary;   /* of a trace, in place of its listing */
-	bool records;   /* pcap-record makes the input */
-	char **command; /* for it to run, or NULL */
+	bool summary;         /* of a trace, in place of its listing */
+	bool records;         /* pcap-record makes the input */
+	char **command;       /* for it to run, or NULL */
+	char **other_command; /* for diff: that of the new build, or NULL */
 	PP_VEC(struct argument) arguments;
 	struct tool tools[ROLE_END];
 	struct pp_pool words;

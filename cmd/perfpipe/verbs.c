@@ -11,7 +11,7 @@ const struct verb verbs[VERB_END] = {
 	[VERB_TOP] = { "top", "histo", "a live table of the machine, a process or a command",
 		       "[-p PIDS | -- COMMAND [ARG...]]" },
 	[VERB_DIFF] = { "diff", "histo-diff", "compare recordings, or fail on a regression",
-			"BASELINE FILE... | --base FILE... --new FILE..." },
+			"BASELINE FILE... | --base FILE... --new FILE... | -- OLD [ARG...] -- NEW [ARG...]" },
 	[VERB_STAT] = { "stat", "histo", "count events" },
 	[VERB_TRACE] = { "trace", "rec-spans", "list system calls; with -s, sum them up" },
 };

@@ -63,7 +63,7 @@ struct request {
 	struct pp_operands files;
 	struct pp_time_range time;
 	const char *path, *baseline;
-	int weight, form;
+	int weight, form, change;
 };
 
 static void check_options(const struct request *request)
@@ -79,6 +79,7 @@ static void check_options(const struct request *request)
 		{ "no-comm", options->no_comm, TAKES_COMM },
 		{ "title", options->title, TAKES_PICTURE },
 		{ "diff", request->baseline, TAKES_PICTURE },
+		{ "diff-by", request->change, TAKES_PICTURE },
 		{ "min-duration", options->min_duration, TAKES_DURATION },
 		{ "form", request->form != UNSET, TAKES_FORM },
 		{ "elf", options->elf, TAKES_ELF },
@@ -112,6 +113,9 @@ static struct request parse_request(int argc, char **argv)
 		{ "title", 0, "TEXT", "flamegraph: the heading", PP_OPTION_TEXT, &settings->title },
 		{ "diff", 0, "BASE", "flamegraph: colour the change from the stream BASE",
 		  PP_OPTION_TEXT, &request.baseline },
+		{ "diff-by", 0, "auto|cost|share",
+		  "flamegraph: the change of what (cost, for like runs)", PP_OPTION_CHOICE,
+		  &request.change },
 		{ "min-duration", 0, "TIME", "chrome, firefox: leave out shorter calls and spans",
 		  PP_OPTION_DURATION, &settings->min_duration },
 		{ "form", 0, "file|pipe", "perf: the form of perf.data (pipe, if written to one)",
@@ -135,6 +139,7 @@ static struct request parse_request(int argc, char **argv)
 	if (request.weight != UNSET)
 		settings->weight = (enum pp_export_weight)request.weight;
 	settings->has_baseline = request.baseline;
+	settings->change = (enum pp_export_change)request.change;
 	return request;
 }
 

@@ -14,8 +14,12 @@
 #define PP_META_NEEDS "needs"
 #define PP_META_ORDER "order"
 #define PP_META_RECORDER "recorder"
+#define PP_META_REPEATS "repeats"
 #define PP_META_SPANS "spans"
 #define PP_META_TIME_CONV "time_conv"
+
+/* In PP_META_CPU, what follows the name of a CPU that soft_pt emulates. A version may come next. */
+#define PP_CPU_EMULATED " emulated by QEMU"
 
 /* The value of PP_META_FLOW. */
 #define PP_FLOW_CALL_GRAPH "call-graph"

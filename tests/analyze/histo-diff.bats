@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# histo-diff: tables against perf diff's, and the gate. tests/unit/histo-gate.c has its simulation.
+# histo-diff: tables against perf diff's, and the gate. histo-gate.c has its simulation.
 load ../common
 
 # A profile from words such as main=100, the number being the period: profile FILE DSO WORD...

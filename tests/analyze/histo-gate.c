@@ -1,8 +1,8 @@
 /* The regression gate on simulated profiles, and the statistics under it. */
 #include "../support/unit.h"
 
-#include "analyze/aggregate/regression.h"
 #include "analyze/aggregate/stats.h"
+#include "analyze/compare/regression.h"
 
 #include <math.h>
 
@@ -90,6 +90,65 @@ static void thirty_percent_in_a_tenth_is_found_95_times_in_100(void)
 	CHECK(outcome.covered > TRIALS * 95 / 100);
 }
 
+/* Pairs of runs come until all is settled. Each pair shares a drift, and a run in ten is slowed by
+ * half. */
+static enum pp_verdict run_until_settled(uint64_t *seed, double growth)
+{
+	enum {
+		ROWS = 5,
+		PAIRS_MAX = 200
+	};
+	static const double shares[ROWS] = { 0.1, 0.5, 0.3, 0.08, 0.02 };
+	static uint64_t runs[ROWS][2][PAIRS_MAX], costs[ROWS * 2 * PAIRS_MAX];
+	struct pp_finding findings[ROWS + 1];
+
+	for (size_t pairs = 1, look = 6;; pairs++) {
+		const double drift = noise(seed) * noise(seed);
+
+		for (size_t side = 0; side < 2; side++) {
+			const double total = 1e9 * drift * (uniform(seed) < 0.1 ? 1.5 : 1);
+
+			for (size_t i = 0; i < ROWS; i++) {
+				runs[i][side][pairs - 1] =
+					(uint64_t)(total * shares[i] * noise(seed) *
+						   (side && !i ? growth : 1));
+				for (size_t run = 0; run < pairs; run++)
+					costs[(2 * i + side) * pairs + run] = runs[i][side][run];
+			}
+		}
+		if (pairs < look)
+			continue;
+
+		const enum pp_verdict verdict =
+			pp_gate_verdict(&(struct pp_gate_input){ costs, ROWS, pairs, pairs, 0.1,
+								 0.01, .sequential = true },
+					findings);
+		bool settled = true;
+
+		for (size_t i = 0; i <= ROWS; i++)
+			settled &= findings[i].settled;
+		if (settled || verdict == PP_VERDICT_REGRESSED || pairs == PAIRS_MAX)
+			return verdict;
+		look = PP_MIN(pairs + pairs / 4, PAIRS_MAX);
+	}
+}
+
+static void a_sequential_test_settles_on_a_noisy_machine(void)
+{
+	int same[PP_VERDICT_REGRESSED + 1] = { 0 }, grown[PP_VERDICT_REGRESSED + 1] = { 0 };
+	uint64_t seed = 4;
+
+	for (int n = 0; n < TRIALS; n++) {
+		same[run_until_settled(&seed, 1)]++;
+		grown[run_until_settled(&seed, 1.3)]++;
+	}
+	printf("# sequential, of %d trials: identical builds fail %d and are unclear %d; growth is found %d\n",
+	       TRIALS, same[PP_VERDICT_REGRESSED], same[PP_VERDICT_UNCLEAR],
+	       grown[PP_VERDICT_REGRESSED]);
+	CHECK(same[PP_VERDICT_REGRESSED] < TRIALS / 100 && same[PP_VERDICT_UNCLEAR] < TRIALS / 50);
+	CHECK(grown[PP_VERDICT_REGRESSED] > TRIALS * 95 / 100);
+}
+
 static void student_quantiles_match_the_printed_tables(void)
 {
 	static const struct {
@@ -126,6 +185,7 @@ int main(void)
 	RUN(student_quantiles_match_the_printed_tables);
 	RUN(identical_builds_pass_95_times_in_100);
 	RUN(thirty_percent_in_a_tenth_is_found_95_times_in_100);
+	RUN(a_sequential_test_settles_on_a_noisy_machine);
 	RUN(percentiles_of_many_values_stay_within_a_thousandth);
 	return 0;
 }

@@ -25,7 +25,7 @@ shows() { equal "$(perfpipe --show "${@:2}")" "$1"; }
 	symbolize perf.data >named.pp
 	shows "histo named.pp" report -i named.pp
 	shows "annot f1 named.pp" annotate f1 named.pp
-	shows "histo-diff --base named.pp --new <(symbolize --no-stacks --no-lines perf.data)" diff --base named.pp --new perf.data
+	shows "histo-diff --base named.pp --new <(symbolize perf.data)" diff --base named.pp --new perf.data
 	mkdir -p .config/perfpipe
 	echo 'histo.children = true' >.config/perfpipe/config
 	shows "symbolize perf.data | histo" report perf.data

@@ -3,6 +3,9 @@
 #include "analyze/aggregate/buckets.h"
 #include "analyze/aggregate/dimension.h"
 #include "base/map.h"
+#include "stream/trace.h"
+
+#include <stdio.h>
 
 /* A column of the batch at hand, with the index of its spec. */
 struct bound {
@@ -11,8 +14,9 @@ struct bound {
 };
 
 /*
- * A row's key is a run of words: for each kept column that it has, the index of the spec and the
- * number; or the index, a size and the padded bytes. Its ids are those of `own`.
+ * A row's key is a run of words: whether it is of the table of repeats; then for each kept column
+ * that it has, the index of the spec and the number; or the index, a size and the padded bytes. Its
+ * ids are those of `own`.
  */
 struct pp_reducer {
 	const struct pp_selection *kept;
@@ -26,6 +30,7 @@ struct pp_reducer {
 	PP_VEC(struct pp_weight) sums;         /* by row, from 0 */
 	PP_VEC(struct pp_durations) durations; /* likewise, as far as rows have any */
 	struct pp_map values;                  /* row, spec -> its merged value */
+	bool in_repeats;                       /* the batch at hand */
 	uint32_t sent;
 	struct pp_batch out;
 };
@@ -83,7 +88,8 @@ static bool is_kept(const struct pp_reducer *reducer, const struct pp_batch *bat
 			return col != PP_COL_COUNT;
 	return col == PP_COL_EVENT || col == PP_COL_PATH || col == PP_COL_FIRST ||
 	       col == PP_COL_LENGTH || col == PP_COL_EDGE_SITE ||
-	       (col == PP_COL_IP && batch->col[PP_COL_EDGE_INCLUSIVE]);
+	       (col == PP_COL_IP &&
+		(batch->col[PP_COL_EDGE_INCLUSIVE] || pp_batch_is(batch, PP_TABLE_REPEATS)));
 }
 
 static int compare_bound(const void *a, const void *b)
@@ -157,9 +163,8 @@ static void add_row(struct pp_reducer *reducer, const struct pp_batch *batch, si
 {
 	const uint64_t count = pp_row_count(batch, row);
 
-	/* The first word only keeps the key from being empty. */
 	reducer->key.count = 0;
-	PP_VEC_PUSH(&reducer->key, 0);
+	PP_VEC_PUSH(&reducer->key, reducer->in_repeats);
 	for (size_t i = 0; i < reducer->keys.count; i++) {
 		if (pp_has(reducer->keys.items[i].column, row)) {
 			PP_VEC_PUSH(&reducer->key, reducer->keys.items[i].spec);
@@ -191,7 +196,8 @@ void pp_reducer_put(struct pp_reducer *reducer, const struct pp_item *item)
 {
 	if (pp_item_ends_ids(item))
 		pp_importer_forget(&reducer->importer);
-	if (!pp_item_has_rows(item, PP_TABLE_RECORDS))
+	reducer->in_repeats = pp_item_has_rows(item, PP_TABLE_REPEATS);
+	if (!pp_item_has_rows(item, PP_TABLE_RECORDS) && !reducer->in_repeats)
 		return;
 	bind(reducer, item->batch);
 	for (size_t row = 0; row < item->batch->rows; row++)
@@ -244,12 +250,23 @@ static void put_extremes(struct pp_batch *out, struct pp_durations durations)
 		pp_batch_set(out, PP_COL_TIME, durations.max_time);
 }
 
+static const char *table_of(const struct pp_reducer *reducer, uint32_t id)
+{
+	return *(const uint64_t *)(const void *)pp_pool_get(&reducer->rows, id).data
+		       ? PP_TABLE_REPEATS
+		       : PP_TABLE_RECORDS;
+}
+
 struct pp_batch *pp_reducer_next(struct pp_reducer *reducer)
 {
 	struct pp_batch *out = &reducer->out;
 
 	pp_batch_clear(out);
+	if (reducer->sent < reducer->sums.count)
+		snprintf(out->table, sizeof(out->table), "%s",
+			 table_of(reducer, reducer->sent + 1));
 	while (reducer->sent < reducer->sums.count && !pp_batch_is_full(out) &&
+	       pp_batch_is(out, table_of(reducer, reducer->sent + 1)) &&
 	       (put_row(reducer, reducer->sent + 1, true) || !out->rows)) {
 		const struct pp_weight sums = reducer->sums.items[reducer->sent++];
 

@@ -14,12 +14,20 @@ enum pp_export_weight {
 	PP_EXPORT_DURATION,
 };
 
+/* What colours a differential flame graph. */
+enum pp_export_change {
+	PP_EXPORT_CHANGE_AUTO,
+	PP_EXPORT_CHANGE_COST,
+	PP_EXPORT_CHANGE_SHARE,
+};
+
 struct pp_export_options {
 	const char *event; /* the only ones to export, or NULL */
 	enum pp_export_weight weight;
 	bool no_comm, no_inline;
 	const char *title;
 	bool has_baseline; /* the streams before `in_baseline` is cleared are to be compared with */
+	enum pp_export_change change;
 	uint64_t min_duration;
 	bool pipe_form;
 	const char *elf;

@@ -4,6 +4,7 @@
  */
 #include "analyze/export/tree.h"
 
+#include "analyze/compare/setup.h"
 #include "base/escape.h"
 
 #include <inttypes.h>
@@ -46,6 +47,9 @@ struct flamegraph {
 	size_t rows;
 	bool pruned;
 	double largest_change;
+	struct pp_setups setups;
+	bool any_sampled; /* among the events that have records */
+	bool by_cost;     /* the colours tell the change of cost, not of share */
 	struct pp_buf *out;
 };
 
@@ -83,11 +87,27 @@ static double percent(uint64_t part, uint64_t whole)
 	return whole ? 100 * (double)part / (double)whole : 0;
 }
 
-/* In percentage points, so that runs of different lengths can be compared. */
+/* In percent of the baseline's total; or else in points of share, which suit runs of any length. */
 static double change_of(const struct flamegraph *graph, const struct pp_tree_node *node)
 {
-	return percent(sums_of(graph, node)->total, graph->root->total) -
+	return percent(sums_of(graph, node)->total,
+		       graph->by_cost ? graph->root->baseline : graph->root->total) -
 	       percent(sums_of(graph, node)->baseline, graph->root->baseline);
+}
+
+/* Whether both runs did the same job, and were measured alike. */
+static bool are_comparable(const struct flamegraph *graph)
+{
+	const bool whole =
+		!graph->setups.partial && graph->tree.context->options.weight != PP_EXPORT_SAMPLES;
+	struct pp_error error;
+
+	if (pp_setups_check(&graph->setups, &error) < 0) {
+		pp_notes_addf(graph->tree.context->notes, PP_LEVEL_WARNING, "mismatch", 0, "%s",
+			      error.text);
+		return false;
+	}
+	return whole || !graph->any_sampled;
 }
 
 static bool is_labelled(const struct flamegraph *graph, const struct pp_tree_node *node)
@@ -162,7 +182,14 @@ static void add_tooltip(const struct flamegraph *graph, const struct pp_tree_nod
 		pp_buf_printf(out, ", %.3f ms", (double)sums_of(graph, node)->total / 1e6);
 	else if (sums_of(graph, node)->total != sums_of(graph, node)->samples)
 		pp_buf_printf(out, ", %" PRIu64 " events", sums_of(graph, node)->total);
-	if (graph->tree.context->options.has_baseline)
+	if (graph->by_cost && !sums_of(graph, node)->baseline)
+		pp_buf_text(out, ", new");
+	else if (graph->by_cost)
+		pp_buf_printf(out, ", %+.2f%% from %" PRIu64,
+			      percent(sums_of(graph, node)->total, sums_of(graph, node)->baseline) -
+				      100,
+			      sums_of(graph, node)->baseline);
+	else if (graph->tree.context->options.has_baseline)
 		pp_buf_printf(out, ", %+.2f points from %.2f%%", change_of(graph, node),
 			      percent(sums_of(graph, node)->baseline, graph->root->baseline));
 }
@@ -234,10 +261,12 @@ static void add_legend(const struct flamegraph *graph)
 
 	pp_buf_text(out, "<text id=\"legend\" x=\"1%\" y=\"62\">");
 	if (graph->tree.context->options.has_baseline)
-		pp_buf_printf(out,
-			      "Red has a larger share than in the baseline, blue a smaller. "
-			      "%.2f%% of the baseline is in stacks that are gone. ",
-			      percent(vanished(graph), graph->root->baseline));
+		pp_buf_printf(
+			out, "%s %.2f%% of the baseline is in stacks that are gone. ",
+			graph->by_cost
+				? "Red costs more than in the baseline, blue less."
+				: "Red has a larger share than in the baseline, blue a smaller.",
+			percent(vanished(graph), graph->root->baseline));
 	else
 		for (size_t kind = 0; kind <= PP_TREE_UNKNOWN; kind++)
 			pp_buf_printf(out,
@@ -325,10 +354,15 @@ static size_t format_warnings(struct pp_buf *out, const struct pp_notes *notes, 
 static int finish(struct pp_exporter *exporter, struct pp_error *error)
 {
 	struct flamegraph *graph = (struct flamegraph *)exporter;
+	const struct pp_export_options *options = &graph->tree.context->options;
 	struct pp_buf warnings = { 0 };
 
 	if (pp_tree_finish(&graph->tree, error) < 0)
 		return -1;
+	if (options->has_baseline)
+		graph->by_cost =
+			(are_comparable(graph) && options->change == PP_EXPORT_CHANGE_AUTO) ||
+			options->change == PP_EXPORT_CHANGE_COST;
 	escape_names(graph);
 	graph->root = &graph->tree.sums.items[graph->tree.shown.root];
 	graph->narrowest = PP_MAX(graph->root->total / 1000000, 1);
@@ -352,8 +386,20 @@ static int finish(struct pp_exporter *exporter, struct pp_error *error)
 
 static int put(struct pp_exporter *exporter, const struct pp_item *item, struct pp_error *error)
 {
+	struct flamegraph *graph = (struct flamegraph *)exporter;
+	const struct pp_export_context *context = graph->tree.context;
+
 	(void)error;
-	pp_tree_put(&((struct flamegraph *)exporter)->tree, item);
+	if (item->type == PP_ITEM_HEADER)
+		pp_setups_add(&graph->setups, item->meta, context->in_baseline ? PP_BASE : PP_NEW);
+	if (context->options.has_baseline && pp_item_has_rows(item, PP_TABLE_RECORDS))
+		for (size_t row = 0; !graph->any_sampled && row < item->batch->rows; row++)
+			graph->any_sampled =
+				!(pp_event(context->defs,
+					   pp_get_id(item->batch->col[PP_COL_EVENT], row))
+					  .flags &
+				  PP_EVENT_EXACT);
+	pp_tree_put(&graph->tree, item);
 	return 0;
 }
 
@@ -363,6 +409,7 @@ static void destroy(struct pp_exporter *exporter)
 
 	pp_tree_deinit(&graph->tree);
 	pp_pool_free(&graph->names);
+	pp_setups_free(&graph->setups);
 	free(graph);
 }
 

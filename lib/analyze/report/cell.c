@@ -4,6 +4,7 @@
 #include "stream/fields/json.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <math.h>
 
 enum {
@@ -121,9 +122,35 @@ static void add_value(struct pp_buf *out, struct pp_value value, enum pp_table_f
 	}
 }
 
+/* A backslash does not stop a mention, a reference, a link or an emoji. False if there is none. */
+static bool add_code_span(struct pp_buf *out, struct pp_bytes text)
+{
+	struct pp_buf safe = { 0 };
+
+	pp_escape_text(&safe, text);
+
+	const char *name = pp_buf_c_string(&safe);
+	const bool acts = strpbrk(name, "@#") || strstr(name, "://") || strstr(name, "www.") ||
+			  !fnmatch("*:+([a-z0-9_+-]):*", name, FNM_EXTMATCH);
+
+	pp_buf_text(out, acts ? "`" : "");
+	/* These would end the span, or the table's cell. */
+	for (const char *at = name; acts && *at; at++)
+		if (*at == '`' || *at == '|')
+			pp_buf_text(out, *at == '`' ? "\\x60" : "\\x7c");
+		else
+			pp_buf_byte(out, (uint8_t)*at);
+	pp_buf_text(out, acts ? "`" : "");
+	pp_buf_free(&safe);
+	return acts;
+}
+
 void pp_cell_write(struct pp_buf *out, const struct pp_cell *cell, enum pp_table_format format)
 {
 	pp_buf_fill(out, ' ', format == PP_FORMAT_TABLE ? cell->indent : 0);
+	if (cell->code && format == PP_FORMAT_MARKDOWN && cell->value.type == PP_VALUE_TEXT &&
+	    add_code_span(out, cell->value.text))
+		return;
 	if (cell->type == PP_CELL_VALUE)
 		add_value(out, cell->value, format);
 	else if (cell->type == PP_CELL_BLANK)

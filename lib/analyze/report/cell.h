@@ -33,6 +33,8 @@ struct pp_cell {
 	enum pp_cell_type type;
 	unsigned indent; /* in the table format */
 	long double real;
+	bool code; /* in Markdown, text that a site would turn into a link or an emoji is set as
+		      code */
 };
 
 static inline struct pp_cell pp_value_cell(struct pp_value value)

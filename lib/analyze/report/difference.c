@@ -188,8 +188,8 @@ void pp_difference_write(struct pp_buf *out, const struct pp_comparison *compari
 	struct sheet sheet = { comparison, options, .table.style = options->style };
 
 	add_columns(&sheet);
-	for (size_t i = 0; i < comparison->events.count; i++) {
-		sheet.event = &comparison->events.items[i];
+	for (size_t i = 0; i < comparison->events.list.count; i++) {
+		sheet.event = &comparison->events.list.items[i];
 
 		const size_t left_out = add_rows(&sheet);
 
@@ -202,7 +202,7 @@ void pp_difference_write(struct pp_buf *out, const struct pp_comparison *compari
 	}
 	if (!readable) {
 		pp_table_write(out, &sheet.table, options->format);
-	} else if (!comparison->events.count) {
+	} else if (!comparison->events.list.count) {
 		pp_heading_begin(out, options->format);
 		pp_buf_text(out, "no samples\n");
 	}

@@ -1,83 +1,16 @@
-#include "analyze/report/difference.h"
+#include "analyze/report/gate.h"
+
+#include "analyze/report/causes.h"
 #include "analyze/report/heading.h"
 
 #include <math.h>
 
 #define TOTAL "[total]"
 
-struct sheet {
-	const struct pp_comparison *comparison;
-	const struct pp_difference_options *options;
-	const struct pp_compared_event *event;
-	struct pp_finding *findings; /* by row, then the total's */
-	enum pp_verdict verdict;
-	struct pp_table table;
+enum {
+	CAUSES_SHOWN = 10,
+	COMMENT_NAME_BYTES = 12000, /* of a table; a comment may have 65,536 characters */
 };
-
-/* A run without the event recorded something else, or nothing: it did not cost nothing. */
-static bool is_in_every_run(const struct sheet *sheet)
-{
-	for (size_t run = 0; run < sheet->comparison->runs; run++)
-		if (!sheet->event->totals[run].samples)
-			return false;
-	return true;
-}
-
-static bool is_exact(const struct pp_compared_event *event)
-{
-	return event->flags & PP_EVENT_EXACT && !(event->flags & PP_EVENT_NANOSECONDS);
-}
-
-static void judge_event(struct sheet *sheet)
-{
-	const struct pp_compared_event *event = sheet->event;
-	uint64_t *costs = pp_alloc(event->weights.count, sizeof(*costs));
-	const struct pp_gate_input input = {
-		.costs = costs,
-		.rows = event->rows.list.count,
-		.base_runs = sheet->options->base_runs,
-		.new_runs = sheet->comparison->runs - sheet->options->base_runs,
-		.threshold = sheet->options->threshold / 100,
-		.least_share = sheet->options->percent_limit / 100,
-		.exact = is_exact(event),
-	};
-
-	for (size_t i = 0; i < event->weights.count; i++)
-		costs[i] = event->weights.items[i].period;
-	sheet->findings = pp_alloc(input.rows + 1, sizeof(*sheet->findings));
-	sheet->verdict = pp_gate_verdict(&input, sheet->findings);
-	if (!is_in_every_run(sheet)) {
-		sheet->verdict = PP_VERDICT_UNCLEAR;
-		for (size_t row = 0; row <= input.rows; row++)
-			sheet->findings[row] =
-				(struct pp_finding){ PP_VERDICT_UNCLEAR,
-						     sheet->findings[row].base_mean,
-						     sheet->findings[row].new_mean, NAN, NAN };
-	}
-	free(costs);
-}
-
-/* What calls for attention first, and in that the greatest change of cost. */
-static int compare_rows(const void *left, const void *right, void *context)
-{
-	static const int places[] = { [PP_VERDICT_REGRESSED] = 0,
-				      [PP_VERDICT_UNCLEAR] = 1,
-				      [PP_VERDICT_IMPROVED] = 2,
-				      [PP_VERDICT_OK] = 3,
-				      [PP_VERDICT_MINOR] = 4 };
-	const struct sheet *sheet = context;
-	const struct pp_buckets *rows = &sheet->event->rows;
-	const size_t a_row = *(const size_t *)left, b_row = *(const size_t *)right;
-	const struct pp_finding *a = &sheet->findings[a_row], *b = &sheet->findings[b_row];
-	int order = PP_COMPARE(places[a->verdict], places[b->verdict]);
-
-	if (!order)
-		order = PP_COMPARE(fabs(b->new_mean - b->base_mean),
-				   fabs(a->new_mean - a->base_mean));
-	return order ? order
-		     : pp_values_compare(&sheet->comparison->values, rows->list.items[a_row].keys,
-					 rows->list.items[b_row].keys, rows->width);
-}
 
 static struct pp_cell change_cell(double ratio)
 {
@@ -85,147 +18,146 @@ static struct pp_cell change_cell(double ratio)
 			    : pp_real_cell(PP_CELL_CHANGE, 100 * (ratio - 1));
 }
 
-static struct pp_cell cost_cell(const struct sheet *sheet, double mean)
+static struct pp_cell cost_cell(const struct pp_gate_report *report,
+				const struct pp_compared_event *event, double mean)
 {
-	const bool readable = pp_format_is_readable(sheet->options->format);
-
-	return pp_real_cell(readable && sheet->event->flags & PP_EVENT_NANOSECONDS
+	return pp_real_cell(pp_format_is_readable(report->format) &&
+					    event->flags & PP_EVENT_NANOSECONDS
 				    ? PP_CELL_DURATION
 				    : PP_CELL_NUMBER,
 			    mean);
 }
 
-static void add_row(struct sheet *sheet, size_t row)
+void pp_gate_add_columns(struct pp_table *table, const struct pp_gate_report *report)
+{
+	static const char *const columns[] = { "event",  "verdict", "base", "new",
+					       "change", "low",     "high" };
+	const struct pp_comparison *comparison = report->judgement->comparison;
+
+	table->style = report->style;
+	for (size_t i = pp_format_is_readable(report->format); i < PP_COUNT(columns); i++)
+		PP_VEC_PUSH(&table->columns, columns[i]);
+	for (size_t i = 0; i < comparison->width; i++)
+		PP_VEC_PUSH(&table->columns, comparison->keys.fields.items[i].field.name);
+}
+
+void pp_gate_add_row(struct pp_table *table, const struct pp_gate_report *report,
+		     const struct pp_judged_event *judged, size_t row)
 {
 	static const char *const verdicts[] = { "improved", "ok", "minor", "unclear", "regressed" };
-	const struct pp_finding *finding = &sheet->findings[row];
-	const struct pp_buckets *rows = &sheet->event->rows;
-	struct pp_table *table = &sheet->table;
+	const struct pp_comparison *comparison = report->judgement->comparison;
+	const struct pp_finding *finding = &judged->findings[row];
+	const struct pp_buckets *rows = &judged->event->rows;
+	const bool is_total = row == rows->list.count;
+	const bool excused = report->judgement->options.total_only && !is_total &&
+			     finding->verdict == PP_VERDICT_REGRESSED;
 
-	if (!pp_format_is_readable(sheet->options->format))
-		pp_table_put(table, pp_text_cell(sheet->event->name));
-	pp_table_put(table, pp_text_cell(verdicts[finding->verdict]));
-	pp_table_put(table, cost_cell(sheet, finding->base_mean));
-	pp_table_put(table, cost_cell(sheet, finding->new_mean));
+	if (!pp_format_is_readable(report->format))
+		pp_table_put(table, pp_text_cell(judged->event->name));
+	pp_table_put(table, pp_text_cell(excused ? "grew" : verdicts[finding->verdict]));
+	pp_table_put(table, cost_cell(report, judged->event, finding->base_mean));
+	pp_table_put(table, cost_cell(report, judged->event, finding->new_mean));
 	pp_table_put(table, finding->base_mean > 0
 				    ? change_cell(finding->new_mean / finding->base_mean)
 				    : (struct pp_cell){ .type = PP_CELL_NOT_APPLICABLE });
 	pp_table_put(table, change_cell(finding->low));
 	pp_table_put(table, change_cell(finding->high));
 	for (size_t i = 0; i < rows->width; i++)
-		pp_table_add(table, row < rows->list.count
-					    ? pp_values_get(&sheet->comparison->values,
-							    rows->list.items[row].keys[i])
-					    : pp_text_value(pp_bytes_of(TOTAL)));
+		pp_table_put(table, is_total ? pp_text_cell(TOTAL)
+					     : (struct pp_cell){
+						       pp_values_get(&comparison->values,
+								     rows->list.items[row].keys[i]),
+						       .code = true });
+	for (size_t i = 0; report->format == PP_FORMAT_NDJSON && i < judged->explained.count; i++) {
+		if (judged->explained.items[i].row == row) {
+			pp_cause_write_json(&table->details, &comparison->builds,
+					    &judged->explained.items[i].cause);
+			pp_table_end_details(table);
+		}
+	}
 }
 
 /* The total comes last. People are spared the minor rows. Returns how many were left out. */
-static size_t add_rows(struct sheet *sheet)
+static size_t add_rows(struct pp_table *table, const struct pp_gate_report *report,
+		       const struct pp_judged_event *judged)
 {
-	const size_t count = sheet->event->rows.list.count;
-	const uint64_t top = sheet->options->top ? sheet->options->top : count;
-	size_t *order = pp_alloc(count, sizeof(*order)), shown = 0;
+	const size_t count = judged->event->rows.list.count;
+	size_t shown = 0, bytes = 0;
 
-	for (size_t i = 0; i < count; i++)
-		order[i] = i;
-	qsort_r(order, count, sizeof(*order), compare_rows, sheet);
-	for (; shown < PP_MIN(count, top); shown++) {
-		if (sheet->findings[order[shown]].verdict == PP_VERDICT_MINOR &&
-		    pp_format_is_readable(sheet->options->format))
+	for (; shown < PP_MIN(count, report->top ? report->top : count); shown++) {
+		const size_t first = table->cells.count;
+
+		if ((judged->findings[judged->order[shown]].verdict == PP_VERDICT_MINOR &&
+		     pp_format_is_readable(report->format)) ||
+		    (report->format == PP_FORMAT_MARKDOWN && bytes > COMMENT_NAME_BYTES))
 			break;
-		add_row(sheet, order[shown]);
+		pp_gate_add_row(table, report, judged, judged->order[shown]);
+		for (size_t i = first; i < table->cells.count; i++)
+			bytes += PP_MAX(table->cells.items[i].value.text.size, sizeof("+100.00%"));
 	}
-	add_row(sheet, count);
-	free(order);
+	pp_gate_add_row(table, report, judged, count);
 	return count - shown;
 }
 
-static const char *why_unclear(const struct sheet *sheet)
+void pp_gate_write_event(struct pp_buf *out, const struct pp_gate_report *report,
+			 const struct pp_judged_event *judged)
 {
-	const size_t base_runs = sheet->options->base_runs;
+	const struct pp_judgement *judgement = report->judgement;
+	const size_t *runs = judgement->comparison->builds.runs;
+	struct pp_table table = { 0 };
 
-	if (!is_in_every_run(sheet))
-		return "some runs have no samples of it";
-	if (!is_exact(sheet->event) && PP_MIN(base_runs, sheet->comparison->runs - base_runs) < 2)
-		return "a sampled profile needs at least 2 runs a side, and better 8";
-	return "the runs vary too much; give more runs, or longer ones";
-}
+	pp_gate_add_columns(&table, report);
 
-static void describe(const struct sheet *sheet, struct pp_error *text)
-{
-	const size_t rows = sheet->event->rows.list.count;
-	const char *name = sheet->event->name;
-	size_t regressed = 0;
+	const size_t left_out = add_rows(&table, report, judged);
 
-	for (size_t row = 0; row < rows; row++)
-		regressed += sheet->findings[row].verdict == PP_VERDICT_REGRESSED;
-	if (sheet->verdict == PP_VERDICT_UNCLEAR)
-		pp_error_set(text, "too little data to judge '%s': %s", name, why_unclear(sheet));
-	else if (sheet->verdict == PP_VERDICT_OK)
-		pp_error_set(text, "no cost in '%s' is shown to have grown by more than %g%%", name,
-			     sheet->options->threshold);
-	else if (regressed)
-		pp_error_set(text, "regression in '%s': %zu %s grew by more than %g%%", name,
-			     regressed, regressed == 1 ? "row" : "rows", sheet->options->threshold);
-	else
-		pp_error_set(text, "regression in '%s': the total grew by more than %g%%", name,
-			     sheet->options->threshold);
-}
-
-static void write_heading(struct pp_buf *out, const struct sheet *sheet, const char *summary,
-			  size_t left_out)
-{
-	const struct pp_difference_options *options = sheet->options;
-
-	pp_heading_begin(out, options->format);
-	pp_heading_text(out, summary, options->format);
+	pp_heading_begin(out, report->format);
+	pp_heading_text(out, judged->summary.text, report->format);
 	pp_buf_byte(out, '\n');
-	pp_heading_begin(out, options->format);
-	pp_buf_printf(
-		out,
-		"mean cost of %zu base and %zu new runs; a row under %g%% of the total is not judged\n",
-		options->base_runs, sheet->comparison->runs - options->base_runs,
-		options->percent_limit);
-	pp_heading_finish(out, left_out, options->format);
+	pp_heading_begin(out, report->format);
+	pp_buf_printf(out, "mean %scost of %zu base and %zu new runs; ",
+		      judgement->comparison->options.children ? "inclusive " : "", runs[PP_BASE],
+		      runs[PP_NEW]);
+	if (judgement->options.total_only)
+		pp_buf_text(out, "only the total is judged\n");
+	else
+		pp_buf_printf(out, "a row under %g%% of the total is not judged\n",
+			      judgement->options.least_share);
+	pp_heading_finish(out, left_out, report->format);
+	pp_table_write(out, &table, report->format);
+	pp_table_free(&table);
 }
 
-enum pp_verdict pp_gate_write(struct pp_buf *out, const struct pp_comparison *comparison,
-			      const struct pp_difference_options *options, struct pp_error *reason)
+static void write_causes(struct pp_buf *out, const struct pp_gate_report *report,
+			 const struct pp_judged_event *judged)
 {
-	static const char *const columns[] = { "event",  "verdict", "base", "new",
-					       "change", "low",     "high" };
-	const bool readable = pp_format_is_readable(options->format);
-	struct sheet sheet = { comparison, options, .table.style = options->style };
-	enum pp_verdict worst = PP_VERDICT_UNCLEAR;
+	for (size_t i = 0; i < PP_MIN(judged->explained.count, CAUSES_SHOWN); i++) {
+		const size_t start = out->size;
 
-	pp_error_set(reason, "too little data to judge: there are no samples");
-	for (size_t i = readable; i < PP_COUNT(columns); i++)
-		PP_VEC_PUSH(&sheet.table.columns, columns[i]);
-	for (size_t i = 0; i < comparison->width; i++)
-		PP_VEC_PUSH(&sheet.table.columns, comparison->keys.fields.items[i].field.name);
-	for (size_t i = 0; i < comparison->events.count; i++) {
-		struct pp_error summary;
-
-		sheet.event = &comparison->events.items[i];
-		judge_event(&sheet);
-		describe(&sheet, &summary);
-		if (!i || sheet.verdict > worst) {
-			worst = sheet.verdict;
-			*reason = summary;
-		}
-
-		const size_t left_out = add_rows(&sheet);
-
-		if (readable) {
-			pp_buf_fill(out, '\n', i > 0);
-			write_heading(out, &sheet, summary.text, left_out);
-			pp_table_write(out, &sheet.table, options->format);
-			sheet.table.cells.count = 0;
-		}
-		free(sheet.findings);
+		pp_buf_text(out, "# why: ");
+		if (pp_cause_write(out, &report->judgement->comparison->builds,
+				   &judged->explained.items[i].cause, report->format))
+			pp_buf_byte(out, '\n');
+		else
+			out->size = start;
 	}
-	if (!readable)
-		pp_table_write(out, &sheet.table, options->format);
-	pp_table_free(&sheet.table);
-	return worst;
+}
+
+void pp_gate_write(struct pp_buf *out, const struct pp_gate_report *report)
+{
+	const struct pp_judgement *judgement = report->judgement;
+	struct pp_table table = { 0 };
+
+	if (pp_format_is_readable(report->format)) {
+		for (size_t i = 0; i < judgement->events.count; i++) {
+			pp_buf_fill(out, '\n', i > 0);
+			pp_gate_write_event(out, report, &judgement->events.items[i]);
+			write_causes(out, report, &judgement->events.items[i]);
+		}
+		return;
+	}
+	pp_gate_add_columns(&table, report);
+	for (size_t i = 0; i < judgement->events.count; i++)
+		add_rows(&table, report, &judgement->events.items[i]);
+	pp_table_write(out, &table, report->format);
+	pp_table_free(&table);
 }

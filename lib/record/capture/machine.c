@@ -7,7 +7,28 @@
 #include "record/capture/modules.h"
 #include "stream/history/history.h"
 
+#include <fcntl.h>
 #include <sys/utsname.h>
+#include <unistd.h>
+
+/* Only the first CPU's entry is read: the kernel is slow to tell those of many. */
+static void describe_cpu(struct pp_meta *meta)
+{
+	const int fd = open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC);
+	char text[1024] = "";
+
+	if (fd < 0)
+		return;
+
+	char *line = read(fd, text, sizeof(text) - 1) > 0 ? strstr(text, "model name") : NULL;
+	char *name = line ? strstr(line, ": ") : NULL;
+
+	if (name) {
+		name[strcspn(name, "\n")] = '\0';
+		pp_meta_set(meta, PP_META_CPU, name + strlen(": "));
+	}
+	close(fd);
+}
 
 void pp_machine_describe(struct pp_meta *meta, char *const *argv)
 {
@@ -19,6 +40,7 @@ void pp_machine_describe(struct pp_meta *meta, char *const *argv)
 		pp_meta_set(meta, PP_META_KERNEL, names.release);
 		pp_meta_set(meta, PP_META_ARCH, names.machine);
 	}
+	describe_cpu(meta);
 	for (; *argv; argv++)
 		pp_buf_printf(&line, "%s%s", line.size ? " " : "", *argv);
 	pp_meta_set(meta, PP_META_CMDLINE, pp_buf_c_string(&line));

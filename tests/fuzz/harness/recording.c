@@ -33,6 +33,8 @@ static const char *const commands[] = {
 	"histo --distribution period --strict",
 	"histo --format stream -g",
 	"histo-diff @ @",
+	"histo-diff --base @ --new @ --children --format markdown",
+	"histo-diff --base @ --new @ --sort srcline",
 	"annot" SYMFS,
 	"annot --html" SYMFS,
 	"rec-export --format folded",

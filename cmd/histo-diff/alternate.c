@@ -1,0 +1,167 @@
+#include "alternate.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "cli/signals.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+	LEAST_PAIRS = 6, /* of sampled runs, before a verdict is settled */
+	LOG_SHOWN = 4096,
+	NOT_FOUND = 127, /* as in a shell */
+};
+
+static const char *const option_names[] = { "--base-from", "--new-from" };
+
+static int open_temporary(void)
+{
+	struct pp_error error;
+	const int fd = pp_open_temporary(&error);
+
+	if (fd < 0)
+		pp_die(PP_EXIT_FAILED, "%s", error.text);
+	return fd;
+}
+
+/* The other tools may lie beside this one, and not on the PATH. */
+static void extend_path(void)
+{
+	char self[PATH_MAX];
+	const ssize_t size = readlink("/proc/self/exe", self, sizeof(self));
+	const char *slash = size > 0 ? memrchr(self, '/', (size_t)size) : NULL,
+		   *path = getenv("PATH");
+
+	if (slash)
+		setenv("PATH",
+		       pp_format("%s:%.*s", path ? path : "/usr/bin:/bin", (int)(slash - self),
+				 self),
+		       1);
+}
+
+static _Noreturn void exec_command(const char *command, int output, int log)
+{
+	dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+	dup2(output, STDOUT_FILENO);
+	dup2(log, STDERR_FILENO);
+	extend_path();
+	execlp("bash", "bash", "-o", "pipefail", "-c", command, NULL);
+	execl("/bin/sh", "sh", "-c", command, NULL);
+	_exit(NOT_FOUND);
+}
+
+static void show_end_of_log(int log)
+{
+	const off_t size = lseek(log, 0, SEEK_END), shown = PP_MIN(size, LOG_SHOWN);
+	struct pp_buf text = { 0 };
+
+	if (size > 0 && pp_read_at(log, &text, (size_t)shown, (uint64_t)(size - shown)) == 0) {
+		pp_buf_c_string(&text);
+		for (char *rest = (char *)text.data, *line; (line = strsep(&rest, "\n"));)
+			if (*line)
+				pp_say("> %s", line);
+	}
+	pp_buf_free(&text);
+}
+
+/* Returns its wait status. */
+static int run_command(const char *command, int output, int log, const volatile sig_atomic_t *stop)
+{
+	const pid_t pid = fork();
+	int status = 0;
+
+	if (pid < 0)
+		pp_die(PP_EXIT_FAILED, "cannot start a command: %s", strerror(errno));
+	if (!pid)
+		exec_command(command, output, log);
+	while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
+		if (*stop && !pp_interrupt_was_typed())
+			kill(pid, *stop);
+	return status;
+}
+
+/* The profile is read only once the command has ended, so that reading does not disturb it. */
+static void add_run(struct runs *runs, enum pp_side side)
+{
+	const volatile sig_atomic_t *stop = pp_catch_interrupt();
+	const int output = open_temporary(), log = open_temporary();
+	const int status = run_command(runs->settings->commands[side], output, log, stop);
+
+	if (*stop)
+		pp_die(PP_EXIT_FAILED, "interrupted");
+	if (status) {
+		show_end_of_log(log);
+		pp_die(PP_EXIT_FAILED, "the command of %s failed with %s %d", option_names[side],
+		       WIFEXITED(status) ? "status" : "signal",
+		       WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
+	}
+	if (lseek(output, 0, SEEK_END) <= 0)
+		pp_die(PP_EXIT_FAILED,
+		       "the command of %s wrote no profile; give a pipeline such as 'pcap-record -- ./bench | symbolize'",
+		       option_names[side]);
+
+	char *path = pp_format("/dev/fd/%d", output);
+
+	runs_read(runs, path, option_names[side], side);
+	free(path);
+	close(output);
+	close(log);
+}
+
+static bool is_all_exact(const struct pp_comparison *comparison)
+{
+	for (size_t i = 0; i < comparison->events.list.count; i++)
+		if (!pp_compared_is_exact(&comparison->events.list.items[i]))
+			return false;
+	return true;
+}
+
+/* Which goes first follows the Thue-Morse sequence, so that neither drift nor a rhythm favours one.
+ */
+static void add_pair(struct runs *runs, size_t pair)
+{
+	const enum pp_side first = __builtin_parityll(pair) ? PP_NEW : PP_BASE;
+
+	pp_comparison_reserve(&runs->comparison, PP_SIDES * (pair + 1));
+	add_run(runs, first);
+	add_run(runs, pp_other_side(first));
+}
+
+void alternate(struct runs *runs, struct pp_judgement *judgement)
+{
+	const uint64_t start = pp_clock_now(CLOCK_MONOTONIC);
+	size_t pairs = 0;
+
+	signal(SIGCHLD, SIG_DFL);
+	for (size_t look = 1;;) {
+		add_pair(runs, pairs++);
+
+		const uint64_t spent = pp_clock_now(CLOCK_MONOTONIC) - start;
+		const bool last = spent + spent / pairs > runs->settings->budget;
+
+		if (pairs < look && !last)
+			continue;
+		runs_judge(runs, judgement);
+
+		const bool settled =
+			judgement->settled && (pairs >= LEAST_PAIRS || judgement->refused ||
+					       is_all_exact(&runs->comparison));
+
+		if (settled || last) {
+			pp_notes_addf(
+				&judgement->notes, settled ? PP_LEVEL_INFO : PP_LEVEL_WARNING,
+				settled ? "settled" : "budget-spent", 0,
+				"%s after %zu %s of runs in %.1f s%s",
+				settled ? "the verdict was clear" : "the time budget ended", pairs,
+				pairs == 1 ? "pair" : "pairs", (double)spent / PP_SECOND,
+				settled ? "" : ", so a small regression may have gone unseen");
+			return;
+		}
+		pp_judgement_free(judgement);
+		look = PP_MAX(pairs + pairs / 4, LEAST_PAIRS);
+	}
+}
