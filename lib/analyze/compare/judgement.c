@@ -314,10 +314,13 @@ static void explain(const struct pp_comparison *comparison, struct pp_judged_eve
 
 	for (size_t i = 0; i < PP_MIN(ranked.count, PP_EXPLAINED_MAX); i++) {
 		struct pp_explained_row explained = { ranked.items[i].row };
+		const uint32_t function = event->functions.items[explained.row];
 
-		if (causes && event->functions.items[explained.row])
-			explained.cause =
-				pp_cause_of(causes, event->functions.items[explained.row]);
+		/* A line may have grown in a function that has not. */
+		if (causes && function &&
+		    (comparison->options.children ||
+		     event->moves.costs[PP_NEW][function] > event->moves.costs[PP_BASE][function]))
+			explained.cause = pp_cause_of(causes, function);
 		PP_VEC_PUSH(&judged->explained, explained);
 	}
 	if (causes)

@@ -60,3 +60,13 @@ static inline double pp_finding_growth(const struct pp_finding *finding)
 {
 	return finding->new_mean - finding->base_mean;
 }
+
+/* Whether an earlier row has the same cause, as lines of one function do. */
+static inline bool pp_cause_is_repeated(const struct pp_judged_event *judged, size_t index)
+{
+	for (size_t i = 0; i < index; i++)
+		if (judged->explained.items[i].cause.function ==
+		    judged->explained.items[index].cause.function)
+			return true;
+	return false;
+}

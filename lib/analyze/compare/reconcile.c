@@ -167,8 +167,10 @@ static void follow_moves(struct pp_comparison *comparison, struct pp_compared_ev
 		return;
 	pp_rows_follow_functions(comparison, event);
 	tell_moves(comparison, event);
-	if (by_line || comparison->file_key != SIZE_MAX)
-		pp_rows_even_out(comparison, event);
+	if ((by_line || comparison->file_key != SIZE_MAX) && pp_rows_even_out(comparison, event))
+		pp_notes_addf(
+			&comparison->moved, PP_LEVEL_INFO, "lines-matched", 0,
+			"where code was split, joined or moved within a function, its cost in the base is shown with its new place");
 }
 
 static bool is_empty(const struct pp_weight *weights, size_t runs)

@@ -260,10 +260,11 @@ size_t pp_rows_follow_lines(struct pp_comparison *comparison, struct pp_compared
 
 /* Gives the base's cost of rows that shrank to rows that grew. Unless `lone` is PP_SIDES, one row
  * of each pair must be of that side only. */
-static void even_out(const struct pp_comparison *comparison, struct pp_compared_event *event,
+static bool even_out(const struct pp_comparison *comparison, struct pp_compared_event *event,
 		     const struct row_lists *lists, size_t first, enum pp_side lone)
 {
 	size_t giver = first;
+	bool any = false;
 
 	for (size_t taker = first; taker && giver; taker = lists->next.items[taker - 1]) {
 		const double had = pp_row_mean(comparison, event, taker - 1, PP_BASE);
@@ -279,29 +280,33 @@ static void even_out(const struct pp_comparison *comparison, struct pp_compared_
 			if (spare > 0)
 				transfer(comparison, event, PP_BASE, giver - 1, taker - 1,
 					 fmin(wanted, spare) / held);
+			any |= spare > 0;
 			if (spare <= wanted)
 				giver = lists->next.items[giver - 1];
 			wanted -= spare;
 		}
 	}
+	return any;
 }
 
-void pp_rows_even_out(struct pp_comparison *comparison, struct pp_compared_event *event)
+bool pp_rows_even_out(struct pp_comparison *comparison, struct pp_compared_event *event)
 {
 	const struct pp_builds *builds = &comparison->builds;
 	struct row_lists lists = { 0 };
+	bool any = false;
 
 	list_rows(&lists, comparison, event);
 	for (uint32_t function = 1; function < builds->functions.count; function++) {
 		if (pp_builds_share_module(builds, builds->functions.items[function].dso))
 			continue;
-		even_out(comparison, event, &lists, lists.first[function], PP_NEW);
-		even_out(comparison, event, &lists, lists.first[function], PP_BASE);
+		any |= even_out(comparison, event, &lists, lists.first[function], PP_NEW);
+		any |= even_out(comparison, event, &lists, lists.first[function], PP_BASE);
 	}
 	/* Code that was compiled in a new place is ascribed to its lines anew. */
 	for (size_t i = 0; i < event->moves.list.count; i++)
 		if (event->moves.list.items[i].nested)
-			even_out(comparison, event, &lists,
-				 lists.first[event->moves.list.items[i].to], PP_SIDES);
+			any |= even_out(comparison, event, &lists,
+					lists.first[event->moves.list.items[i].to], PP_SIDES);
 	free_lists(&lists);
+	return any;
 }

@@ -18,5 +18,6 @@ void pp_rows_follow_functions(struct pp_comparison *comparison, struct pp_compar
 /* Before that: gives the base's source lines their new numbers. Returns how many have changed. */
 size_t pp_rows_follow_lines(struct pp_comparison *comparison, struct pp_compared_event *event);
 
-/* After it: within each function, evens out lines or files that were split, joined or moved. */
-void pp_rows_even_out(struct pp_comparison *comparison, struct pp_compared_event *event);
+/* After it: within each function, evens out lines or files that were split, joined or moved. False
+ * if there were none. */
+bool pp_rows_even_out(struct pp_comparison *comparison, struct pp_compared_event *event);

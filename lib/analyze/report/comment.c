@@ -76,7 +76,8 @@ static void write_explanation(struct pp_buf *out, const struct pp_gate_report *r
 
 	for (size_t i = 0; i < count; i++) {
 		pp_buf_text(out, "- ");
-		if (pp_cause_write(out, &report->judgement->comparison->builds,
+		if (!pp_cause_is_repeated(judged, i) &&
+		    pp_cause_write(out, &report->judgement->comparison->builds,
 				   &judged->explained.items[i].cause, PP_FORMAT_MARKDOWN))
 			pp_buf_byte(out, '\n');
 		else

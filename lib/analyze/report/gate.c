@@ -134,7 +134,8 @@ static void write_causes(struct pp_buf *out, const struct pp_gate_report *report
 		const size_t start = out->size;
 
 		pp_buf_text(out, "# why: ");
-		if (pp_cause_write(out, &report->judgement->comparison->builds,
+		if (!pp_cause_is_repeated(judged, i) &&
+		    pp_cause_write(out, &report->judgement->comparison->builds,
 				   &judged->explained.items[i].cause, report->format))
 			pp_buf_byte(out, '\n');
 		else
