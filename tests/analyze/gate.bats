@@ -159,7 +159,7 @@ exact() {
 	equal "$(grep -c '^| regressed' seen) $(grep -c '^| regressed' comment)" "6 17"
 	contains "$(grep -m1 '^| regressed' seen)" total
 	contains "$(<seen)" '| \<img src=x\>\|\*a\* |'
-	contains "$(<seen)" '| `ping@team::smile::x` |'
+	contains "$(<seen)" "| \`ping@team::smile::x\` |"
 }
 
 @test "another engine, CPU or event is not judged silently" {

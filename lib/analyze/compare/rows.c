@@ -86,6 +86,7 @@ static void list_rows(struct row_lists *lists, const struct pp_comparison *compa
 {
 	if (!lists->first)
 		lists->first = pp_alloc(comparison->builds.functions.count, sizeof(*lists->first));
+	PP_VEC_RESERVE(&lists->next, event->rows.list.count);
 	while (lists->next.count < event->rows.list.count) {
 		size_t *first =
 			&lists->first[pp_row_function(comparison, event, lists->next.count)];
