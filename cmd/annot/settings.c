@@ -21,14 +21,6 @@ static int parse_percent(void *target, const char *text, struct pp_error *error)
 	return 0;
 }
 
-static int parse_prefix_map(void *target, const char *text, struct pp_error *error)
-{
-	if (!strchr(text, '='))
-		return pp_fail(error, "'%s' is not OLD=NEW", text);
-	PP_VEC_PUSH(&((struct pp_strings *)target)->list, text);
-	return 0;
-}
-
 static void split_at_commas(struct pp_strings *strings, struct pp_pool *words)
 {
 	struct pp_strings split = { 0 };
@@ -99,7 +91,7 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 		{ "mixed", 0, NULL, "show both (the default)", PP_OPTION_SET, &report->view, VIEW_MIXED },
 		{ "source-dir", 0, "DIR", "look for sources under DIR", PP_OPTION_LIST, &settings->source_dirs },
 		{ "prefix-map", 0, "OLD=NEW", "sources that were under OLD are under NEW", PP_OPTION_CALL,
-		  &settings->prefix_maps, .parse = parse_prefix_map },
+		  &settings->prefix_maps, .parse = pp_parse_prefix_map },
 		{ "context", 0, "N", "keep N cold lines beside warm ones (5)", PP_OPTION_NUMBER, &report->context },
 		{ "no-fold", 0, NULL, "show cold stretches in full", PP_OPTION_FLAG, &report->no_fold },
 		{ "asm-raw", 0, NULL, "show each instruction's bytes", PP_OPTION_FLAG, &report->show_bytes },

@@ -7,14 +7,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static int parse_prefix_map(void *target, const char *text, struct pp_error *error)
-{
-	if (!strchr(text, '='))
-		return pp_fail(error, "'%s' is not OLD=NEW", text);
-	PP_VEC_PUSH(&((struct pp_strings *)target)->list, text);
-	return 0;
-}
-
 static void parse_settings(struct settings *settings, int argc, char **argv)
 {
 	struct pp_symbolize_options *symbolize = &settings->lister.symbolize;
@@ -33,7 +25,7 @@ static void parse_settings(struct settings *settings, int argc, char **argv)
 		{ "source-dir", 0, "DIR", "look for sources under DIR", PP_OPTION_LIST,
 		  &settings->source_dirs },
 		{ "prefix-map", 0, "OLD=NEW", "sources that were under OLD are under NEW",
-		  PP_OPTION_CALL, &settings->prefix_maps, .parse = parse_prefix_map },
+		  PP_OPTION_CALL, &settings->prefix_maps, .parse = pp_parse_prefix_map },
 		{ "disassembler-style", 'M', "att|intel", "the syntax for x86", PP_OPTION_CHOICE,
 		  &intel },
 		{ "origin", 0, "COMMAND", "what makes the input, for the pipelines that are shown",

@@ -6,6 +6,7 @@
 #include "analyze/spans/span.h"
 #include "base/escape.h"
 #include "base/file.h"
+#include "format/ndjson/encoder.h"
 #include "record/capture/machine.h"
 #include "record/softpt/event.h"
 #include "record/softpt/launch.h"
@@ -289,12 +290,7 @@ static void write_json_note(struct report *report, const struct pp_note *note)
 {
 	struct pp_buf out = { 0 };
 
-	pp_buf_printf(&out, "{\"perfpipe\":\"note\",\"level\":\"%s\",\"kind\":",
-		      pp_level_name(note->level));
-	pp_escape_json(&out, pp_bytes_of(note->kind));
-	pp_buf_printf(&out, ",\"count\":%" PRIu64 ",\"message\":", note->count);
-	pp_escape_json(&out, pp_bytes_of(note->message));
-	pp_buf_text(&out, "}\n");
+	pp_json_encode_line(&out, &(struct pp_item){ .type = PP_ITEM_NOTE, .note = *note });
 	write_text(report, &out);
 }
 

@@ -386,3 +386,11 @@ struct pp_operands pp_parse_options(const struct pp_command *command, int argc, 
 	PP_VEC_FREE(&options.all);
 	return (struct pp_operands){ argv + optind, (size_t)(argc - optind) };
 }
+
+int pp_parse_prefix_map(void *strings, const char *text, struct pp_error *error)
+{
+	if (!strchr(text, '='))
+		return pp_fail(error, "'%s' is not OLD=NEW", text);
+	PP_VEC_PUSH(&((struct pp_strings *)strings)->list, text);
+	return 0;
+}

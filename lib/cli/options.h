@@ -49,6 +49,9 @@ struct pp_operands {
  */
 struct pp_operands pp_parse_options(const struct pp_command *command, int argc, char **argv);
 
+/* For PP_OPTION_CALL: adds OLD=NEW to a struct pp_strings. */
+int pp_parse_prefix_map(void *strings, const char *text, struct pp_error *error);
+
 _Noreturn void pp_usage_error(const char *format, ...) PP_PRINTF(1, 2);
 
 /*

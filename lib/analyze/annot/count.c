@@ -30,10 +30,8 @@ void pp_profiler_begin(struct pp_profiler *profiler, const struct pp_meta *meta)
 {
 	struct pp_meta *kept = &profiler->profile->meta;
 
-	if (kept->entries.count)
-		return;
-	for (size_t i = 0; i < meta->entries.count; i++)
-		pp_meta_set(kept, meta->entries.items[i].key, meta->entries.items[i].value);
+	if (!kept->entries.count)
+		pp_meta_combine(kept, meta, true);
 }
 
 /* Only if no branch was filtered out does code run straight from one entry to the next. */

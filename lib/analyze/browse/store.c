@@ -359,9 +359,7 @@ void pp_store_put(struct pp_store_feed *feed, const struct pp_item *item)
 	struct pp_store *store = feed->store;
 
 	if (item->type == PP_ITEM_HEADER && !feed->baseline && !store->meta.entries.count)
-		for (size_t i = 0; i < item->meta->entries.count; i++)
-			pp_meta_set(&store->meta, item->meta->entries.items[i].key,
-				    item->meta->entries.items[i].value);
+		pp_meta_combine(&store->meta, item->meta, true);
 	if (pp_item_has_rows(item, PP_TABLE_RECORDS)) {
 		make_room_for_ids(feed);
 		for (size_t row = 0; row < item->batch->rows; row++)

@@ -336,7 +336,7 @@ static void encode_rows(struct pp_json_encoder *encoder, struct pp_sink *sink,
 	}
 }
 
-static void encode_line(struct pp_buf *out, const struct pp_item *item)
+void pp_json_encode_line(struct pp_buf *out, const struct pp_item *item)
 {
 	if (item->type == PP_ITEM_HEADER) {
 		begin_line(out, "header");
@@ -370,7 +370,7 @@ void pp_json_encode(struct pp_json_encoder *encoder, struct pp_sink *sink,
 	if (item->type == PP_ITEM_ROWS)
 		encode_rows(encoder, sink, defs, item->batch);
 	else if (item->type != PP_ITEM_OPAQUE)
-		encode_line(&sink->buf, item);
+		pp_json_encode_line(&sink->buf, item);
 	if (pp_item_ends_ids(item))
 		pp_json_encoder_free(encoder);
 }

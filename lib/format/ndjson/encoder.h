@@ -17,3 +17,6 @@ struct pp_json_encoder {
 void pp_json_encoder_free(struct pp_json_encoder *encoder);
 void pp_json_encode(struct pp_json_encoder *encoder, struct pp_sink *sink,
 		    const struct pp_defs *defs, const struct pp_item *item);
+
+/* A header, a note, a watermark, a reset or an end. */
+void pp_json_encode_line(struct pp_buf *out, const struct pp_item *item);
