@@ -52,7 +52,7 @@ _perfpipe_values() {
 	case ${tool##*/}:$1:$argument in
 	*\|*) tr '|' '\n' <<<"${argument%\]}" ;;
 	pcap-record:--event:*) "$tool" --list | awk '{ print $1 }' | grep -v '[A-Z]\{4\}' ;;
-	pcap-record:--call-graph:*) printf '%s\n' fp dwarf lbr ;;
+	pcap-record:--call-graph:*) printf '%s\n' bpf fp dwarf lbr ;;
 	pcap-record:--[pt]id:*) compgen -G '/proc/[0-9]*' | cut -d/ -f3 ;;
 	histo-diff:--compute:*) printf '%s\n' delta delta-abs ratio wdiff: ;;
 	*:FIELD* | *:--fields:*) "${tool%"${tool##*/}"}rec-cat" --list-fields | awk '{ print $1 }' ;;

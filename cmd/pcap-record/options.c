@@ -219,9 +219,9 @@ void parse_options(struct recording_options *options, int argc, char **argv)
 		  &sampling->frequency, .parse = parse_frequency },
 		{ "count", 'c', "N", "one sample every N events", PP_OPTION_CALL, &sampling->period,
 		  .parse = parse_positive },
-		{ "callers", 'g', NULL, "record call stacks by frame pointer", PP_OPTION_FLAG,
+		{ "callers", 'g', NULL, "record call stacks, by the best method", PP_OPTION_FLAG,
 		  &callers },
-		{ "call-graph", 0, "METHOD", "record call stacks: fp, dwarf[,SIZE] or lbr",
+		{ "call-graph", 0, "METHOD", "the same by bpf, fp, dwarf[,SIZE] or lbr",
 		  PP_OPTION_CALL, &sampling->call_graph, .parse = pp_parse_call_graph },
 		{ "branch-any", 'b', NULL, "record the last branches taken", PP_OPTION_FLAG,
 		  &any_branch },
@@ -260,7 +260,7 @@ void parse_options(struct recording_options *options, int argc, char **argv)
 
 	options->command = operands.count ? operands.names : NULL;
 	if (callers && !sampling->call_graph.mode)
-		sampling->call_graph.mode = PP_CALL_GRAPH_FP;
+		sampling->call_graph.mode = PP_CALL_GRAPH_BEST;
 	if (any_branch)
 		sampling->branches |= PERF_SAMPLE_BRANCH_ANY;
 	if (options->memory_ops)

@@ -106,6 +106,26 @@ static void resolve_tracers(struct plan *plan, const struct recording_options *o
 		pp_usage_error("--snapshot needs a hardware trace, such as -e intel_pt//");
 }
 
+static void choose_stacks(struct plan *plan, const struct recording_options *options,
+			  const struct pp_sampling *sampling)
+{
+	const struct waits *waits = &plan->waits;
+	const struct pp_stacks_plan stacks = {
+		.requests = &plan->requests,
+		.sampling = sampling,
+		.buffer_size = options->sizes.data,
+		.no_bpf = waits->no_bpf,
+		.off_cpu = waits->programs && waits->off_cpu,
+		.syscalls = waits->programs && waits->syscalls,
+		.meta = &plan->meta,
+		.notes = &plan->notes,
+	};
+	struct pp_error error;
+
+	if (pp_stacks_choose(&plan->stacks, &stacks, &error) < 0)
+		pp_die(PP_EXIT_FAILED, "%s", error.text);
+}
+
 void plan_make(struct plan *plan, const struct recording_options *options)
 {
 	struct pp_sampling sampling = options->sampling;
@@ -125,6 +145,7 @@ void plan_make(struct plan *plan, const struct recording_options *options)
 	resolve_tracers(plan, options);
 	if (pp_sampling_apply(&sampling, &plan->requests, &plan->notes, &error) < 0)
 		pp_die(PP_EXIT_USAGE, "%s", error.text);
+	choose_stacks(plan, options, &sampling);
 }
 
 void plan_free(struct plan *plan)
@@ -133,5 +154,6 @@ void plan_free(struct plan *plan)
 	pp_requests_free(&plan->requests);
 	pp_notes_free(&plan->notes);
 	waits_deinit(&plan->waits);
+	pp_stacks_destroy(plan->stacks);
 	pp_meta_free(&plan->meta);
 }

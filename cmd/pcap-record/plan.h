@@ -4,12 +4,14 @@
 #include "options.h"
 
 #include "record/probe/probes.h"
+#include "record/stacks/stacks.h"
 
 struct plan {
 	struct pp_requests requests;
 	struct pp_probes probes;
 	struct pp_target target; /* borrows from the options */
 	struct waits waits;
+	struct pp_stacks *stacks; /* or NULL */
 	struct pp_notes notes;
 	struct pp_meta meta; /* for the header */
 };

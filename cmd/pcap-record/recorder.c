@@ -56,6 +56,7 @@ static uint64_t now(void)
 static int read_buffers(struct recorder *recorder)
 {
 	waits_read(&recorder->plan->waits);
+	pp_stacks_read(recorder->plan->stacks);
 	return pp_buffers_read(&recorder->session.buffers, recorder->replay,
 			       recorder->session.running, &recorder->error);
 }
@@ -88,8 +89,12 @@ static void observe(void *context, const struct pp_change *change)
 static bool accept_sample(void *context, const struct pp_perf_event *event,
 			  struct pp_sample *sample)
 {
-	return pp_task_filter_accept(&((struct recorder *)context)->session.task_filter, event,
-				     sample);
+	struct recorder *recorder = context;
+
+	if (!pp_task_filter_accept(&recorder->session.task_filter, event, sample))
+		return false;
+	pp_stacks_accept(recorder->plan->stacks, event, sample);
+	return true;
 }
 
 static int write_released(struct recorder *recorder)
@@ -98,10 +103,13 @@ static int write_released(struct recorder *recorder)
 	int result;
 
 	while ((result = pp_replay_next(recorder->replay, &item, &recorder->error)) > 0) {
+		const bool wanted = pp_stacks_feed(recorder->plan->stacks, &item);
+
 		waits_feed(&recorder->plan->waits, &item);
 		if (item.type == PP_ITEM_RESET)
 			pp_lineage_forget_ids(recorder->lineage);
-		put(recorder, &item);
+		if (wanted)
+			put(recorder, &item);
 	}
 	return result;
 }
@@ -195,7 +203,8 @@ static void capture(struct recorder *recorder)
 {
 	while (destination_takes_more(&recorder->destination) && !recorder->timed_out &&
 	       supervisor_goes_on(&recorder->supervisor) && !target_has_ended(recorder)) {
-		pp_buffers_wait(&recorder->session.buffers, recorder->signals,
+		pp_buffers_wait(&recorder->session.buffers,
+				pp_stacks_also_wait_for(recorder->plan->stacks, recorder->signals),
 				milliseconds_to_wait(recorder));
 		if (!recorder->session.running && now() >= recorder->starts_at &&
 		    start_counting(recorder) < 0)
@@ -236,6 +245,7 @@ static void drain(struct recorder *recorder)
 			 recorder->supervisor.stopped_by, pp_replay_notes(recorder->replay),
 			 &recorder->error) < 0)
 		return;
+	pp_stacks_finish(recorder->plan->stacks);
 	/* What the probes could not read is known only now. */
 	pp_probes_report(&recorder->plan->probes, pp_replay_notes(recorder->replay));
 	pp_replay_round(recorder->replay, UINT64_MAX, true);
@@ -288,13 +298,18 @@ static int open_events(struct recorder *recorder)
 
 	claim_resources();
 	if (pp_session_open(&recorder->session, &config, &recorder->error) < 0 ||
+	    pp_stacks_open(recorder->plan->stacks, &recorder->session, &recorder->destination.defs,
+			   recorder->options->command, &recorder->error) < 0 ||
 	    waits_open(&recorder->plan->waits,
 		       &(struct wait_recording){ &recorder->session, &recorder->destination.defs,
-						 put, recorder },
+						 put, recorder, recorder->plan->stacks },
 		       &recorder->error) < 0)
 		return -1;
 	pp_lineage_watch(recorder->lineage, config.target, recorder->options->command);
-	return pp_probes_attach(&recorder->plan->probes, &recorder->session, &recorder->error);
+	if (pp_probes_attach(&recorder->plan->probes, &recorder->session, &recorder->error) < 0)
+		return -1;
+	return pp_stacks_attach_probes(recorder->plan->stacks, &recorder->plan->probes,
+				       &recorder->error);
 }
 
 /* Returns 0, or the exit status for a recording that could not begin. */
@@ -367,11 +382,12 @@ static bool save_kernel(const char *prefix)
 
 static int run(struct recorder *recorder)
 {
+	struct pp_item header = { .type = PP_ITEM_HEADER, .meta = &recorder->destination.meta };
+
 	supervisor_listen(&recorder->supervisor);
 	destination_begin(&recorder->destination);
-	waits_feed(
-		&recorder->plan->waits,
-		&(struct pp_item){ .type = PP_ITEM_HEADER, .meta = &recorder->destination.meta });
+	pp_stacks_feed(recorder->plan->stacks, &header);
+	waits_feed(&recorder->plan->waits, &header);
 	capture(recorder);
 	supervisor_conclude(&recorder->supervisor, &recorder->plan->notes);
 	drain(recorder);
@@ -404,6 +420,7 @@ int record(struct plan *plan, const struct recording_options *options)
 		.events = &recorder.events,
 		.meta = &destination->meta,
 		.defs_limit = DEFS_LIMIT,
+		.share_history = plan->stacks,
 		.stale_defs_limit = STALE_DEFS_LIMIT,
 		.identify = pp_machine_identify,
 		.context = &destination->defs,

@@ -25,7 +25,7 @@ static const struct tracepoint scheduler_events[] = {
 static const struct tracepoint lock_events[] = {
 	{ "lock:contention_begin", PP_CALL_GRAPH_FP },
 	{ "lock:contention_end", PP_CALL_GRAPH_NONE },
-	{ "syscalls:sys_enter_futex", PP_CALL_GRAPH_DWARF, PP_SCOPE_TARGET, FUTEX_FILTER },
+	{ "syscalls:sys_enter_futex", PP_CALL_GRAPH_BEST, PP_SCOPE_TARGET, FUTEX_FILTER },
 	{ "syscalls:sys_exit_futex", PP_CALL_GRAPH_NONE },
 	{ 0 },
 };
@@ -61,6 +61,14 @@ bool waits_want_samples(const struct waits *waits)
 	       (waits->off_cpu || !waits->syscalls);
 }
 
+/* Whether --call-graph named a method that leaves the unwinding to symbolize, or does none. */
+static bool leaves_unwinding(const struct wait_plan *plan)
+{
+	const enum pp_call_graph_mode mode = plan->sampling->call_graph.mode;
+
+	return mode && mode < PP_CALL_GRAPH_BEST;
+}
+
 static int add_events(const struct wait_plan *plan, const struct tracepoint *events,
 		      struct pp_error *error)
 {
@@ -73,6 +81,8 @@ static int add_events(const struct wait_plan *plan, const struct tracepoint *eve
 
 		request->attr.sample_period = 1;
 		request->call_graph.mode = events->call_graph;
+		if (events->call_graph == PP_CALL_GRAPH_BEST && leaves_unwinding(plan))
+			request->call_graph.mode = PP_CALL_GRAPH_DWARF;
 		request->scope = events->scope;
 		request->filter = events->filter ? pp_strdup(events->filter) : NULL;
 	}

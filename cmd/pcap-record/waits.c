@@ -80,6 +80,7 @@ int waits_open(struct waits *waits, const struct wait_recording *recording, stru
 		.context = waits,
 		.publish = waits->programs ? pp_bpf_source_publish : NULL,
 		.listener = waits->programs,
+		.walks = recording->stacks,
 	});
 	if (target_of(waits)->workload)
 		pp_tracker_await_exec(waits->tracker, target_of(waits)->workload);

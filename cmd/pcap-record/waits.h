@@ -16,6 +16,7 @@ struct wait_recording {
 	struct pp_defs *defs;
 	void (*put)(void *context, const struct pp_item *item);
 	void *context;
+	struct pp_stacks *stacks; /* or NULL */
 };
 
 /* All zero records no waits. */

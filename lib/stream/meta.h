@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 
 #define PP_META_ARCH "arch"
+#define PP_META_CALL_GRAPH "call-graph"
 #define PP_META_CMDLINE "cmdline"
 #define PP_META_CPU "cpu"
 #define PP_META_CPUID "cpuid"

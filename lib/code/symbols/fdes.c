@@ -168,7 +168,8 @@ static bool is_sound_program(struct pp_cursor in)
 	return !in.overrun;
 }
 
-static bool is_sound(const Dwarf_CIE *cie, const Dwarf_FDE *fde, size_t word_size)
+/* Overrun if the augmentation is unknown, so that the program cannot be found. */
+static struct pp_cursor program_of(const Dwarf_CIE *cie, const Dwarf_FDE *fde, size_t word_size)
 {
 	const unsigned int encoding = address_encoding(cie, word_size);
 	struct pp_cursor in = { fde->start, fde->end };
@@ -178,19 +179,53 @@ static bool is_sound(const Dwarf_CIE *cie, const Dwarf_FDE *fde, size_t word_siz
 	if (cie->augmentation[0] == 'z')
 		pp_cursor_counted(&in);
 	else if (cie->augmentation[0] && strcmp(cie->augmentation, "S") != 0)
-		return false;
-	return is_sound_program(in) &&
+		pp_cursor_fail(&in);
+	return in;
+}
+
+static bool is_sound(const Dwarf_CIE *cie, const Dwarf_FDE *fde, size_t word_size)
+{
+	return is_sound_program(program_of(cie, fde, word_size)) &&
 	       is_sound_program((struct pp_cursor){ cie->initial_instructions,
 						    cie->initial_instructions_end });
+}
+
+static bool read_pair(const struct pp_frame_section *section, uint64_t offset, Dwarf_CFI_Entry *fde,
+		      Dwarf_CFI_Entry *cie)
+{
+	Dwarf_Off next;
+
+	return read_entry(section, offset, &next, fde) && !dwarf_cfi_cie_p(fde) &&
+	       read_entry(section, fde->fde.CIE_pointer, &next, cie) && dwarf_cfi_cie_p(cie);
+}
+
+bool pp_read_fde(const struct pp_frame_section *section, uint64_t offset, struct pp_fde *fde)
+{
+	Dwarf_CFI_Entry own, common;
+
+	if (!read_pair(section, offset, &own, &common))
+		return false;
+
+	const Dwarf_CIE *cie = &common.cie;
+	const struct pp_cursor program = program_of(cie, &own.fde, section->target.word_size);
+
+	*fde = (struct pp_fde){
+		.initial = { cie->initial_instructions,
+			     (size_t)(cie->initial_instructions_end - cie->initial_instructions) },
+		.program = { program.at, pp_cursor_left(&program) },
+		.code_factor = cie->code_alignment_factor,
+		.return_register = cie->return_address_register,
+		.data_factor = cie->data_alignment_factor,
+		.is_signal = strchr(cie->augmentation, 'S'),
+	};
+	return !program.overrun && cie->initial_instructions <= cie->initial_instructions_end;
 }
 
 uint64_t pp_isolate_fde(const struct pp_frame_section *section, uint64_t offset, struct pp_buf *out)
 {
 	Dwarf_CFI_Entry fde, cie;
-	Dwarf_Off next;
 
-	if (!read_entry(section, offset, &next, &fde) || dwarf_cfi_cie_p(&fde) ||
-	    !read_entry(section, fde.fde.CIE_pointer, &next, &cie) || !dwarf_cfi_cie_p(&cie) ||
+	if (!read_pair(section, offset, &fde, &cie) ||
 	    !is_sound(&cie.cie, &fde.fde, section->target.word_size))
 		return 0;
 	/* A CIE's body is its version, and then the augmentation. */

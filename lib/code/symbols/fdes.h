@@ -1,6 +1,7 @@
 /* The entries of .eh_frame or .debug_frame, each of which describes one function's frames. */
 #pragma once
 
+#include "base/cursor.h"
 #include "base/ranges.h"
 #include "code/elf/composed.h"
 #include "code/elf/file.h"
@@ -25,3 +26,15 @@ void pp_list_fdes(const struct pp_frame_section *section, struct pp_ranges *fdes
  */
 uint64_t pp_isolate_fde(const struct pp_frame_section *section, uint64_t offset,
 			struct pp_buf *out);
+
+/* An entry's programs, which point into its section, and what its CIE says of them. */
+struct pp_fde {
+	struct pp_bytes initial, program;
+	uint64_t code_factor, return_register;
+	int64_t data_factor;
+	bool is_signal;
+};
+
+/* False if the entry at an offset is damaged. */
+PP_CHECKED bool pp_read_fde(const struct pp_frame_section *section, uint64_t offset,
+			    struct pp_fde *fde);

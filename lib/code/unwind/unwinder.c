@@ -66,6 +66,7 @@ void pp_unwinder_destroy(struct pp_unwinder *unwinder)
 	pp_rules_destroy(unwinder->rules);
 	pp_history_destroy(unwinder->history);
 	PP_VEC_FREE(&unwinder->frames);
+	PP_VEC_FREE(&unwinder->steps);
 	free(unwinder->arch);
 	free(unwinder);
 }
@@ -272,9 +273,8 @@ static void report(struct pp_unwinder *unwinder, struct pp_notes *notes)
 			notes, PP_LEVEL_WARNING, "not-unwound", unwinder->unsupported,
 			"stack dumps were not unwound: that needs the registers of x86 or aarch64; record with --call-graph fp");
 	if (unwinder->guesses)
-		pp_notes_addf(
-			notes, PP_LEVEL_INFO, "frame-pointer-steps", unwinder->guesses,
-			"frames had no unwinding table and were left by the frame pointer, which can skip a caller");
+		pp_notes_addf(notes, PP_LEVEL_INFO, PP_NOTE_GUESSES, unwinder->guesses,
+			      PP_NOTE_GUESSES_TEXT);
 	unwinder->guesses = 0;
 	memset(unwinder->endings, 0, sizeof(unwinder->endings));
 	unwinder->unsupported = 0;

@@ -5,6 +5,10 @@
 #include "stream/history/history.h"
 #include "stream/reset.h"
 
+#define PP_NOTE_GUESSES "frame-pointer-steps"
+#define PP_NOTE_GUESSES_TEXT                                                                       \
+	"frames had no unwinding table and were left by the frame pointer, which can skip a caller"
+
 struct pp_unwinder;
 
 /* Borrows both. */

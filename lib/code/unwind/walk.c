@@ -38,8 +38,8 @@ static struct place find_lasting_place(struct pp_unwinder *unwinder, const struc
 	return place;
 }
 
-static struct place find_place(struct pp_unwinder *unwinder, const struct subject *subject,
-			       uint64_t address, enum pp_role role)
+struct place pp_find_place(struct pp_unwinder *unwinder, const struct subject *subject,
+			   uint64_t address, enum pp_role role)
 {
 	struct place place = find_lasting_place(unwinder, subject, address, role);
 	const struct pp_jit_code *code =
@@ -97,7 +97,8 @@ static const struct pp_rule *verify(struct pp_unwinder *unwinder, const struct s
 		return trial.past_dump ? rule : &no_cfi;
 
 	const struct pp_rule *caller =
-		find_place(unwinder, subject, trial.registers[subject->machine->pc], PP_ROLE_RETURN)
+		pp_find_place(unwinder, subject, trial.registers[subject->machine->pc],
+			      PP_ROLE_RETURN)
 			.rule;
 
 	return caller && (!caller->follows_no_call || caller->planted ||
@@ -116,7 +117,7 @@ static bool reach_start(struct pp_unwinder *unwinder, const struct subject *subj
 	for (uint64_t i = 0; i < START_FRAME_WORDS &&
 			     pp_unwind_read(state, sp + i * subject->machine->word_size, &word);
 	     i++) {
-		const struct place place = find_place(unwinder, subject, word, PP_ROLE_RETURN);
+		const struct place place = pp_find_place(unwinder, subject, word, PP_ROLE_RETURN);
 
 		if (!place.rule || place.rule->follows_no_call)
 			continue;
@@ -132,11 +133,12 @@ enum ending pp_walk_stack(struct pp_unwinder *unwinder, const struct subject *su
 			  struct pp_unwind_state *state, bool skip_first)
 {
 	const struct pp_registers *machine = subject->machine;
-	struct place place =
-		find_place(unwinder, subject, state->registers[machine->pc], PP_ROLE_CODE);
-	bool guessed = false;
+	struct place place = pp_find_place(unwinder, subject, state->registers[machine->pc],
+					   subject->returned_to ? PP_ROLE_RETURN : PP_ROLE_CODE);
+	bool guessed = subject->guessed;
 
-	if (!skip_first)
+	unwinder->steps.count = 0;
+	if (!skip_first && place.location)
 		PP_VEC_PUSH(&unwinder->frames, place.location);
 	if (!place.rule)
 		return state->dump.size ? BAD_ADDRESS : NO_DUMP;
@@ -148,6 +150,8 @@ enum ending pp_walk_stack(struct pp_unwinder *unwinder, const struct subject *su
 		const bool last_record = chained && !state->registers[machine->fp];
 		const uint64_t sp = state->registers[machine->sp];
 
+		PP_VEC_PUSH(&unwinder->steps,
+			    (struct step){ sp, state->registers[machine->fp], rule });
 		if (rule->kind == PP_RULE_OUTERMOST || (rule->planted && !guessed) ||
 		    (last_record && rule->kind == PP_RULE_NO_CFI))
 			return WHOLE;
@@ -160,9 +164,9 @@ enum ending pp_walk_stack(struct pp_unwinder *unwinder, const struct subject *su
 			return WHOLE;
 		if (stepped && is_probe_trampoline(unwinder, subject, pc))
 			return RETURN_PROBE;
-		place = stepped ? find_place(unwinder, subject, pc,
-					     pp_rule_is_signal(rule) ? PP_ROLE_CODE
-								     : PP_ROLE_RETURN)
+		place = stepped ? pp_find_place(unwinder, subject, pc,
+						pp_rule_is_signal(rule) ? PP_ROLE_CODE
+									: PP_ROLE_RETURN)
 				: (struct place){ 0 };
 		if (!place.rule && chained && !stepped && state->past_dump)
 			return SHORT_DUMP;

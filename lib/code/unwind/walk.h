@@ -29,6 +29,12 @@ struct place {
 	bool in_jit;                /* so its rule may change with time */
 };
 
+/* How a frame was left, or was to be. */
+struct step {
+	uint64_t sp, fp;
+	const struct pp_rule *rule;
+};
+
 struct pp_unwinder {
 	struct pp_defs *defs;
 	struct pp_binaries *binaries;
@@ -39,7 +45,8 @@ struct pp_unwinder {
 	bool has_spans;
 	uint64_t watermark;
 	uint64_t endings[ENDINGS], unsupported, guesses;
-	PP_VEC(pp_id) frames; /* of one row, the innermost first */
+	PP_VEC(pp_id) frames;      /* of one row, the innermost first */
+	PP_VEC(struct step) steps; /* of the latest walk */
 
 	/* What is valid only for the current definitions. */
 	struct pp_map place_indices; /* layout and role, address -> 1 + index in `places` */
@@ -52,7 +59,11 @@ struct subject {
 	const struct pp_registers *machine;
 	int32_t pid;
 	uint64_t time, layout;
+	bool returned_to, guessed; /* how the first frame was reached */
 };
+
+struct place pp_find_place(struct pp_unwinder *unwinder, const struct subject *subject,
+			   uint64_t address, enum pp_role role);
 
 /* Appends to `frames`, from that of the registers outwards. */
 enum ending pp_walk_stack(struct pp_unwinder *unwinder, const struct subject *subject,

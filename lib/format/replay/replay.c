@@ -41,6 +41,7 @@ struct pp_replay *pp_replay_create(const struct pp_replay_config *config)
 	struct pp_replay *replay = pp_alloc(1, sizeof(*replay));
 
 	replay->translator.config = *config;
+	replay->translator.share_history = config->share_history;
 	replay->translator.history = pp_history_create(config->defs, false);
 	pp_batch_init(&replay->translator.records, PP_TABLE_RECORDS);
 	pp_batch_init(&replay->translator.changes, PP_TABLE_HISTORY);

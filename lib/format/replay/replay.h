@@ -20,6 +20,7 @@ struct pp_replay_config {
 	struct pp_perf_events *events; /* at least one by the time of the first push */
 	const struct pp_meta *meta;    /* for the architecture */
 	pp_col_set unwanted;
+	bool share_history;  /* give its rows even if no event needs them */
 	bool may_use_thread; /* the caller leaves the history alone, and `defs` between items */
 	size_t defs_limit;   /* a reset comes when the definitions have grown by this many bytes */
 	size_t stale_defs_limit; /* if not 0: or by this many, mostly of ended processes */

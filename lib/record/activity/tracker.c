@@ -27,8 +27,9 @@ struct pp_tracker *pp_tracker_create(const struct pp_tracker_config *config)
 	tracker->queue = pp_order_create(QUEUE_MEMORY);
 	tracker->start = tracker->signals_from = UINT64_MAX;
 	tracker->in_namespace = pp_in_pid_namespace();
-	tracker->user_stacks = pp_user_stacks_create(&(struct pp_user_stacks_config){
-		config->defs, is_alive, tracker, config->publish, config->listener });
+	tracker->user_stacks = pp_user_stacks_create(
+		&(struct pp_user_stacks_config){ config->defs, is_alive, tracker, config->publish,
+						 config->listener, config->walks });
 	tracker->kernel_stacks = (struct pp_kernel_stacks){ config->defs, config->history };
 	pp_span_rows_init(&tracker->rows, &tracker->config);
 	if (config->off_cpu && config->stackless)

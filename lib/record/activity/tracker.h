@@ -39,6 +39,7 @@ struct pp_tracker_config {
 	void (*publish)(void *listener, const struct pp_place_key *place,
 			const struct pp_place_stacks *stacks);
 	void *listener;
+	struct pp_stacks *walks;
 };
 
 struct pp_tracker;

@@ -4,6 +4,7 @@
 #include "base/search.h"
 #include "code/unwind/unwinder.h"
 #include "record/activity/lock_functions.h"
+#include "record/stacks/stacks.h"
 
 #include <linux/perf_event.h>
 
@@ -38,7 +39,8 @@ struct pp_user_stacks {
 	struct pp_unwinder *unwinder;
 	struct pp_lock_functions locks;
 	struct pp_batch row;
-	struct pp_notes notes;
+	struct pp_notes notes, unsaid; /* the second: of copies that a walk replaces */
+	bool has_walk;                 /* the present activity */
 
 	PP_VEC(struct known) known;
 	struct pp_map latest; /* place -> 1 + index */
@@ -71,6 +73,7 @@ void pp_user_stacks_destroy(struct pp_user_stacks *stacks)
 	pp_binaries_destroy(stacks->binaries);
 	pp_batch_deinit(&stacks->row);
 	pp_notes_free(&stacks->notes);
+	pp_notes_free(&stacks->unsaid);
 	free(stacks->tokens);
 	free(stacks);
 }
@@ -299,7 +302,7 @@ static struct pp_user_stack unwind(struct pp_user_stacks *stacks,
 	pp_batch_set(row, PP_COL_TIME, activity->time);
 	pp_user_dump_set(dump, row);
 	pp_unwinder_feed(stacks->unwinder, &(struct pp_item){ .type = PP_ITEM_ROWS, .batch = row },
-			 &stacks->notes);
+			 stacks->has_walk ? &stacks->unsaid : &stacks->notes);
 
 	const struct pp_user_stack found = { pp_get_id(row->col[PP_COL_STACK], 0),
 					     (uint32_t)pp_user_dump_second_argument(dump),
@@ -318,9 +321,9 @@ static struct pp_user_stack *numbered(const struct pp_user_stacks *stacks, uint3
 	return known && known->number == number ? &known->found : NULL;
 }
 
-struct pp_user_stack pp_user_stacks_resolve(struct pp_user_stacks *stacks,
-					    const struct pp_activity *activity,
-					    const struct pp_user_dump *dump, pp_id thread)
+static struct pp_user_stack resolve(struct pp_user_stacks *stacks,
+				    const struct pp_activity *activity,
+				    const struct pp_user_dump *dump, pp_id thread)
 {
 	struct pp_user_stack *found = NULL;
 
@@ -340,8 +343,36 @@ struct pp_user_stack pp_user_stacks_resolve(struct pp_user_stacks *stacks,
 		return dump->abi ? unwind(stacks, activity, dump, thread)
 				 : (struct pp_user_stack){ 0 };
 	}
-	stacks->lost += !found;
+	stacks->lost += !found && !stacks->has_walk;
 	return found ? relocate(stacks, found, activity) : (struct pp_user_stack){ 0 };
+}
+
+static pp_id walked(const struct pp_user_stacks *stacks, const struct pp_activity *activity)
+{
+	const enum pp_walk_occasion occasion = activity->type == PP_ACTIVITY_CALL ? PP_WALK_CALL
+					       : activity->type == PP_ACTIVITY_WAKE
+						       ? PP_WALK_WAKE
+						       : PP_WALK_SWITCH;
+
+	return pp_stacks_of_wait(stacks->config.walks, occasion,
+				 (struct pp_thread){ activity->pid, activity->tid },
+				 activity->time);
+}
+
+/* A copy is unwound even beside a walk, since later activities may refer to it. */
+struct pp_user_stack pp_user_stacks_resolve(struct pp_user_stacks *stacks,
+					    const struct pp_activity *activity,
+					    const struct pp_user_dump *dump, pp_id thread)
+{
+	const pp_id stack = walked(stacks, activity);
+
+	stacks->has_walk = stack;
+
+	struct pp_user_stack found = resolve(stacks, activity, dump, thread);
+
+	if (stack)
+		found.stack = stack;
+	return found;
 }
 
 bool pp_user_stacks_takes_lock(struct pp_user_stacks *stacks, pp_id stack)

@@ -10,6 +10,8 @@
 
 #include "record/activity/shared.h"
 
+struct pp_stacks;
+
 struct pp_user_stack {
 	pp_id stack;        /* with the thread's own location innermost; 0 if there is none */
 	uint32_t operation; /* the second argument of its system call, which futex(2) needs */
@@ -24,6 +26,7 @@ struct pp_user_stacks_config {
 	void (*publish)(void *listener, const struct pp_place_key *place,
 			const struct pp_place_stacks *stacks);
 	void *listener;
+	struct pp_stacks *walks; /* optional: its stacks are preferred */
 };
 
 struct pp_user_stacks;

@@ -10,6 +10,8 @@ enum pp_call_graph_mode {
 	PP_CALL_GRAPH_FP,
 	PP_CALL_GRAPH_DWARF,
 	PP_CALL_GRAPH_LBR,
+	PP_CALL_GRAPH_BEST, /* these two are for record/stacks */
+	PP_CALL_GRAPH_BPF,
 };
 
 struct pp_callers {
@@ -52,6 +54,7 @@ struct pp_request {
 	bool hidden;        /* makes no samples */
 	bool diverted;      /* its records do not go to the replay, and it needs no history */
 	bool no_kernel_frames;
+	int program;    /* if not 0: a BPF program that runs before each sample */
 	bool continues; /* its samples count as the previous request's */
 
 	/* Optional: completes each sample before it becomes a row. */

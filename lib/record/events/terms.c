@@ -20,7 +20,7 @@ enum common_term {
 
 int pp_parse_call_graph(void *target, const char *text, struct pp_error *error)
 {
-	static const char *const modes[] = { NULL, "no", "fp", "dwarf", "lbr" };
+	static const char *const modes[] = { NULL, "no", "fp", "dwarf", "lbr", NULL, "bpf" };
 	struct pp_callers *graph = target;
 	char *copy = pp_strdup(text), *size_text = copy;
 	const int mode = pp_parse_choice(strsep(&size_text, ","), modes, PP_COUNT(modes));
@@ -30,7 +30,7 @@ int pp_parse_call_graph(void *target, const char *text, struct pp_error *error)
 
 	free(copy);
 	if (mode < 0 || (size && mode != PP_CALL_GRAPH_FP && mode != PP_CALL_GRAPH_DWARF))
-		return pp_fail(error, "'%s' is not fp[,DEPTH], dwarf[,SIZE] or lbr", text);
+		return pp_fail(error, "'%s' is not fp[,DEPTH], dwarf[,SIZE], lbr or bpf", text);
 	if (!valid)
 		return pp_fail(error, "the size in '%s' must be from 1 to %d", text,
 			       PP_STACK_DUMP_MAX);

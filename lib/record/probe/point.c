@@ -39,7 +39,8 @@ static void fetch_from_sample(void *context, struct pp_sample *sample)
 	sample->raw = (struct pp_bytes){ (const uint8_t *)point->raw, sizeof(point->raw) };
 	if (!point->shows_registers)
 		sample->intr_regs.abi = 0;
-	if (!attr->exclude_callchain_user) /* the stack is not there to be unwound */
+	/* Unless the stack is there to be unwound. */
+	if (!attr->exclude_callchain_user && attr->sample_stack_user <= point->needs.stack)
 		sample->user_stack.size = 0;
 }
 
@@ -155,6 +156,11 @@ int pp_point_attach(struct pp_point *point, const struct pp_session *session,
 	const int pager = point->in_kernel ? -1 : keep(point, pp_bpf_load_pager(&point->layout));
 
 	return pager < 0 ? 0 : place(point, pager, cpu, error);
+}
+
+int pp_point_run_first(struct pp_point *point, int program, int cpu, struct pp_error *error)
+{
+	return place(point, program, cpu, error);
 }
 
 void pp_point_destroy(struct pp_point *point)

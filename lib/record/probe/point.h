@@ -28,3 +28,8 @@ PP_CHECKED int pp_point_bind(struct pp_point *point, struct pp_request *request,
 PP_CHECKED int pp_point_attach(struct pp_point *point, const struct pp_session *session,
 			       struct pp_error *error);
 void pp_point_destroy(struct pp_point *point);
+
+/* After that: has a BPF program run at each hit, before the sample is taken. `cpu` is any online.
+ */
+PP_CHECKED int pp_point_run_first(struct pp_point *point, int program, int cpu,
+				  struct pp_error *error);

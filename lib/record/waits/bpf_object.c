@@ -14,11 +14,11 @@ static int explain(int cause, struct pp_error *error)
 		return pp_fail(error, "BPF needs root, or CAP_BPF and CAP_PERFMON");
 	return pp_fail(
 		error,
-		"the kernel refused the BPF programs (%s): they need BTF and Linux 5.15, or 5.19 for locks",
+		"the kernel refused the BPF programs (%s): they need BTF and Linux 5.15, 5.19 for locks, or 6.1 for stacks",
 		strerror(cause));
 }
 
-int pp_bpf_load(struct pp_bpf *bpf, struct pp_bytes image, const char *const *prefixes,
+int pp_bpf_open(struct pp_bpf *bpf, struct pp_bytes image, const char *const *prefixes,
 		size_t count, struct pp_error *error)
 {
 	struct bpf_program *program;
@@ -26,8 +26,6 @@ int pp_bpf_load(struct pp_bpf *bpf, struct pp_bytes image, const char *const *pr
 	if (!image.size)
 		return pp_fail(error,
 			       "this perfpipe was built without clang, so it has no BPF programs");
-	if (pp_in_pid_namespace())
-		return pp_fail(error, "BPF sees the host's process ids, not this container's");
 	if (!getenv("PERFPIPE_BPF_LOG"))
 		libbpf_set_print(NULL);
 	bpf->object = bpf_object__open_mem(image.data, image.size, NULL);
@@ -44,7 +42,25 @@ int pp_bpf_load(struct pp_bpf *bpf, struct pp_bytes image, const char *const *pr
 				  pp_starts_with(bpf_program__name(program), prefixes[i]);
 		bpf_program__set_autoload(program, wanted);
 	}
+	return 0;
+}
+
+void pp_bpf_resize(struct pp_bpf *bpf, const char *map, uint32_t entries)
+{
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(bpf->object, map), entries);
+}
+
+int pp_bpf_verify(struct pp_bpf *bpf, struct pp_error *error)
+{
 	return bpf_object__load(bpf->object) < 0 ? explain(errno, error) : 0;
+}
+
+int pp_bpf_load(struct pp_bpf *bpf, struct pp_bytes image, const char *const *prefixes,
+		size_t count, struct pp_error *error)
+{
+	if (image.size && pp_in_pid_namespace())
+		return pp_fail(error, "BPF sees the host's process ids, not this container's");
+	return pp_bpf_open(bpf, image, prefixes, count, error) < 0 ? -1 : pp_bpf_verify(bpf, error);
 }
 
 void pp_bpf_close(struct pp_bpf *bpf)
@@ -86,7 +102,8 @@ int pp_bpf_attach(struct pp_bpf *bpf, const int32_t *pids, size_t pid_count, str
 			return explain(errno, error);
 	bpf_object__for_each_program(program, bpf->object)
 	{
-		if (!bpf_program__autoload(program))
+		if (!bpf_program__autoload(program) ||
+		    bpf_program__type(program) != BPF_PROG_TYPE_TRACING)
 			continue;
 
 		struct bpf_link *link = bpf_program__attach(program);

@@ -42,13 +42,19 @@ PP_CHECKED int pp_bpf_load(struct pp_bpf *bpf, struct pp_bytes image, const char
 			   size_t count, struct pp_error *error);
 void pp_bpf_close(struct pp_bpf *bpf);
 
+/* The same in steps, and in any PID namespace. */
+PP_CHECKED int pp_bpf_open(struct pp_bpf *bpf, struct pp_bytes image, const char *const *prefixes,
+			   size_t count, struct pp_error *error);
+void pp_bpf_resize(struct pp_bpf *bpf, const char *map, uint32_t entries);
+PP_CHECKED int pp_bpf_verify(struct pp_bpf *bpf, struct pp_error *error);
+
 /* The descriptor of a map. */
 int pp_bpf_map(const struct pp_bpf *bpf, const char *name);
 
 /* The one entry of the map `control`, shared with the programs; or NULL. */
 void *pp_bpf_control(struct pp_bpf *bpf, size_t size, struct pp_error *error);
 
-/* Fills the map `targets`, and starts the programs. */
+/* Fills the map `targets`, and starts the programs that need no event. */
 PP_CHECKED int pp_bpf_attach(struct pp_bpf *bpf, const int32_t *pids, size_t pid_count,
 			     struct pp_error *error);
 
