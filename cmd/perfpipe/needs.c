@@ -42,6 +42,7 @@ static void add_fields(struct needs *needs, const char *text)
 static void add_option(struct needs *needs, const char *name, const char *value)
 {
 	needs->callers |= is("@(children|callers|callees|function)", name);
+	needs->callers |= is("@(@(hide|only)-@(dso|sym)|max-depth)", name);
 	needs->stacks |= is("@(call-graph|branch-history|stack-contains|perf-script)", name);
 	needs->rows |=
 		is("@(skip|every|limit|start-at|stop-at|cpu|max-time|stat|distribution)", name);

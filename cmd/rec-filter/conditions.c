@@ -1,6 +1,7 @@
 #include "conditions.h"
 
 #include "analyze/select/matcher.h"
+#include "analyze/select/reshaper.h"
 #include "base/parse.h"
 
 #include <inttypes.h>
@@ -54,6 +55,39 @@ int add_names(void *target, const char *list, struct pp_error *error)
 		if (!list[length])
 			return 0;
 	}
+}
+
+static int add_patterns(struct pp_frame_patterns *patterns, bool of_modules, const char *list,
+			struct pp_error *error)
+{
+	for (size_t length;; list += length + 1) {
+		length = name_length(list);
+		if (!length)
+			return pp_fail(error, "a name is missing");
+		if (of_modules)
+			PP_VEC_PUSH(&patterns->modules, pp_strndup(list, length));
+		else
+			PP_VEC_PUSH(&patterns->functions, pp_strndup(list, length));
+		if (!list[length])
+			return 0;
+	}
+}
+
+int add_module_patterns(void *patterns, const char *list, struct pp_error *error)
+{
+	return add_patterns(patterns, true, list, error);
+}
+
+int add_function_patterns(void *patterns, const char *list, struct pp_error *error)
+{
+	return add_patterns(patterns, false, list, error);
+}
+
+int parse_depth(void *depth, const char *text, struct pp_error *error)
+{
+	return pp_parse_u64(text, depth) && *(uint64_t *)depth
+		       ? 0
+		       : pp_fail(error, "'%s' is not a whole number above 0", text);
 }
 
 int add_numbers(void *target, const char *list, struct pp_error *error)

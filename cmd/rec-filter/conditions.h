@@ -19,3 +19,9 @@ int add_window(void *condition, const char *window, struct pp_error *error); /* 
 
 /* This one adds to a struct pp_conditions. */
 int add_events(void *conditions, const char *list, struct pp_error *error);
+
+/* These two fill a struct pp_frame_patterns. */
+int add_module_patterns(void *patterns, const char *list, struct pp_error *error);
+int add_function_patterns(void *patterns, const char *list, struct pp_error *error);
+
+int parse_depth(void *depth, const char *text, struct pp_error *error);

@@ -1,6 +1,7 @@
-/* rec-filter: keep, skip and thin records. */
+/* rec-filter: keep, skip and thin records, and reshape their stacks. */
 #include "conditions.h"
 
+#include "analyze/select/reshaper.h"
 #include "analyze/select/selector.h"
 #include "cli/filter.h"
 
@@ -9,6 +10,7 @@
 struct output {
 	struct pp_filter *filter;
 	bool any_kept;
+	struct pp_reshaper *reshaper; /* or NULL */
 };
 
 static void send_rows(void *context, struct pp_batch *batch)
@@ -16,6 +18,8 @@ static void send_rows(void *context, struct pp_batch *batch)
 	struct output *output = context;
 
 	output->any_kept |= batch->rows > 0;
+	if (output->reshaper)
+		pp_reshape(output->reshaper, batch);
 	pp_filter_put_rows(output->filter, batch);
 }
 
@@ -50,6 +54,16 @@ static void note_fixed(struct pp_meta *meta, const struct pp_conditions *conditi
 	pp_buf_free(&names);
 }
 
+static void verify_shape(const struct output *output)
+{
+	struct pp_notes notes = { 0 };
+	struct pp_error error;
+
+	if (output->reshaper && pp_reshaper_verify(output->reshaper, &notes, &error) < 0)
+		pp_filter_fail(output->filter, error.text);
+	pp_filter_put_notes(output->filter, &notes);
+}
+
 static void note_omissions(struct pp_filter *filter)
 {
 	struct pp_notes notes = { 0 };
@@ -75,12 +89,15 @@ static void run(struct pp_filter *filter, struct pp_selector *selector,
 			if (item.type == PP_ITEM_END && !item.failure &&
 			    pp_matcher_verify(selector->matcher, &error) < 0)
 				pp_filter_fail(filter, error.text);
-			if (item.type == PP_ITEM_END && !item.failure)
+			if (item.type == PP_ITEM_END && !item.failure) {
+				verify_shape(selector->context);
 				note_omissions(filter);
+			}
 			pp_filter_put(filter, &item);
 		} else if (pp_selector_add(selector, item.batch, &error) < 0) {
 			pp_die(PP_EXIT_USAGE, "%s", error.text);
 		} else if (pp_selector_is_done(selector)) {
+			verify_shape(selector->context);
 			pp_filter_put(filter, &(struct pp_item){ .type = PP_ITEM_END });
 			return;
 		}
@@ -92,6 +109,7 @@ int main(int argc, char **argv)
 	struct pp_output_options output = { .format = PP_OUTPUT_AUTOMATIC };
 	struct pp_thinning thinning = { .every = 1, .limit = UINT64_MAX };
 	struct pp_conditions conditions = { 0 };
+	struct pp_stack_shape shape = { 0 };
 	struct pp_buf text = { 0 };
 	struct pp_time_range relative = { 0 };
 	struct condition any = { &text };
@@ -121,6 +139,20 @@ int main(int argc, char **argv)
 		{ "every", 0, "N", "then keep the first of every N", PP_OPTION_NUMBER,
 		  &thinning.every },
 		{ "limit", 'n', "N", "then stop after N", PP_OPTION_NUMBER, &thinning.limit },
+		{ "hide-dso", 0, "NAMES", "hide the frames in these modules", PP_OPTION_CALL,
+		  &shape.hidden, .parse = add_module_patterns },
+		{ "hide-sym", 0, "FUNCTIONS", "hide the frames of these functions", PP_OPTION_CALL,
+		  &shape.hidden, .parse = add_function_patterns },
+		{ "only-dso", 0, "NAMES", "hide the frames in other modules, as with '[python]'",
+		  PP_OPTION_CALL, &shape.only, .parse = add_module_patterns },
+		{ "only-sym", 0, "FUNCTIONS", "hide the frames of other functions", PP_OPTION_CALL,
+		  &shape.only, .parse = add_function_patterns },
+		{ "fold-recursion", 0, NULL, "keep one turn of each recursion", PP_OPTION_FLAG,
+		  &shape.fold_recursion },
+		{ "max-depth", 0, "N", "keep the N outermost frames", PP_OPTION_CALL,
+		  &shape.outermost, .parse = parse_depth },
+		{ "max-stack", 0, "N", "keep the N innermost frames", PP_OPTION_CALL,
+		  &shape.innermost, .parse = parse_depth },
 		PP_OUTPUT_OPTIONS(&output),
 		{ 0 },
 	};
@@ -145,6 +177,8 @@ int main(int argc, char **argv)
 	pp_input_limit_time(&filter.input, &relative);
 	pp_selector_init(&selector, &filter.input.defs, &conditions, thinning);
 	filter.input.holders[0] = pp_matcher_holder(selector.matcher);
+	kept.reshaper = pp_reshaper_create(&filter.input.defs, &shape);
+	filter.input.holders[1] = pp_reshaper_holder(kept.reshaper);
 	selector.send = send_rows;
 	selector.context = &kept;
 	run(&filter, &selector, &conditions);
@@ -153,6 +187,8 @@ int main(int argc, char **argv)
 	    !filter.input.status && isatty(STDERR_FILENO))
 		pp_say("note: no record was kept; histo --sort FIELD lists a field's values");
 	pp_selector_deinit(&selector);
+	pp_reshaper_destroy(kept.reshaper);
+	pp_stack_shape_free(&shape);
 	pp_expr_free(expr);
 	PP_VEC_FREE(&conditions.events);
 	pp_buf_free(&text);

@@ -221,6 +221,8 @@ __noinline int walk_python_frame(__u32 index)
 		word_at(slot, python->frame_instruction) - code - python->code_instructions;
 
 	slot->python.frame = word_at(slot, python->frame_previous);
+	if (slot->python.frame == frame) /* it is still being linked in */
+		return 1;
 	if (python->entry_is_shim && entry >= OWNED_BY_EVALUATOR)
 		return !add_interpreted(slot, 0, frame);
 	if (!name_code(index, code) || !add_interpreted(slot, slot->python.last_token, offset))
