@@ -113,14 +113,16 @@ static pp_id define(struct pp_defs *defs, struct pp_bytes description, int64_t o
 
 pp_id pp_codes_locate(struct pp_codes *codes, struct pp_defs *defs, struct pp_walk_frame frame)
 {
-	uint64_t *known = pp_map_at(&codes->locations, frame.code, frame.place);
+	const uint64_t known = pp_map_get(&codes->locations, frame.code, frame.place);
 
-	if (!*known) {
-		const struct pp_bytes young = look_up(&codes->young, frame.code);
+	if (known)
+		return (pp_id)(known - 1);
 
-		*known = 1 + (uint64_t)define(defs,
-					      young.size ? young : look_up(&codes->old, frame.code),
-					      (int64_t)frame.place);
-	}
-	return (pp_id)(*known - 1);
+	const struct pp_bytes young = look_up(&codes->young, frame.code);
+	const struct pp_bytes description = young.size ? young : look_up(&codes->old, frame.code);
+	const pp_id location = define(defs, description, (int64_t)frame.place);
+
+	if (description.size) /* else the ring was full, and it will be sent again */
+		*pp_map_at(&codes->locations, frame.code, frame.place) = 1 + (uint64_t)location;
+	return location;
 }

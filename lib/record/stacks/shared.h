@@ -15,8 +15,7 @@ enum {
 	PP_INTERPRETERS = 64,
 	PP_CODE_NAME_MAX = 512,
 	PP_CODE_FILE_MAX = 1024,
-	PP_PYTHON_FRAME_HEAD = 80, /* the bytes that are read of each */
-	PP_PYTHON_CODE_HEAD = 160,
+	PP_PYTHON_CODE_HEAD = 160, /* the bytes that are read of a code object */
 };
 
 /* What a walk was made for. */

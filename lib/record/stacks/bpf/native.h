@@ -137,18 +137,16 @@ static __always_inline int leave_signal(struct cursor *at)
 	return at->pc && at->sp;
 }
 
-static __always_inline int follow_frame_pointer(struct cursor *at)
+static __always_inline int follow_frame_pointer(struct slot *slot, struct cursor *at)
 {
 	const __u64 record = at->fp;
 
-	if (record < at->sp || record % 8)
+	if (record < at->sp)
 		return 0;
-	*at = (struct cursor){ user_word(record + 8) & ADDRESS_MASK,
-			       record + 16,
-			       user_word(record),
-			       at->second,
-			       1,
-			       1 };
+	at->fp = nearby_word(slot, record);
+	at->pc = nearby_word(slot, record + 8) & ADDRESS_MASK;
+	at->sp = record + 16;
+	at->returned_to = at->guessed = 1;
 	return at->pc != 0;
 }
 
@@ -182,17 +180,17 @@ __noinline int step(__u32 index)
 	if (pp_unwind_row_kind(row) == PP_ROW_SIGNAL)
 		return leave_signal(at);
 	if (pp_unwind_row_kind(row) == PP_ROW_GUESS)
-		return follow_frame_pointer(at);
+		return follow_frame_pointer(slot, at);
 
 	const __u64 cfa = cfa_of(at, row);
 
 	if (cfa < at->sp + CALLS_PUSH || (!CALLS_PUSH && !row->second && at->returned_to))
 		return 0;
 	if (row->fp)
-		at->fp = user_word(cfa + 8 * row->fp);
+		at->fp = nearby_word(slot, cfa + 8 * row->fp);
 	if (row->second)
-		at->second = user_word(cfa + 8 * row->second);
-	at->pc = (CALLS_PUSH ? user_word(cfa - 8) : at->second) & ADDRESS_MASK;
+		at->second = nearby_word(slot, cfa + 8 * row->second);
+	at->pc = (CALLS_PUSH ? nearby_word(slot, cfa - 8) : at->second) & ADDRESS_MASK;
 	at->sp = cfa;
 	at->returned_to = 1;
 	at->guessed = 0;
@@ -293,6 +291,7 @@ static __always_inline void walk_native(struct slot *slot, __u32 index)
 
 	slot->at =
 		(struct cursor){ registers[IP], registers[SP], registers[FP], registers[SECOND] };
+	slot->window_at = ~0ull;
 	slot->walk.ending = IS_32_BIT(registers[MODE]) ? PP_WALK_STUCK : PP_WALK_TOO_DEEP;
 	if (!IS_32_BIT(registers[MODE]))
 		bpf_loop(PP_WALK_NATIVE_FRAMES, on_native_frame, &index, 0);

@@ -128,7 +128,7 @@ static __always_inline struct pp_walk_text copy_text(__u8 *room, __u64 limit, st
 static __always_inline int send_code_within(const struct slot *slot, const struct pp_python *python,
 					    struct contents lines, __u64 limit)
 {
-	struct pp_walk_code *code = reserve(sizeof(*code) + limit);
+	struct pp_walk_code *code = bpf_ringbuf_reserve(&walks, sizeof(*code) + limit, 0);
 	const __u64 size = within(lines.size < limit ? lines.size : limit - 1, limit);
 
 	if (!code)
@@ -160,32 +160,42 @@ __noinline int send_code(__u32 index)
 					: send_code_within(slot, python, lines, LONG_LINES);
 }
 
-/* Sets `last_token`. Returns whether there is a code object at the address. */
+/* Sets `token`. Returns whether there is a code object at the address. */
 __noinline int name_code(__u32 index, __u64 code)
 {
 	const struct pp_walk_control *state = entry_of(&control, 0);
 	struct slot *slot = entry_of(&slots, index);
 	const struct pp_python *python = python_of(slot);
 
-	if (!python || !state || !code)
+	if (!python || !state)
 		return 0;
-	if (code == slot->python.last_code)
+
+	/* Within one walk, an address means one object. */
+	struct named_code *named = &slot->named[within(mix(0, code), NAMED_CODES)];
+
+	slot->python.token = named->token;
+	if (named->code == code && named->serial == slot->serial)
 		return 1;
 	bpf_probe_read_user(slot->scratch, PP_PYTHON_CODE_HEAD, (void *)code);
 	if (word_at(slot, OBJECT_TYPE) != slot->residence.base + python->code_type)
 		return 0;
-	slot->found = mix(mix(state->epoch, code), (__u32)part_at(slot, python->code_first_line));
+	if (slot->python.file != word_at(slot, python->code_file)) {
+		slot->python.file = word_at(slot, python->code_file);
+		slot->found = state->epoch;
+		digest_object(index, slot->python.file, 1);
+		slot->python.file_digest = slot->found;
+	}
+	slot->found = mix(mix(slot->python.file_digest, code),
+			  (__u32)part_at(slot, python->code_first_line));
 	digest_object(index, word_at(slot, python->code_name), 1);
-	digest_object(index, word_at(slot, python->code_file), 1);
 	digest_object(index, word_at(slot, python->code_lines), 0);
-	slot->found |= 1ull << 63;
+	slot->python.token = slot->found |= 1ull << 63;
+	*named = (struct named_code){ code, slot->serial, slot->found };
 
 	__u64 *latest = entry_of(&sent, slot->found % SENT_TOKENS);
 
-	if (latest && *latest != slot->found && send_code(index))
+	if (latest && *latest != slot->found && PERSIST(send_code(index)))
 		*latest = slot->found;
-	slot->python.last_code = code;
-	slot->python.last_token = slot->found;
 	return 1;
 }
 
@@ -212,20 +222,24 @@ __noinline int walk_python_frame(__u32 index)
 	/* A whole chain ends with an anchor. */
 	if (!frame && !slot->python.unanchored)
 		slot->walk.flags &= ~PP_WALK_INTERPRETER_CUT;
-	if (!frame || bpf_probe_read_user(slot->scratch, PP_PYTHON_FRAME_HEAD, (void *)frame))
+	if (!frame)
 		return 1;
 
-	const __u8 entry = part_at(slot, python->frame_entry);
-	const __u64 code = word_at(slot, python->frame_code) & ~(__u64)REFERENCE_TAGS;
-	const __u64 offset =
-		word_at(slot, python->frame_instruction) - code - python->code_instructions;
+	const __u64 code = nearby_word(slot, frame + python->frame_code) & ~(__u64)REFERENCE_TAGS;
+	const __u64 offset = nearby_word(slot, frame + python->frame_instruction) - code -
+			     python->code_instructions;
+	const __u8 entry = nearby_word(slot, (frame + python->frame_entry) & -8) >>
+			   8 * (python->frame_entry % 8);
 
-	slot->python.frame = word_at(slot, python->frame_previous);
-	if (slot->python.frame == frame) /* it is still being linked in */
+	slot->python.frame = nearby_word(slot, frame + python->frame_previous);
+	/* While a frame is being linked in, what it held before may lead in a circle. */
+	if (frame == slot->python.passed)
 		return 1;
+	if (!(slot->walk.interpreted & (slot->walk.interpreted - 1)))
+		slot->python.passed = frame;
 	if (python->entry_is_shim && entry >= OWNED_BY_EVALUATOR)
 		return !add_interpreted(slot, 0, frame);
-	if (!name_code(index, code) || !add_interpreted(slot, slot->python.last_token, offset))
+	if (!name_code(index, code) || !add_interpreted(slot, slot->python.token, offset))
 		return 1;
 	if (python->entry_is_shim || !entry)
 		return 0;
@@ -304,6 +318,7 @@ __noinline int walk_python(__u32 index)
 	const __u64 thread = *known;
 
 	__builtin_memset(&slot->python, 0, sizeof(slot->python));
+	slot->serial++;
 	slot->python.self = kernel_word(&task->thread.THREAD_POINTER);
 	if (!thread || !is_listed(python, thread) || !adopt_thread(index, thread)) {
 		slot->python.interpreter = user_word(slot->residence.base + python->runtime +

@@ -16,6 +16,8 @@ enum {
 	AREAS = 4,
 	RECENT_ROWS = 512,
 	SCRATCH_WORDS = 32,
+	WINDOW_WORDS = 128,
+	NAMED_CODES = 128,
 };
 
 /* A frame's registers, and how it was reached. */
@@ -50,11 +52,16 @@ struct slot {
 	struct pp_unwind_row row;
 	struct {
 		__u64 self, interpreter, thread; /* while the thread's state is sought */
-		__u64 cframe, frame, unanchored;
-		__u64 last_code, last_token;
+		__u64 cframe, frame, passed, unanchored;
+		__u64 token, file, file_digest; /* of the latest code object */
 	} python;
 	__u64 registers[PP_WALK_REGISTERS];
 	__u64 scratch[SCRATCH_WORDS];
+	__u64 window_at, window[WINDOW_WORDS]; /* see nearby_word() */
+	__u64 serial;                          /* of the walk */
+	struct named_code {
+		__u64 code, serial, token;
+	} named[NAMED_CODES];
 	struct recent_row {
 		__u64 file;
 		__u32 offset;
@@ -129,14 +136,16 @@ static __always_inline int add_frame(struct slot *slot, __u64 code, __u64 place)
 	return 1;
 }
 
-/* In an NMI, the ring refuses whoever finds it locked. */
-#define RING_ATTEMPTS 3
-
-static __always_inline void *reserve(__u64 size)
+/* A read costs more than all else in a step, so one serves several frames. */
+static __always_inline __u64 nearby_word(struct slot *slot, __u64 address)
 {
-	void *room = 0;
+	const __u64 start = address & -sizeof(slot->window);
 
-	for (int i = 0; i < RING_ATTEMPTS && !room; i++)
-		room = bpf_ringbuf_reserve(&walks, size, 0);
-	return room;
+	if (start != slot->window_at)
+		bpf_probe_read_user(slot->window, sizeof(slot->window), (void *)start);
+	slot->window_at = start;
+	return address % 8 ? 0 : slot->window[within(address / 8, WINDOW_WORDS)];
 }
+
+/* In an NMI, the ring refuses whoever finds it locked. */
+#define PERSIST(sends) ((sends) || (sends) || (sends))

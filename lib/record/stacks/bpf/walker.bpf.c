@@ -33,7 +33,7 @@ static __always_inline __u64 process_key(const struct mm_struct___walk *mm)
 /* Returns whether the ring had room. */
 __noinline int send_page(__u32 index, __u64 address)
 {
-	struct pp_walk_page *page = reserve(sizeof(*page));
+	struct pp_walk_page *page = bpf_ringbuf_reserve(&walks, sizeof(*page), 0);
 
 	if (!page)
 		return 0;
@@ -44,6 +44,24 @@ __noinline int send_page(__u32 index, __u64 address)
 		bpf_ringbuf_discard(page, BPF_RB_NO_WAKEUP);
 	else
 		bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
+	return 1;
+}
+
+__noinline int send_registers(__u32 index)
+{
+	const struct slot *slot = entry_of(&slots, index);
+
+	if (!slot)
+		return 0;
+
+	struct pp_walk_registers *registers = bpf_ringbuf_reserve(&walks, sizeof(*registers), 0);
+
+	if (!registers)
+		return 0;
+	registers->message = PP_MESSAGE_REGISTERS;
+	registers->slot = index;
+	__builtin_memcpy(registers->words, slot->registers, sizeof(registers->words));
+	bpf_ringbuf_submit(registers, BPF_RB_NO_WAKEUP);
 	return 1;
 }
 
@@ -73,18 +91,11 @@ __noinline int send_copy(__u32 index)
 	slot->registers[SECOND] = slot->at.second;
 	slot->walk.flags |=
 		slot->at.returned_to * PP_WALK_RETURNED_TO | slot->at.guessed * PP_WALK_GUESSED;
-
-	struct pp_walk_registers *registers = reserve(sizeof(*registers));
-
-	if (!registers)
+	if (!PERSIST(send_registers(index)))
 		return 0;
-	registers->message = PP_MESSAGE_REGISTERS;
-	registers->slot = index;
-	__builtin_memcpy(registers->words, slot->registers, sizeof(registers->words));
-	bpf_ringbuf_submit(registers, BPF_RB_NO_WAKEUP);
 	slot->found = first + pages * PP_WALK_PAGE;
 	for (__u64 i = 0; i < PP_WALK_COPY_PAGES && first + i * PP_WALK_PAGE < slot->found; i++)
-		if (!send_page(index, first + i * PP_WALK_PAGE))
+		if (!PERSIST(send_page(index, first + i * PP_WALK_PAGE)))
 			break;
 	return 1;
 }
@@ -107,12 +118,8 @@ __noinline int send_walk(__u32 index, __u64 time)
 	if (count > PP_WALK_FRAMES)
 		return 0;
 	slot->walk.time = time ?: bpf_ktime_get_ns();
-	for (int i = 0; i < RING_ATTEMPTS; i++)
-		if (!bpf_ringbuf_output(&walks, &slot->walk,
-					sizeof(slot->walk) + count * sizeof(slot->frames[0]),
-					flags))
-			return 1;
-	return 0;
+	return PERSIST(!bpf_ringbuf_output(
+		&walks, &slot->walk, sizeof(slot->walk) + count * sizeof(slot->frames[0]), flags));
 }
 
 /*
@@ -151,15 +158,10 @@ __noinline int walk_frames(__u32 index, __u32 only_interpreters)
 }
 
 /* `time` is the sample's, or 0 if that is yet to be taken. */
-__noinline int walk_in(__u32 index, __u32 occasion, __u64 time)
+static __always_inline int walk_in(struct slot *slot, __u32 index,
+				   const struct pp_walk_control *state, __u32 occasion, __u64 time)
 {
-	const struct pp_walk_control *state = entry_of(&control, 0);
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct slot *slot = entry_of(&slots, index);
-
-	if (!slot || !state)
-		return 0;
-
 	const __u32 only_interpreters = occasion >= PP_WALK_SWITCH && !state->all_waits;
 
 	slot->walk = (struct pp_walk){ PP_MESSAGE_WALK, index, .tid = current_tid(),
@@ -177,24 +179,32 @@ __noinline int walk_in(__u32 index, __u32 occasion, __u64 time)
 	return send_walk(index, time);
 }
 
-/* One program may interrupt another, and those of uprobes can be preempted. */
-__noinline int walk(__u32 occasion, __u64 time)
+/* One program may interrupt another, and those of uprobes can be preempted. Returns -1 if none is
+ * free. */
+__noinline int take_slot(void)
 {
-	struct pp_walk_control *state = entry_of(&control, 0);
 	const __u32 first = bpf_get_smp_processor_id() * PP_WALK_SLOTS;
-	int sent = 0;
 
 	for (__u32 i = 0; i < PP_WALK_SLOTS; i++) {
 		struct slot *slot = entry_of(&slots, first + i);
 
-		if (!slot || __sync_lock_test_and_set(&slot->busy, 1))
-			continue;
-		sent = walk_in(first + i, occasion, time);
-		slot->busy = 0;
-		break;
+		if (slot && !__sync_lock_test_and_set(&slot->busy, 1))
+			return first + i;
 	}
-	if (!sent && state)
+	return -1;
+}
+
+/* With the program's own, the calls from here are 8 deep, which is the limit. */
+__noinline int walk(__u32 occasion, __u64 time)
+{
+	const __u32 index = take_slot();
+	struct pp_walk_control *state = entry_of(&control, 0);
+	struct slot *slot = entry_of(&slots, index);
+
+	if (state && (!slot || !walk_in(slot, index, state, occasion, time)))
 		state->lost_at = bpf_ktime_get_ns();
+	if (slot)
+		slot->busy = 0;
 	return 0;
 }
 
