@@ -20,3 +20,4 @@ DEPS_LISTS = build $(foreach goal,$(or $(DEPS_FOR),test),$(lists_for_$(goal)))
 deps:
 	@scripts/install-packages $(DEPS_LISTS:%=deps/%.txt) $(DEPS)
 	@$(PROVIDE_QEMU)
+	@$(if $(filter bench interop deps/bench.txt deps/interop.txt,$(DEPS_LISTS) $(DEPS)),scripts/install-conda $(BUILD)/conda)

@@ -296,6 +296,7 @@ def binaries():
     for section in (".eh_frame", ".text"):
         subprocess.check_call(["objcopy", "--dump-section", section + "=frames.bin", "symfs/app", "app.o"])
         seed("frames", Path("frames.bin").read_bytes(), Path("frames.bin").read_bytes() + b"\0")
+        seed("tables", Path("frames.bin").read_bytes())
 
 
 if __name__ == "__main__":

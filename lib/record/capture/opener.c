@@ -123,9 +123,7 @@ static int open_one(struct opener *opener, size_t index, int tid, int cpu)
 	PP_VEC_PUSH(&opener->session->descriptors,
 		    (struct pp_descriptor){ fd, cpu, tid, index, at_exec });
 	if (request->program && ioctl(fd, PERF_EVENT_IOC_SET_BPF, request->program) < 0)
-		return pp_fail_errno(opener->error,
-				     "use --no-bpf or --call-graph fp: %s takes no BPF program",
-				     request->name);
+		return pp_fail(opener->error, PP_NO_PROGRAM, request->name, strerror(errno));
 	return set_filter(request, fd, opener->error);
 }
 

@@ -14,6 +14,10 @@ enum pp_call_graph_mode {
 	PP_CALL_GRAPH_BPF,
 };
 
+/* With an event's name and the cause. */
+#define PP_NO_PROGRAM                                                                              \
+	"%s takes no BPF program for its stacks (%s); give --no-bpf or --call-graph fp"
+
 struct pp_callers {
 	enum pp_call_graph_mode mode;
 	uint32_t stack_size; /* for DWARF */

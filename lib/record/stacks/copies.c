@@ -61,8 +61,7 @@ static void take_chain(struct pp_stack_copy *copy, struct pp_bytes *chain)
 		chain->size = 8 * (user - 1);
 }
 
-void pp_copies_take(struct pp_pending *pending, const struct pp_attr *attr,
-		    struct pp_sample *sample)
+void pp_copies_take(struct pp_walks *pending, const struct pp_attr *attr, struct pp_sample *sample)
 {
 	const struct pp_bytes registers = sample->user_regs.values;
 	const struct pp_walk walk = { .time = sample->who.time,
@@ -78,5 +77,5 @@ void pp_copies_take(struct pp_pending *pending, const struct pp_attr *attr,
 		pp_buf_bytes(&copy->bytes, sample->user_stack);
 		take_chain(copy, &sample->callchain);
 	}
-	pp_pending_add(pending, &walk, copy);
+	pp_walks_add(pending, &walk, copy);
 }

@@ -8,5 +8,4 @@
 uint32_t pp_copies_request(struct perf_event_attr *attr, size_t buffer_size);
 
 /* Moves the copy, the registers and the user's part of the chain from a sample to a walk. */
-void pp_copies_take(struct pp_pending *pending, const struct pp_attr *attr,
-		    struct pp_sample *sample);
+void pp_copies_take(struct pp_walks *pending, const struct pp_attr *attr, struct pp_sample *sample);

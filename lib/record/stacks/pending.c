@@ -28,14 +28,13 @@ static void drop_first(struct pp_walk_queue *queue)
 	free(walk);
 }
 
-void pp_pending_free(struct pp_pending *pending)
+void pp_walks_free(struct pp_walks *pending)
 {
-	pp_pending_expire(pending, UINT64_MAX);
+	pp_walks_expire(pending, UINT64_MAX);
 	PP_VEC_FREE(&pending->queues);
 }
 
-void pp_pending_add(struct pp_pending *pending, const struct pp_walk *head,
-		    struct pp_stack_copy *copy)
+void pp_walks_add(struct pp_walks *pending, const struct pp_walk *head, struct pp_stack_copy *copy)
 {
 	const size_t size =
 		((size_t)head->native + head->interpreted) * sizeof(struct pp_walk_frame);
@@ -56,8 +55,8 @@ void pp_pending_add(struct pp_pending *pending, const struct pp_walk *head,
 }
 
 /* A walk precedes its sample; but where a filter drops samples, some walks have none. */
-const struct pp_pending_walk *pp_pending_claim(struct pp_pending *pending, int32_t tid,
-					       enum pp_walk_occasion occasion, uint64_t time)
+const struct pp_pending_walk *pp_walks_claim(struct pp_walks *pending, int32_t tid,
+					     enum pp_walk_occasion occasion, uint64_t time)
 {
 	const uint64_t place = pp_map_get(&pending->places, (uint32_t)tid, occasion);
 
@@ -85,7 +84,7 @@ const struct pp_pending_walk *pp_pending_claim(struct pp_pending *pending, int32
 											: NULL;
 }
 
-void pp_pending_expire(struct pp_pending *pending, uint64_t time)
+void pp_walks_expire(struct pp_walks *pending, uint64_t time)
 {
 	const uint64_t oldest = time - PP_MIN(time, SAMPLE_DELAY_NS);
 	size_t kept = 0;

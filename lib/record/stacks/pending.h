@@ -27,25 +27,24 @@ struct pp_walk_queue {
 };
 
 /* All zero is empty. */
-struct pp_pending {
+struct pp_walks {
 	PP_VEC(struct pp_walk_queue) queues;
 	struct pp_map places;           /* tid, occasion -> 1 + index */
 	uint64_t lost_from, lost_until; /* walks of this time may be missing */
 };
 
 void pp_stack_copy_destroy(struct pp_stack_copy *copy);
-void pp_pending_free(struct pp_pending *pending);
+void pp_walks_free(struct pp_walks *pending);
 
 /* `head` is followed by its frames. Takes `copy`. Each thread's come in time order. */
-void pp_pending_add(struct pp_pending *pending, const struct pp_walk *head,
-		    struct pp_stack_copy *copy);
+void pp_walks_add(struct pp_walks *pending, const struct pp_walk *head, struct pp_stack_copy *copy);
 
 /*
  * The walk that was made for what a thread did at a time, or NULL. Ask in time order. It lasts
  * until the next call.
  */
-const struct pp_pending_walk *pp_pending_claim(struct pp_pending *pending, int32_t tid,
-					       enum pp_walk_occasion occasion, uint64_t time);
+const struct pp_pending_walk *pp_walks_claim(struct pp_walks *pending, int32_t tid,
+					     enum pp_walk_occasion occasion, uint64_t time);
 
 /* Nothing before this time will be asked about. */
-void pp_pending_expire(struct pp_pending *pending, uint64_t time);
+void pp_walks_expire(struct pp_walks *pending, uint64_t time);

@@ -1,5 +1,6 @@
 #include "record/stacks/state.h"
 
+#include "record/capture/refusal.h"
 #include "record/probe/point.h"
 #include "record/stacks/copies.h"
 #include "record/stacks/python.h"
@@ -19,7 +20,7 @@ void pp_stacks_destroy(struct pp_stacks *stacks)
 		close(stacks->fds.items[i]);
 	pp_stack_assembler_destroy(stacks->assembler);
 	pp_bpf_walker_destroy(stacks->walker);
-	pp_pending_free(&stacks->pending);
+	pp_walks_free(&stacks->pending);
 	pp_codes_free(&stacks->codes);
 	PP_VEC_FREE(&stacks->fds);
 	PP_VEC_FREE(&stacks->requests);
@@ -44,24 +45,24 @@ static void declare(struct pp_perf_event *event, const struct pp_request *reques
 	pp_attr_normalise(&event->attr_bytes, bytes, PP_HOST_IS_BIG_ENDIAN);
 }
 
-/* A tracepoint runs its programs for every task, before any of its events takes a sample. */
-static int attach_to_tracepoint(struct pp_stacks *stacks, const struct pp_session *session,
-				size_t index, struct pp_error *error)
+/*
+ * A tracepoint runs its programs for every task, before any of its events takes a sample. The
+ * program gets an event that stays disabled: on one that is inherited, it would go with the first
+ * child to exit.
+ */
+static int attach_to_tracepoint(struct pp_stacks *stacks, const struct pp_request *request,
+				struct pp_error *error)
 {
-	for (size_t i = 0; i < session->descriptors.count; i++) {
-		const struct pp_descriptor *descriptor = &session->descriptors.items[i];
+	struct pp_request holder = { .attr = { PERF_TYPE_TRACEPOINT, .config = request->attr.config,
+					       .disabled = 1 } };
+	const int fd = pp_request_open(&holder, (struct pp_event_place){ 0, -1, -1 });
+	const int program = pp_bpf_walker_program(stacks->walker, "tracepoint_walk");
 
-		if (descriptor->request != index)
-			continue;
-		if (ioctl(descriptor->fd, PERF_EVENT_IOC_SET_BPF,
-			  pp_bpf_walker_program(stacks->walker, "tracepoint_walk")) == 0 ||
-		    errno == EEXIST)
-			break;
-		return pp_fail_errno(error,
-				     "use --no-bpf or --call-graph fp: %s takes no BPF program",
-				     session->config.requests->list.items[index]->name);
-	}
-	return 0;
+	if (fd >= 0)
+		PP_VEC_PUSH(&stacks->fds, fd);
+	if (fd >= 0 && (ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) == 0 || errno == EEXIST))
+		return 0;
+	return pp_fail(error, PP_NO_PROGRAM, request->name, strerror(errno));
 }
 
 static int start_walker(struct pp_stacks *stacks, const struct pp_session *session,
@@ -94,10 +95,10 @@ int pp_stacks_open(struct pp_stacks *stacks, const struct pp_session *session, s
 		const struct pp_stacked_request *stacked = &stacks->requests.items[i];
 
 		if (stacked->source)
-			declare(session->config.events->list.items[i],
-				session->config.requests->list.items[i], &stacked->asked);
+			declare(session->config.events->list.items[i], stacked->request,
+				&stacked->asked);
 		if (stacked->source == PP_SOURCE_TRACEPOINT &&
-		    attach_to_tracepoint(stacks, session, i, error) < 0)
+		    attach_to_tracepoint(stacks, stacked->request, error) < 0)
 			return -1;
 	}
 	/* The rows of a group that is read with its leader's samples have those samples' stacks. */
@@ -202,7 +203,7 @@ static void complete_row(struct pp_stacks *stacks, struct pp_batch *batch, size_
 	if (!stacked->source || thread.tid <= 0)
 		return;
 
-	const struct pp_pending_walk *walk = pp_pending_claim(
+	const struct pp_pending_walk *walk = pp_walks_claim(
 		&stacks->pending, thread.tid,
 		stacked->source > PP_SOURCE_SAMPLE ? PP_WALK_HIT : PP_WALK_SAMPLE, owner.time);
 
@@ -239,7 +240,7 @@ bool pp_stacks_feed(struct pp_stacks *stacks, const struct pp_item *item)
 	pp_stack_assembler_feed(stacks->assembler, item);
 	/* The waits up to a watermark are handled after it, and so before the next. */
 	if (item->type == PP_ITEM_WATERMARK) {
-		pp_pending_expire(&stacks->pending, stacks->watermark);
+		pp_walks_expire(&stacks->pending, stacks->watermark);
 		stacks->watermark = item->time;
 	}
 	if (!pp_item_has_rows(item, PP_TABLE_HISTORY))
@@ -253,7 +254,7 @@ pp_id pp_stacks_of_wait(struct pp_stacks *stacks, enum pp_walk_occasion occasion
 			struct pp_thread thread, uint64_t time)
 {
 	const struct pp_pending_walk *walk =
-		stacks ? pp_pending_claim(&stacks->pending, thread.tid, occasion, time) : NULL;
+		stacks ? pp_walks_claim(&stacks->pending, thread.tid, occasion, time) : NULL;
 
 	return walk ? pp_stack_assemble(stacks->assembler, walk,
 					&(struct pp_stack_owner){ thread.pid, time }, stacks->notes)

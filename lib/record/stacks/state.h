@@ -22,7 +22,7 @@ struct pp_stacks {
 	PP_VEC(struct pp_stacked_request) requests;
 	bool writes_history;          /* some later tool needs it */
 	struct pp_bpf_walker *walker; /* or NULL */
-	struct pp_pending pending;
+	struct pp_walks pending;
 	struct pp_codes codes;
 
 	struct pp_defs *defs;

@@ -67,7 +67,7 @@ static void take_walk(struct pp_bpf_walker *walker, const struct pp_walk *walk)
 	struct pp_stack_copy **copy = copy_of(walker, walk->slot);
 	const bool has_copy = walk->ending >= PP_WALK_NO_TABLE;
 
-	pp_pending_add(walker->config.pending, walk, has_copy ? *copy : NULL);
+	pp_walks_add(walker->config.pending, walk, has_copy ? *copy : NULL);
 	if (has_copy)
 		*copy = NULL;
 	walker->walks += walk->native || has_copy;
@@ -208,7 +208,7 @@ int pp_bpf_walker_start(struct pp_bpf_walker *walker, const struct pp_numbers *p
 
 void pp_bpf_walker_read(struct pp_bpf_walker *walker)
 {
-	struct pp_pending *pending = walker->config.pending;
+	struct pp_walks *pending = walker->config.pending;
 	const uint64_t before = walker->read_at;
 
 	walker->read_at = pp_clock_now(CLOCK_MONOTONIC);

@@ -11,7 +11,7 @@ struct pp_walker_config {
 	bool samples, tracepoints, probes, off_cpu, syscalls;
 	bool all_waits; /* else only those of interpreters */
 	uint64_t rate;  /* walks a second on each CPU; UINT64_MAX if there is no telling */
-	struct pp_pending *pending;
+	struct pp_walks *pending;
 	struct pp_codes *codes;
 };
 

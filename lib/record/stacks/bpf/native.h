@@ -101,7 +101,7 @@ __noinline int find_row(__u32 index, __u32 place)
 
 	const struct area *area = &slot->areas[within(place, AREAS)];
 	const __u64 offset = slot->at.pc - slot->at.returned_to - area->base;
-	struct recent_row *recent = &slot->recent[within(mix(area->key, offset), RECENT_ROWS)];
+	struct recent_row *recent = &slot->recent[place_by_hash(area->key + offset, RECENT_ROWS)];
 
 	slot->row = (struct pp_unwind_row){ .cfa = PP_ROW_GUESS };
 	if (area->file.state == PP_FILE_GENERATED)

@@ -171,7 +171,7 @@ __noinline int name_code(__u32 index, __u64 code)
 		return 0;
 
 	/* Within one walk, an address means one object. */
-	struct named_code *named = &slot->named[within(mix(0, code), NAMED_CODES)];
+	struct named_code *named = &slot->named[place_by_hash(code, NAMED_CODES)];
 
 	slot->python.token = named->token;
 	if (named->code == code && named->serial == slot->serial)

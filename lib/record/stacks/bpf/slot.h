@@ -126,6 +126,13 @@ static __always_inline __u64 within(__u64 index, __u64 power_of_two)
 	return index & (power_of_two - 1);
 }
 
+/* The top bits of this product keep neighbours apart. */
+static __always_inline __u64 place_by_hash(__u64 key, __u64 power_of_two)
+{
+	return within(key * 0x9e3779b97f4a7c15 >> (64 - __builtin_ctzll(power_of_two)),
+		      power_of_two);
+}
+
 static __always_inline int add_frame(struct slot *slot, __u64 code, __u64 place)
 {
 	const __u32 count = slot->walk.native + slot->walk.interpreted;
