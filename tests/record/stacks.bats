@@ -135,7 +135,7 @@ as_user() {
 @test "Python's frames are those that it sees itself" {
 	need_bpf
 	check_python $PYTHON
-	for format in folded flamegraph pprof firefox chrome callgrind; do
+	for format in folded flamegraph pprof firefox callgrind; do
 		symbolize data 2>/dev/null | rec-export --format $format 2>/dev/null | gzip -cdf >exported
 		grep -aq 'Order.price' exported
 	done

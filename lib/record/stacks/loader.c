@@ -21,7 +21,8 @@
 #include <unistd.h>
 
 enum {
-	ALLOCATION_ATTEMPTS = 8
+	ALLOCATION_ATTEMPTS = 8,
+	OPEN_ATTEMPTS = 8,
 };
 
 struct pp_table_loader {
@@ -30,6 +31,7 @@ struct pp_table_loader {
 	PP_VEC(struct pp_walk_file) loaded;
 	struct pp_map places; /* a file's key, 0; or 0, its digest -> 1 + index */
 	uint32_t chunk_count, interpreter_count;
+	struct pp_map failures; /* by a file's key */
 	struct pp_notes notes;
 
 	struct ring_buffer *ring;
@@ -199,14 +201,19 @@ static int answer(void *context, void *data, size_t size)
 	struct pp_table_loader *loader = context;
 	const struct pp_file_request *request = data;
 	char *maps = pp_read_proc(request->tid, "maps"), *rest = maps;
+	bool refused = !maps && errno == EACCES, found = false;
 	struct mapped_file mapped;
-	bool loaded = false;
 
 	(void)size;
-	while (!loaded && next_mapped(&rest, &mapped))
-		loaded = request->address - mapped.start < mapped.end - mapped.start &&
-			 load_mapped(loader, request->tid, mapped, request);
-	if (!loaded)
+	while (!found && next_mapped(&rest, &mapped))
+		found = request->address - mapped.start < mapped.end - mapped.start;
+	if (found && !load_mapped(loader, request->tid, mapped, request)) {
+		refused = ++*pp_map_at(&loader->failures, request->key, 0) >= OPEN_ATTEMPTS;
+		found = false;
+	}
+	if (refused)
+		publish(loader, request->key, (struct pp_walk_file){ PP_FILE_LOADED });
+	else if (!found)
 		bpf_map_delete_elem(loader->files, &request->key);
 	free(maps);
 	return 0;
@@ -307,6 +314,7 @@ void pp_table_loader_destroy(struct pp_table_loader *loader)
 		close(loader->end);
 	PP_VEC_FREE(&loader->loaded);
 	pp_map_free(&loader->places);
+	pp_map_free(&loader->failures);
 	pp_notes_free(&loader->notes);
 	free(loader->cache);
 	free(loader);
