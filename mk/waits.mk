@@ -7,7 +7,7 @@ HAVE_BPF := $(and $(filter x86_64 aarch64,$(TARGET_CPU)),$(shell command -v $(CL
 TARGET_INCLUDES = $(shell $(CC) -E -v -x c /dev/null 2>&1 | sed -n 's|^ \(/[^ ]*\)$$|\1|p')
 PP_CPPFLAGS += $(if $(HAVE_BPF),-DPP_BPF_DIRECTORY='"$(BUILD)"') -iquote $(BUILD)/include
 
-BPF_HEADERS := $(wildcard lib/record/*/bpf/*.h lib/record/*/shared.h) lib/code/unwind/row.h
+BPF_HEADERS := $(wildcard lib/record/*/bpf/*.h lib/record/*/shared.h lib/record/stacks/*_layout.h) lib/code/unwind/row.h
 bpf_object = $(if $(HAVE_BPF),$(BUILD)/$(1).bpf.o)
 
 $(BUILD)/%.bpf.o: $$(wildcard lib/record/*/bpf/$$*.bpf.c) $(BPF_HEADERS) | $(BUILD)/have-packages

@@ -8,6 +8,7 @@ check_version() {
 	need_bpf
 	[[ -x $BUILD/conda/python$1/bin/python$1 ]] || missing "CPython $1 is not installed: make deps test-interop"
 	check_python "$BUILD/conda/python$1/bin/python$1"
+	check_sleeping_python "$BUILD/conda/python$1/bin/python$1"
 }
 
 @test "CPython 3.11" {

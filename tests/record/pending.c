@@ -9,7 +9,7 @@ static void add(struct pp_walks *pending, int32_t tid, enum pp_walk_occasion occ
 		uint64_t time)
 {
 	pp_walks_add(pending, &(struct pp_walk){ .time = time, .tid = tid, .occasion = occasion },
-		     NULL);
+		     NULL, NULL);
 }
 
 static uint64_t claim(struct pp_walks *pending, int32_t tid, enum pp_walk_occasion occasion,

@@ -172,6 +172,11 @@ as_user() {
 	equal "$(symbolize data 2>/dev/null | rec-spans | longest)" "Condition.wait Event.wait;block;<module>"
 }
 
+@test "Python's threads that wait already" {
+	need_bpf
+	check_sleeping_python $PYTHON
+}
+
 @test "an unknown Python gives native frames and one note" {
 	need_bpf
 	echo 'const unsigned long Py_Version = 0x036300f0; char _PyRuntime[9999] = "x", PyCode_Type[8] = "x"; int getppid(void);

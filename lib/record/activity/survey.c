@@ -1,9 +1,9 @@
 #include "record/activity/survey.h"
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "record/activity/state.h"
 #include "record/capture/existing.h"
+#include "record/stacks/stacks.h"
 #include "record/waits/bpf_object.h"
 
 #include <bpf/bpf.h>
@@ -146,7 +146,10 @@ static void push_asleep(struct survey *survey, struct pp_activity head)
 			"threads that were waiting already do not show where; that needs CAP_SYS_PTRACE");
 	head.type = PP_ACTIVITY_ASLEEP;
 	head.subject = stop.ip ? stop.number : PP_NO_SYSCALL;
-	head.time = pp_clock_now(CLOCK_MONOTONIC); /* if it has stirred by now, this is ignored */
+	/* If it has stirred by this time, all this is ignored. */
+	head.time = pp_stacks_walk_asleep(tracker->config.walks,
+					  (struct pp_thread){ head.pid, head.tid },
+					  stop.ip ? &dump : NULL);
 	pp_tracker_push(tracker, &(struct pp_activity_parts){ head,
 							      { (const uint8_t *)stop.arguments,
 								sizeof(stop.arguments) },

@@ -349,9 +349,10 @@ static struct pp_user_stack resolve(struct pp_user_stacks *stacks,
 
 static pp_id walked(const struct pp_user_stacks *stacks, const struct pp_activity *activity)
 {
-	const enum pp_walk_occasion occasion = activity->type == PP_ACTIVITY_CALL ? PP_WALK_CALL
-					       : activity->type == PP_ACTIVITY_WAKE
-						       ? PP_WALK_WAKE
+	const enum pp_walk_occasion occasion = activity->type == PP_ACTIVITY_CALL   ? PP_WALK_CALL
+					       : activity->type == PP_ACTIVITY_WAKE ? PP_WALK_WAKE
+					       : activity->type == PP_ACTIVITY_ASLEEP
+						       ? PP_WALK_ASLEEP
 						       : PP_WALK_SWITCH;
 
 	return pp_stacks_of_wait(stacks->config.walks, occasion,

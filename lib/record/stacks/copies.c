@@ -77,5 +77,5 @@ void pp_copies_take(struct pp_walks *pending, const struct pp_attr *attr, struct
 		pp_buf_bytes(&copy->bytes, sample->user_stack);
 		take_chain(copy, &sample->callchain);
 	}
-	pp_walks_add(pending, &walk, copy);
+	pp_walks_add(pending, &walk, NULL, copy);
 }

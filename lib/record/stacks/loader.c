@@ -7,12 +7,12 @@
 #include "code/elf/process.h"
 #include "code/unwind/cache.h"
 #include "record/capture/existing.h"
+#include "record/stacks/mapped.h"
 #include "record/stacks/python.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -38,12 +38,6 @@ struct pp_table_loader {
 	int end; /* an eventfd */
 	pthread_t thread;
 	bool started;
-};
-
-/* An executable mapping of a file. */
-struct mapped_file {
-	uint64_t start, end;
-	const char *path;
 };
 
 /* The kernel serves these from a small reserve, which it refills soon after. */
@@ -151,11 +145,11 @@ static void load_open(struct pp_table_loader *loader, uint64_t key, int fd, cons
 	pp_elf_close(file);
 }
 
-/* Frees `path`. An overlay may show another inode than the walker saw, so that is not compared. */
-static bool load_path(struct pp_table_loader *loader, char *path, const char *name,
+/* Closes `fd`, which may be -1. An overlay may show another inode than the walker saw, so that is
+ * not compared. */
+static bool load_file(struct pp_table_loader *loader, int fd, const char *name,
 		      const struct pp_file_request *request)
 {
-	const int fd = pp_is_special_file(path) ? -1 : pp_open_regular(path);
 	struct stat status = { 0 };
 	const bool opened = fd >= 0 && fstat(fd, &status) == 0;
 	const uint64_t size = (uint64_t)status.st_size, mtime = pp_nanoseconds(status.st_mtim);
@@ -167,32 +161,7 @@ static bool load_path(struct pp_table_loader *loader, char *path, const char *na
 			  fd, name);
 	if (fd >= 0)
 		close(fd);
-	free(path);
 	return is_it;
-}
-
-static bool load_mapped(struct pp_table_loader *loader, int32_t tid, struct mapped_file mapped,
-			const struct pp_file_request *request)
-{
-	return load_path(loader,
-			 pp_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapped.start,
-				   mapped.end),
-			 mapped.path, request) ||
-	       load_path(loader, pp_format("/proc/%d/root%s", tid, mapped.path), mapped.path,
-			 request);
-}
-
-/* Takes lines from the text of /proc/PID/maps. */
-static bool next_mapped(char **rest, struct mapped_file *mapped)
-{
-	for (char *line; (line = strsep(rest, "\n"));) {
-		mapped->start = strtoull(line, &line, 16);
-		mapped->end = strtoull(line + (*line == '-'), &line, 16);
-		mapped->path = strchr(line, '/');
-		if (mapped->path && strlen(line) > strlen(" r-x") && line[3] == 'x')
-			return true;
-	}
-	return false;
 }
 
 /* If the process has gone, the next one to run the file asks again. */
@@ -202,12 +171,13 @@ static int answer(void *context, void *data, size_t size)
 	const struct pp_file_request *request = data;
 	char *maps = pp_read_proc(request->tid, "maps"), *rest = maps;
 	bool refused = !maps && errno == EACCES, found = false;
-	struct mapped_file mapped;
+	struct pp_mapped_file mapped;
 
 	(void)size;
-	while (!found && next_mapped(&rest, &mapped))
+	while (!found && pp_next_mapped_file(&rest, &mapped))
 		found = request->address - mapped.start < mapped.end - mapped.start;
-	if (found && !load_mapped(loader, request->tid, mapped, request)) {
+	if (found &&
+	    !load_file(loader, pp_open_mapped_file(request->tid, &mapped), mapped.path, request)) {
 		refused = ++*pp_map_at(&loader->failures, request->key, 0) >= OPEN_ATTEMPTS;
 		found = false;
 	}
@@ -223,10 +193,10 @@ static void load_process(struct pp_table_loader *loader, int32_t tid, bool only_
 {
 	char *maps = pp_read_proc(tid, "maps"), *rest = maps;
 
-	for (struct mapped_file mapped; next_mapped(&rest, &mapped);)
+	for (struct pp_mapped_file mapped; pp_next_mapped_file(&rest, &mapped);)
 		if (!only_c_library || strstr(mapped.path, "/libc.so") ||
 		    strstr(mapped.path, "/ld-"))
-			load_mapped(loader, tid, mapped, NULL);
+			load_file(loader, pp_open_mapped_file(tid, &mapped), mapped.path, NULL);
 	free(maps);
 }
 
@@ -241,7 +211,8 @@ void pp_table_loader_add_command(struct pp_table_loader *loader, const char *nam
 
 	load_process(loader, getpid(), true);
 	if (path)
-		load_path(loader, path, path, NULL);
+		load_file(loader, pp_open_regular(path), path, NULL);
+	free(path);
 }
 
 struct pp_table_loader *pp_table_loader_create(const struct pp_bpf *bpf)

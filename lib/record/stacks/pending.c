@@ -34,7 +34,8 @@ void pp_walks_free(struct pp_walks *pending)
 	PP_VEC_FREE(&pending->queues);
 }
 
-void pp_walks_add(struct pp_walks *pending, const struct pp_walk *head, struct pp_stack_copy *copy)
+void pp_walks_add(struct pp_walks *pending, const struct pp_walk *head,
+		  const struct pp_walk_frame *frames, struct pp_stack_copy *copy)
 {
 	const size_t size =
 		((size_t)head->native + head->interpreted) * sizeof(struct pp_walk_frame);
@@ -42,7 +43,8 @@ void pp_walks_add(struct pp_walks *pending, const struct pp_walk *head, struct p
 	uint64_t *place = pp_map_at(&pending->places, (uint32_t)head->tid, head->occasion);
 
 	*walk = (struct pp_pending_walk){ .copy = copy, .head = *head };
-	memcpy(walk->frames, head + 1, size);
+	if (size)
+		memcpy(walk->frames, frames, size);
 	if (!*place) {
 		PP_VEC_PUSH(&pending->queues, (struct pp_walk_queue){ walk, walk });
 		*place = pending->queues.count;

@@ -36,8 +36,9 @@ struct pp_walks {
 void pp_stack_copy_destroy(struct pp_stack_copy *copy);
 void pp_walks_free(struct pp_walks *pending);
 
-/* `head` is followed by its frames. Takes `copy`. Each thread's come in time order. */
-void pp_walks_add(struct pp_walks *pending, const struct pp_walk *head, struct pp_stack_copy *copy);
+/* Takes `copy`. Each thread's come in time order. */
+void pp_walks_add(struct pp_walks *pending, const struct pp_walk *head,
+		  const struct pp_walk_frame *frames, struct pp_stack_copy *copy);
 
 /*
  * The walk that was made for what a thread did at a time, or NULL. Ask in time order. It lasts

@@ -113,10 +113,10 @@ static bool resolve(struct pp_python *python, struct pp_bytes debug)
 		{ &python->frame_code, UINT16_MAX },
 		{ &python->frame_instruction, UINT16_MAX },
 		{ &python->frame_entry, UINT16_MAX },
-		{ &python->code_name, PP_PYTHON_CODE_HEAD },
-		{ &python->code_file, PP_PYTHON_CODE_HEAD },
-		{ &python->code_lines, PP_PYTHON_CODE_HEAD },
-		{ &python->code_first_line, PP_PYTHON_CODE_HEAD },
+		{ &python->code_name, PP_PY_CODE_HEAD },
+		{ &python->code_file, PP_PY_CODE_HEAD },
+		{ &python->code_lines, PP_PY_CODE_HEAD },
+		{ &python->code_first_line, PP_PY_CODE_HEAD },
 		{ &python->code_instructions, UINT16_MAX },
 	};
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "code/unwind/row.h"
+#include "record/stacks/python_layout.h"
 
 enum {
 	PP_WALK_FRAMES = 2048, /* native and interpreted together */
@@ -15,7 +16,6 @@ enum {
 	PP_INTERPRETERS = 64,
 	PP_CODE_NAME_MAX = 512,
 	PP_CODE_FILE_MAX = 1024,
-	PP_PYTHON_CODE_HEAD = 160, /* the bytes that are read of a code object */
 };
 
 /* What a walk was made for. */
@@ -25,6 +25,7 @@ enum pp_walk_occasion {
 	PP_WALK_SWITCH,
 	PP_WALK_WAKE,
 	PP_WALK_CALL,
+	PP_WALK_ASLEEP, /* made by the recorder */
 };
 
 /* From NO_TABLE on, the walk comes with registers and a copy of the rest of the stack. */
@@ -140,20 +141,6 @@ struct pp_row_chunk {
 struct pp_learnt_key {
 	__u64 file;
 	__u32 offset, returned_to; /* the offset of a return address is that of its call's end */
-};
-
-/* Where a build of CPython has things. All but the first two are offsets in its structures. */
-struct pp_python {
-	__u64 runtime, code_type; /* from where the file's offset 0 would be, by its code's place */
-	__u16 first_interpreter, next_interpreter, first_thread;
-	__u16 thread_id, thread_frame;
-	__u16 cframe_frame, cframe_previous; /* the second is 0 if there are no _PyCFrames */
-	__u16 frame_previous, frame_code, frame_instruction;
-	__u16 frame_entry;   /* the byte that marks where the evaluator was entered */
-	__u16 entry_is_shim; /* that frame is on the C stack, and runs no code of the program's */
-	__u16 code_name, code_file, code_lines, code_first_line, code_instructions;
-	__u16 ascii_size, compact_size; /* of the heads of strings */
-	__u16 reserved;
 };
 
 /* The one entry of the map `control`. */

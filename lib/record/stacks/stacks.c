@@ -1,5 +1,6 @@
 #include "record/stacks/state.h"
 
+#include "base/clock.h"
 #include "record/capture/refusal.h"
 #include "record/probe/point.h"
 #include "record/stacks/copies.h"
@@ -22,6 +23,7 @@ void pp_stacks_destroy(struct pp_stacks *stacks)
 	pp_bpf_walker_destroy(stacks->walker);
 	pp_walks_free(&stacks->pending);
 	pp_codes_free(&stacks->codes);
+	pp_sleeping_python_free(&stacks->sleeping);
 	PP_VEC_FREE(&stacks->fds);
 	PP_VEC_FREE(&stacks->requests);
 	free(stacks);
@@ -248,6 +250,27 @@ bool pp_stacks_feed(struct pp_stacks *stacks, const struct pp_item *item)
 	if (!stacks->walker)
 		note_python(stacks, item->batch);
 	return stacks->writes_history;
+}
+
+uint64_t pp_stacks_walk_asleep(struct pp_stacks *stacks, struct pp_thread thread,
+			       const struct pp_user_dump *dump)
+{
+	if (!stacks || !dump ||
+	    !pp_sleeping_python_read(&stacks->sleeping, thread, pp_user_dump_place(dump).sp,
+				     dump->bytes.size, &stacks->codes))
+		return pp_clock_now(CLOCK_MONOTONIC);
+
+	const struct pp_walk head = { .time = pp_clock_now(CLOCK_MONOTONIC),
+				      .tid = thread.tid,
+				      .interpreted = (__u16)stacks->sleeping.frames.count,
+				      .occasion = PP_WALK_ASLEEP,
+				      .ending = PP_WALK_STUCK };
+	struct pp_stack_copy *copy = pp_alloc(1, sizeof(*copy));
+
+	copy->dump = *dump;
+	pp_buf_bytes(&copy->bytes, dump->bytes);
+	pp_walks_add(&stacks->pending, &head, stacks->sleeping.frames.items, copy);
+	return head.time;
 }
 
 pp_id pp_stacks_of_wait(struct pp_stacks *stacks, enum pp_walk_occasion occasion,

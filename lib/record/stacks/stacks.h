@@ -13,6 +13,7 @@
 
 #include "record/probe/probes.h"
 #include "record/stacks/shared.h"
+#include "record/waits/user_dump.h"
 
 struct pp_stacks_plan {
 	struct pp_requests *requests; /* after pp_sampling_apply() */
@@ -53,6 +54,11 @@ void pp_stacks_accept(struct pp_stacks *stacks, const struct pp_perf_event *even
 /* And the header and each item, before anything else. Returns false if that is not to be written.
  */
 bool pp_stacks_feed(struct pp_stacks *stacks, const struct pp_item *item);
+
+/* Walks a thread that is found waiting, if it runs an interpreter. Returns the time when that is
+ * done. */
+uint64_t pp_stacks_walk_asleep(struct pp_stacks *stacks, struct pp_thread thread,
+			       const struct pp_user_dump *dump);
 
 /* The stack of a wait, with the thread's own location innermost; 0 if it had no walk. */
 pp_id pp_stacks_of_wait(struct pp_stacks *stacks, enum pp_walk_occasion occasion,

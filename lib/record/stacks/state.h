@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/stacks/assembler.h"
+#include "record/stacks/python_asleep.h"
 #include "record/stacks/stacks.h"
 
 enum pp_stack_source {
@@ -24,6 +25,7 @@ struct pp_stacks {
 	struct pp_bpf_walker *walker; /* or NULL */
 	struct pp_walks pending;
 	struct pp_codes codes;
+	struct pp_sleeping_python sleeping;
 
 	struct pp_defs *defs;
 	struct pp_stack_assembler *assembler;

@@ -67,7 +67,8 @@ static void take_walk(struct pp_bpf_walker *walker, const struct pp_walk *walk)
 	struct pp_stack_copy **copy = copy_of(walker, walk->slot);
 	const bool has_copy = walk->ending >= PP_WALK_NO_TABLE;
 
-	pp_walks_add(walker->config.pending, walk, has_copy ? *copy : NULL);
+	pp_walks_add(walker->config.pending, walk, (const void *)(walk + 1),
+		     has_copy ? *copy : NULL);
 	if (has_copy)
 		*copy = NULL;
 	walker->walks += walk->native || has_copy;

@@ -25,29 +25,10 @@ struct task_struct___python {
 };
 #pragma clang attribute pop
 
-/* Offsets that every version shares. */
 enum {
-	OBJECT_TYPE = 8,
-	OBJECT_LENGTH = 16,
-	STRING_STATE = 32,
-	BYTES_DATA = 32,
-	THREAD_PREVIOUS = 0,
-	THREAD_NEXT = 8,
-	THREAD_INTERPRETER = 16,
-};
-
-enum {
-	STRING_WIDTH_SHIFT = 2,
-	STRING_IS_COMPACT = 0x20,
-	STRING_IS_ASCII = 0x40,
-	OWNED_BY_EVALUATOR = 3, /* and above */
-	REFERENCE_TAGS = 3,
-
 	DIGESTED_WORDS = 8,
 	SHORT_LINES = 2048,
-	LONG_LINES = 65536,
 	PTHREAD_SIZE_MAX = 4096, /* a pthread_t is at the thread pointer, or just below */
-	THREADS_MAX = 8192,
 	KNOWN_THREADS = 4096,
 	SENT_TOKENS = 65536,
 };
@@ -79,18 +60,18 @@ struct contents {
 static __always_inline struct contents contents_of(const struct pp_python *python, __u64 object,
 						   int is_string)
 {
-	__u64 head[STRING_STATE / 8 + 1];
+	__u64 head[PP_PY_STRING_STATE / 8 + 1];
 
-	bpf_probe_read_user(head, is_string ? sizeof(head) : BYTES_DATA, (void *)object);
+	bpf_probe_read_user(head, is_string ? sizeof(head) : PP_PY_BYTES_DATA, (void *)object);
 	if (!is_string)
-		return (struct contents){ object + BYTES_DATA, head[OBJECT_LENGTH / 8], 1 };
+		return (struct contents){ object + PP_PY_BYTES_DATA, head[PP_PY_LENGTH / 8], 1 };
 
-	const __u64 state = head[STRING_STATE / 8];
-	const __u64 width = state & STRING_IS_COMPACT ? state >> STRING_WIDTH_SHIFT & 7 : 0;
+	const __u64 state = head[PP_PY_STRING_STATE / 8];
+	const __u64 width = state & PP_PY_IS_COMPACT ? state >> PP_PY_WIDTH_SHIFT & 7 : 0;
 
-	return (struct contents){ object + (state & STRING_IS_ASCII ? python->ascii_size
-								    : python->compact_size),
-				  head[OBJECT_LENGTH / 8] * width, width };
+	return (struct contents){ object + (state & PP_PY_IS_ASCII ? python->ascii_size
+								   : python->compact_size),
+				  head[PP_PY_LENGTH / 8] * width, width };
 }
 
 /* Mixes an object's address, size and last bytes into `found`. */
@@ -157,7 +138,7 @@ __noinline int send_code(__u32 index)
 	const struct contents lines = contents_of(python, word_at(slot, python->code_lines), 0);
 
 	return lines.size < SHORT_LINES ? send_code_within(slot, python, lines, SHORT_LINES)
-					: send_code_within(slot, python, lines, LONG_LINES);
+					: send_code_within(slot, python, lines, PP_PY_LINES_MAX);
 }
 
 /* Sets `token`. Returns whether there is a code object at the address. */
@@ -176,8 +157,8 @@ __noinline int name_code(__u32 index, __u64 code)
 	slot->python.token = named->token;
 	if (named->code == code && named->serial == slot->serial)
 		return 1;
-	bpf_probe_read_user(slot->scratch, PP_PYTHON_CODE_HEAD, (void *)code);
-	if (word_at(slot, OBJECT_TYPE) != slot->residence.base + python->code_type)
+	bpf_probe_read_user(slot->scratch, PP_PY_CODE_HEAD, (void *)code);
+	if (word_at(slot, PP_PY_TYPE) != slot->residence.base + python->code_type)
 		return 0;
 	if (slot->python.file != word_at(slot, python->code_file)) {
 		slot->python.file = word_at(slot, python->code_file);
@@ -225,7 +206,8 @@ __noinline int walk_python_frame(__u32 index)
 	if (!frame)
 		return 1;
 
-	const __u64 code = nearby_word(slot, frame + python->frame_code) & ~(__u64)REFERENCE_TAGS;
+	const __u64 code =
+		nearby_word(slot, frame + python->frame_code) & ~(__u64)PP_PY_REFERENCE_TAGS;
 	const __u64 offset = nearby_word(slot, frame + python->frame_instruction) - code -
 			     python->code_instructions;
 	const __u8 entry = nearby_word(slot, (frame + python->frame_entry) & -8) >>
@@ -237,7 +219,7 @@ __noinline int walk_python_frame(__u32 index)
 		return 1;
 	if (!(slot->walk.interpreted & (slot->walk.interpreted - 1)))
 		slot->python.passed = frame;
-	if (python->entry_is_shim && entry >= OWNED_BY_EVALUATOR)
+	if (python->entry_is_shim && entry >= PP_PY_OWNED_BY_EVALUATOR)
 		return !add_interpreted(slot, 0, frame);
 	if (!name_code(index, code) || !add_interpreted(slot, slot->python.token, offset))
 		return 1;
@@ -275,7 +257,7 @@ __noinline int try_next_thread(__u32 index)
 	const __u64 interpreter = slot->python.interpreter;
 
 	if (slot->python.thread) {
-		slot->python.thread = user_word(slot->python.thread + THREAD_NEXT);
+		slot->python.thread = user_word(slot->python.thread + PP_PY_THREAD_NEXT);
 	} else if (interpreter) {
 		slot->python.thread = user_word(interpreter + python->first_thread);
 		slot->python.interpreter = user_word(interpreter + python->next_interpreter);
@@ -298,11 +280,11 @@ static long on_python_frame(__u32 round, __u32 *index)
 /* A state that has been freed is no longer in its list. */
 static __always_inline int is_listed(const struct pp_python *python, __u64 thread)
 {
-	const __u64 previous = user_word(thread + THREAD_PREVIOUS);
+	const __u64 previous = user_word(thread + PP_PY_THREAD_PREVIOUS);
 
-	return thread ==
-	       user_word(previous ? previous + THREAD_NEXT
-				  : user_word(thread + THREAD_INTERPRETER) + python->first_thread);
+	return thread == user_word(previous ? previous + PP_PY_THREAD_NEXT
+					    : user_word(thread + PP_PY_THREAD_INTERPRETER) +
+						      python->first_thread);
 }
 
 __noinline int walk_python(__u32 index)
@@ -323,7 +305,7 @@ __noinline int walk_python(__u32 index)
 	if (!thread || !is_listed(python, thread) || !adopt_thread(index, thread)) {
 		slot->python.interpreter = user_word(slot->residence.base + python->runtime +
 						     python->first_interpreter);
-		bpf_loop(THREADS_MAX, on_thread, &index, 0);
+		bpf_loop(PP_PY_THREADS_MAX, on_thread, &index, 0);
 		*known = slot->python.thread;
 	}
 	slot->walk.flags |= PP_WALK_INTERPRETER_CUT;
