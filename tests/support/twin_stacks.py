@@ -4,7 +4,7 @@ whole, and the percent of those pairs that agree.
 """
 import json, subprocess, sys
 
-ONE_MOMENT_NS = 200_000
+ONE_MOMENT_NS = 50_000
 
 lines = subprocess.run(["symbolize", "--no-lines", "--jit-wait", "0", "--ndjson", sys.argv[1]], capture_output=True, check=True).stdout
 unpaired, whole, agreeing = {}, [], []

@@ -14,7 +14,8 @@ enum {
 
 #define LOST "their walk in the kernel was lost; use a lower frequency, or --call-graph fp"
 #define TOO_DEEP "the walk stops at a native depth of 1024"
-#define UNREADABLE "Python was in the middle of a call or return, or the walk reached a depth of 2048"
+#define UNREADABLE                                                                                 \
+	"Python was in the middle of a call or return, or the walk reached a depth of 2048"
 
 struct native_frame {
 	pp_id location;
