@@ -26,8 +26,12 @@ rows = map(json.loads, subprocess.check_output(["rec-cat", "--ndjson", "stops.pp
 ours = [[(f["sym"].split(".")[-1], f["frame"]["file"], f["frame"].get("line")) for f in row["stack"] if f.get("dso") == "[python]"]
         for row in rows if "perfpipe" not in row]
 assert len(ours) == len(theirs)
-pairs = [pair for pair in zip(ours, theirs) if pair[1] is not None]
-for mine, other in pairs:
-    if mine != other:
-        print("differs:", mine[:2], other[:2], file=sys.stderr)
-print(len(pairs), f"{100 * sum(a == b for a, b in pairs) / len(pairs):.2f}")
+
+
+def less_innermost_line(frames):
+    """At a line's first instruction, py-spy still gives the line before."""
+    return [frame[:2] for frame in frames[:1]] + frames[1:]
+
+
+agreeing = [less_innermost_line(mine) == less_innermost_line(other) for mine, other in zip(ours, theirs) if other is not None]
+print(len(agreeing), f"{100 * sum(agreeing) / len(agreeing):.2f}")
