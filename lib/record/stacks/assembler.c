@@ -148,6 +148,11 @@ static const char *add_copied(struct pp_stack_assembler *assembler,
 				  (struct pp_list){ dump->registers, PP_COUNT(dump->registers) },
 				  pp_buf_view(&copy->bytes)))
 		return "32-bit Arm programs cannot be unwound; use --call-graph fp";
+	/* In the middle of an exec, the registers are those of a program that is gone. */
+	if (!copy->bytes.size && !walk->head.native && !owner->has_own_frame &&
+	    !pp_history_mapping(pp_unwinder_history(assembler->unwinder), owner->pid,
+				from.state.registers[machine->pc], owner->time))
+		return NULL;
 	pp_unwinder_resume(assembler->unwinder, &from, &assembler->resumed);
 	for (size_t i = 0; i < assembler->resumed.frames.count; i++)
 		PP_VEC_PUSH(&assembler->native,

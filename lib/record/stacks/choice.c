@@ -116,6 +116,7 @@ int pp_stacks_choose(struct pp_stacks **chosen, const struct pp_stacks_plan *pla
 
 	*chosen = NULL;
 	stacks->epoll = -1;
+	stacks->writes_history |= plan->sampling->data_mappings;
 	if (for_waits && config.all_waits)
 		config.rate = UINT64_MAX;
 	if (for_events || for_waits)
