@@ -10,7 +10,13 @@ enum pp_call_graph_mode {
 	PP_CALL_GRAPH_FP,
 	PP_CALL_GRAPH_DWARF,
 	PP_CALL_GRAPH_LBR,
+	PP_CALL_GRAPH_BEST, /* these two are for record/stacks */
+	PP_CALL_GRAPH_BPF,
 };
+
+/* With an event's name and the cause. */
+#define PP_NO_PROGRAM                                                                              \
+	"%s takes no BPF program for its stacks (%s); give --no-bpf or --call-graph fp"
 
 struct pp_callers {
 	enum pp_call_graph_mode mode;
@@ -52,6 +58,7 @@ struct pp_request {
 	bool hidden;        /* makes no samples */
 	bool diverted;      /* its records do not go to the replay, and it needs no history */
 	bool no_kernel_frames;
+	int program;    /* if not 0: a BPF program that runs before each sample */
 	bool continues; /* its samples count as the previous request's */
 
 	/* Optional: completes each sample before it becomes a row. */
