@@ -131,7 +131,7 @@ static void open_kcore(struct pp_lister_options *options, const char *path)
 	if (!(kcore->memory = pp_kcore_open(path, &error)))
 		pp_die(PP_EXIT_FAILED, "%s", error.text);
 	kcore->file = pp_elf_open(kcore->memory->file->path, &error);
-	if (!kcore->file || kcore->file->header.e_type != ET_CORE)
+	if (kcore->memory->file->header.e_type != ET_CORE)
 		pp_die(PP_EXIT_FAILED,
 		       "%s: not a copy of kcore; give a kernel image with --vmlinux", path);
 	if (!options->symbolize.kallsyms)

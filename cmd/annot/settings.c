@@ -107,7 +107,7 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 		PP_SEARCH_OPTIONS(&symbolize->search),
 		{ "kallsyms", 0, "FILE", "take the kernel's symbols from FILE", PP_OPTION_TEXT, &symbolize->kallsyms },
 		{ "vmlinux", 'k', "FILE", "take the kernel's code and lines from FILE", PP_OPTION_TEXT, &symbolize->vmlinux },
-		{ "kcore", 0, "DIR", "take the kernel's code from a copy of kcore", PP_OPTION_TEXT, &settings->kcore },
+		{ "kcore", 0, "DIR", "take the kernel's code from kcore, or a copy", PP_OPTION_TEXT, &settings->kcore },
 		{ "no-demangle", 0, NULL, "keep C++ and Rust names as they are linked", PP_OPTION_FLAG, &symbolize->no_demangle },
 		{ "format", 0, "text|ndjson|html", "the form of the output", PP_OPTION_CHOICE, &settings->format },
 		{ "ndjson", 0, NULL, "the same as --format ndjson", PP_OPTION_SET, &settings->format, FORMAT_NDJSON },

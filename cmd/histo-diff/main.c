@@ -47,7 +47,8 @@ static void keep_notes(struct run *run, const struct pp_input *input, size_t fil
 
 static void read_file(struct run *run, char **name)
 {
-	const struct pp_profile_options options = { .keys = &run->comparison.keys };
+	const struct pp_profile_options options = { .keys = &run->comparison.keys,
+						    .by_event = run->comparison.by_event };
 	const struct pp_read_options read = pp_profile_read_options(&options);
 	struct pp_selection required = { 0 };
 	struct pp_error error;

@@ -1,12 +1,15 @@
 #include "listing.h"
 
 #include "base/escape.h"
+#include "base/map.h"
+#include "base/pool.h"
 #include "cli/output.h"
 #include "record/capture/refusal.h"
 #include "record/events/generic.h"
 #include "record/events/pmu.h"
 #include "record/events/syntax.h"
 #include "record/events/tracefs.h"
+#include "record/events/vendor.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -15,6 +18,8 @@
 struct listing {
 	const char *glob;
 	struct pp_buf text;
+	struct pp_map absent_types; /* a PMU's type -> whether this machine lacks it */
+	struct pp_pool vendor_names;
 };
 
 static bool is_wanted(const struct listing *listing, const char *name, const char *kind)
@@ -39,26 +44,36 @@ static void add_line(struct listing *listing, const char *name, const char *kind
 	free(line);
 }
 
-/* An event that we may not open may still exist. */
-static bool exists(const char *name)
+enum presence {
+	ABSENT,
+	PRESENT,
+	UNTRIED, /* this user may open no event at all */
+};
+
+/* On one kind of core is enough. */
+static enum presence try_event(const char *name)
 {
 	struct pp_requests requests = { 0 };
+	struct pp_notes unwanted = { 0 };
 	struct pp_error error;
-	bool found = false;
+	enum presence presence = ABSENT;
+	const bool parsed = pp_parse_events(&requests, name, &error) == 0;
 
-	if (pp_parse_events(&requests, name, &error) == 0) {
-		struct pp_request *request = requests.list.items[0];
+	for (size_t i = 0; parsed && !presence && i < requests.list.count; i++) {
+		struct pp_request *request = requests.list.items[i];
+		int fd, cause = 0;
 
 		request->attr.disabled = request->attr.exclude_kernel = 1;
-
-		const int fd = pp_request_open(request, (struct pp_event_place){ 0, -1, -1 });
-
-		found = fd >= 0 || errno == EACCES || errno == EPERM;
+		do
+			fd = pp_request_open(request, (struct pp_event_place){ 0, -1, -1 });
+		while (fd < 0 && pp_request_fall_back(request, cause = errno, &unwanted));
+		presence = fd >= 0 ? PRESENT : cause == EACCES || cause == EPERM ? UNTRIED : ABSENT;
 		if (fd >= 0)
 			close(fd);
 	}
+	pp_notes_free(&unwanted);
 	pp_requests_free(&requests);
-	return found;
+	return presence;
 }
 
 static void list_generic(struct listing *listing)
@@ -66,14 +81,53 @@ static void list_generic(struct listing *listing)
 	struct pp_names names = pp_generic_list();
 	struct pp_generic_event event;
 
-	for (size_t i = 0; i < names.list.count; i++)
-		if (pp_generic_find(names.list.items[i], &event) && exists(names.list.items[i]))
-			add_line(listing, names.list.items[i],
-				 event.type == PERF_TYPE_SOFTWARE   ? "software"
-				 : event.type == PERF_TYPE_HARDWARE ? "hardware"
-								    : "cache",
-				 "");
+	for (size_t i = 0; i < names.list.count; i++) {
+		const char *name = names.list.items[i];
+		const enum presence presence =
+			pp_generic_find(name, &event) ? try_event(name) : ABSENT;
+
+		if (presence && event.type == PERF_TYPE_SOFTWARE)
+			add_line(listing, name, "software", "");
+		else if (presence == PRESENT || (presence == UNTRIED && pp_pmu_has_core()))
+			add_line(listing, name,
+				 event.type == PERF_TYPE_HARDWARE ? "hardware" : "cache",
+				 presence == UNTRIED
+					 ? "perhaps: this user may not try it; see --check"
+					 : "");
+	}
 	pp_names_free(&names);
+}
+
+/* libpfm4 goes by the CPU's model, whether or not the kernel has a PMU for it. */
+static void add_vendor_event(void *context, const char *name, const char *description,
+			     uint32_t type)
+{
+	struct listing *listing = context;
+	uint64_t *absent = pp_map_find(&listing->absent_types, type, 0);
+
+	if (!absent) {
+		char *pmu = pp_pmu_of_type(type);
+
+		absent = pp_map_at(&listing->absent_types, type, 0);
+		*absent = !pmu || pp_pmu_is_offline(pmu);
+		free(pmu);
+	}
+
+	const uint32_t known = pp_pool_end(&listing->vendor_names);
+
+	if (!*absent && pp_pool_intern(&listing->vendor_names, pp_bytes_of(name)) >= known)
+		add_line(listing, name, "vendor", description);
+}
+
+static void list_vendor_events(struct listing *listing)
+{
+	struct pp_error error;
+
+	if (pp_pmu_has_core() && pp_vendor_list(add_vendor_event, listing, &error) < 0 &&
+	    !strcmp(listing->glob, "vendor"))
+		pp_die(PP_EXIT_FAILED, "%s", error.text);
+	pp_map_free(&listing->absent_types);
+	pp_pool_free(&listing->vendor_names);
 }
 
 static void list_pmu(struct listing *listing, const char *pmu)
@@ -90,7 +144,7 @@ static void list_pmu(struct listing *listing, const char *pmu)
 	else if (!strcmp(pmu, "uprobe"))
 		add_line(listing, "probe:FILE:PLACE [VALUE...]", "probe", "see probe-find");
 	else if (!strcmp(pmu, "kprobe"))
-		add_line(listing, "probe:FUNCTION [VALUE...]", "probe", "in the kernel");
+		add_line(listing, "probe:[MODULE:]PLACE [VALUE...]", "probe", "in the kernel");
 	else if (strcmp(pmu, "software") != 0 && strcmp(pmu, "tracepoint") != 0)
 		add_line(listing, name, "pmu", pp_buf_c_string(&detail));
 	for (size_t i = 0; i < events.list.count; i++) {
@@ -155,8 +209,10 @@ int list_events(const char *glob)
 
 	list_generic(&listing);
 	for (size_t i = 0; i < pmus.list.count; i++)
-		list_pmu(&listing, pmus.list.items[i]);
+		if (!pp_pmu_is_offline(pmus.list.items[i]))
+			list_pmu(&listing, pmus.list.items[i]);
 	pp_names_free(&pmus);
+	list_vendor_events(&listing);
 	add_line(&listing, "soft_pt//u", "emulated",
 		 "Intel PT without the hardware; see perfpipe-soft-pt(7)");
 	list_tracepoints(&listing);

@@ -1,4 +1,5 @@
 /* pcap-record: capture events, and write the stream. */
+#include "check.h"
 #include "listing.h"
 #include "recorder.h"
 #include "soft.h"
@@ -18,6 +19,9 @@ static int record_with_kernel(const struct recording_options *options)
 
 static int run(const struct recording_options *options)
 {
+	if (options->check)
+		return check_machine(!*options->check && options->command ? options->command[0]
+									  : options->check);
 	if (options->list)
 		return list_events(!*options->list && options->command ? options->command[0]
 								       : options->list);

@@ -142,7 +142,8 @@ static void check(const struct recording_options *options)
 		pp_usage_error("--children goes with -p");
 	if (options->memory_latency && !options->memory_ops)
 		pp_usage_error("--ldlat needs --mem");
-	if (!options->command && command_is_target(options) && !options->list && !options->dry_run)
+	if (!options->command && command_is_target(options) && !options->list && !options->check &&
+	    !options->dry_run)
 		pp_usage_error("no command to run, and no -p, -t, -a, -C or -G");
 }
 
@@ -164,6 +165,8 @@ static struct pp_operands parse_with(struct recording_options *options,
 		WAIT_OPTIONS(&options->waits),
 		{ "list", 0, "[=GLOB]", "list this machine's events", PP_OPTION_TEXT,
 		  &options->list },
+		{ "check", 0, "[=NAME]", "try what this machine and user can record",
+		  PP_OPTION_TEXT, &options->check },
 		{ "dry-run", 0, NULL, "show the events' attributes, and record nothing",
 		  PP_OPTION_FLAG, &options->dry_run },
 		{ "pid", 'p', "PIDS", "record running processes", PP_OPTION_CALL, &target->pids,

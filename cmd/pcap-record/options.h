@@ -31,8 +31,9 @@ struct recording_options {
 	bool snapshot_at_exit;
 	const char *kcore; /* the prefix of the files for the kernel's code, or NULL */
 	struct pp_output_options output;
-	int embed;        /* enum pp_embed_level */
-	const char *list; /* a glob, or NULL */
+	int embed;         /* enum pp_embed_level */
+	const char *list;  /* a glob, or NULL */
+	const char *check; /* the name of one check, "" for all, or NULL */
 	bool dry_run;
 	char **command; /* NULL if there is none */
 	char **argv;    /* our own, for the header */

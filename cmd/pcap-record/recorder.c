@@ -7,6 +7,7 @@
 #include "record/capture/kcore.h"
 #include "record/capture/lineage.h"
 #include "record/capture/machine.h"
+#include "record/capture/multiplexing.h"
 #include "record/capture/session.h"
 
 #include <inttypes.h>
@@ -36,7 +37,7 @@ struct recorder {
 	struct pp_lineage *lineage;
 	int signals; /* a signalfd for the end of the command, and for snapshots */
 	bool timed_out;
-	uint64_t starts_at, ends_at, next_pass;
+	uint64_t starts_at, ends_at, next_pass, next_look_at_modules;
 	uint64_t complete_until; /* on the events' clock: the next pass will have seen all up to
 				  * this time
 				  */
@@ -123,6 +124,16 @@ static int start_counting(struct recorder *recorder)
 	return 0;
 }
 
+/* Whatever is complete happened before the last look, and so in no module that is new. */
+static int follow_modules(struct recorder *recorder, uint64_t time)
+{
+	if (time < recorder->next_look_at_modules)
+		return 0;
+	recorder->next_look_at_modules = time + PASS_NS;
+	return pp_session_follow_modules(&recorder->session, recorder->complete_until + 1,
+					 &recorder->error);
+}
+
 static bool has_our_clock(const struct recorder *recorder)
 {
 	return pp_requests_last(&recorder->plan->requests)->attr.use_clockid;
@@ -143,6 +154,8 @@ static int pass(struct recorder *recorder)
 		recorder->complete_until = PP_MAX(recorder->complete_until, start - HURRIED_NS);
 	else if (start < recorder->next_pass)
 		return 0;
+	if (follow_modules(recorder, start) < 0)
+		return -1;
 
 	const uint64_t complete = recorder->complete_until;
 
@@ -222,6 +235,7 @@ static void drain(struct recorder *recorder)
 {
 	if (pp_failed(&recorder->error) || take_signals(recorder) < 0 ||
 	    read_buffers(recorder) < 0 ||
+	    follow_modules(recorder, recorder->next_look_at_modules) < 0 ||
 	    (recorder->options->snapshot_at_exit && take_snapshot(recorder) < 0))
 		return;
 	if (recorder->options->sizes.overwrite && !recorder->snapshots)
@@ -229,6 +243,7 @@ static void drain(struct recorder *recorder)
 			pp_replay_notes(recorder->replay), PP_LEVEL_WARNING, "no-snapshot", 0,
 			"no snapshot was taken, so there is no trace; send SIGUSR2, or use --snapshot=e");
 	pp_replay_count_lost(recorder->replay, pp_session_lost(&recorder->session));
+	pp_session_note_multiplexing(&recorder->session, pp_replay_notes(recorder->replay));
 	pass_on_notes(recorder);
 	pp_replay_finish(recorder->replay);
 	if (write_released(recorder) < 0 ||

@@ -1,8 +1,10 @@
 /* probe-find: list the functions, lines, variables and markers that can be probed. */
+#include "analyze/annot/source.h"
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/parse.h"
 #include "cli/output.h"
+#include "record/probe/kernel.h"
 #include "record/probe/location.h"
 #include "record/probe/types.h"
 
@@ -47,7 +49,7 @@ static void list_names(struct pp_buf *out, const struct pp_probe_binary *binary,
 				    : pp_strdup(site->function));
 	}
 	if (!names.list.count)
-		pp_die(PP_EXIT_FAILED, "%s has no %s that matches '%s'", binary->file->path,
+		pp_die(PP_EXIT_FAILED, "%s has no %s that matches '%s'", binary->name,
 		       markers ? "USDT marker" : "function", glob);
 	pp_names_sort(&names);
 	for (size_t i = 0; i < names.list.count; i++)
@@ -73,17 +75,17 @@ static void add_source_line(struct pp_buf *out, const char *text, size_t length)
 
 /* Only the lines that can be probed have numbers. */
 static void add_excerpt(struct pp_buf *out, const struct pp_probe_binary *binary,
-			struct excerpt excerpt)
+			const struct pp_source_search *search, struct excerpt excerpt)
 {
 	struct pp_numbers lines = { 0 };
 	struct pp_buf source = { 0 };
 	char *path = pp_find_statements(binary, excerpt.file, &lines);
 
 	if (!path)
-		pp_die(PP_EXIT_FAILED, "%s has no code from a file %s", binary->file->path,
-		       excerpt.file);
-	if (pp_read_file(path, &source) < 0)
-		pp_say("%s: %s; showing only the lines' numbers", path, strerror(errno));
+		pp_die(PP_EXIT_FAILED, "%s has no code from a file %s", binary->name, excerpt.file);
+	if (!pp_find_moved_source(search, path, &source) && pp_read_file(path, &source) < 0)
+		pp_say("%s: %s; showing only the lines' numbers, for want of --source-dir", path,
+		       strerror(errno));
 	add_line(out, pp_format("<%s%s%s:%d>", excerpt.function, *excerpt.function ? "@" : "", path,
 				excerpt.first));
 
@@ -120,7 +122,7 @@ static struct excerpt excerpt_of(const struct pp_site *site)
 
 /* Each copy of a function may have lost different lines. */
 static void list_function_lines(struct pp_buf *out, const struct pp_probe_binary *binary,
-				const char *place)
+				const struct pp_source_search *search, const char *place)
 {
 	struct pp_sites sites = sites_of(binary, place);
 	PP_VEC(struct excerpt) excerpts = { 0 };
@@ -139,19 +141,19 @@ static void list_function_lines(struct pp_buf *out, const struct pp_probe_binary
 		excerpts.items[k].last = PP_MAX(excerpts.items[k].last, excerpt.last);
 	}
 	if (!excerpts.count)
-		pp_die(PP_EXIT_FAILED,
-		       "%s has no debug information for %s; build it with -g, or install its debug package",
-		       binary->file->path, place);
+		pp_die(PP_EXIT_FAILED, "%s has no debug information for %s; %s", binary->name,
+		       place, pp_probe_binary_remedy(binary));
 	for (size_t i = 0; i < excerpts.count; i++)
-		add_excerpt(out, binary, excerpts.items[i]);
+		add_excerpt(out, binary, search, excerpts.items[i]);
 	PP_VEC_FREE(&excerpts);
 	pp_sites_free(&sites);
 }
 
-static void list_lines(struct pp_buf *out, const struct pp_probe_binary *binary, const char *place)
+static void list_lines(struct pp_buf *out, const struct pp_probe_binary *binary,
+		       const struct pp_source_search *search, const char *place)
 {
 	if (!strpbrk(place, "./") || strchr(place, '@') || strstr(place, "::")) {
-		list_function_lines(out, binary, place);
+		list_function_lines(out, binary, search, place);
 		return;
 	}
 
@@ -162,7 +164,7 @@ static void list_lines(struct pp_buf *out, const struct pp_probe_binary *binary,
 	if ((from && !pp_parse_u64(from, &first)) || (range && !pp_parse_u64(range, &last)) ||
 	    first > last || last >= INT_MAX)
 		pp_usage_error("'%s' is not FILE[:FIRST[-LAST]]", place);
-	add_excerpt(out, binary, (struct excerpt){ "", file, (int)first, (int)last });
+	add_excerpt(out, binary, search, (struct excerpt){ "", file, (int)first, (int)last });
 	free(copy);
 }
 
@@ -195,9 +197,8 @@ static void list_variables(struct pp_buf *out, const struct pp_probe_binary *bin
 	struct pp_sites sites = sites_of(binary, place);
 
 	if (!binary->dwarf)
-		pp_die(PP_EXIT_FAILED,
-		       "%s has no debug information; build it with -g, or install its debug package",
-		       binary->file->path);
+		pp_die(PP_EXIT_FAILED, "%s has no debug information; %s", binary->name,
+		       pp_probe_binary_remedy(binary));
 	for (size_t i = 0; i < sites.list.count; i++) {
 		const struct pp_site *site = &sites.list.items[i];
 		const struct pp_function_symbol *symbol =
@@ -215,6 +216,7 @@ static void list_variables(struct pp_buf *out, const struct pp_probe_binary *bin
 int main(int argc, char **argv)
 {
 	const char *lines = NULL, *variables = NULL;
+	struct pp_strings directories = { 0 };
 	bool functions = false, markers = false;
 	const struct pp_option options[] = {
 		{ "funcs", 'F', NULL, "list the functions that match GLOB (the default)",
@@ -226,11 +228,13 @@ int main(int argc, char **argv)
 		  &lines },
 		{ "vars", 'V', "PLACE", "list the variables at a function or at FILE:LINE",
 		  PP_OPTION_TEXT, &variables },
+		{ "source-dir", 's', "DIR", "look for sources under DIR", PP_OPTION_LIST,
+		  &directories },
 		{ 0 },
 	};
 	const struct pp_command command = {
 		"FILE [GLOB]",
-		"List what pcap-record can probe in a program or a library.",
+		"List what pcap-record can probe in a program, a library, the kernel or a module.",
 		{ options }
 	};
 	const struct pp_operands operands = pp_parse_options(&command, argc, argv);
@@ -247,11 +251,15 @@ int main(int argc, char **argv)
 	if (!binary)
 		pp_die(PP_EXIT_FAILED, "%s", error.text);
 	if (lines)
-		list_lines(&out, binary, lines);
+		list_lines(&out, binary,
+			   &(struct pp_source_search){ .directories = directories.list.items,
+						       .directory_count = directories.list.count },
+			   lines);
 	else if (variables)
 		list_variables(&out, binary, variables);
 	else
 		list_names(&out, binary, operands.count > 1 ? operands.names[1] : "*", markers);
 	pp_probe_binary_close(binary);
+	PP_VEC_FREE(&directories.list);
 	return (int)pp_write_output(NULL, STDOUT_FILENO, &out);
 }

@@ -18,6 +18,7 @@
 #define PP_ATTR_USE_CLOCKID (UINT64_C(1) << 25)
 #define PP_ATTR_CONTEXT_SWITCH (UINT64_C(1) << 26)
 #define PP_ATTR_AUX_OUTPUT (UINT64_C(1) << 31) /* the samples go into the trace */
+#define PP_ATTR_DEFER_CALLCHAIN (UINT64_C(1) << 38)
 
 /* Newer than the oldest kernel headers that we build with. */
 #define PP_FORMAT_LOST (UINT64_C(1) << 4)

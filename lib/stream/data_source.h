@@ -27,12 +27,14 @@ enum pp_mem_level_bit {
 	PP_MEM_FAR_RAM = 1 << 9,
 	PP_MEM_REMOTE_CACHE = 1 << 10,
 	PP_MEM_FAR_CACHE = 1 << 11,
+	PP_MEM_IO = 1 << 12,
 };
 
 enum pp_mem_level_number {
 	PP_MEM_NUMBER_L1 = 1,
 	PP_MEM_NUMBER_L2 = 2,
 	PP_MEM_NUMBER_L3 = 3,
+	PP_MEM_NUMBER_IO = 10,
 	PP_MEM_NUMBER_ANY_CACHE = 11,
 	PP_MEM_NUMBER_RAM = 13,
 	PP_MEM_NUMBER_NA = 15,

@@ -12,6 +12,8 @@ void pp_comparison_init(struct pp_comparison *comparison, size_t runs,
 			comparison->dso_key = comparison->width;
 		if (strcmp(name, "event") != 0)
 			comparison->width = 1 + pp_selection_add(&comparison->keys, name);
+		else
+			comparison->by_event = true;
 	}
 	if (comparison->dso_key != SIZE_MAX)
 		comparison->sym_key = pp_selection_add(&comparison->keys, "sym");
@@ -148,11 +150,11 @@ static struct pp_compared_event *find_event(struct pp_comparison *comparison,
 					    const struct pp_section *section)
 {
 	for (size_t i = 0; i < comparison->events.count; i++)
-		if (!strcmp(comparison->events.items[i].name, section->name))
+		if (!strcmp(comparison->events.items[i].name, section->key))
 			return &comparison->events.items[i];
 	PP_VEC_PUSH(
 		&comparison->events,
-		(struct pp_compared_event){ pp_strdup(section->name),
+		(struct pp_compared_event){ pp_strdup(section->key),
 					    section->flags,
 					    { comparison->width },
 					    pp_alloc(comparison->runs, sizeof(struct pp_weight)) });

@@ -25,6 +25,7 @@ struct pp_comparison {
 
 	size_t dso_key, sym_key; /* or SIZE_MAX */
 	struct pp_map functions; /* dso, sym -> 1, for all the runs so far */
+	bool by_event;           /* that was among the keys */
 };
 
 void pp_comparison_init(struct pp_comparison *comparison, size_t runs,

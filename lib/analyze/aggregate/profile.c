@@ -93,6 +93,7 @@ void pp_profile_destroy(struct pp_profile *profile)
 		pp_histogram_destroy(section->histogram);
 		pp_selection_free(&section->default_keys);
 		free(section->name);
+		free(section->key);
 		free(section->leader);
 		free(section);
 	}
@@ -119,6 +120,18 @@ static int compare_sections(const void *a, const void *b)
 		      (*(struct pp_section *const *)b)->name);
 }
 
+/* The kinds of core of a hybrid CPU share a section, unless the event is among the keys. */
+static const char *key_of(const struct pp_profile *profile, const char *name,
+			  struct pp_event_stem *stem)
+{
+	const struct pp_selection *keys = profile->options.keys;
+
+	for (size_t i = 0; keys && i < keys->fields.count; i++)
+		if (!strcmp(keys->fields.items[i].field.name, "event"))
+			return name;
+	return profile->options.by_event ? name : pp_profile_name(profile->defs, name, NULL, stem);
+}
+
 static struct pp_section *add_section(struct pp_profile *profile, const char *name,
 				      struct pp_event event, enum pp_view view)
 {
@@ -128,10 +141,12 @@ static struct pp_section *add_section(struct pp_profile *profile, const char *na
 	/* Where each section is one event, that is no key. */
 	const bool mixed = view == PP_VIEW_MEMORY || profile->options.wall;
 	PP_VEC(struct pp_field) fields = { 0 };
+	struct pp_event_stem stem;
 
-	*section = (struct pp_section){ pp_strdup(name),
-					pp_strdup(pp_string(profile->defs, event.leader)),
-					event.flags, event.order };
+	*section =
+		(struct pp_section){ pp_strdup(name), .flags = event.flags, .order = event.order };
+	section->key = pp_strdup(key_of(profile, name, &stem));
+	section->leader = pp_strdup(key_of(profile, pp_string(profile->defs, event.leader), &stem));
 	if (!keys) {
 		pp_profile_default_keys(&section->default_keys, name, view);
 		keys = &section->default_keys;
@@ -193,10 +208,18 @@ static struct pp_section *find_section(struct pp_profile *profile, const struct 
 	if (profile->options.wall && is_wall_time(profile, name))
 		name = PP_WALL_CLOCK;
 	for (size_t i = 0; i < profile->sections.count; i++) {
-		if (!strcmp(profile->sections.items[i]->name, name)) {
-			profile->sections.items[i]->flags &= event.flags;
-			return profile->sections.items[i];
+		struct pp_section *section = profile->sections.items[i];
+		struct pp_event_stem stem;
+
+		if (strcmp(section->name, name) != 0) {
+			if (strcmp(section->key, key_of(profile, name, &stem)) != 0)
+				continue;
+			free(section->name);
+			section->name = pp_strdup(section->key);
+			PP_VEC_SORT(&profile->sections, compare_sections);
 		}
+		section->flags &= event.flags;
+		return section;
 	}
 	if (profile->options.find_branches && samples_branches(profile->defs, event, batch, row))
 		view = PP_VIEW_BRANCHES;

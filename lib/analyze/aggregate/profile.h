@@ -13,11 +13,13 @@ struct pp_profile_options {
 	const struct pp_selection *keys; /* NULL for each event's default */
 	bool find_branches;              /* events with branch stacks get the branch view */
 	bool wall;                       /* time on and off the CPU is one event */
+	bool by_event; /* as if that were a key: each kind of core gets a section */
 };
 
 /* One table: usually one event. */
 struct pp_section {
 	char *name;
+	char *key;      /* the name, or that which it has once a second kind of core joins it */
 	char *leader;   /* of the event's group, or "" */
 	uint32_t flags; /* enum pp_event_flag: those that all its events have */
 	uint32_t order;

@@ -1,11 +1,12 @@
-/* Finds the bytes of a function: in its binary, in a copy of kcore, a jitdump or the stream. */
+/* Finds the bytes of a function: in its binary, in kcore, a jitdump or the stream. */
 #pragma once
 
 #include "code/disasm/disasm.h"
 #include "code/kernel/kcore.h"
 #include "code/symbolize/symbolizer.h"
 
-/* A copy of kcore, and the same as a mapped file, for the disassemblers. All zero is none. */
+/* kcore, and if it is a copy, the same as a mapped file, for the disassemblers. All zero is none.
+ */
 struct pp_saved_kcore {
 	struct pp_kcore *memory;
 	struct pp_elf *file;
@@ -17,6 +18,7 @@ struct pp_code_finder {
 	struct pp_saved_kcore kcore;
 	const char *arch; /* of the recording, for modules that do not say */
 	const char *symfs;
+	const char *release; /* of the recorded kernel */
 };
 
 /* Addresses in the result are those of its file, if it has one. */

@@ -53,6 +53,19 @@ static bool is_wanted(const struct pp_profiler *profiler, pp_id event)
 	return !profiler->options.event_count;
 }
 
+/* Kinds of core that are chosen by their own names stay apart. */
+static const char *column_name(const struct pp_profiler *profiler, pp_id event,
+			       struct pp_event_stem *stem)
+{
+	const char *name = pp_event_name(profiler->defs, event);
+
+	for (size_t i = 0; i < profiler->options.event_count; i++)
+		if (strchr(profiler->options.events[i], '/') &&
+		    pp_event_matches(profiler->defs, event, profiler->options.events[i], true))
+			return name;
+	return pp_profile_name(profiler->defs, name, NULL, stem);
+}
+
 static struct pp_event_view view_of(struct pp_profiler *profiler, pp_id id)
 {
 	struct pp_event_view *view = &PP_VEC_EXTEND(&profiler->events, (size_t)id + 1)[id];
@@ -62,7 +75,8 @@ static struct pp_event_view view_of(struct pp_profiler *profiler, pp_id id)
 
 	struct pp_code_profile *profile = profiler->profile;
 	const struct pp_event event = pp_event(profiler->defs, id);
-	const pp_id kept = pp_add_string(&profile->defs, pp_event_name(profiler->defs, id));
+	struct pp_event_stem stem;
+	const pp_id kept = pp_add_string(&profile->defs, column_name(profiler, id, &stem));
 	const char *name = pp_string(&profile->defs, kept);
 
 	view->known = true;

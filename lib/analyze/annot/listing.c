@@ -1,6 +1,7 @@
 /* Lines and the names of targets come from the symbolizer, which is shown each address. */
 #include "analyze/annot/listing.h"
 
+#include "analyze/annot/relocations.h"
 #include "base/search.h"
 #include "stream/import.h"
 
@@ -28,8 +29,10 @@ struct pp_lister *pp_lister_create(const struct pp_code_profile *profile,
 	lister->finder =
 		(struct pp_code_finder){ &lister->defs,
 					 pp_symbolizer_create(&lister->defs, &options->symbolize),
-					 options->kcore, pp_meta_get(&profile->meta, PP_META_ARCH),
-					 options->symbolize.search.symfs };
+					 options->kcore,
+					 pp_meta_get(&profile->meta, PP_META_ARCH),
+					 options->symbolize.search.symfs,
+					 pp_meta_get(&profile->meta, PP_META_KERNEL) };
 	pp_symbolizer_begin(lister->finder.symbolizer, &profile->meta, 0);
 	lister->disassembler = pp_disassembler_create(&options->disasm);
 	return lister;
@@ -107,7 +110,8 @@ static void add_labels(struct pp_listing *listing)
 	for (size_t i = 0; i < listing->insns.count; i++) {
 		struct pp_listed_insn *from = &listing->insns.items[i];
 
-		if (!pp_disasm_is_direct(&from->insn) || from->insn.kind == PP_INSN_CALL)
+		if (!pp_disasm_is_direct(&from->insn) || from->insn.kind == PP_INSN_CALL ||
+		    from->target_name)
 			continue;
 
 		struct pp_listed_insn *to =
@@ -212,7 +216,8 @@ static void add_names(struct pp_lister *lister, struct pp_listing *listing,
 	pp_symbolize_new(lister->finder.symbolizer, &unnamed);
 	for (size_t i = 0; i < listing->insns.count; i++) {
 		listing->insns.items[i].frame = pp_location(defs, locations[i].place).frame;
-		listing->insns.items[i].target_name = name_of(defs, locations[i].target);
+		if (!listing->insns.items[i].target_name)
+			listing->insns.items[i].target_name = name_of(defs, locations[i].target);
 	}
 	pp_notes_free(&unnamed);
 	free(locations);
@@ -254,6 +259,7 @@ int pp_list_function(struct pp_lister *lister, const struct pp_hot_function *fun
 			      "samples in %s lie inside an instruction, and are counted with it",
 			      pp_string(&lister->profile->defs, function->symbol.name));
 	add_runs(listing);
+	pp_listing_relocate(listing, &lister->defs);
 	add_labels(listing);
 	add_names(lister, listing, start);
 	pp_listing_sum_lines(listing, events);

@@ -45,7 +45,8 @@ static const char *after_prefix(const char *path, const char *prefix, size_t len
 		       : NULL;
 }
 
-static bool find_moved(const struct pp_source_search *search, const char *path, struct pp_buf *text)
+bool pp_find_moved_source(const struct pp_source_search *search, const char *path,
+			  struct pp_buf *text)
 {
 	struct stat status;
 
@@ -88,7 +89,7 @@ static void load(struct pp_sources *sources, struct pp_source_file *file, const 
 {
 	struct stat status;
 
-	file->found = find_moved(&sources->search, path, &file->text);
+	file->found = pp_find_moved_source(&sources->search, path, &file->text);
 	if (!file->found && (file->found = try_path(pp_strdup(path), &file->text, &status)) &&
 	    built && status.st_mtime > (time_t)(built / PP_SECOND) + 1)
 		pp_notes_addf(

@@ -11,6 +11,10 @@ struct pp_source_search {
 	const char *symfs;
 };
 
+/* Reads the file from where the search says that it is now, if it is there. */
+PP_CHECKED bool pp_find_moved_source(const struct pp_source_search *search, const char *path,
+				     struct pp_buf *text);
+
 struct pp_source_file {
 	struct pp_buf text;
 	PP_VEC(struct pp_bytes) lines;

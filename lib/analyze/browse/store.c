@@ -174,8 +174,11 @@ static uint32_t add_event(struct pp_store_feed *feed, pp_id id)
 {
 	struct pp_store *store = feed->store;
 	const struct pp_event event = pp_event(feed->defs, id);
-	const uint32_t name =
-		pp_pool_intern(&store->names, pp_bytes_of(pp_event_name(feed->defs, id)));
+	struct pp_event_stem stem;
+	const uint32_t name = pp_pool_intern(
+		&store->names,
+		pp_bytes_of(pp_profile_name(feed->defs, pp_event_name(feed->defs, id), feed->chosen,
+					    &stem)));
 	const uint32_t order = pp_event_is(feed->defs, id, PP_EVENT_GAP) ? UINT32_MAX : event.order;
 	uint32_t index = 0;
 

@@ -102,6 +102,7 @@ struct pp_store_feed {
 	struct pp_store *store;
 	const struct pp_defs *defs;
 	bool baseline;
+	const char *chosen; /* the only events that it is fed, as --event names them; or NULL */
 
 	/* By the stream's ids: */
 	struct pp_importer importer;

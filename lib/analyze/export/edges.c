@@ -180,7 +180,8 @@ static void add_branch_stack(struct pp_edges *edges, const struct pp_batch *batc
 /* Two events of one run would count the same branches twice, so the first that has any is used. */
 static bool claim_event(struct pp_edges *edges, pp_id event)
 {
-	const char *name = pp_event_name(edges->context->defs, event);
+	struct pp_event_stem stem;
+	const char *name = pp_export_profile(edges->context, event, &stem);
 
 	if (!edges->event)
 		edges->event = pp_strdup(name);

@@ -57,6 +57,14 @@ static inline bool pp_export_wants(const struct pp_export_context *context, pp_i
 	       pp_event_matches(context->defs, event, context->options.event, false);
 }
 
+/* The name of the profile that an event's records belong to. It may lie in `stem`. */
+static inline const char *pp_export_profile(const struct pp_export_context *context, pp_id event,
+					    struct pp_event_stem *stem)
+{
+	return pp_profile_name(context->defs, pp_event_name(context->defs, event),
+			       context->options.event, stem);
+}
+
 /* Says that there were no records, or none of the event asked for. Returns -1. */
 static inline int pp_export_fail_empty(const struct pp_export_context *context,
 				       struct pp_error *error)

@@ -100,8 +100,9 @@ static struct pp_cost_event *event_of(struct pp_line_costs *costs, pp_id id)
 	uint32_t *place = &PP_VEC_EXTEND(&costs->event_places, (size_t)id + 1)[id];
 
 	if (!*place) {
-		const uint32_t name =
-			pp_pool_intern(&costs->texts, pp_bytes_of(pp_event_name(defs, id)));
+		struct pp_event_stem stem;
+		const uint32_t name = pp_pool_intern(
+			&costs->texts, pp_bytes_of(pp_export_profile(costs->context, id, &stem)));
 
 		while (*place < costs->events.count && costs->events.items[*place].name != name)
 			++*place;

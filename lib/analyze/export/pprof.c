@@ -156,7 +156,8 @@ static void add_label(struct pprof *pprof, const char *key, unsigned int field, 
 static uint32_t event_of(struct pprof *pprof, pp_id id)
 {
 	const struct pp_export_context *context = pprof->context;
-	const struct event event = { string_of(pprof, pp_event_name(context->defs, id)),
+	struct pp_event_stem stem;
+	const struct event event = { string_of(pprof, pp_export_profile(context, id, &stem)),
 				     pp_event(context->defs, id).order,
 				     pp_tally_is_time(context, id) };
 	uint32_t index = 0;

@@ -199,6 +199,7 @@ static void add_row(struct pp_tracks *timeline, const struct pp_batch *batch, si
 void pp_tracks_put(struct pp_tracks *timeline, const struct pp_item *item)
 {
 	timeline->feed.defs = timeline->context->defs;
+	timeline->feed.chosen = timeline->context->options.event;
 	if (pp_item_has_rows(item, PP_TABLE_RECORDS))
 		for (size_t row = 0; row < item->batch->rows; row++)
 			add_row(timeline, item->batch, row);

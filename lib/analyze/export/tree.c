@@ -179,7 +179,8 @@ static uint32_t node_of_stack(struct pp_tree *tree, uint32_t root, pp_id stack)
 static size_t event_index(struct pp_tree *tree, pp_id event)
 {
 	const struct pp_export_context *context = tree->context;
-	const char *name = pp_event_name(context->defs, event);
+	struct pp_event_stem stem;
+	const char *name = pp_export_profile(context, event, &stem);
 	const uint32_t root =
 		child_of(tree, 0, pp_pool_intern(&tree->names, pp_bytes_of(name)), PP_TREE_EVENT);
 	const uint32_t order = pp_event(context->defs, event).order;

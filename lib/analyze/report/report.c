@@ -159,7 +159,7 @@ static bool stand_together(const struct pp_section *a, const struct pp_section *
 		if (pp_key_index(b, pp_key_of(a, i)->field.name) != i)
 			return false;
 	return options->grouping == PP_GROUP_ALL || (*a->leader && !strcmp(a->leader, b->leader)) ||
-	       !strcmp(a->leader, b->name) || !strcmp(b->leader, a->name);
+	       !strcmp(a->leader, b->key) || !strcmp(b->leader, a->key);
 }
 
 static int compare_members(const void *left, const void *right)

@@ -24,7 +24,7 @@ static const struct pp_branch_rule aarch64_rules[] = {
 	{ "br?(a[ab]?(z))", NULL, PP_INSN_INDIRECT_JUMP },
 	{ "ret?(a[ab])", NULL, PP_INSN_RETURN },
 	{ "svc", NULL, PP_INSN_SYSCALL },
-	{ "eret", NULL, PP_INSN_IRET },
+	{ "eret?(a[ab])", NULL, PP_INSN_IRET },
 	{ "@(adr|ldr|ldrsw)", "+([a-z0-9]), ?(#)+([0-9a-fx])", .refers = true },
 	{ 0 },
 };

@@ -42,6 +42,11 @@ int pp_disassemble_capstone(const struct pp_code *code, bool thumb, struct pp_di
 	if (!decoded)
 		pp_out_of_memory();
 	while (left) {
+		if (code->isa.machine == EM_AARCH64 && left >= 4 &&
+		    pp_disassemble_aarch64(code, address, out)) {
+			at += 4, address += 4, left -= 4;
+			continue;
+		}
 		if (left >= architecture->unit &&
 		    cs_disasm_iter(handle, &at, &left, &address, decoded)) {
 			add(out, code, decoded);

@@ -57,6 +57,10 @@ enum pp_insn_kind pp_x86_kind(struct pp_bytes bytes, struct pp_isa isa);
 
 void pp_disassemble_x86(const struct pp_code *code, bool intel, struct pp_disassembly *out);
 
+/* Appends the instruction in the four bytes at an address, if it is newer than Capstone. */
+PP_CHECKED bool pp_disassemble_aarch64(const struct pp_code *code, uint64_t address,
+				       struct pp_disassembly *out);
+
 PP_CHECKED int pp_disassemble_capstone(const struct pp_code *code, bool thumb,
 				       struct pp_disassembly *out, struct pp_error *error);
 

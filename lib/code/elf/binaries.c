@@ -356,12 +356,6 @@ static void search(const struct quest *quest)
 
 static void search_kernel(const struct quest *quest, const char *release)
 {
-	static const char *const places[][2] = {
-		{ "/usr/lib/debug/boot/vmlinux-", "" },
-		{ "/usr/lib/debug/lib/modules/", "/vmlinux" },
-		{ "/lib/modules/", "/build/vmlinux" },
-		{ "/boot/vmlinux-", "" },
-	};
 	const struct pp_search_options *options = &quest->binaries->options;
 	struct entry *entry = quest->entry;
 
@@ -374,10 +368,8 @@ static void search_kernel(const struct quest *quest, const char *release)
 	}
 	if (!quest->module.build_id)
 		return;
-	for (size_t i = 0; quest->module.kind == PP_MODULE_KERNEL && i < PP_COUNT(places); i++)
-		try_path(quest,
-			 pp_format("%s%s%s%s", entry->root, places[i][0], release, places[i][1]),
-			 true);
+	for (size_t i = 0; quest->module.kind == PP_MODULE_KERNEL && i < PP_VMLINUX_PLACES; i++)
+		try_path(quest, pp_vmlinux_path(entry->root, release, i), true);
 	if (!entry->binary.file) {
 		entry->binary.file = pp_search_build_id(
 			options, entry->root, pp_buf_view(&entry->build_id), PP_WANT_DEBUG);

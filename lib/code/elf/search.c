@@ -205,6 +205,10 @@ struct pp_elf *pp_search_debug_file(const struct pp_search_options *options, con
 		offer_name(&search, path, file, usual);
 		offer_name(&search, path, file, pp_basename(path));
 	}
+	if (file->build_id.size && strstr(usual, ".ko.")) { /* only the module is compressed */
+		strstr(usual, ".ko.")[strlen(".ko")] = '\0';
+		offer_name(&search, path, file, usual);
+	}
 	free(usual);
 	return finish(&search);
 }
@@ -250,4 +254,16 @@ struct pp_elf *pp_search_package(const struct pp_search_options *options, const 
 		offer_package(&found,
 			      pp_format("%s/%s.dwp", options->debug_dirs[i], pp_basename(path)));
 	return found;
+}
+
+char *pp_vmlinux_path(const char *root, const char *release, size_t place)
+{
+	static const char *const places[PP_VMLINUX_PLACES][2] = {
+		{ SYSTEM_DEBUG_DIR "/boot/vmlinux-", "" },
+		{ SYSTEM_DEBUG_DIR "/lib/modules/", "/vmlinux" },
+		{ "/lib/modules/", "/build/vmlinux" },
+		{ "/boot/vmlinux-", "" },
+	};
+
+	return pp_format("%s%s%s%s", root, places[place][0], release, places[place][1]);
 }

@@ -50,5 +50,12 @@ struct pp_elf *pp_search_package(const struct pp_search_options *options, const 
 /* The path of a member of perf's cache, such as "kallsyms", which the caller frees; or NULL. */
 char *pp_perf_cache_path(struct pp_bytes build_id, const char *member);
 
+enum {
+	PP_VMLINUX_PLACES = 4
+};
+
+/* One of the paths at which distributions put a kernel's image. The caller frees it. */
+char *pp_vmlinux_path(const char *root, const char *release, size_t place);
+
 bool pp_elf_has_code(const struct pp_elf *file);
 bool pp_elf_has_dwarf(const struct pp_elf *file);

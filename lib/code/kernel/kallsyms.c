@@ -105,3 +105,18 @@ uint64_t pp_kallsyms_address(const char *path, const char *name)
 	close_list(&list);
 	return address;
 }
+
+int pp_kallsyms_scan(const char *path,
+		     void (*visit)(void *context, const struct pp_kallsyms_line *line),
+		     void *context, struct pp_error *error)
+{
+	struct kallsyms list;
+
+	if (!open_list(&list, path))
+		return pp_fail_errno(error, "%s", path);
+	while (next_symbol(&list))
+		visit(context,
+		      &(struct pp_kallsyms_line){ list.address, list.type, list.name, list.owner });
+	close_list(&list);
+	return 0;
+}

@@ -4,6 +4,7 @@
 #include "code/elf/embedded.h"
 #include "code/kernel/kallsyms.h"
 
+#include <fnmatch.h>
 #include <unistd.h>
 
 #define REMEDY "give its symbols with --kallsyms FILE or --vmlinux FILE"
@@ -202,4 +203,47 @@ pp_id pp_name_in_kernel(struct pp_symbolizer *symbolizer, struct pp_location loc
 		return pp_name_in_binary(symbolizer, kernel->vmlinux, location,
 					 pp_lookup_address(location) + kernel->vmlinux_shift);
 	return name_in_kallsyms(symbolizer, location);
+}
+
+static bool is_interrupt_entry(const struct pp_defs *defs, struct pp_location location)
+{
+	const pp_id name = pp_symbol(defs, pp_real_frame(defs, location.frame).symbol).name;
+
+	return fnmatch("@(asm_@(sysvec_*|exc_*|*_interrupt)|el1h_64_@(irq|fiq|sync))",
+		       pp_string(defs, name), FNM_EXTMATCH) == 0;
+}
+
+/*
+ * A chain does not tell an interrupted instruction from a return address, which is named after the
+ * byte before it. At a function's first byte that is another function. Elsewhere the name stays,
+ * for the same address may be returned to in other stacks.
+ */
+void pp_name_interrupted(struct pp_symbolizer *symbolizer, pp_id first)
+{
+	struct pp_defs *defs = symbolizer->defs;
+
+	for (pp_id id = symbolizer->stacks_seen + 1; id < pp_defs_end(defs, PP_STACK); id++) {
+		const struct pp_stack entry = pp_stack(defs, id);
+		const pp_id below = pp_stack(defs, entry.caller).location;
+
+		if (below < first)
+			continue;
+
+		struct pp_location location = pp_location(defs, below);
+		const struct pp_symbol symbol =
+			pp_symbol(defs, pp_real_frame(defs, location.frame).symbol);
+		const enum pp_module_kind kind = pp_location_module(defs, location).kind;
+
+		if (location.role != PP_ROLE_RETURN ||
+		    (kind != PP_MODULE_KERNEL && kind != PP_MODULE_KMOD) ||
+		    pp_location_offset(defs, location) - symbol.offset < symbol.size ||
+		    !is_interrupt_entry(defs, pp_location(defs, entry.location)))
+			continue;
+		location.role = PP_ROLE_CODE;
+
+		const pp_id frame = pp_name_in_kernel(symbolizer, location);
+
+		if (frame)
+			pp_name_location(defs, below, frame);
+	}
 }

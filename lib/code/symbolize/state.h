@@ -94,7 +94,7 @@ struct pp_symbolizer {
 	uint64_t samples, samples_without_binary;
 
 	/* What is valid only for the current definitions. */
-	pp_id named, mappings_seen;
+	pp_id named, mappings_seen, stacks_seen;
 	pp_id unknown_frame;
 	pp_id nameless_data; /* the last mapping found to hold no variables */
 	PP_VEC(const struct pp_binary *) module_binaries;
@@ -151,6 +151,10 @@ void pp_object_destroy(struct pp_object *object);
 /* kernel.c */
 const struct pp_kernel *pp_recorded_kernel(struct pp_symbolizer *symbolizer);
 pp_id pp_name_in_kernel(struct pp_symbolizer *symbolizer, struct pp_location location);
+
+/* Once the locations from `first` on are named: corrects those at which the kernel was interrupted.
+ */
+void pp_name_interrupted(struct pp_symbolizer *symbolizer, pp_id first);
 void pp_kallsyms_destroy(struct pp_kallsyms *kallsyms);
 
 /* runtimes.c. Never NULL. */

@@ -29,7 +29,7 @@ static void forget(void *state)
 {
 	struct pp_symbolizer *symbolizer = state;
 
-	symbolizer->named = symbolizer->mappings_seen = 0;
+	symbolizer->named = symbolizer->mappings_seen = symbolizer->stacks_seen = 0;
 	symbolizer->unknown_frame = symbolizer->nameless_data = 0;
 	symbolizer->kernel = (struct pp_kernel){ 0 };
 	forget_pointers(symbolizer);
@@ -169,6 +169,8 @@ static pp_id name_in_run(struct pp_symbolizer *symbolizer, pp_id id, struct pp_l
 void pp_symbolize_new(struct pp_symbolizer *symbolizer, struct pp_notes *notes)
 {
 	struct pp_defs *defs = symbolizer->defs;
+	const pp_id first = symbolizer->named + 1;
+	bool kernel_callers = false;
 
 	symbolizer->notes = notes;
 	symbolizer->round++;
@@ -191,7 +193,12 @@ void pp_symbolize_new(struct pp_symbolizer *symbolizer, struct pp_notes *notes)
 
 		if (frame || !old)
 			pp_name_location(defs, id, frame ? frame : pp_unknown_frame(symbolizer));
+		kernel_callers |=
+			location.role == PP_ROLE_RETURN && location.cpumode == PP_CPUMODE_KERNEL;
 	}
+	if (kernel_callers)
+		pp_name_interrupted(symbolizer, first);
+	symbolizer->stacks_seen = pp_defs_end(defs, PP_STACK) - 1;
 }
 
 void pp_symbolize_rows(struct pp_symbolizer *symbolizer, struct pp_batch *records,
@@ -218,6 +225,12 @@ const struct pp_binary *pp_symbolizer_binary(struct pp_symbolizer *symbolizer,
 
 		*vaddr = location.address + kernel->vmlinux_shift;
 		return kernel->vmlinux ? kernel->vmlinux : &without_vmlinux;
+	}
+
+	if (pp_module(symbolizer->defs, mapping.module).kind == PP_MODULE_KMOD) {
+		*vaddr = location.address - mapping.start;
+		return pp_binaries_find_kernel(symbolizer->binaries, symbolizer->defs,
+					       mapping.module, symbolizer->release, NULL);
 	}
 
 	const struct pp_binary *binary = pp_module_binary(symbolizer, mapping.module);

@@ -216,6 +216,49 @@ static void unwind_lbr(struct pp_unwinder *unwinder, struct pp_batch *batch, siz
 	set_stack(unwinder, batch, row, calls.count >= LBR_DEPTH ? LBR_FULL : WHOLE);
 }
 
+/* On aarch64, frame pointers skip the caller of a function that has made no frame. */
+static void add_leaf_caller(struct pp_unwinder *unwinder, struct pp_batch *batch, size_t row)
+{
+	const struct pp_defs *defs = unwinder->defs;
+	struct subject subject = {
+		.machine =
+			pp_registers_of(unwinder->arch, pp_get(batch->col[PP_COL_USER_ABI], row)),
+		.pid = pp_thread(defs, pp_get_id(batch->col[PP_COL_THREAD], row)).pid,
+		.time = pp_get_or(batch->col[PP_COL_TIME], row, PP_NOW),
+	};
+	pp_id leaf = pp_get_id(batch->col[PP_COL_IP], row);
+	uint64_t link;
+
+	if (!subject.machine || subject.machine->link == subject.machine->pc ||
+	    !pp_sampled_register(pp_get(batch->col[PP_COL_USER_MASK], row),
+				 pp_get_list(batch->col[PP_COL_USER_REGS], row),
+				 subject.machine->of_dwarf[subject.machine->link], &link))
+		return;
+
+	pp_id stack = take_kernel_frames(unwinder, batch, row);
+
+	if (!in_user_mode(defs, leaf)) {
+		leaf = pp_stack(defs, stack).location;
+		stack = pp_stack(defs, stack).caller;
+		PP_VEC_PUSH(&unwinder->frames, leaf);
+	}
+	subject.layout = pp_history_layout(unwinder->history, subject.pid, subject.time);
+
+	const pp_id caller = in_user_mode(defs, leaf)
+				     ? pp_caller_in_link(unwinder, &subject,
+							 pp_location(defs, leaf).address, link)
+				     : 0;
+
+	if (!caller || pp_location(defs, caller).address ==
+			       pp_location(defs, pp_stack(defs, stack).location).address)
+		return;
+	PP_VEC_PUSH(&unwinder->frames, caller);
+	for (size_t i = unwinder->frames.count; i-- > 0;)
+		stack = pp_add_stack(unwinder->defs,
+				     (struct pp_stack){ stack, unwinder->frames.items[i] });
+	pp_set(pp_batch_col(batch, PP_COL_STACK), row, stack);
+}
+
 static void drop_dumps(struct pp_batch *batch, const bool *spent)
 {
 	static const enum pp_col columns[] = { PP_COL_USER_ABI, PP_COL_USER_MASK, PP_COL_USER_REGS,
@@ -254,6 +297,9 @@ static void unwind_rows(struct pp_unwinder *unwinder, struct pp_batch *batch)
 			spent[row] = unwind_dump(unwinder, batch, row);
 		else if (has_lbr_stacks(attr))
 			unwind_lbr(unwinder, batch, row);
+		else if (attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
+			 pp_has(batch->col[PP_COL_USER_REGS], row) && batch->col[PP_COL_STACK])
+			add_leaf_caller(unwinder, batch, row);
 	}
 	drop_dumps(batch, spent);
 	free(spent);

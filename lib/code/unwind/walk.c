@@ -176,3 +176,17 @@ enum ending pp_walk_stack(struct pp_unwinder *unwinder, const struct subject *su
 	}
 	return BAD_ADDRESS;
 }
+
+pp_id pp_caller_in_link(struct pp_unwinder *unwinder, const struct subject *subject, uint64_t pc,
+			uint64_t link)
+{
+	const struct pp_rule *rule = find_place(unwinder, subject, pc, PP_ROLE_CODE).rule;
+
+	if (!rule || rule->kind != PP_RULE_CFI || rule->return_register != subject->machine->link)
+		return 0;
+	for (size_t i = 0; i < rule->count; i++)
+		if (rule->recoveries[i].target == rule->return_register)
+			return 0;
+	return find_place(unwinder, subject, link & subject->machine->address_mask, PP_ROLE_RETURN)
+		.location;
+}

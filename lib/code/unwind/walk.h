@@ -57,3 +57,7 @@ struct subject {
 /* Appends to `frames`, from that of the registers outwards. */
 enum ending pp_walk_stack(struct pp_unwinder *unwinder, const struct subject *subject,
 			  struct pp_unwind_state *state, bool skip_first);
+
+/* The caller of the code at `pc`, if the tables say that it is still in the link register; or 0. */
+pp_id pp_caller_in_link(struct pp_unwinder *unwinder, const struct subject *subject, uint64_t pc,
+			uint64_t link);

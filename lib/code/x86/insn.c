@@ -47,6 +47,16 @@ static enum pp_insn_kind classify(const ZydisDecodedInstruction *insn)
 	}
 }
 
+static bool loads_cr3(const ZydisDecodedInstruction *insn)
+{
+	enum {
+		MOV_TO_CONTROL_REGISTER = 0x22
+	};
+
+	return insn->mnemonic == ZYDIS_MNEMONIC_MOV && insn->opcode_map == ZYDIS_OPCODE_MAP_0F &&
+	       insn->opcode == MOV_TO_CONTROL_REGISTER && insn->raw.modrm.reg == 3;
+}
+
 static struct pp_x86_insn decode_known(struct pp_bytes bytes, uint64_t address, unsigned int bits)
 {
 	ZydisDecodedInstruction insn;
@@ -65,7 +75,7 @@ static struct pp_x86_insn decode_known(struct pp_bytes bytes, uint64_t address, 
 	const uint64_t target = address + insn.length + insn.raw.imm[0].value.u;
 
 	return (struct pp_x86_insn){ insn.length, classify(&insn),
-				     bits == 64 ? target : (uint32_t)target };
+				     bits == 64 ? target : (uint32_t)target, loads_cr3(&insn) };
 }
 
 /* What follows is for instructions that are newer than Zydis 4.0: FRED, APX and AVX10. */

@@ -7,6 +7,7 @@ struct pp_x86_insn {
 	uint8_t size; /* 0 if the bytes are no instruction */
 	enum pp_insn_kind kind;
 	uint64_t target; /* of a direct branch */
+	bool loads_cr3;
 };
 
 /* `bits` is 16, 32 or 64. */

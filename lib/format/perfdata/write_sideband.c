@@ -160,6 +160,25 @@ static bool is_kernel(struct pp_module module)
 	       module.kind == PP_MODULE_BPF;
 }
 
+/* A recording may give the kernel all higher addresses. perf would find no module among them. */
+static struct pp_mapping without_modules(const struct pp_defs *defs, struct pp_mapping kernel)
+{
+	enum {
+		IMAGE_SIZE_MAX = 256 << 20
+	};
+
+	if (!kernel.start || kernel.end != UINT64_MAX)
+		return kernel;
+	kernel.end = kernel.start + PP_MIN(kernel.end - kernel.start, (uint64_t)IMAGE_SIZE_MAX);
+	for (pp_id id = 1; id < pp_defs_end(defs, PP_MAPPING); id++) {
+		const struct pp_mapping other = pp_mapping(defs, id);
+
+		if (other.start > kernel.start && is_kernel(pp_module(defs, other.module)))
+			kernel.end = PP_MIN(kernel.end, other.start);
+	}
+	return kernel;
+}
+
 static void send_mapping(struct pp_perf_sideband *sideband, struct pp_perf_who who,
 			 struct pp_mapping mapping)
 {
@@ -174,7 +193,9 @@ static void send_mapping(struct pp_perf_sideband *sideband, struct pp_perf_who w
 		char *name = pp_format("%s%s", is_trampoline ? "" : path_of(defs, module), anchor);
 
 		list_build_id(sideband, module, path_of(defs, module), PERF_RECORD_MISC_KERNEL);
-		add_extent(&sideband->body, PP_KERNEL_PID, mapping);
+		add_extent(&sideband->body, PP_KERNEL_PID,
+			   module.kind == PP_MODULE_KERNEL ? without_modules(defs, mapping)
+							   : mapping);
 		pp_perf_add_text(&sideband->body, name);
 		send(sideband, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, who);
 		free(name);

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/parse.h"
+#include "code/kernel/module_files.h"
 #include "format/replay/true_file.h"
 
 #include <sys/mman.h>
@@ -16,15 +17,12 @@ enum {
 /* "/lib/modules/6.1/snd-pcm.ko.xz" gives "[snd_pcm]". */
 static void add_kmod_name(struct pp_buf *name, const char *path)
 {
-	const char *base = pp_basename(path), *suffix = strstr(base, ".ko");
-
-	if (!suffix) {
-		pp_buf_text(name, base);
+	if (!strstr(pp_basename(path), ".ko")) {
+		pp_buf_text(name, pp_basename(path));
 		return;
 	}
 	pp_buf_byte(name, '[');
-	for (; base < suffix; base++)
-		pp_buf_byte(name, *base == '-' ? '_' : (uint8_t)*base);
+	pp_module_name_of(name, path);
 	pp_buf_byte(name, ']');
 }
 

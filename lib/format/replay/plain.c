@@ -28,8 +28,8 @@ bool pp_plain_layout_of(const struct pp_translator *translator, const struct pp_
 	}
 	return (type & REQUIRED) == REQUIRED && !(type & ~(uint64_t)ALLOWED) &&
 	       event->attr.flags & PP_ATTR_SAMPLE_ID_ALL && !event->tracepoint &&
-	       !event->shown_as && !translator->config.accept &&
-	       !translator->config.events->big_endian;
+	       !(event->attr.flags & PP_ATTR_DEFER_CALLCHAIN) && !event->shown_as &&
+	       !translator->config.accept && !translator->config.events->big_endian;
 }
 
 void pp_translate_plain(struct pp_translator *translator, struct pp_perf_event *event,

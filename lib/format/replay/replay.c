@@ -68,6 +68,7 @@ void pp_replay_destroy(struct pp_replay *replay)
 	pp_notes_free(&translator->notes);
 	pp_map_free(&translator->counter_values);
 	pp_map_free(&translator->cgroups);
+	pp_deferred_free(&translator->deferred);
 	pp_pool_free(&translator->cgroup_paths);
 	pp_batch_deinit(&replay->trace);
 	pp_order_destroy(replay->order);
@@ -86,6 +87,9 @@ int pp_replay_push(struct pp_replay *replay, struct pp_bytes bytes, struct pp_er
 		replay->translator.totals.malformed++;
 		return 0;
 	}
+
+	if (pp_deferred_push(&replay->translator.deferred, &event->attr, record))
+		return 0;
 
 	/* Where only samples have times, sorting would part them from their mappings. */
 	const uint64_t time = event->attr.flags & PP_ATTR_SAMPLE_ID_ALL
@@ -168,6 +172,7 @@ uint64_t pp_replay_latest(const struct pp_replay *replay)
 
 void pp_replay_round(struct pp_replay *replay, uint64_t limit, bool flush)
 {
+	limit = pp_deferred_limit(&replay->translator.deferred, replay->limit, limit);
 	replay->limit = PP_MAX(replay->limit, limit);
 	replay->rounds++;
 	replay->releasing = true;

@@ -9,6 +9,7 @@
 struct sample_context {
 	struct pp_translator *translator;
 	pp_id thread;
+	uint64_t type; /* what the sample holds */
 	struct pp_address_context addresses;
 };
 
@@ -125,7 +126,7 @@ static void add_row(const struct sample_context *context, const struct pp_perf_e
 	struct pp_translator *translator = context->translator;
 	struct pp_defs *defs = translator->config.defs;
 	struct pp_batch *batch = &translator->records;
-	const uint64_t type = event->attr.sample_type;
+	const uint64_t type = context->type;
 
 	translator->totals.samples++;
 	pp_batch_add_row(batch);
@@ -218,16 +219,75 @@ bool pp_chain_is_cut(struct pp_translator *translator, const struct pp_perf_even
 	return true;
 }
 
+static bool is_wait_in_raw(const struct pp_perf_event *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       event->attr.config == PERF_COUNT_SW_BPF_OUTPUT &&
+	       event->attr.sample_type & PERF_SAMPLE_RAW && event->name &&
+	       !strcmp(event->name, "offcpu-time");
+}
+
+static int32_t process_of(struct pp_translator *translator, int32_t tid)
+{
+	return pp_thread(translator->config.defs,
+			 pp_history_thread(translator->history, -1, tid, PP_NOW))
+		.pid;
+}
+
+/*
+ * From perf 6.16, a sample of --off-cpu is of whoever was switched out, and the wait is in its raw
+ * data. Some versions have the pid first there, and some the tid.
+ */
+static bool take_wait(struct pp_translator *translator, struct pp_sample *sample, bool big_endian)
+{
+	struct pp_cursor in = pp_cursor_over(sample->raw, big_endian);
+	const int32_t first = (int32_t)pp_cursor_u32(&in), second = (int32_t)pp_cursor_u32(&in);
+
+	sample->period = pp_cursor_u64(&in);
+	sample->callchain = pp_cursor_array(&in, pp_cursor_u64(&in), 8);
+	sample->cgroup = pp_cursor_u64(&in);
+	if (in.overrun)
+		return false;
+
+	const bool swapped = first != second && process_of(translator, second) != first &&
+			     (process_of(translator, first) == second || second < first);
+
+	sample->who.pid = swapped ? second : first;
+	sample->who.tid = swapped ? first : second;
+	sample->ip =
+		sample->callchain.size > 8 ? pp_load(sample->callchain.data + 8, 8, big_endian) : 0;
+	sample->raw.size = 0;
+	return true;
+}
+
+/* Whether the chain ends early. If so, adds a note. */
+static bool complete_chain(struct pp_translator *translator, const struct pp_perf_event *event,
+			   struct pp_sample *sample, bool big_endian)
+{
+	if (!(event->attr.flags & PP_ATTR_DEFER_CALLCHAIN) || !wants(translator, PP_COL_STACK) ||
+	    pp_deferred_join(&translator->deferred, sample, big_endian))
+		return pp_chain_is_cut(translator, event, sample->callchain, big_endian);
+	pp_notes_addf(
+		&translator->notes, PP_LEVEL_WARNING, PP_NOTE_TRUNCATED, 1,
+		"stacks end early, under [truncated]: the kernel deferred their user frames, which never came; record without defer");
+	return true;
+}
+
 bool pp_translate_sample(struct pp_translator *translator, struct pp_perf_event *event,
 			 const struct pp_record *record)
 {
-	const uint32_t cpumode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	const bool wait = is_wait_in_raw(event);
+	const uint32_t cpumode =
+		wait ? PP_CPUMODE_USER : record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	const uint64_t type =
+		event->attr.sample_type | (wait ? PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN : 0);
 	struct pp_sample sample;
 
 	if (event->tracepoint && wants(translator, PP_COL_UNLISTED) &&
 	    !pp_tracepoint_bind(event->tracepoint, &translator->records))
 		return false;
-	if (!pp_sample_parse(&record->body, &event->attr, &sample)) {
+	if (!pp_sample_parse(&record->body, &event->attr, &sample) ||
+	    (wait && !take_wait(translator, &sample, record->body.big_endian))) {
 		translator->totals.malformed++;
 		return true;
 	}
@@ -241,11 +301,12 @@ bool pp_translate_sample(struct pp_translator *translator, struct pp_perf_event 
 	const struct sample_context context = {
 		.translator = translator,
 		.thread = owner->thread,
+		.type = type,
 		.addresses.place = &owner->place,
 		.addresses.big_endian = record->body.big_endian,
-		.addresses.cut_chain = event->attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
-				       pp_chain_is_cut(translator, event, sample.callchain,
-						       record->body.big_endian),
+		.addresses.cut_chain =
+			type & PERF_SAMPLE_CALLCHAIN &&
+			complete_chain(translator, event, &sample, record->body.big_endian),
 	};
 
 	if (sample.counters.size && event->attr.read_format & PERF_FORMAT_ID)

@@ -1,6 +1,7 @@
 /* Inside the replay: turns records, once they are in order, into rows. */
 #pragma once
 
+#include "format/replay/deferred.h"
 #include "format/replay/locator.h"
 #include "format/replay/record.h"
 #include "format/replay/stale.h"
@@ -22,6 +23,7 @@ struct pp_translator {
 	struct pp_sample_locator *locator;
 	uint64_t latest; /* the time of any record pushed */
 	struct pp_stale_check stale;
+	struct pp_deferred_chains deferred;
 	uint32_t max_stack; /* the kernel's, once it is needed */
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "base/parse.h"
+#include "stream/event.h"
 
 enum {
 	SHORT_TEXT = 32, /* is copied as a block of this size, which needs no branch */
@@ -21,8 +22,9 @@ struct pp_text_cell {
 	struct pp_field field;
 	const struct pp_column *column;
 	bool of_ip;
-	bool optional; /* left out, with its label and ending, where the row lacks it */
-	bool labelled; /* " name=" comes first */
+	bool optional;  /* left out, with its label and ending, where the row lacks it */
+	bool labelled;  /* " name=" comes first */
+	bool marks_hex; /* with 0x, as a probe's value may be a count as well as an address */
 	const char *before, *after;
 	struct pp_text_cache *cache; /* NULL unless the column holds single ids */
 	size_t row_end;              /* of its text in `row`, for the instructions of a path */
@@ -105,7 +107,7 @@ static void plan_selected(struct pp_text_encoder *encoder, const struct pp_batch
 }
 
 /* "sort 4242/4242 [0] 1000.000000123: 1 instructions: <location> name=value ..." */
-static void plan_default(struct pp_text_encoder *encoder, const struct pp_batch *batch)
+static void plan_default(struct pp_text_encoder *encoder, const struct pp_batch *batch, bool probed)
 {
 	static const char *const head[][3] = {
 		{ "", "comm", " " },   { "", "pid", "/" },   { "", "tid", " " },
@@ -133,8 +135,12 @@ static void plan_default(struct pp_text_encoder *encoder, const struct pp_batch 
 
 		if (!(unlabelled & PP_COL_BIT(column->col)) && !field.of_process)
 			add_cell(encoder, batch,
-				 (struct pp_text_cell){ field, .optional = true, .labelled = true,
-							.before = "", .after = "" });
+				 (struct pp_text_cell){
+					 field, .optional = true, .labelled = true,
+					 .marks_hex =
+						 probed &&
+						 pp_starts_with(field.name, PP_TRACE_FIELD_PREFIX),
+					 .before = "", .after = "" });
 	}
 }
 
@@ -150,6 +156,8 @@ static void add_value(struct pp_buf *out, const struct pp_text_cell *cell, struc
 					      ? strlen(PP_TRACE_FIELD_PREFIX)
 					      : 0));
 	pp_buf_text(out, cell->before);
+	if (cell->marks_hex && value.type == PP_VALUE_HEX)
+		pp_buf_text(out, "0x");
 	if (value.type == PP_VALUE_TEXT)
 		pp_escape_text(out, value.text);
 	else
@@ -238,6 +246,14 @@ static void add_path(struct pp_text_encoder *encoder, struct pp_buf *out,
 	}
 }
 
+static bool has_probes(const struct pp_defs *defs)
+{
+	for (pp_id id = 1; id < pp_defs_end(defs, PP_EVENT); id++)
+		if (pp_starts_with(pp_event_name(defs, id), "probe:"))
+			return true;
+	return false;
+}
+
 static void encode_rows(struct pp_text_encoder *encoder, struct pp_sink *sink,
 			const struct pp_defs *defs, const struct pp_batch *batch)
 {
@@ -245,7 +261,7 @@ static void encode_rows(struct pp_text_encoder *encoder, struct pp_sink *sink,
 	if (encoder->selection)
 		plan_selected(encoder, batch);
 	else
-		plan_default(encoder, batch);
+		plan_default(encoder, batch, has_probes(defs));
 	for (size_t row = 0; row < batch->rows && !sink->failure; row++) {
 		if (pp_get(batch->col[PP_COL_PATH], row)) {
 			add_path(encoder, &sink->buf, defs, batch, row);

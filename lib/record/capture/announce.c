@@ -13,6 +13,9 @@ int pp_announce(const struct pp_announcer *announcer, struct perf_event_header h
 	pp_buf_fill(&record, 0, 8 - record.size % 8);
 	pp_buf_fill(&record, 0,
 		    8 * (size_t)__builtin_popcountll(announcer->event->attr.sample_type & trailer));
+	if (announcer->time) /* it follows the task, and comes before the CPU and the identifier */
+		memcpy(record.data + record.size - 3 * sizeof(uint64_t), &announcer->time,
+		       sizeof(uint64_t));
 
 	const int result =
 		pp_replay_push(announcer->replay, pp_buf_view(&record), announcer->error);

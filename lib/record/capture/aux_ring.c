@@ -41,9 +41,12 @@ static struct pp_aux_span span_before(const struct pp_aux_ring *aux, uint64_t en
 static struct pp_aux_span advance(struct pp_aux_ring *aux, uint64_t head)
 {
 	const uint64_t size = PP_MIN(head - aux->tail, aux->size);
+	struct pp_aux_span span = span_before(aux, head, size);
+	const uint64_t at = span.offset & (aux->size - 1), filled = aux->size - aux->padding;
 
 	aux->tail = head;
-	return span_before(aux, head, size);
+	span.parts[0].size = PP_MIN(span.parts[0].size, filled - PP_MIN(at, filled));
+	return span;
 }
 
 struct pp_aux_span pp_aux_ring_read(struct pp_aux_ring *aux)

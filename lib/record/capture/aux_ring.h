@@ -9,6 +9,7 @@ struct pp_aux_ring {
 	uint64_t size;          /* a power of two */
 	uint64_t tail;          /* how much the tracer had written by the last read */
 	struct pp_buf landmark; /* the bytes just before the tail, at the last snapshot */
+	uint64_t padding;       /* at its end, where no whole record fits; set after mapping */
 };
 
 /* Bytes that follow each other in the trace: two parts, since they may wrap. */

@@ -1,4 +1,5 @@
 #include "record/capture/buffers.h"
+#include "stream/trace.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -39,8 +40,9 @@ void pp_buffers_join(struct pp_buffers *buffers, int fd, int cpu, int tid,
 static int map_all(struct pp_buffers *buffers, size_t page)
 {
 	enum {
-		TRACER_PAGES = 8
-	}; /* a tracer's own records only say where its data is */
+		TRACER_PAGES = 8, /* a tracer's own records only say where its data is */
+		BTS_RECORD_SIZE = 24,
+	};
 	const struct pp_buffer_sizes sizes = buffers->sizes;
 
 	for (size_t i = 0; i < buffers->list.count; i++) {
@@ -53,6 +55,8 @@ static int map_all(struct pp_buffers *buffers, size_t page)
 		    (buffer->traced && pp_aux_ring_map(&buffer->aux, &buffer->ring, fd, sizes.aux,
 						       sizes.overwrite) < 0))
 			return errno;
+		if (buffer->traced && !strcmp(buffer->traced->trace, PP_TRACE_INTEL_BTS))
+			buffer->aux.padding = sizes.aux % BTS_RECORD_SIZE;
 	}
 	return 0;
 }
@@ -131,7 +135,9 @@ static int push_trace(const struct pp_buffers *buffers, size_t index, struct pp_
 	struct pp_aux aux = { buffer->traced, (uint32_t)index, (uint32_t)buffer->cpu,
 			      buffer->tid,    span.offset,     trace_clock() };
 
-	for (size_t i = 0; i < PP_COUNT(span.parts) && span.parts[i].size; i++) {
+	for (size_t i = 0; i < PP_COUNT(span.parts); i++) {
+		if (!span.parts[i].size)
+			continue;
 		if (pp_replay_push_trace(replay, &aux, span.parts[i], error) < 0)
 			return -1;
 		aux.offset += span.parts[i].size;
@@ -160,7 +166,7 @@ int pp_buffers_read(struct pp_buffers *buffers, struct pp_replay *replay, bool r
 		if (push_trace(buffers, i, span, replay, error) < 0)
 			return -1;
 		pp_aux_ring_release(&buffer->aux);
-		if (running && span.parts[0].size)
+		if (running && span.parts[0].size + span.parts[1].size)
 			control(buffer, PERF_EVENT_IOC_ENABLE);
 	}
 	return 0;

@@ -1,10 +1,10 @@
 #include "record/capture/machine.h"
 
+#include "base/search.h"
 #include "code/elf/file.h"
 #include "code/elf/host.h"
 #include "code/kernel/bpf_code.h"
 #include "code/kernel/kallsyms.h"
-#include "record/capture/modules.h"
 #include "stream/history/history.h"
 
 #include <sys/utsname.h>
@@ -40,20 +40,73 @@ static int push_mapping(const struct pp_announcer *announcer, const char *name, 
 			   &body, sizeof(body), name);
 }
 
-int pp_machine_push_kernel(const struct pp_announcer *announcer)
+void pp_module_watch_free(struct pp_module_watch *watch)
+{
+	pp_loaded_modules_free(&watch->known);
+	pp_module_index_free(&watch->files);
+}
+
+static bool is_known(const struct pp_module_watch *watch, const struct pp_loaded_module *module)
+{
+	const size_t after = PP_VEC_RANK(&watch->known.list, start, module->start);
+
+	return after && watch->known.list.items[after - 1].start == module->start &&
+	       !strcmp(watch->known.list.items[after - 1].name, module->name);
+}
+
+/* A module's size includes its data, which from Linux 6.4 lies elsewhere: `limit` is the next code.
+ */
+static int push_module(const struct pp_announcer *announcer, struct pp_module_watch *watch,
+		       const struct pp_loaded_module *module, uint64_t limit)
+{
+	char *path = pp_module_path(&watch->files, module->name);
+
+	if (!path)
+		path = pp_format("[%s]", module->name);
+
+	const int result = push_mapping(announcer, path, module->start,
+					PP_MIN(module->size, limit - module->start), 0);
+
+	free(path);
+	return result;
+}
+
+int pp_machine_push_modules(const struct pp_announcer *announcer, struct pp_module_watch *watch)
+{
+	const struct pp_loaded_modules now = pp_loaded_modules_read("/proc");
+	int result = 0;
+
+	for (size_t i = 0; result == 0 && i < now.list.count; i++)
+		if (!is_known(watch, &now.list.items[i]))
+			result = push_module(announcer, watch, &now.list.items[i],
+					     i + 1 < now.list.count ? now.list.items[i + 1].start
+								    : UINT64_MAX);
+	pp_loaded_modules_free(&watch->known);
+	watch->known = now;
+	return result;
+}
+
+int pp_machine_push_kernel(const struct pp_announcer *announcer, struct pp_module_watch *watch)
 {
 	const uint64_t text = pp_kallsyms_address("/proc/kallsyms", "_stext");
-	int result =
-		push_mapping(announcer, "[kernel.kallsyms]_stext", text, UINT64_MAX - text, text);
-	struct pp_loaded_modules modules = pp_loaded_modules_read("/proc");
 
-	for (size_t i = 0; result == 0 && i < modules.list.count; i++) {
-		const struct pp_loaded_module *module = &modules.list.items[i];
+	watch->active = text;
+	if (push_mapping(announcer, "[kernel.kallsyms]_stext", text, UINT64_MAX - text, text) < 0)
+		return -1;
+	return pp_machine_push_modules(announcer, watch);
+}
 
-		result = push_mapping(announcer, module->name, module->start, module->size, 0);
-	}
-	pp_loaded_modules_free(&modules);
-	return result;
+static void identify_module(struct pp_defs *defs, struct pp_module *module)
+{
+	const char *bracketed = pp_string(defs, module->name);
+	const char *bare = bracketed + strspn(bracketed, "[");
+	char *name = pp_strndup(bare, strcspn(bare, "]"));
+	struct pp_buf id = { 0 };
+
+	pp_module_build_id(&id, name);
+	module->build_id = pp_add_blob(defs, pp_buf_view(&id));
+	pp_buf_free(&id);
+	free(name);
 }
 
 /* To map the file would make one more mapping to identify, where the whole system is recorded. */
@@ -80,6 +133,8 @@ void pp_machine_identify(void *context, struct pp_module *module, const struct p
 		module->image = pp_add_blob(defs, pp_host_vdso());
 	} else if (module->kind == PP_MODULE_BPF) {
 		pp_bpf_code_attach_running(defs, module, mapping);
+	} else if (module->kind == PP_MODULE_KMOD) {
+		identify_module(defs, module);
 	} else if (module->kind == PP_MODULE_KERNEL) {
 		struct pp_buf id = { 0 };
 

@@ -11,9 +11,15 @@ static void take_line(struct pp_loaded_modules *modules, const char *line)
 
 	if (!module.start)
 		return;
-	module.name = pp_format("[%.*s]", (int)length, line);
+	module.name = pp_strndup(line, length);
 	module.size = strtoull(line + length, NULL, 10);
 	PP_VEC_PUSH(&modules->list, module);
+}
+
+static int by_address(const void *a, const void *b)
+{
+	return PP_COMPARE(((const struct pp_loaded_module *)a)->start,
+			  ((const struct pp_loaded_module *)b)->start);
 }
 
 struct pp_loaded_modules pp_loaded_modules_read(const char *proc)
@@ -27,6 +33,7 @@ struct pp_loaded_modules pp_loaded_modules_read(const char *proc)
 		for (char *rest = (char *)text.data, *line; (line = strsep(&rest, "\n"));)
 			take_line(&modules, line);
 	}
+	PP_VEC_SORT(&modules.list, by_address);
 	pp_buf_free(&text);
 	free(path);
 	return modules;

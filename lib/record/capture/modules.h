@@ -4,7 +4,7 @@
 #include "base/alloc.h"
 
 struct pp_loaded_module {
-	char *name; /* in brackets, as perf has it */
+	char *name;
 	uint64_t start, size;
 };
 
@@ -12,6 +12,6 @@ struct pp_loaded_modules {
 	PP_VEC(struct pp_loaded_module) list;
 };
 
-/* `proc` is where procfs is mounted. Modules whose addresses are hidden are left out. */
+/* `proc` is where procfs is mounted. By address; modules that hide theirs are left out. */
 struct pp_loaded_modules pp_loaded_modules_read(const char *proc);
 void pp_loaded_modules_free(struct pp_loaded_modules *modules);

@@ -20,6 +20,7 @@ struct opener {
 	struct pp_numbers
 		accepted; /* requests that the kernel has accepted, and that must not change */
 	int cgroup;
+	bool late; /* the threads now being opened may have inherited the events */
 	struct pp_error *error;
 };
 
@@ -34,39 +35,57 @@ static bool runs_on(const struct opener *opener, const struct pp_request *reques
 {
 	const struct pp_numbers *chosen = &opener->target->cpus;
 
-	if (cpu < 0 || request->scope == PP_SCOPE_PROCESSES)
+	if (cpu < 0 || request->scope == PP_SCOPE_PROCESSES || request->scope == PP_SCOPE_CODE)
 		return true;
 	return (!request->cpus.list.count || pp_numbers_has(&request->cpus, cpu)) &&
 	       (!chosen->list.count || pp_numbers_has(chosen, cpu));
 }
 
+/* On one CPU, the first of a group that exists there leads it. */
 static int leader_fd(const struct opener *opener, size_t index, int tid, int cpu)
 {
 	const size_t leader = pp_requests_leader(opener->requests, index);
+	const unsigned int group = opener->requests->list.items[index]->group;
+	int fd = -1;
 
 	for (size_t i = opener->session->descriptors.count; leader != index && i-- > 0;) {
 		const struct pp_descriptor *descriptor = &opener->session->descriptors.items[i];
 
-		if (descriptor->request == leader && descriptor->tid == tid &&
-		    descriptor->cpu == cpu)
-			return descriptor->fd;
+		if (descriptor->tid != tid)
+			break;
+		if (descriptor->cpu == cpu &&
+		    (cpu < 0 ? descriptor->request == leader
+			     : opener->requests->list.items[descriptor->request]->group == group))
+			fd = descriptor->fd;
 	}
-	return -1;
+	return fd;
+}
+
+/* A member runs whenever its leader does. Were it disabled, the kernel would not check that it
+ * fits. */
+static int open_request(struct pp_request *request, struct pp_event_place place, bool at_exec)
+{
+	request->attr.disabled = place.group_fd < 0;
+	request->attr.enable_on_exec = place.group_fd < 0 && at_exec;
+	return pp_request_open(request, place);
 }
 
 /* Returns the descriptor, or minus the errno. Compromises count only if they lead somewhere. */
-static int negotiate(struct opener *opener, size_t index, struct pp_event_place *place)
+static int negotiate(struct opener *opener, size_t index, struct pp_event_place *place,
+		     bool at_exec)
 {
 	struct pp_request *request = opener->requests->list.items[index];
 	const struct perf_event_attr asked = request->attr;
 	const bool accepted = pp_numbers_has(&opener->accepted, (int)index);
 	int fd;
 
-	while ((fd = pp_request_open(request, *place)) < 0) {
+	while ((fd = open_request(request, *place, at_exec)) < 0) {
 		const int cause = errno;
 
-		if (accepted || cause == ESRCH)
+		if (accepted || cause == ESRCH || cause == EBUSY)
 			return -cause;
+		if (cause == ENOENT && place->cpu >= 0 && pp_request_drop_core_type(request))
+			continue;
 		if (pp_request_fall_back(request, cause,
 					 pp_replay_notes(opener->session->config.replay)))
 			continue;
@@ -90,6 +109,21 @@ static int set_filter(const struct pp_request *request, int fd, struct pp_error 
 				      : "check the fields' names with --list=EVENT");
 }
 
+/* The tracker, which is opened last, is then spared those records, so that none comes twice. */
+static bool follows_all_code(struct opener *opener, int fd)
+{
+	struct perf_event_attr *tracker = &pp_requests_last(opener->requests)->attr;
+
+	if (fd >= 0)
+		tracker->text_poke = tracker->ksymbol = 0;
+	else
+		pp_notes_addf(
+			pp_replay_notes(opener->session->config.replay), PP_LEVEL_WARNING,
+			"kernel-changes-unseen", 0,
+			"if another task changes the kernel's code, the trace will not fit it; run as root or set kernel.perf_event_paranoid to 0");
+	return fd >= 0;
+}
+
 static int open_one(struct opener *opener, size_t index, int tid, int cpu)
 {
 	struct pp_request *request = opener->requests->list.items[index];
@@ -103,7 +137,8 @@ static int open_one(struct opener *opener, size_t index, int tid, int cpu)
 		tid == opener->target->workload &&
 		(!opener->session->config.delayed || request->scope == PP_SCOPE_PROCESSES);
 
-	if (!runs_on(opener, request, cpu))
+	if (!runs_on(opener, request, cpu) ||
+	    (opener->late && leader != request && leader->trace && place.group_fd < 0))
 		return 0;
 	if (!pp_numbers_has(&opener->accepted, (int)index))
 		request->attr.inherit = leader != request
@@ -111,13 +146,14 @@ static int open_one(struct opener *opener, size_t index, int tid, int cpu)
 						: tid != ALL_TASKS && cpu >= 0 &&
 							  (request->scope == PP_SCOPE_PROCESSES ||
 							   pp_target_inherits(opener->target));
-	request->attr.disabled = 1;
-	request->attr.enable_on_exec = at_exec;
-
-	const int fd = negotiate(opener, index, &place);
+	const int fd = negotiate(opener, index, &place, at_exec);
 
 	if (fd == -ESRCH)
 		return 0; /* the thread has just ended */
+	if (fd == -EBUSY && request->trace && opener->late)
+		return 0; /* it has inherited the tracer, and can have only one */
+	if (request->scope == PP_SCOPE_CODE && !follows_all_code(opener, fd))
+		return 0;
 	if (fd < 0)
 		return pp_request_explain(request, place, -fd, opener->error);
 	PP_VEC_PUSH(&opener->session->descriptors,
@@ -168,6 +204,7 @@ static int attach(struct opener *opener)
 		struct pp_numbers threads = list_threads(opener->session);
 
 		before = done.list.count;
+		opener->late = round > 0;
 		for (size_t i = 0; result == 0 && i < threads.list.count; i++) {
 			if (pp_numbers_has(&done, threads.list.items[i]))
 				continue;

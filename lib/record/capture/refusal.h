@@ -17,6 +17,10 @@ int pp_request_open(struct pp_request *request, struct pp_event_place place);
 /* Gives up one thing that might be why the kernel refused. False if there is nothing left. */
 bool pp_request_fall_back(struct pp_request *request, int cause, struct pp_notes *notes);
 
+/* For an event that is opened only on its own kind of core: lets the CPU choose its PMU. False if
+ * it does already. */
+bool pp_request_drop_core_type(struct pp_request *request);
+
 /* Names the cause and the remedy, and returns -1. */
-int pp_request_explain(const struct pp_request *request, struct pp_event_place place, int cause,
+int pp_request_explain(struct pp_request *request, struct pp_event_place place, int cause,
 		       struct pp_error *error);

@@ -4,6 +4,7 @@
 #include "record/capture/machine.h"
 #include "record/capture/opener.h"
 #include "record/events/tracer.h"
+#include "stream/trace.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -13,7 +14,7 @@ enum {
 	BURSTY_BUFFER = 16 << 20,
 	DUMPING_BUFFER = 64 << 20, /* for a copy of the stack at each context switch */
 	TRACE_BUFFER = 16 << 20,
-	SNAPSHOT_BUFFER = 4 << 20,
+	LEAST_TRACE_BUFFER = 4 << 20, /* and for snapshots; as perf gives root */
 	ALL_BUFFERS = 256 << 20,
 };
 
@@ -75,6 +76,22 @@ static size_t share_of_memory(const struct pp_session *session, size_t size)
 	return size;
 }
 
+static size_t default_aux_size(const struct pp_session *session, bool overwrite)
+{
+	size_t size = overwrite ? LEAST_TRACE_BUFFER : TRACE_BUFFER, count = 0;
+
+	for (size_t i = 0; i < session->buffers.list.count; i++) {
+		const struct pp_perf_event *traced = session->buffers.list.items[i].traced;
+
+		if (traced && !strcmp(traced->trace, PP_TRACE_HISI_PTT))
+			return TRACE_BUFFER; /* its driver refuses less */
+		count += traced != NULL;
+	}
+	while (size > LEAST_TRACE_BUFFER && size * count > ALL_BUFFERS)
+		size /= 2;
+	return size;
+}
+
 static int map_buffers(struct pp_session *session, struct pp_error *error)
 {
 	const struct pp_buffer_sizes asked = session->config.sizes;
@@ -85,6 +102,8 @@ static int map_buffers(struct pp_session *session, struct pp_error *error)
 		const struct pp_request *request = request_at(session, i);
 
 		traced |= request->trace != NULL;
+		sizes.overwrite |=
+			request->attr.aux_sample_size != 0; /* no other ring can be sampled */
 		dumps |= request->diverted && request->attr.sample_stack_user;
 		bursty |= !request->hidden && !request->trace &&
 			  (!request->attr.freq || request->attr.sample_stack_user ||
@@ -95,14 +114,13 @@ static int map_buffers(struct pp_session *session, struct pp_error *error)
 						      : bursty ? BURSTY_BUFFER
 							       : SAMPLED_BUFFER);
 	if (!sizes.aux)
-		sizes.aux =
-			share_of_memory(session, sizes.overwrite ? SNAPSHOT_BUFFER : TRACE_BUFFER);
+		sizes.aux = default_aux_size(session, sizes.overwrite);
 	sizes.aux = traced ? sizes.aux : 0;
 	if (pp_buffers_map(&session->buffers, sizes, error) < 0)
 		return -1;
 	sizes = session->buffers.sizes;
 	if (sizes.data < (asked.data ? asked.data : (size_t)SAMPLED_BUFFER) ||
-	    (traced && sizes.aux < asked.aux))
+	    (traced && sizes.aux < (asked.aux ? asked.aux : (size_t)LEAST_TRACE_BUFFER)))
 		pp_notes_addf(
 			pp_replay_notes(session->config.replay), PP_LEVEL_INFO, "buffers-shrunk", 0,
 			"buffers were shrunk to %zu KiB; for more, raise kernel.perf_event_mlock_kb or ulimit -l",
@@ -115,7 +133,7 @@ static void describe_tracers(struct pp_session *session)
 	for (size_t i = 0; i < session->buffers.list.count; i++) {
 		const struct pp_buffer *buffer = &session->buffers.list.items[i];
 		const struct pp_tracer_setup setup = {
-			buffer->ring.control, session->buffers.sizes.overwrite, buffer->cpu >= 0,
+			buffer->ring.control, session->config.sizes.overwrite, buffer->cpu >= 0,
 			!pp_target_has_tasks(session->config.target)
 		};
 
@@ -129,9 +147,10 @@ static void enable(struct pp_session *session, bool trackers)
 {
 	for (size_t i = 0; i < session->descriptors.count; i++) {
 		const struct pp_descriptor *descriptor = &session->descriptors.items[i];
+		const enum pp_scope scope = request_at(session, descriptor->request)->scope;
 
-		if (!descriptor->at_exec && (request_at(session, descriptor->request)->scope ==
-					     PP_SCOPE_PROCESSES) == trackers)
+		if (!descriptor->at_exec &&
+		    (scope == PP_SCOPE_PROCESSES || scope == PP_SCOPE_CODE) == trackers)
 			ioctl(descriptor->fd, PERF_EVENT_IOC_ENABLE, 0);
 	}
 }
@@ -147,7 +166,7 @@ static int push_existing(struct pp_session *session, struct pp_error *error)
 
 	for (size_t i = 0; i < requests->list.count; i++)
 		kernel |= !requests->list.items[i]->attr.exclude_kernel;
-	if ((kernel && pp_machine_push_kernel(&announcer) < 0) ||
+	if ((kernel && pp_machine_push_kernel(&announcer, &session->modules) < 0) ||
 	    (tracker->cgroup && pp_push_cgroups(&announcer) < 0))
 		return -1;
 	return pp_push_processes(&announcer, session->tracks_all ? NULL : &session->processes,
@@ -178,6 +197,7 @@ void pp_session_close(struct pp_session *session)
 		close(session->descriptors.items[i].fd);
 	PP_VEC_FREE(&session->descriptors);
 	pp_numbers_free(&session->processes);
+	pp_module_watch_free(&session->modules);
 	pp_task_filter_free(&session->task_filter);
 }
 
@@ -194,10 +214,22 @@ void pp_session_stop(struct pp_session *session)
 	session->running = false;
 }
 
+int pp_session_follow_modules(struct pp_session *session, uint64_t since, struct pp_error *error)
+{
+	const struct pp_announcer announcer = { session->config.replay,
+						session->config.events->list.items[0], error,
+						since };
+
+	return session->modules.active ? pp_machine_push_modules(&announcer, &session->modules) : 0;
+}
+
 static uint64_t lost_by(int fd, uint64_t format)
 {
-	/* A group's values follow their number, and the leader's come first. */
-	const size_t place = 1u + !!(format & PERF_FORMAT_GROUP) + !!(format & PERF_FORMAT_ID);
+	/* A group's values follow their number and the times, and the leader's come first. */
+	const size_t place = (size_t)__builtin_popcountll(
+				     format & (PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
+					       PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID)) +
+			     1;
 	uint64_t values[1024];
 
 	return format & PP_FORMAT_LOST && read(fd, values, sizeof(values)) > (ssize_t)(8 * place)

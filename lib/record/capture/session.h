@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/capture/buffers.h"
+#include "record/capture/machine.h"
 #include "record/capture/task_filter.h"
 
 struct pp_session_config {
@@ -27,7 +28,8 @@ struct pp_session {
 	struct pp_buffers buffers;
 	struct pp_task_filter task_filter; /* for the replay's config */
 	struct pp_numbers processes;       /* those that were attached to */
-	bool tracks_all;                   /* reports on every task of the machine */
+	struct pp_module_watch modules;
+	bool tracks_all; /* reports on every task of the machine */
 	bool running;
 };
 
@@ -39,6 +41,10 @@ void pp_session_close(struct pp_session *session);
 
 void pp_session_start(struct pp_session *session);
 void pp_session_stop(struct pp_session *session);
+
+/* The kernel sends no record for a new module. This announces any, as mapped from `since` on. */
+PP_CHECKED int pp_session_follow_modules(struct pp_session *session, uint64_t since,
+					 struct pp_error *error);
 
 /* The records that the kernel has had no room for; 0 before Linux 6.0, which does not say. */
 uint64_t pp_session_lost(const struct pp_session *session);

@@ -121,6 +121,9 @@ bool pp_task_filter_accept(void *context, const struct pp_perf_event *event,
 		return false;
 	if (request->memory_ops && !(sample->data_src >> PERF_MEM_OP_SHIFT & request->memory_ops))
 		return false;
+	if (sample->data_src >> PERF_MEM_OP_SHIFT & PERF_MEM_OP_LOAD &&
+	    (uint32_t)sample->weight < request->least_latency)
+		return false;
 	if (request->complete)
 		request->complete(request->context, sample);
 	return true;

@@ -23,8 +23,8 @@ static int leader_fd(const struct opener *opener, size_t index, size_t first_her
 	for (size_t i = first_here; i < opener->counters->list.count; i++) {
 		const struct pp_counter *counter = &opener->counters->list.items[i];
 
-		if (counter->leads && pp_requests_leader(requests, counter->request) ==
-					      pp_requests_leader(requests, index))
+		if (counter->leads && pp_requests_leader_of_kind(requests, counter->request) ==
+					      pp_requests_leader_of_kind(requests, index))
 			return counter->fd;
 	}
 	return -1;

@@ -65,6 +65,44 @@ struct pp_names pp_pmu_list_hybrid(void)
 	return cores;
 }
 
+bool pp_pmu_is_offline(const char *pmu)
+{
+	char *cpus = pp_pmu_read(pmu, ".", "cpus");
+	const bool offline = cpus && !*cpus;
+
+	free(cpus);
+	return offline;
+}
+
+char *pp_pmu_of_type(uint32_t type)
+{
+	struct pp_names all = pp_pmu_list("*");
+	const char *found = NULL;
+
+	for (size_t i = 0; i < all.list.count; i++) {
+		const char *pmu = all.list.items[i];
+
+		if (pp_pmu_type(pmu) == type ||
+		    (!found && type == PERF_TYPE_RAW &&
+		     (pp_pmu_has(pmu, ".", "cpus") || !strcmp(pmu, "cpum_cf"))))
+			found = pmu;
+	}
+
+	char *name = found ? pp_strdup(found) : NULL;
+
+	pp_names_free(&all);
+	return name;
+}
+
+bool pp_pmu_has_core(void)
+{
+	char *pmu = pp_pmu_of_type(PERF_TYPE_RAW);
+	const bool found = pmu != NULL;
+
+	free(pmu);
+	return found;
+}
+
 char *pp_pmu_read(const char *pmu, const char *directory, const char *name)
 {
 	char *path = pp_format(DEVICES "/%s/%s/%s", pmu, directory, name);

@@ -12,6 +12,16 @@ struct pp_names pp_pmu_list(const char *glob);
 /* The PMUs of the CPU's cores if there are several kinds of core; else none. */
 struct pp_names pp_pmu_list_hybrid(void);
 
+/* The PMU with a type, which the caller frees; or NULL. PERF_TYPE_RAW stands for any of the cores'.
+ */
+char *pp_pmu_of_type(uint32_t type);
+
+/* Whether the CPU's own counters are there; most virtual machines have none. */
+bool pp_pmu_has_core(void);
+
+/* Whether it is of a kind of core of which none is online. */
+bool pp_pmu_is_offline(const char *pmu);
+
 /* The entries of a PMU's "events" or "format". */
 struct pp_names pp_pmu_entries(const char *pmu, const char *directory);
 

@@ -74,7 +74,7 @@ void pp_requests_free(struct pp_requests *requests)
 }
 
 /* A group cannot span kinds of core, so on a hybrid machine it becomes one group for each. */
-size_t pp_requests_leader(const struct pp_requests *requests, size_t index)
+static size_t find_leader(const struct pp_requests *requests, size_t index, bool of_kind)
 {
 	const struct pp_request *member = requests->list.items[index];
 
@@ -82,10 +82,21 @@ size_t pp_requests_leader(const struct pp_requests *requests, size_t index)
 		const struct pp_request *other = requests->list.items[i];
 
 		if (other->group == member->group &&
-		    (!member->hybrid_type || other->hybrid_type == member->hybrid_type))
+		    (!member->hybrid_type || other->hybrid_type == member->hybrid_type ||
+		     (!other->hybrid_type && !of_kind)))
 			return i;
 	}
 	return index;
+}
+
+size_t pp_requests_leader(const struct pp_requests *requests, size_t index)
+{
+	return find_leader(requests, index, false);
+}
+
+size_t pp_requests_leader_of_kind(const struct pp_requests *requests, size_t index)
+{
+	return find_leader(requests, index, true);
 }
 
 uint64_t *pp_request_config(struct pp_request *request, unsigned int number)

@@ -24,6 +24,8 @@ enum pp_scope {
 	PP_SCOPE_SYSTEM,    /* every task, whatever the target */
 	PP_SCOPE_SCREENED,  /* cannot be inherited: opened for every task, and screened by process
 			       tree */
+	PP_SCOPE_CODE, /* changes to the kernel's code by any task; left to the target's tracker if
+			  denied */
 };
 
 /* The strings are owned, and all but `name` may be NULL. */
@@ -40,14 +42,16 @@ struct pp_request {
 	enum pp_scope scope;
 	struct pp_callers call_graph;
 	char *filter;
-	char *format;        /* describes the raw data, as a tracepoint's format file does */
-	char *probe;         /* a probe as typed, which record/probe must replace */
-	const char *trace;   /* PP_TRACE_*, if it writes to an AUX buffer */
-	uint64_t memory_ops; /* PERF_MEM_OP_*: if set, other samples are dropped */
-	bool every_hit;      /* the period is 1 unless one is given */
-	bool most_precise;   /* precise_ip is lowered until the kernel accepts it */
+	char *format;           /* describes the raw data, as a tracepoint's format file does */
+	char *probe;            /* a probe as typed, which record/probe must replace */
+	const char *trace;      /* PP_TRACE_*, if it writes to an AUX buffer */
+	uint64_t memory_ops;    /* PERF_MEM_OP_*: if set, other samples are dropped */
+	uint64_t least_latency; /* faster loads are dropped too */
+	bool every_hit;         /* the period is 1 unless one is given */
+	bool most_precise;      /* precise_ip is lowered until the kernel accepts it */
 	bool reads_group, weak_group;
-	bool is_default;    /* may become cpu-clock */
+	bool is_default;          /* may become cpu-clock */
+	bool physical_by_default; /* SPE's pa_enable was not typed, and may be given up */
 	bool levels_chosen; /* by a modifier: the kernel is not to be left out as a compromise */
 	bool hidden;        /* makes no samples */
 	bool diverted;      /* its records do not go to the replay, and it needs no history */
@@ -86,6 +90,9 @@ void pp_requests_free(struct pp_requests *requests);
 
 /* The index of the request that leads this one's group; its own if there is none. */
 size_t pp_requests_leader(const struct pp_requests *requests, size_t index);
+
+/* The same for events that follow a task to any CPU: there no group can hold two kinds of core. */
+size_t pp_requests_leader_of_kind(const struct pp_requests *requests, size_t index);
 
 /* config, or config1 to config3. */
 uint64_t *pp_request_config(struct pp_request *request, unsigned int number);

@@ -18,7 +18,9 @@
 
 enum {
 	DEFAULT_FREQUENCY = 4000,
-	DEFAULT_STACK_DUMP = 8192
+	DEFAULT_STACK_DUMP = 8192,
+	IBS_LATENCY_LEAST = 128,
+	IBS_LATENCY_MOST = 2048,
 };
 
 static void name_memory_events(struct pp_buf *out, const char *pmu, uint64_t operations,
@@ -26,13 +28,19 @@ static void name_memory_events(struct pp_buf *out, const char *pmu, uint64_t ope
 {
 	const bool loads = operations & PERF_MEM_OP_LOAD, stores = operations & PERF_MEM_OP_STORE;
 
+	if (pp_pmu_is_offline(pmu))
+		return;
 	if (pp_starts_with(pmu, "arm_spe"))
 		pp_buf_printf(
 			out,
 			",%s/ts_enable=1,pa_enable=1,load_filter=%d,store_filter=%d,min_latency=%" PRIu64
 			"/",
 			pmu, loads, stores, latency);
-	if (!strcmp(pmu, "ibs_op"))
+	if (!strcmp(pmu, "ibs_op") && loads && latency >= IBS_LATENCY_LEAST &&
+	    pp_pmu_has(pmu, "format", "ldlat"))
+		pp_buf_printf(out, ",ibs_op/ldlat=%" PRIu64 "/",
+			      PP_MIN(latency, (uint64_t)IBS_LATENCY_MOST));
+	else if (!strcmp(pmu, "ibs_op"))
 		pp_buf_text(out, ",ibs_op//");
 	if (loads && pp_pmu_has(pmu, "events", "mem-loads")) {
 		const bool needs_leader = pp_pmu_has(pmu, "events", "mem-loads-aux");
@@ -65,10 +73,16 @@ int pp_add_memory_events(struct pp_requests *requests, uint64_t operations, uint
 			: pp_fail(error,
 				  "this machine cannot sample memory accesses: that needs Intel PEBS, AMD IBS or Arm SPE; -e page-faults -d shows first touches");
 
-	for (size_t i = first; i < requests->list.count; i++)
-		if (!strcmp(requests->list.items[i]->pmu,
-			    "ibs_op")) /* it samples every kind of operation */
-			requests->list.items[i]->memory_ops = operations;
+	for (size_t i = first; i < requests->list.count; i++) {
+		struct pp_request *request = requests->list.items[i];
+
+		request->physical_by_default = request->trace != NULL;
+		/* IBS samples every kind of operation, and knows few thresholds or none. */
+		if (!strcmp(request->pmu, "ibs_op")) {
+			request->memory_ops = operations;
+			request->least_latency = latency;
+		}
+	}
 	pp_buf_free(&text);
 	pp_names_free(&pmus);
 	return result < 0 ? -1 : 0;
@@ -117,6 +131,10 @@ static int set_call_graph(struct pp_request *request, struct pp_callers graph,
 		return 0;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	attr->sample_max_stack = graph.max_depth;
+	if (graph.mode == PP_CALL_GRAPH_FP && !attr->exclude_callchain_user &&
+	    pp_register_named("lr") >= 0)
+		attr->sample_regs_user |= UINT64_C(1)
+					  << pp_register_named("lr"); /* a leaf's caller */
 	if (graph.mode == PP_CALL_GRAPH_LBR) {
 		if (attr->branch_sample_type)
 			return pp_fail(
@@ -175,7 +193,7 @@ static int configure(struct pp_requests *requests, size_t index, const struct pp
 		     struct pp_notes *notes, struct pp_error *error)
 {
 	struct pp_request *request = requests->list.items[index];
-	const struct pp_request *leader = requests->list.items[pp_requests_leader(requests, index)];
+	struct pp_request *leader = requests->list.items[pp_requests_leader(requests, index)];
 	struct perf_event_attr *attr = &request->attr;
 
 	if ((sampling->all_user || sampling->all_kernel) && !request->levels_chosen) {
@@ -188,6 +206,11 @@ static int configure(struct pp_requests *requests, size_t index, const struct pp
 	attr->sample_type |= PERF_SAMPLE_IP;
 	if (request->trace)
 		return pp_tracer_configure(request, sampling->period, error);
+	if ((attr->aux_sample_size || attr->aux_output) && !leader->trace)
+		return pp_fail(error, "%s needs a group that a trace leads, as in {intel_pt//,%s}",
+			       request->name, request->name);
+	if (attr->aux_sample_size)
+		pp_tracer_prepare_for_samples(leader);
 	if (request != leader && leader->reads_group) {
 		attr->freq = 0;
 		attr->sample_period =
@@ -208,6 +231,12 @@ static void add_tracking(struct pp_requests *requests, const struct pp_sampling 
 	if (sampling->switches || traced)
 		pp_requests_add_hidden(requests, "task switches", PP_SCOPE_TARGET)
 			->attr.context_switch = 1;
+	if (kernel_traced) {
+		struct pp_request *changes =
+			pp_requests_add_hidden(requests, "changes to the kernel", PP_SCOPE_CODE);
+
+		changes->attr.text_poke = changes->attr.ksymbol = 1;
+	}
 
 	struct perf_event_attr *attr =
 		&pp_requests_add_hidden(requests, "tasks and mappings", PP_SCOPE_PROCESSES)->attr;
@@ -238,7 +267,8 @@ int pp_sampling_apply(const struct pp_sampling *sampling, struct pp_requests *re
 		struct perf_event_attr *attr = &requests->list.items[i]->attr;
 
 		attr->sample_type |= COMMON_FIELDS;
-		attr->read_format |= PP_FORMAT_LOST;
+		attr->read_format |= PP_FORMAT_LOST | PERF_FORMAT_TOTAL_TIME_ENABLED |
+				     PERF_FORMAT_TOTAL_TIME_RUNNING;
 		attr->sample_id_all = 1;
 		/* A trace's timestamps convert only to the kernel's own clock for events. */
 		attr->use_clockid = !traced;

@@ -6,6 +6,7 @@
 #include "record/events/terms.h"
 #include "record/events/tracefs.h"
 #include "record/events/tracer.h"
+#include "record/events/vendor.h"
 
 #include <ctype.h>
 #include <linux/hw_breakpoint.h>
@@ -227,6 +228,14 @@ static bool add_pmus(struct parser *parser, const char *name)
 	return found;
 }
 
+static void name_by_kind_of_core(struct pp_request *request, const char *name)
+{
+	if (!request->hybrid_type)
+		return;
+	free(request->name);
+	request->name = pp_format("%s/%s/", request->pmu, name);
+}
+
 /* Adds the event from each PMU that names it. Returns how many there are, or -1. */
 static int add_aliases(struct parser *parser, const char *name)
 {
@@ -234,21 +243,62 @@ static int add_aliases(struct parser *parser, const char *name)
 	int count = 0;
 
 	for (size_t i = 0; count >= 0 && i < pmus.list.count; i++) {
-		if (!pp_pmu_has(pmus.list.items[i], "events", name))
+		if (!pp_pmu_has(pmus.list.items[i], "events", name) ||
+		    pp_pmu_is_offline(pmus.list.items[i]))
 			continue;
 
 		struct pp_request *request = add_pmu_event(parser, pmus.list.items[i]);
 
-		if (request->hybrid_type) {
-			free(request->name);
-			request->name = pp_format("%s/%s/", request->pmu, name);
-		}
+		name_by_kind_of_core(request, name);
 		count = pp_apply_terms(request, name, &(size_t){ 0 }, parser->error) < 0
 				? -1
 				: count + 1;
 	}
 	pp_names_free(&pmus);
 	return count;
+}
+
+/* Returns as add_aliases() does. */
+static int add_vendor_events(struct parser *parser, const char *name)
+{
+	struct pp_vendor_events events = { 0 };
+	int count = pp_vendor_find(name, &events, parser->error);
+
+	for (size_t i = 0; i < events.list.count; i++) {
+		const struct pp_vendor_event event = events.list.items[i];
+		char *pmu = pp_pmu_of_type(event.type);
+
+		if (!pmu || !pp_pmu_is_offline(pmu)) {
+			struct pp_request *request =
+				pp_requests_add(parser->requests, "", event.type, event.config);
+
+			request->attr.config1 = event.config1;
+			if (pmu && pp_pmu_type(pmu) == event.type)
+				pp_pmu_bind(pmu, request);
+			name_by_kind_of_core(request, name);
+			count++;
+		}
+		free(pmu);
+	}
+	PP_VEC_FREE(&events.list);
+	return count;
+}
+
+static void add_name(void *names, const char *name, const char *description, uint32_t type)
+{
+	(void)description, (void)type;
+	PP_VEC_PUSH(&((struct pp_names *)names)->list, pp_strdup(name));
+}
+
+static int unknown_event(struct parser *parser, const char *start, const char *name)
+{
+	struct pp_names known = pp_generic_list();
+	struct pp_error absence;
+
+	if (pp_vendor_list(add_name, &known, &absence) == 0 || !strpbrk(name, "._"))
+		return unknown(parser, start, "event", name, known);
+	pp_names_free(&known);
+	return mistyped(parser, start, "unknown event; %s", absence.text);
 }
 
 static int parse_named(struct parser *parser, const char *start, const char *name)
@@ -261,6 +311,9 @@ static int parse_named(struct parser *parser, const char *start, const char *nam
 		add_generic(parser, name, generic);
 		return 0;
 	}
+	if (pp_pmu_is_offline(name))
+		return pp_fail(parser->error, "no CPU of %s is online; chcpu -e brings them back",
+			       name);
 	if (*parser->at == '/' && add_pmus(parser, name))
 		return 0;
 	if (*parser->at == ':' && !are_modifiers(parser->at + 1) && take(parser, ":"))
@@ -274,8 +327,13 @@ static int parse_named(struct parser *parser, const char *start, const char *nam
 		return 0;
 	if (pp_tracer_explain_absence(name, parser->error))
 		return PP_EVENTS_UNAVAILABLE;
+
+	const int named = add_vendor_events(parser, name);
+
+	if (named)
+		return named < 0 ? point_at(parser, start) : 0;
 	return *parser->at == '/' ? unknown(parser, start, "PMU", name, pp_pmu_list("*"))
-				  : unknown(parser, start, "event", name, pp_generic_list());
+				  : unknown_event(parser, start, name);
 }
 
 /* The rest apply to the requests from `first` on, which one name has stood for. */

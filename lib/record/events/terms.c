@@ -3,6 +3,7 @@
 #include "base/parse.h"
 #include "record/events/generic.h"
 #include "record/events/pmu.h"
+#include "record/events/vendor.h"
 
 #include <inttypes.h>
 
@@ -149,6 +150,28 @@ static int reject_term(const struct pp_request *request, const char *term, struc
 static int apply_list(struct pp_request *request, const char *terms, bool in_alias, size_t *spot,
 		      struct pp_error *error);
 
+static int apply_vendor_event(struct pp_request *request, const char *name, struct pp_error *error)
+{
+	struct pp_vendor_events events = { 0 };
+	bool found = false;
+
+	if (pp_vendor_find(name, &events, error) < 0)
+		return -1;
+	for (size_t i = 0; i < events.list.count; i++) {
+		const struct pp_vendor_event event = events.list.items[i];
+		char *pmu = pp_pmu_of_type(event.type);
+
+		if (pmu && !strcmp(pmu, request->pmu)) {
+			request->attr.config |= event.config;
+			request->attr.config1 |= event.config1;
+			found = true;
+		}
+		free(pmu);
+	}
+	PP_VEC_FREE(&events.list);
+	return found ? 0 : reject_term(request, name, error);
+}
+
 /* A term without a value may name an event, as in cpu/mem-loads/ or cpu_core/cycles/. */
 static int apply_event_name(struct pp_request *request, const char *name, struct pp_error *error)
 {
@@ -162,7 +185,7 @@ static int apply_event_name(struct pp_request *request, const char *name, struct
 		return result;
 	}
 	if (!pp_generic_find(name, &generic) || generic.type == PERF_TYPE_SOFTWARE)
-		return reject_term(request, name, error);
+		return apply_vendor_event(request, name, error);
 	request->attr.config = generic.config;
 	if (generic.type != PERF_TYPE_RAW) {
 		request->attr.type = generic.type;

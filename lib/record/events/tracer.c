@@ -148,6 +148,14 @@ int pp_tracer_configure(struct pp_request *request, uint64_t period, struct pp_e
 	return 0;
 }
 
+void pp_tracer_prepare_for_samples(struct pp_request *request)
+{
+	if (is(request, PP_TRACE_INTEL_PT) &&
+	    pp_pmu_field_get(pp_pmu_field(request->pmu, "psb_period"), request) ==
+		    nearest_period(capability(request, "psb_periods")))
+		set_term(request, "psb_period", 0);
+}
+
 /* TSC ticks for each tick of the crystal clock, as numerator and denominator. */
 static void crystal_ratio(const char *pmu, uint64_t ratio[2])
 {
@@ -175,8 +183,10 @@ static void add_words(struct pp_buf *out, const uint64_t *words, size_t count)
 		pp_buf_le64(out, words[i]);
 }
 
-static void add_pt_words(const char *pmu, const struct pp_tracer_setup *setup, struct pp_buf *out)
+static void add_pt_words(const struct pp_request *request, const struct pp_tracer_setup *setup,
+			 struct pp_buf *out)
 {
+	const char *pmu = request->pmu, *filter = request->filter ? request->filter : "";
 	uint64_t ratio[2] = { 0 };
 
 	crystal_ratio(pmu, ratio);
@@ -195,10 +205,61 @@ static void add_pt_words(const char *pmu, const struct pp_tracer_setup *setup, s
 		ratio[1],
 		pp_pmu_field(pmu, "cyc").mask,
 		pp_pmu_number(pmu, ".", "max_nonturbo_ratio", 10),
-		0, /* the length of a filter's text */
+		strlen(filter),
 	};
 
 	add_words(out, words, PP_COUNT(words));
+	pp_buf_text(out, filter);
+	pp_buf_fill(out, 0, *filter ? 8 - strlen(filter) % 8 : 0);
+}
+
+static char *read_midr(int cpu)
+{
+	char *path = pp_format("devices/system/cpu/cpu%d/regs/identification/midr_el1", cpu);
+	char *text = pp_sysfs_read(path);
+
+	free(path);
+	return text;
+}
+
+static uint64_t midr_of(int cpu)
+{
+	char *text = read_midr(cpu);
+	const uint64_t midr = text ? strtoull(text, NULL, 16) : 0;
+
+	free(text);
+	return midr;
+}
+
+/* Only the second version tells cores apart. perf before 6.13 misreads it, so it is a last resort.
+ */
+static void add_spe_words(const struct pp_request *request, const struct pp_tracer_setup *setup,
+			  struct pp_buf *out)
+{
+	enum {
+		VERSION = 2,
+		HEADER_WORDS = 4,
+		CPU_PARAMETERS = 3,
+	};
+	const uint64_t magic = 0x1010101010101010, first = midr_of(0), type = request->attr.type;
+	const uint64_t interval = pp_pmu_number(request->pmu, "caps", "min_interval", 10);
+	const struct pp_numbers *cpus = &request->cpus;
+	bool alike = true;
+
+	for (size_t i = 0; i < cpus->list.count; i++)
+		alike &= midr_of(cpus->list.items[i]) == first;
+	if (alike) {
+		add_words(out, (uint64_t[]){ type, setup->per_cpu }, 2);
+		return;
+	}
+	add_words(out, (uint64_t[]){ VERSION, HEADER_WORDS, type, cpus->list.count }, HEADER_WORDS);
+	for (size_t i = 0; i < cpus->list.count; i++) {
+		const int cpu = cpus->list.items[i];
+		const uint64_t words[] = { magic,        (uint64_t)cpu, CPU_PARAMETERS,
+					   midr_of(cpu), type,          interval };
+
+		add_words(out, words, PP_COUNT(words));
+	}
 }
 
 /* The kernel changes the page under a sequence lock. */
@@ -217,7 +278,7 @@ static struct perf_event_mmap_page read_clock(const struct perf_event_mmap_page 
 
 static void describe_machine(const struct perf_event_mmap_page *clock, struct pp_meta *meta)
 {
-	char *midr = pp_sysfs_read("devices/system/cpu/cpu0/regs/identification/midr_el1");
+	char *midr = read_midr(0);
 	char *conversion = pp_format(
 		"%u %u %llu %llu %llu %d %d", clock->time_shift, clock->time_mult,
 		(unsigned long long)clock->time_zero, (unsigned long long)clock->time_cycles,
@@ -240,14 +301,16 @@ void pp_tracer_describe(struct pp_request *request, const struct pp_tracer_setup
 				  clock.time_zero, clock.cap_user_time_zero };
 
 	describe_machine(&clock, meta);
+	if (is(request, PP_TRACE_ARM_SPE)) {
+		add_spe_words(request, setup, words);
+		return;
+	}
 	pp_buf_le64(words, request->attr.type);
 	if (is(request, PP_TRACE_INTEL_PT)) {
 		add_words(words, time, PP_COUNT(time));
-		add_pt_words(request->pmu, setup, words);
+		add_pt_words(request, setup, words);
 	} else if (is(request, PP_TRACE_INTEL_BTS)) {
 		add_words(words, time, PP_COUNT(time));
 		pp_buf_le64(words, setup->snapshot);
-	} else if (is(request, PP_TRACE_ARM_SPE)) {
-		pp_buf_le64(words, setup->per_cpu);
 	}
 }

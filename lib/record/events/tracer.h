@@ -15,6 +15,9 @@ bool pp_tracer_explain_absence(const char *pmu, struct pp_error *error);
 PP_CHECKED int pp_tracer_configure(struct pp_request *request, uint64_t period,
 				   struct pp_error *error);
 
+/* For a tracer of which samples copy a little: makes it likely that each copy can be decoded. */
+void pp_tracer_prepare_for_samples(struct pp_request *request);
+
 struct pp_tracer_setup {
 	const struct perf_event_mmap_page *page; /* of one of the event's buffers, for the clock */
 	bool snapshot, per_cpu, switches_of_all_tasks;

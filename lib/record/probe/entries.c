@@ -1,6 +1,7 @@
 /* Where functions begin: in DWARF, which knows the inlined copies, and in the symbol table. */
 #include "base/map.h"
 #include "record/probe/match.h"
+#include "record/probe/mentions.h"
 #include "record/probe/scopes.h"
 
 struct search {
@@ -71,6 +72,15 @@ static bool is_wanted(struct search *search, Dwarf_Die *die, uint64_t entry)
 		pp_function_matches(search->pattern, symbol->name));
 }
 
+/* In C, which is most of a kernel, no type and no mere declaration has a function inside. */
+static bool may_hold_code(const struct search *search, Dwarf_Die *die, bool has_code)
+{
+	const int tag = dwarf_tag(die);
+
+	return !search->binary->in_kernel || has_code || search->scopes.list.count > 2 ||
+	       tag == DW_TAG_namespace;
+}
+
 static void walk(struct search *search, Dwarf_Die *parent)
 {
 	Dwarf_Die child;
@@ -95,7 +105,8 @@ static void walk(struct search *search, Dwarf_Die *parent)
 			if (!site->inlined)
 				*pp_map_at(&search->entries, entry, 0) = 1;
 		}
-		if (search->scopes.list.count < PP_DIE_DEPTH_MAX)
+		if (search->scopes.list.count < PP_DIE_DEPTH_MAX &&
+		    may_hold_code(search, &child, has_code))
 			walk(search, &child);
 		search->scopes.list.count--;
 	}
@@ -127,13 +138,16 @@ void pp_find_entries(const struct pp_probe_binary *binary, const char *pattern, 
 		     struct pp_sites *sites)
 {
 	struct search search = { binary, pattern, file, sites };
+	struct pp_mentions mentions = pp_mentions_of_function(binary, pattern);
 	Dwarf_Die top, lines;
 
 	for (Dwarf_CU *unit = NULL; pp_next_unit(binary, &unit, &top, &lines);
 	     search.scopes.list.count = 0) {
 		PP_VEC_PUSH(&search.scopes.list, top);
-		walk(&search, &top);
+		if (pp_unit_mentions(&mentions, &lines))
+			walk(&search, &top);
 	}
+	pp_mentions_free(&mentions);
 	for (size_t i = 0; !file && i < binary->functions.count; i++) {
 		const struct pp_function_symbol *symbol = &binary->functions.items[i];
 

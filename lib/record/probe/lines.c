@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/parse.h"
 #include "record/probe/match.h"
+#include "record/probe/mentions.h"
 #include "record/probe/scopes.h"
 
 /* A row of a line table at which a statement begins. */
@@ -177,15 +178,20 @@ static void drop_repeats(struct pp_sites *sites, size_t first_new)
 void pp_find_line(const struct pp_probe_binary *binary, const char *file, int line,
 		  struct pp_sites *sites)
 {
+	struct pp_mentions mentions = pp_mentions_of_file(binary, file);
 	Dwarf_Die top, lines;
 
 	for (Dwarf_CU *unit = NULL; pp_next_unit(binary, &unit, &top, &lines);) {
+		if (!pp_unit_mentions(&mentions, &lines))
+			continue;
+
 		const struct table table = table_of(&lines);
 		const size_t first_new = sites->list.count;
 
 		search_unit(binary, top, &table, file, line, sites);
 		drop_repeats(sites, first_new); /* several units may describe one merged function */
 	}
+	pp_mentions_free(&mentions);
 }
 
 char *pp_find_statements(const struct pp_probe_binary *binary, const char *file,
@@ -193,9 +199,13 @@ char *pp_find_statements(const struct pp_probe_binary *binary, const char *file,
 {
 	struct statement statement;
 	Dwarf_Die top, lines;
+	struct pp_mentions mentions = pp_mentions_of_file(binary, file);
 	char *path = NULL;
 
 	for (Dwarf_CU *unit = NULL; pp_next_unit(binary, &unit, &top, &lines);) {
+		if (!pp_unit_mentions(&mentions, &lines))
+			continue;
+
 		const struct table table = table_of(&lines);
 
 		for (size_t i = 0; i < table.count; i++) {
@@ -208,6 +218,7 @@ char *pp_find_statements(const struct pp_probe_binary *binary, const char *file,
 				path = whole_path(&table, statement.file);
 		}
 	}
+	pp_mentions_free(&mentions);
 	return path;
 }
 

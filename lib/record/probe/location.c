@@ -1,5 +1,6 @@
 #include "record/probe/location.h"
 
+#include "record/probe/kernel.h"
 #include "record/probe/machine.h"
 #include "record/probe/match.h"
 #include "record/probe/scopes.h"
@@ -94,6 +95,13 @@ static bool add_address(struct locator *locator, Dwarf_Attribute *attribute, con
 	if (op->atom != DW_OP_addr && (dwarf_getlocation_attr(attribute, op, &indexed) != 0 ||
 				       dwarf_formaddr(&indexed, &address) != 0))
 		return false;
+	if (locator->binary->in_kernel) {
+		uint64_t running;
+		const bool known = pp_kernel_address(locator->binary, address, &running);
+
+		pp_fetch_add(locator->fetch, PP_FETCH_CONSTANT, running);
+		return known;
+	}
 	pp_fetch_register(locator->fetch, pp_convention.program_counter);
 	pp_fetch_apply(locator->fetch, PP_FETCH_ADD, address - locator->site->address);
 	return true;
@@ -343,6 +351,18 @@ static enum pp_whereabouts locate_constant(Dwarf_Die *variable, struct pp_fetch 
 	return PP_LOCATED_VALUE;
 }
 
+/* BTF has no locations, and GCC's may begin only after the hook for tracing. */
+static enum pp_whereabouts locate_at_kernel_entry(struct locator *locator, Dwarf_Die *variable)
+{
+	const struct pp_site *site = locator->site;
+	const enum pp_whereabouts located =
+		locator->binary->in_kernel && !site->inlined && is_real_entry(site)
+			? locate_by_convention(locator, variable)
+			: PP_LOCATED_NOWHERE;
+
+	return located == PP_LOCATED_AFTER_PROLOGUE ? PP_LOCATED_NOWHERE : located;
+}
+
 enum pp_whereabouts pp_locate_variable(const struct pp_probe_binary *binary,
 				       const struct pp_site *site, Dwarf_Die *variable,
 				       uint64_t offset, struct pp_fetch *fetch)
@@ -353,6 +373,8 @@ enum pp_whereabouts pp_locate_variable(const struct pp_probe_binary *binary,
 
 	if (!find_expression(site, variable, DW_AT_location, &expression)) {
 		located = locate_constant(variable, fetch);
+		if (located == PP_LOCATED_NOWHERE)
+			located = locate_at_kernel_entry(&locator, variable);
 	} else if (awaits_prologue(site, &expression)) {
 		located = locate_by_convention(&locator, variable);
 	} else {

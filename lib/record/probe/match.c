@@ -18,6 +18,11 @@ bool pp_symbol_is_fragment(const char *name)
 	return strstr(name, ".part.") || strstr(name, ".cold");
 }
 
+bool pp_symbol_is_padding(const char *name)
+{
+	return pp_starts_with(name, "__pfx_") || pp_starts_with(name, "__cfi_");
+}
+
 char *pp_function_display(const char *name)
 {
 	return pp_name_stem(name, true);

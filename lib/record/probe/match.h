@@ -17,5 +17,8 @@ bool pp_symbol_is_clone(const char *name);
 /* A piece split off a function: entering it is not a call. */
 bool pp_symbol_is_fragment(const char *name);
 
+/* The kernel's name for the bytes before a function. */
+bool pp_symbol_is_padding(const char *name);
+
 /* Whether `typed` is the whole of a path, or its last components. */
 bool pp_path_matches(const char *typed, const char *path);

@@ -3,6 +3,7 @@
 #include "record/capture/refusal.h"
 #include "record/events/pmu.h"
 #include "record/probe/bpf.h"
+#include "record/probe/machine.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -24,11 +25,19 @@ static void aim(const struct pp_point *point, struct pp_request *request)
 			 point->semaphore_offset);
 }
 
+/* x86's kernel reports the address after the breakpoint, which is inside an instruction. */
+static void correct_address(const struct pp_point *point, struct pp_sample *sample)
+{
+	sample->ip -=
+		point->in_kernel && !point->at_return && pp_convention.elf_machine == EM_X86_64;
+}
+
 static void fetch_from_sample(void *context, struct pp_sample *sample)
 {
 	struct pp_point *point = context;
 	const struct perf_event_attr *attr = &point->request->attr;
 
+	correct_address(point, sample);
 	for (size_t i = 0; i < point->layout.values.count; i++) {
 		if (!pp_fetch_run(&point->layout.values.items[i].fetch, sample,
 				  attr->sample_regs_intr, &point->raw[1 + i])) {
@@ -48,6 +57,7 @@ static void check_fetched(void *context, struct pp_sample *sample)
 	struct pp_point *point = context;
 	const struct pp_layout *layout = &point->layout;
 
+	correct_address(point, sample);
 	if (sample->raw.size < layout->offsets[layout->values.count])
 		return;
 	sample->absent_fields = pp_load(sample->raw.data, 8, PP_HOST_IS_BIG_ENDIAN);
@@ -57,15 +67,32 @@ static void check_fetched(void *context, struct pp_sample *sample)
 			      sample->raw.data[layout->offsets[i + 1] - 2];
 }
 
-int pp_point_bind(struct pp_point *point, struct pp_request *request, bool shows_registers,
-		  struct pp_error *error)
+int pp_point_check_support(bool in_kernel, struct pp_error *error)
 {
-	if (!pp_pmu_type(pmu_of(point)))
-		return pp_fail(
-			error,
-			point->in_kernel
-				? "this kernel has no kprobes (CONFIG_KPROBE_EVENTS), so its functions cannot be probed; use a tracepoint, or for a program probe:FILE:FUNCTION"
-				: "this kernel has no uprobes (CONFIG_UPROBE_EVENTS), so programs cannot be probed");
+	if (pp_pmu_type(in_kernel ? "kprobe" : "uprobe"))
+		return 0;
+	return pp_fail(
+		error,
+		in_kernel
+			? "this kernel has no kprobes (CONFIG_KPROBE_EVENTS), so its functions cannot be probed; use a tracepoint, or for a program probe:FILE:FUNCTION"
+			: "this kernel has no uprobes (CONFIG_UPROBE_EVENTS), so programs cannot be probed");
+}
+
+bool pp_point_is_forbidden(const struct pp_point *point)
+{
+	struct pp_request trial = { .attr.disabled = 1 };
+
+	aim(point, &trial);
+
+	const int fd = pp_request_open(&trial, (struct pp_event_place){ 0, -1, -1 });
+
+	if (fd >= 0)
+		close(fd);
+	return fd < 0 && errno != EACCES && errno != EPERM && errno != EMFILE;
+}
+
+void pp_point_bind(struct pp_point *point, struct pp_request *request, bool shows_registers)
+{
 	pp_layout_arrange(&point->layout);
 	for (size_t i = 0; i < point->layout.values.count; i++) {
 		pp_fetch_add_needs(&point->layout.values.items[i].fetch, &point->needs);
@@ -82,13 +109,12 @@ int pp_point_bind(struct pp_point *point, struct pp_request *request, bool shows
 		request->attr.config = PERF_COUNT_SW_BPF_OUTPUT;
 		request->attr.sample_period = 1;
 		request->complete = check_fetched;
-		return 0;
+		return;
 	}
 	aim(point, request);
 	request->attr.sample_regs_intr = point->needs.registers;
 	request->attr.sample_stack_user = point->needs.stack;
 	request->complete = fetch_from_sample;
-	return 0;
 }
 
 static int keep(struct pp_point *point, int fd)

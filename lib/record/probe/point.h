@@ -5,7 +5,8 @@
 #include "record/probe/layout.h"
 
 struct pp_point {
-	char *target; /* a file's path, or a kernel function */
+	char *target; /* a file's path, a kernel function, or NULL if `offset` is an address in the
+			 kernel */
 	uint64_t offset, semaphore_offset;
 	bool in_kernel, at_return;
 	struct pp_layout layout;
@@ -19,10 +20,14 @@ struct pp_point {
 	uint64_t unread, cut; /* values that could not be read; strings that did not fit */
 };
 
-/* Makes `request` the event that gives the point's samples. Fails if the kernel lacks that kind of
- * probe. */
-PP_CHECKED int pp_point_bind(struct pp_point *point, struct pp_request *request,
-			     bool shows_registers, struct pp_error *error);
+/* Makes `request` the event that gives the point's samples. */
+void pp_point_bind(struct pp_point *point, struct pp_request *request, bool shows_registers);
+
+/* Fails if the kernel lacks that kind of probe. */
+PP_CHECKED int pp_point_check_support(bool in_kernel, struct pp_error *error);
+
+/* Whether the kernel forbids a probe at that very place, as a trial shows. */
+bool pp_point_is_forbidden(const struct pp_point *point);
 
 /* Once the session is open: places a probe that fetches through BPF. */
 PP_CHECKED int pp_point_attach(struct pp_point *point, const struct pp_session *session,

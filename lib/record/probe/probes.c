@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 #include "record/events/syntax.h"
+#include "record/probe/kernel.h"
 #include "record/probe/location.h"
 #include "record/probe/scopes.h"
 
@@ -18,7 +19,8 @@ struct probe {
 	char *name, *file, *place; /* `file` is NULL for the kernel */
 	bool at_return;
 	struct pp_names values;
-	struct pp_probe_binary *binary;
+	PP_VEC(struct pp_probe_binary *) binaries;
+	struct pp_probe_binary **kernel; /* shared by all probes; NULL until one needs it */
 	struct pp_sites sites;
 	size_t found[PP_PROBE_VALUES]; /* for each value, the sites that have it */
 	struct pp_error absence[PP_PROBE_VALUES];
@@ -41,13 +43,22 @@ static size_t length_of_place(const char *text)
 	return length;
 }
 
+/* NULL if there is only a place, as in "vfs_write:11" and "fs/read_write.c:577". */
+static const char *find_end_of_file(const char *body)
+{
+	const char *colon = strchr(body, ':');
+	const size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
+
+	return digits && strchr("%", colon[1 + digits]) ? NULL : colon;
+}
+
 static int parse(struct probe *probe, const char *text)
 {
 	const size_t length = length_of_place(text);
 
 	probe->name = pp_strndup(text, length);
 
-	const char *body = probe->name + strlen("probe:"), *colon = strchr(body, ':');
+	const char *body = probe->name + strlen("probe:"), *colon = find_end_of_file(body);
 
 	probe->file = colon ? pp_strndup(body, (size_t)(colon - body)) : NULL;
 	probe->place = pp_strdup(colon ? colon + 1 : body);
@@ -59,7 +70,7 @@ static int parse(struct probe *probe, const char *text)
 		*suffix = '\0';
 	for (text += length; *(text += strspn(text, " ")); text += strcspn(text, " "))
 		PP_VEC_PUSH(&probe->values.list, pp_strndup(text, strcspn(text, " ")));
-	if (!*probe->place || (!colon && strchr(body, '/')))
+	if (!*probe->place || (!colon && strchr(body, '/') && !strpbrk(body, ":@")))
 		return pp_fail(probe->error,
 			       "expected probe:FILE:FUNCTION, or for the kernel probe:FUNCTION");
 	if (probe->values.list.count > PP_PROBE_VALUES)
@@ -108,7 +119,7 @@ static struct pp_names expand(const struct pp_site *site, const char *word)
 static unsigned int compile_word(struct probe *probe, const struct pp_site *site, size_t index,
 				 struct pp_layout *layout)
 {
-	const struct pp_argument_context context = { probe->binary, site, probe->at_return };
+	const struct pp_argument_context context = { site->binary, site, probe->at_return };
 	struct pp_names texts = expand(site, probe->values.list.items[index]);
 	unsigned int outcomes = 0;
 
@@ -144,24 +155,55 @@ static int compile_site(struct probe *probe, struct pp_site *site, struct pp_lay
 	return 0;
 }
 
-static int find_kernel_site(struct probe *probe)
+/* Takes `binary`, which may be NULL. */
+static int search_binary(struct probe *probe, struct pp_probe_binary *binary,
+			 struct pp_error *error)
 {
-	char *plus = strchr(probe->place, '+');
-	struct pp_site site = { .at_entry = !plus };
+	struct pp_sites found = { 0 };
 
-	if (plus && !pp_parse_u64(plus + 1, &site.address))
-		return pp_fail(probe->error, "'%s' is not an offset", plus + 1);
-	site.function = pp_strndup(probe->place, strcspn(probe->place, "+"));
-	PP_VEC_PUSH(&probe->sites.list, site);
-	return 0;
+	if (!binary)
+		return -1;
+	if (binary != *probe->kernel)
+		PP_VEC_PUSH(&probe->binaries, binary);
+	if (pp_point_check_support(binary->in_kernel, error) < 0 ||
+	    (binary->in_kernel && pp_probe_kernel_attach(binary, error) < 0))
+		return -1;
+
+	const int result = pp_find_sites(binary, probe->place, &found, error);
+
+	for (size_t i = 0; result == 0 && i < found.list.count; i++)
+		PP_VEC_PUSH(&probe->sites.list, found.list.items[i]);
+	found.list.count = result == 0 ? 0 : found.list.count;
+	pp_sites_free(&found);
+	return result;
+}
+
+/* The kernel proper, and each module with a symbol for the function. One of those knows best why
+ * there is no site. */
+static int search_kernel(struct probe *probe)
+{
+	if (pp_point_check_support(true, probe->error) < 0)
+		return -1;
+
+	char *function = pp_strndup(probe->place, strcspn(probe->place, "+:@"));
+	struct pp_names modules = pp_modules_with_function(function);
+	struct pp_error reason = { "" };
+
+	if (!*probe->kernel)
+		*probe->kernel = pp_probe_kernel_open(NULL, &reason);
+	search_binary(probe, *probe->kernel, &reason);
+	for (size_t i = 0; i < modules.list.count; i++)
+		search_binary(probe, pp_probe_kernel_open(modules.list.items[i], &reason), &reason);
+	pp_names_free(&modules);
+	free(function);
+	return probe->sites.list.count ? 0 : pp_fail(probe->error, "%s", reason.text);
 }
 
 static int find_sites(struct probe *probe)
 {
-	if (!probe->file)
-		return find_kernel_site(probe);
-	if (!(probe->binary = pp_probe_binary_open(probe->file, probe->error)) ||
-	    pp_find_sites(probe->binary, probe->place, &probe->sites, probe->error) < 0)
+	if ((probe->file ? search_binary(probe, pp_probe_binary_open(probe->file, probe->error),
+					 probe->error)
+			 : search_kernel(probe)) < 0)
 		return -1;
 	if (probe->sites.list.count > SITES_MAX)
 		return pp_fail(probe->error, "it stands for %zu addresses, and %d is the limit",
@@ -172,48 +214,97 @@ static int find_sites(struct probe *probe)
 	return 0;
 }
 
+/* By address, since names repeat; by name only where addresses are hidden. */
+static int place_in_kernel(struct pp_point *point, const struct pp_site *site,
+			   struct pp_error *error)
+{
+	const struct pp_probe_binary *binary = site->binary;
+	const struct pp_function_symbol *function = pp_probe_binary_function(binary, site->address);
+	const char *module = binary->kernel_module;
+
+	point->in_kernel = true;
+	if (pp_kernel_address(binary, site->address, &point->offset))
+		return 0;
+	if (!function)
+		return pp_fail(error, "0x%" PRIx64 " is in no function of %s", site->address,
+			       binary->name);
+	point->target =
+		pp_format("%s%s%s", module ? module : "", module ? ":" : "", function->name);
+	point->offset = site->address - function->address;
+	return 0;
+}
+
+static int place_in_file(struct pp_point *point, const struct pp_site *site, struct pp_error *error)
+{
+	const struct pp_elf *file = site->binary->file;
+
+	point->target = pp_strdup(file->path);
+	if (!pp_elf_offset(file, site->address, &point->offset) ||
+	    (site->semaphore && !pp_elf_offset(file, site->semaphore, &point->semaphore_offset)))
+		return pp_fail(error,
+			       "%s is damaged: 0x%" PRIx64 " or its semaphore is not in the file",
+			       file->path, site->address);
+	return 0;
+}
+
+/* Among several places, those that the kernel forbids are left out. */
+static bool is_forbidden(const struct probe *probe, const struct pp_site *site)
+{
+	if (!site->binary->in_kernel || probe->sites.list.count < 2)
+		return false;
+
+	struct pp_point trial = { .at_return = probe->at_return && site->at_entry };
+	const bool forbidden = place_in_kernel(&trial, site, &(struct pp_error){ "" }) < 0 ||
+			       pp_point_is_forbidden(&trial);
+
+	free(trial.target);
+	return forbidden;
+}
+
 static int add_point(struct probe *probe, struct pp_site *site, struct pp_probes *probes)
 {
 	struct pp_point *point = pp_alloc(1, sizeof(*point));
-	const struct pp_elf *file = probe->binary ? probe->binary->file : NULL;
 
 	PP_VEC_PUSH(&probes->points, point);
-	point->target = pp_strdup(file ? file->path : site->function);
-	point->in_kernel = !file;
 	point->at_return = probe->at_return;
 	if (probe->at_return && !site->at_entry)
 		return pp_fail(probe->error,
 			       "%" RETURN " follows a function, not a line, an offset or a marker");
 	if (compile_site(probe, site, &point->layout) < 0)
 		return -1;
-	point->offset = site->address;
-	if (file &&
-	    (!pp_elf_offset(file, site->address, &point->offset) ||
-	     (site->semaphore && !pp_elf_offset(file, site->semaphore, &point->semaphore_offset))))
-		return pp_fail(probe->error,
-			       "%s is damaged: 0x%" PRIx64 " or its semaphore is not in the file",
-			       file->path, site->address);
-	return 0;
+	return site->binary->in_kernel ? place_in_kernel(point, site, probe->error)
+				       : place_in_file(point, site, probe->error);
 }
 
 static int add_points(struct probe *probe, struct pp_probes *probes, struct pp_notes *notes)
 {
-	size_t placed = 0;
+	size_t placed = 0, forbidden = 0;
 
 	for (size_t i = 0; i < probe->sites.list.count; i++) {
 		if (probe->at_return && probe->sites.list.items[i].inlined)
 			continue;
-		if (add_point(probe, &probe->sites.list.items[i], probes) < 0)
+		if (is_forbidden(probe, &probe->sites.list.items[i]))
+			forbidden++;
+		else if (add_point(probe, &probe->sites.list.items[i], probes) < 0)
 			return -1;
-		placed++;
+		else
+			placed++;
 	}
+	if (forbidden && !placed)
+		return pp_fail(
+			probe->error,
+			"the kernel forbids probes at all its places: they ran only at boot, or tracing itself needs them");
+	if (forbidden)
+		pp_notes_addf(notes, PP_LEVEL_LOSS, "probe-incomplete", forbidden,
+			      "places of %s are left out: the kernel forbids probes there",
+			      probe->name);
 	if (!placed)
 		return pp_fail(probe->error,
 			       "%s is always inlined, so it never returns; probe one of its lines",
 			       probe->place);
-	if (placed < probe->sites.list.count)
+	if (placed + forbidden < probe->sites.list.count)
 		pp_notes_addf(notes, PP_LEVEL_LOSS, "probe-incomplete",
-			      probe->sites.list.count - placed,
+			      probe->sites.list.count - placed - forbidden,
 			      "inlined copies have no return for %s to record", probe->name);
 	for (size_t i = 0; i < probe->values.list.count; i++) {
 		const char *text = probe->values.list.items[i],
@@ -239,23 +330,27 @@ static int resolve(struct pp_probes *probes, const struct pp_request *typed,
 	const size_t first = probes->points.count;
 
 	probe->error = error;
+	probe->kernel = &probes->kernel;
 
 	int result = parse(probe, typed->probe) < 0 ? PP_EVENTS_MISTYPED
 		     : find_sites(probe) < 0        ? PP_EVENTS_UNAVAILABLE
 						    : add_points(probe, probes, notes);
 
+	if (result == 0 && probes->points.items[first]->in_kernel && sampling->all_user)
+		result = pp_fail(error, "it would never fire with --all-user");
 	for (size_t i = first; result == 0 && i < probes->points.count; i++) {
 		struct pp_request *request = pp_requests_add_like(requests, typed);
 
 		pp_request_rename(request, probe->name);
 		request->continues = i > first;
-		result =
-			pp_point_bind(probes->points.items[i], request, sampling->intr_regs, error);
+		pp_point_bind(probes->points.items[i], request, sampling->intr_regs);
 	}
 	if (result < 0)
 		pp_error_set(error, "%s: %s", probe->name, error->text);
 	pp_sites_free(&probe->sites);
-	pp_probe_binary_close(probe->binary);
+	for (size_t i = 0; i < probe->binaries.count; i++)
+		pp_probe_binary_close(probe->binaries.items[i]);
+	PP_VEC_FREE(&probe->binaries);
 	pp_names_free(&probe->values);
 	free(probe->name);
 	free(probe->file);
@@ -281,6 +376,8 @@ int pp_probes_resolve(struct pp_probes *probes, struct pp_requests *requests,
 		result = resolve(probes, request, &resolved, sampling, notes, error);
 		pp_request_destroy(request);
 	}
+	pp_probe_binary_close(probes->kernel);
+	probes->kernel = NULL;
 	PP_VEC_FREE(&requests->list);
 	*requests = resolved;
 	return result;

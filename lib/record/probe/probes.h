@@ -10,6 +10,7 @@
 /* All zero is empty. */
 struct pp_probes {
 	PP_VEC(struct pp_point *) points;
+	struct pp_probe_binary *kernel; /* while they are being resolved */
 };
 
 void pp_probes_free(struct pp_probes *probes);

@@ -146,8 +146,10 @@ struct pp_site *pp_sites_add(struct pp_sites *sites, const struct pp_probe_binar
 {
 	const struct pp_function_symbol *symbol = pp_probe_binary_function(binary, address);
 	Dwarf_Die *function = pp_scopes_function(scopes, false);
-	struct pp_site site = { address, .inlined = function && dwarf_tag(function) ==
-									DW_TAG_inlined_subroutine };
+	struct pp_site site = { address,
+				.inlined = function &&
+					   dwarf_tag(function) == DW_TAG_inlined_subroutine,
+				.binary = binary };
 	char *name = function && (site.inlined || !symbol || !pp_symbol_is_mangled(symbol->name))
 			     ? pp_die_function_name(function)
 			     : pp_strdup(symbol ? symbol->name : "");

@@ -76,7 +76,8 @@ static void add_marker(const struct pp_probe_binary *binary, struct pp_bytes not
 void pp_find_markers(const struct pp_probe_binary *binary, const char *pattern,
 		     struct pp_sites *sites)
 {
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->file->elf, section));) {
+	for (Elf_Scn *section = NULL;
+	     binary->file && (section = elf_nextscn(binary->file->elf, section));) {
 		GElf_Shdr header;
 		Elf_Data *data = gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE
 					 ? elf_getdata(section, NULL)
@@ -98,7 +99,7 @@ void pp_find_markers(const struct pp_probe_binary *binary, const char *pattern,
 static int find_functions(const struct pp_probe_binary *binary, char *text, struct pp_sites *sites,
 			  struct pp_error *error)
 {
-	const char *pattern = strsep(&text, "@"), *path = binary->file->path;
+	const char *pattern = strsep(&text, "@"), *path = binary->name;
 	struct pp_suggestion suggestion = { .typed = pattern };
 
 	pp_find_entries(binary, pattern, text, sites);
@@ -122,7 +123,7 @@ static int find_functions(const struct pp_probe_binary *binary, char *text, stru
 	return pp_fail(
 		error, "%s has no function %s%s%s; %s", path, pattern, text ? " in " : "",
 		text ? text : "",
-		binary->dwarf
+		pp_probe_binary_has_lines(binary)
 			? "probe-find -F lists those that it has"
 			: "without debug information, inlined and stripped functions cannot be found");
 }
@@ -133,7 +134,7 @@ static int find_address(const struct pp_probe_binary *binary, uint64_t address,
 	const struct pp_function_symbol *function = pp_probe_binary_function(binary, address);
 
 	if (!pp_probe_binary_has_code(binary, address))
-		return pp_fail(error, "%s has no code at 0x%" PRIx64, binary->file->path, address);
+		return pp_fail(error, "%s has no code at 0x%" PRIx64, binary->name, address);
 	if (function && !pp_probe_binary_is_boundary(binary, function, address))
 		return pp_fail(error, "%s+0x%" PRIx64 " is in the middle of an instruction",
 			       function->name, address - function->address);
@@ -188,7 +189,7 @@ static int find_line(const struct pp_probe_binary *binary, const char *file, int
 		nearest = lines.list.items[i];
 	pp_numbers_free(&lines);
 	if (!nearest)
-		return pp_fail(error, "%s has no code from a file %s", binary->file->path, file);
+		return pp_fail(error, "%s has no code from a file %s", binary->name, file);
 	return pp_fail(error, "no statement begins at %s:%d; try line %d", file, line, nearest);
 }
 
@@ -198,6 +199,8 @@ static int find_relative_line(const struct pp_probe_binary *binary, char *name, 
 {
 	struct pp_sites entries = { 0 };
 	int result = find_functions(binary, name, &entries, error);
+	const char *searched = "";
+	uint64_t searched_line = 0;
 
 	for (size_t i = 0; result == 0 && i < entries.list.count; i++) {
 		Dwarf_Die *function = pp_scopes_function(&entries.list.items[i].scopes, false);
@@ -205,8 +208,12 @@ static int find_relative_line(const struct pp_probe_binary *binary, char *name, 
 		const uint64_t wanted =
 			file ? pp_die_number(function, DW_AT_decl_line, 0) + (uint64_t)line : 0;
 
-		if (file && wanted <= (uint64_t)pp_site_last_line(&entries.list.items[i]))
-			pp_find_line(binary, file, (int)wanted, sites);
+		if (!file || (wanted == searched_line && !strcmp(file, searched)) ||
+		    wanted > (uint64_t)pp_site_last_line(&entries.list.items[i]))
+			continue;
+		pp_find_line(binary, file, (int)wanted, sites);
+		searched = file;
+		searched_line = wanted;
 	}
 	pp_sites_free(&entries);
 	return result == 0 && !sites->list.count
@@ -226,7 +233,7 @@ static int find_markers(const struct pp_probe_binary *binary, const char *patter
 		       ? 0
 		       : pp_fail(error,
 				 "%s has no USDT marker %s; probe-find -M lists those that it has",
-				 binary->file->path, pattern);
+				 binary->name, pattern);
 }
 
 static int find(const struct pp_probe_binary *binary, char *place, struct pp_sites *sites,
@@ -247,11 +254,9 @@ static int find(const struct pp_probe_binary *binary, char *place, struct pp_sit
 		return find_functions(binary, place, sites, error);
 	if (!pp_parse_u64(colon + 1, &number) || number > INT_MAX)
 		return find_markers(binary, place, sites, error);
-	if (!binary->dwarf)
-		return pp_fail(
-			error,
-			"%s has no debug information, which lines need; build it with -g, or install its debug package",
-			binary->file->path);
+	if (!pp_probe_binary_has_lines(binary))
+		return pp_fail(error, "%s has no debug information, which lines need; %s",
+			       binary->name, pp_probe_binary_remedy(binary));
 	*colon = '\0';
 	if (strpbrk(place, "./") && !strchr(place, '@'))
 		return find_line(binary, place, (int)number, sites, error);

@@ -18,6 +18,7 @@ struct pp_site {
 	struct pp_scopes scopes;      /* empty without DWARF */
 	const char *marker_arguments; /* for a USDT marker, as its note gives them; else NULL */
 	uint64_t semaphore;           /* its address, or 0 */
+	const struct pp_probe_binary *binary;
 };
 
 /* All zero is empty. */

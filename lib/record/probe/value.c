@@ -222,9 +222,10 @@ static bool take_variable(struct compiler *compiler)
 		return give_up(compiler, PP_ARGUMENT_MISTYPED,
 			       "a function's variables are gone when it returns; there is $retval");
 	if (!site->scopes.list.count)
-		return give_up(
-			compiler, PP_ARGUMENT_ABSENT,
-			"there is no debug information; build with -g, or use $arg1, $arg2 and so on");
+		return give_up(compiler, PP_ARGUMENT_ABSENT,
+			       "there is no debug information; %s, or use $arg1, $arg2 and so on",
+			       site->binary->in_kernel ? "install the kernel's debug package"
+						       : "build with -g");
 	if (!pp_site_variable(site, compiler->value->name, &compiler->variable))
 		return give_up(compiler, PP_ARGUMENT_ABSENT,
 			       "there is no variable %s here; probe-find -V lists them",
@@ -367,7 +368,7 @@ enum pp_argument_outcome pp_argument_compile(const struct pp_argument_context *c
 					     struct pp_error *error)
 {
 	struct compiler compiler = { context, value, text, PP_ARGUMENT_FOUND, error };
-	const GElf_Ehdr *header = context->binary ? &context->binary->file->header : NULL;
+	const GElf_Ehdr *header = context->binary->file ? &context->binary->file->header : NULL;
 
 	*value = (struct pp_argument){ .format = PP_ARGUMENT_HEX };
 	if (!pp_convention.elf_machine ||

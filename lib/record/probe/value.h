@@ -26,7 +26,7 @@ enum pp_argument_outcome {
 };
 
 struct pp_argument_context {
-	const struct pp_probe_binary *binary; /* NULL for the kernel */
+	const struct pp_probe_binary *binary;
 	const struct pp_site *site;
 	bool at_return;
 };

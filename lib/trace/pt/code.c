@@ -336,8 +336,9 @@ static size_t decode(struct pp_pt_code *code, struct pp_pt_basic_block *block,
 		location.address += insn.size;
 		block->kind = (uint8_t)insn.kind;
 		block->target = insn.target;
-	} while (block->kind == PP_INSN_PLAIN && length < PP_PT_BLOCK_INSNS && at < room &&
-		 !leaves(code, block, mapping, location.address));
+		block->loads_cr3 = insn.loads_cr3;
+	} while (block->kind == PP_INSN_PLAIN && !block->loads_cr3 && length < PP_PT_BLOCK_INSNS &&
+		 at < room && !leaves(code, block, mapping, location.address));
 	block->size = (uint16_t)at;
 	block->length = (uint8_t)length;
 	return length;

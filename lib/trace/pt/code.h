@@ -59,6 +59,7 @@ struct pp_pt_basic_block {
 	/* The rest is filled in later, under the lock. */
 	atomic_bool decoded;  /* up to `target` is valid */
 	uint8_t length, kind; /* of the last instruction */
+	bool loads_cr3;       /* likewise */
 	uint16_t size;
 	const struct pp_insn *insns; /* the last one is taken, if it can be */
 	uint64_t target;

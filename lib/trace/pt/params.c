@@ -52,12 +52,13 @@ static uint64_t hash_of_file(const char *path)
 	return pp_hash_bytes((struct pp_bytes){ (const uint8_t *)name, strlen(name) });
 }
 
-/* "filter 0x1130/0x2a@/bin/ls" or "tracestop 0xffffffff81000000 / 0x10" */
+/* "filter 0x1130/0x2a@/bin/ls" or "stop 0xffffffff81000000 / 0x10", as perf stores tracestop */
 static bool parse_filter(char *text, struct pp_pt_filter *filter)
 {
 	char *at = text + strspn(text, " ");
 
-	*filter = (struct pp_pt_filter){ .stops = pp_starts_with(at, "tracestop ") };
+	*filter = (struct pp_pt_filter){ .stops = pp_starts_with(at, "stop ") ||
+						  pp_starts_with(at, "tracestop ") };
 	if (!filter->stops && !pp_starts_with(at, "filter "))
 		return false;
 	filter->start = strtoull(strchr(at, ' '), &at, 0);

@@ -50,6 +50,10 @@ void pp_pt_on_page_table(struct pp_pt_flow *flow, uint64_t payload)
 {
 	const bool guest = payload & PP_PT_PIP_GUEST, was_guest = flow->next_mode.guest;
 
+	if (flow->walker.pip_rows != flow->walker.result->rows.count)
+		flow->walker.pips = 0;
+	flow->walker.pip_rows = flow->walker.result->rows.count;
+	flow->walker.pips += pp_pt_is_walking(flow);
 	flow->next_mode.guest = guest;
 	/* Otherwise the mode changes with the TIP of the VM entry or exit. */
 	if (!flow->enabled || flow->walker.params->no_branches)

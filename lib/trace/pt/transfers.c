@@ -58,6 +58,14 @@ bool pp_pt_reach(struct pp_pt_flow *flow, uint64_t address)
 	       (!walker->awaiting_tip && pp_pt_run_to(walker, PP_PT_STOP_AT, address));
 }
 
+static bool is_at_vm_entry(const struct pp_pt_walker *walker)
+{
+	const struct pp_pt_basic_block *block = pp_pt_at(walker->code, walker->position);
+
+	return pp_pt_code_decode(walker->code, walker->position) && block->length == 1 &&
+	       block->kind == PP_INSN_VMENTRY;
+}
+
 static void on_fup(struct pp_pt_flow *flow, uint64_t address)
 {
 	struct pp_pt_walker *walker = &flow->walker;
@@ -78,6 +86,10 @@ static void on_fup(struct pp_pt_flow *flow, uint64_t address)
 			pp_pt_lose_flow(walker, PP_PT_UNDECODABLE, PP_PT_NO_FIT);
 		}
 	}
+	/* Erratum SKD022: a VM entry that turns tracing off may have a FUP, though it did run. */
+	if (is_async && next == PP_PT_TIP_PGD && !flow->aborting && pp_pt_is_walking(flow) &&
+	    is_at_vm_entry(walker))
+		return;
 	/* Erratum APL12: there may be a FUP after an overflow although tracing is off. */
 	if (!walker->position && next != PP_PT_TIP_PGE && !walker->params->no_branches &&
 	    (flow->overflowed ||

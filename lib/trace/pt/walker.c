@@ -190,10 +190,17 @@ void pp_pt_run_out(struct pp_pt_walker *walker, const uint64_t *target)
 								    : PP_PT_NO_STOP;
 	const size_t rows = walker->result->rows.count;
 	const uint32_t start = walker->position;
+	size_t pips = walker->pip_rows == rows ? walker->pips : 0;
 
 	for (struct loop_watch watch = { 0 }; !is_looping(&watch, walker->position);) {
 		struct pp_pt_step step =
 			pp_pt_step_to(walker->code, walker->position, stop, target ? *target : 0);
+
+		/* A load of CR3 that gives no PIP has left the CR3 filter, which Linux never sets.
+		 */
+		if (!target && walker->params->bare && step.path &&
+		    pp_pt_at(walker->code, walker->position)->loads_cr3)
+			step.stopped |= !pips--;
 
 		if (step.end == PP_PT_NEED_BIT) {
 			const bool taken =

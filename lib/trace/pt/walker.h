@@ -36,6 +36,9 @@ struct pp_pt_walker {
 	bool awaiting_tip; /* a branch has left; a TIP tells where to */
 	uint64_t deferred; /* TNT bits that come after that TIP */
 	struct pp_pt_return_stack returns;
+	/* PIP packets, each of a load of CR3 that the flow has yet to pass, while it has this many
+	 * rows. */
+	size_t pips, pip_rows;
 };
 
 /* Adds an event at the present place and time. It lasts until the next one. */
@@ -98,7 +101,7 @@ void pp_pt_run_to_branch(struct pp_pt_walker *walker);
 /* Runs to a stop that no packet precedes. If there is none, false, and no row is added. */
 PP_CHECKED bool pp_pt_run_to(struct pp_pt_walker *walker, enum pp_pt_stop stop, uint64_t address);
 
-/* Runs through the branch that turned tracing off; `target` is NULL if it is not known. */
+/* Runs through the instruction that turned tracing off; `target` is NULL if it is not known. */
 void pp_pt_run_out(struct pp_pt_walker *walker, const uint64_t *target);
 
 /* Takes the commonest packets for as long as nothing unusual happens, and begins none at `end`. */

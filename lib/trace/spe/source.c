@@ -7,6 +7,8 @@ enum {
 	IMPLEMENTER_ARM = 0x41,
 	IMPLEMENTER_AMPERE = 0xc0,
 	PART_AMPERE_1A = 0xac4,
+	IMPLEMENTER_HISILICON = 0x48,
+	PART_HIP12 = 0xd06,
 };
 
 enum supplier {
@@ -17,7 +19,12 @@ enum supplier {
 	CLUSTER,
 	SYSTEM_CACHE,
 	OTHER_CHIP,
-	DRAM
+	DRAM,
+	OTHER_CLUSTER,
+	OTHER_SOCKET,
+	REMOTE_DRAM,
+	DEVICE,
+	MODIFIED = 0x80, /* beside any of those: the line was dirty there */
 };
 
 enum pp_spe_design pp_spe_design_of(uint64_t midr)
@@ -32,6 +39,8 @@ enum pp_spe_design pp_spe_design_of(uint64_t midr)
 	for (size_t i = 0; implementer == IMPLEMENTER_ARM && i < PP_COUNT(arm_parts); i++)
 		if (part == arm_parts[i])
 			return PP_SPE_NEOVERSE;
+	if (implementer == IMPLEMENTER_HISILICON && part == PART_HIP12)
+		return PP_SPE_HIP12;
 	return implementer == IMPLEMENTER_AMPERE && part == PART_AMPERE_1A ? PP_SPE_AMPERE_ONE
 									   : PP_SPE_UNKNOWN_DESIGN;
 }
@@ -75,6 +84,20 @@ static enum supplier supplier_of(uint64_t code, enum pp_spe_design design)
 					[7] = DRAM,
 					L1,
 					L2 },
+		[PP_SPE_HIP12] = { [0] = PEER_CORE,
+				   PEER_CORE | MODIFIED,
+				   SYSTEM_CACHE,
+				   SYSTEM_CACHE | MODIFIED,
+				   OTHER_CLUSTER,
+				   OTHER_CLUSTER | MODIFIED,
+				   OTHER_SOCKET,
+				   OTHER_SOCKET | MODIFIED,
+				   DRAM,
+				   REMOTE_DRAM,
+				   [13] = DEVICE,
+				   [16] = L2,
+				   L2 | MODIFIED,
+				   L1 },
 	};
 
 	return code < PP_COUNT(suppliers[0]) ? suppliers[design][code] : UNKNOWN;
@@ -105,9 +128,25 @@ static struct pp_mem_source from_supplier(enum supplier supplier)
 		[DRAM] = { .levels = PP_MEM_LOCAL_RAM | PP_MEM_HIT,
 			   PP_MEM_NUMBER_RAM,
 			   .snoop = PP_MEM_SNOOP_NONE },
+		[OTHER_CLUSTER] = { .levels = PP_MEM_REMOTE_CACHE | PP_MEM_HIT,
+				    PP_MEM_NUMBER_L3,
+				    .snoop = PP_MEM_SNOOP_PEER },
+		[OTHER_SOCKET] = { .levels = PP_MEM_FAR_CACHE,
+				   PP_MEM_NUMBER_ANY_CACHE,
+				   .remote = 1,
+				   .snoop = PP_MEM_SNOOP_PEER },
+		[REMOTE_DRAM] = { .levels = PP_MEM_REMOTE_RAM | PP_MEM_HIT,
+				  PP_MEM_NUMBER_RAM,
+				  .remote = 1 },
+		[DEVICE] = { .levels = PP_MEM_IO | PP_MEM_HIT,
+			     PP_MEM_NUMBER_IO,
+			     .snoop = PP_MEM_SNOOP_NONE },
 	};
+	struct pp_mem_source source = sources[supplier % MODIFIED];
 
-	return sources[supplier];
+	if (supplier & MODIFIED)
+		source.snoop = PP_MEM_SNOOP_HITM | (source.snoop & PP_MEM_SNOOP_PEER);
+	return source;
 }
 
 static struct pp_mem_source from_events(uint64_t events)

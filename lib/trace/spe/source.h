@@ -8,6 +8,7 @@ enum pp_spe_design {
 	PP_SPE_UNKNOWN_DESIGN, /* only the events tell the level */
 	PP_SPE_NEOVERSE,       /* and Arm's recent Cortex cores */
 	PP_SPE_AMPERE_ONE,
+	PP_SPE_HIP12,
 };
 
 enum pp_spe_design pp_spe_design_of(uint64_t midr);
@@ -25,7 +26,7 @@ struct pp_spe_access {
 uint64_t pp_spe_data_source(struct pp_spe_access access);
 
 enum {
-	PP_SPE_SOURCES_KNOWN = 16, /* no design has a higher number that means anything to us */
+	PP_SPE_SOURCES_KNOWN = 19, /* no design has a higher number that means anything to us */
 };
 
 /* Never 0, and equal only for accesses with the same data source. */

@@ -1,0 +1,11 @@
+# shellcheck shell=sh
+# After capture.sh, where there is perf and time for more. perf.bash judges the results.
+step perf-report perf report -i late.data -q -n -g none --no-children --stdio --sort dso,sym
+step kcore pcap-record --kcore -F 300 -o kcore.rec -- ./work hash 30 wp512
+step check pcap-record --check
+rmmod wp512
+step saved-code annot --ndjson --kcore kcore.rec.kcore wp512_process_buffer kcore.rec
+rm kcore.rec.kcore
+sysctl kernel.kptr_restrict=2
+step hidden pcap-record -o hidden.rec -e 'probe:vfs_write count' -- ./work write 7
+sysctl kernel.kptr_restrict=0
