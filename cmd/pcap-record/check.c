@@ -13,6 +13,7 @@
 #include "record/events/vendor.h"
 #include "record/probe/kernel.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -205,8 +206,9 @@ static enum verdict report(const struct check *check)
 		      *finding.text ? ": " : "");
 	pp_escape_text(&line, pp_bytes_of(finding.text));
 	pp_buf_byte(&line, '\n');
-	if (pp_write_output(NULL, STDOUT_FILENO, &line) != PP_EXIT_OK)
-		exit(PP_EXIT_FAILED);
+	if (pp_write_all(STDOUT_FILENO, pp_buf_view(&line)) < 0)
+		pp_die(PP_EXIT_FAILED, "stdout: cannot write: %s", strerror(errno));
+	pp_buf_free(&line);
 	return verdict;
 }
 

@@ -10,7 +10,7 @@ step source probe-find kernel -L vfs_write
 step line-variables probe-find kernel -V vfs_write:11
 declared=$(sed -n 's/^<vfs_write@.*:\([0-9]*\)>$/\1/p' source.out)
 record file-line "probe:fs/read_write.c:$((declared + 11))"
-record module "probe:$(modinfo -n wp512):wp512_update len,probe:wp512_process_buffer rc=wp512_C0[0]:x64"
+record module "probe:$(modinfo -n wp512):wp512_update len,probe:wp512_process_buffer rc=C0[0]:x64"
 step clone pcap-record -o clone.rec -e 'probe:finish_task_switch prev->pid,probe:__up' -- sleep 0.1
 step module-functions probe-find "$(modinfo -n wp512)"
 cp "/usr/lib/debug$(modinfo -n wp512)" wp512.ko

@@ -22,7 +22,7 @@ as_user() {
 }
 
 # shellcheck source=/dev/null
-(cd /job/files && . ../script >log 2>&1 </dev/null; touch finished)
+(cd /job/files && step boot true && . ../script >log 2>&1 </dev/null; touch finished)
 tar -c -f /dev/nvme0n2 -C /job ./files
 sync
 poweroff -f

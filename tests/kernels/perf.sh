@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# After capture.sh, where there is perf and time for more. perf.bash judges the results.
+# After capture.sh, where there is perf and time for more. capture.bash judges the results.
 step perf-report perf report -i late.data -q -n -g none --no-children --stdio --sort dso,sym
 step kcore pcap-record --kcore -F 300 -o kcore.rec -- ./work hash 30 wp512
 step check pcap-record --check

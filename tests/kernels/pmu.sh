@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# What needs arm64's emulated PMU, which has seven counters. arm64.bats judges the results.
+# What needs arm64's emulated PMU, which has seven counters. arm64-6.1.bats judges the results.
 many=$(seq 14 | sed 's|.*|armv8_pmuv3/cpu_cycles,name=c&/u|' | paste -sd,)
 [ -d /sys/bus/event_source/devices/armv8_pmuv3 ] || many=$(echo "$many" | sed 's/pmuv3/pmuv3_0/g')
 record() { step "$1" pcap-record -c 200000 -o "$1.rec" -e "$2" -- ./work leaf 200; }

@@ -184,3 +184,104 @@ holds() {
 	same proc/kallsyms copy.kallsyms
 	[[ -e /proc/kcore ]] || fails_with 1 CONFIG_PROC_KCORE pcap-record --kcore -o out true
 }
+
+# Records under a mock of the kernel's rules for PMUs.
+ruled() {
+	need_sampling
+	[[ -e rules.so ]] || cc -shared -fPIC -o rules.so "$TESTS/programs/mock-pmu.c" -ldl
+	rm -f opened
+	LD_PRELOAD=$PWD/rules.so ASAN_OPTIONS=verify_asan_link_order=0 pcap-record -o out "$@" -- true
+}
+
+opened() { sort -u opened | paste -sd,; }
+
+@test "a group that is too large is refused, or split if it is weak" {
+	fails_with 1 "does not fit in its group" ruled -e '{r1,r2,r3,r4,r5}'
+	ruled -e '{r1,r2,r3,r4,r5}:W'
+	equal "$(opened)" "4 1 0 0,4 2 0 1,4 3 0 1,4 4 0 1,4 5 0 0"
+}
+
+@test "on a hybrid CPU groups keep their leader, and old kernels and offline cores do no harm" {
+	core cpu_core 4 cpus=0
+	core cpu_atom 10 cpus=0
+	intel_pt
+	ruled -e '{intel_pt//u,cpu_core/cycles,aux-sample-size=8192/u}'
+	contains "$(opened)" "0 400000000 0 1"
+	fails_with 2 "needs a group that a trace leads" ruled -e cycles/aux-sample-size=8192/
+	ruled -e '{page-faults,cycles}'
+	equal "$(opened)" "0 400000000 0 1,0 a00000000 0 1"
+	MOCK_OLD_ARM=1 ruled -e instructions
+	equal "$(opened)" "0 1 0 0"
+	core cpu_atom 10 cpus=
+	MOCK_NO_ATOM=1 ruled --mem=store
+	equal "$(opened)" "4 82d0 0 0"
+}
+
+@test "--mem gives up what an ordinary user may not have, on SPE and IBS" {
+	pmu arm_spe_0 41 cpumask=0 format/{ts_enable=config:0,pa_enable=config:1,load_filter=config:33,store_filter=config:34,min_latency=config2:0-11}
+	MOCK_USER=1 ruled --mem=load 2>stderr
+	equal "$(opened)" "41 200000001 0 0"
+	contains "$(cat stderr)" "physical addresses are left out"
+	rm -r sys
+	pmu ibs_op 44 format/ldlat=config1:0-11
+	equal "$(ours config1 --mem --ldlat 256)" "config1=256 "
+	MOCK_USER=1 fails_with 1 "not allowed" ruled --mem
+	pmu ibs_op 44 format/swfilt=config2:0
+	MOCK_USER=1 ruled --mem
+	equal "$(opened)" "44 0 1 0"
+}
+
+@test "a trace says what decoding needs: its filter, each core's design, and all changes to the kernel" {
+	need_root
+	intel_pt
+	contains "$(pcap-record --dry-run -e intel_pt//)" "changes to the kernel"
+	ruled -e intel_pt//
+	pmu arm_spe_0 41 cpumask=0-1
+	for cpu in 0 1; do
+		mkdir -p sys/devices/system/cpu/cpu$cpu/regs/identification
+		echo 0x410fd${cpu}c0 >sys/devices/system/cpu/cpu$cpu/regs/identification/midr_el1
+	done
+	ruled -e arm_spe//
+	contains "$(od -An -v -tx1 out | tr -d ' \n')" c0d10f41
+	ruled -e intel_pt//u --filter 'stop 0x10 / 0x20 @ /bin/true'
+	grep -aq 'stop 0x10/0x20@' out
+}
+
+@test "BTS stays in step when its ring wraps" {
+	need_sampling
+	pmu intel_bts 40
+	cc -shared -fPIC -o mock.so "$TESTS/programs/mock-pt.c" -ldl
+	# The kernel leaves the end of each lap empty.
+	python3 -c "
+import struct
+open('trace', 'wb').write(b''.join(struct.pack('<3Q', n + 1, 1, 0) + bytes(16 * (n % 682 == 681)) for n in range(2500)))"
+	MOCK_TRACE=trace LD_PRELOAD=$PWD/mock.so ASAN_OPTIONS=verify_asan_link_order=0 pcap-record -o out -m ,16K -e intel_bts//u -- true
+	pt-decode out | rec-cat -F ip | xargs -n1 | same - <(seq 2500 | xargs printf '%x\n')
+}
+
+@test "vendors' names have the codes of Intel's tables, and are listed only with a PMU" {
+	[[ $(uname -m) == x86_64 ]] || skip "libpfm4 has only its own architecture's tables"
+	export LIBPFM_FORCE_PMU=skl
+	pmu software 1
+	fails_with 1 "no event of this machine" pcap-record --list=vendor
+	core cpu 4
+	equal "$(ours 'type config exclude_kernel' -e MEM_LOAD_RETIRED.L3_MISS:u)" "type=4 config=$((0x20d1)) exclude_kernel=1 "
+	equal "$(ours 'config sample_period' -e cpu/br_misp_retired.near_call,period=7/)" "config=$((0x2c5)) sample_period=7 "
+	pcap-record --list=mem_load_retired 2>/dev/null | grep -E '^mem_load_retired.l3_miss +vendor +[A-Z].* L3'
+	fails_with 2 "did you mean mem_load_retired.l3_miss?" pcap-record -e mem_load_retired.l3_mis true
+	fails_with 2 "needs a unit mask" pcap-record -e mem_load_retired true
+}
+
+@test "--check proves what works, and catches a trace that is wrong" {
+	need_sampling
+	need_soft_pt
+	contains "$(pcap-record --check=soft_pt)" "yes"
+	pmu software 1
+	run -1 pcap-record --check hardware
+	contains "$output" "no PMU"
+	fails_with 2 "there is no check 'pt'" pcap-record --check=pt
+	intel_pt
+	cc -shared -fPIC -o rules.so "$TESTS/programs/mock-pmu.c" -ldl
+	LD_PRELOAD=$PWD/rules.so ASAN_OPTIONS=verify_asan_link_order=0 run -1 pcap-record --check=intel_pt
+	contains "$output" WRONG
+}

@@ -197,7 +197,7 @@ virtual_machine() {
 		exits = (pge(s["a"]) + pgd(s["out"]) + pge(s["a1"]) + tnt("N") + pgd(s["out"]) + pge(s["a3"]) + pgd(s["out"]) + pge(s["a5"]) + pgd() +
 		         pge(s["a3"]) + fup(s["a4"]) + pgd(s["out"]) + pge(s["a"]) + pgd())
 		for name, filters, end in (("one", f"filter 0x1000/0x80@{here}", b""), ("two", f"filter 0x1100/0x80@/bin/true,filter 0x1000/0x80@{here}", b""),
-		                           ("stop", f"tracestop 0x1100/0x80@{here}", STOP)):
+		                           ("stop", f"stop 0x1100/0x80@{here}", STOP)):
 		    r = Recording(filters=filters)
 		    r.start(7, "program")
 		    r.trace(psb(1000) + mode() + exits + end)

@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "format/ndjson/syntax.h"
+#include "stream/event.h"
 #include "stream/fields/json.h"
 
 void pp_json_encoder_free(struct pp_json_encoder *encoder)
@@ -246,6 +247,18 @@ static void declare_event(struct pp_json_encoder *encoder, struct pp_buf *out,
 	begin_line(out, "event");
 	add_members(out, defs, PP_EVENT, id);
 	pp_buf_text(out, "}\n");
+
+	/* A reader must know of the other kinds of core from the first record on. */
+	struct pp_event_stem stem, other;
+
+	if (pp_profile_name(defs, pp_event_name(defs, id), NULL, &stem) != stem.text)
+		return;
+	for (pp_id sibling = 1; sibling < pp_defs_end(defs, PP_EVENT); sibling++)
+		if (!pp_map_get(&encoder->declared_events,
+				pp_hash_bytes(pp_blob(defs, pp_event(defs, sibling).name)), 0) &&
+		    !strcmp(pp_profile_name(defs, pp_event_name(defs, sibling), NULL, &other),
+			    stem.text))
+			declare_event(encoder, out, defs, sibling);
 }
 
 static void declare_column(struct pp_json_encoder *encoder, struct pp_buf *out,

@@ -46,6 +46,7 @@ static struct pp_aux_span advance(struct pp_aux_ring *aux, uint64_t head)
 
 	aux->tail = head;
 	span.parts[0].size = PP_MIN(span.parts[0].size, filled - PP_MIN(at, filled));
+	span.offset = span.offset / aux->size * filled + PP_MIN(at, filled);
 	return span;
 }
 

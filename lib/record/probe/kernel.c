@@ -11,6 +11,7 @@
 #include "record/probe/btf.h"
 #include "record/probe/match.h"
 
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 enum {
@@ -209,7 +210,9 @@ static struct pp_probe_binary *open_named(struct pp_elf *file, const char *name,
 struct pp_probe_binary *pp_probe_binary_open(const char *name, struct pp_error *error)
 {
 	char *path = pp_probe_find_file(name);
-	const bool is_file = path || strchr(name, '/');
+	struct stat status;
+	const bool is_file =
+		strchr(name, '/') || (path && stat(path, &status) == 0 && S_ISREG(status.st_mode));
 	struct pp_probe_binary *binary;
 	struct pp_buf module = { 0 };
 
