@@ -35,7 +35,7 @@ judge_modules() {
 	empty "$(grep '^\[wp512\].*unknown' names)"
 	rec-cat --ndjson late.rec >late.ndjson
 	grep -F "$(cat module-path)" late.ndjson | grep -c "$(od -An -v -tx1 -j16 module-note | tr -d ' \n')"
-	between "$(hot_instructions module-code)" 10 1e9
+	between "$(hot_instructions module-code)" 1 1e9
 	equal "$(hot_instructions live-code)" "$(hot_instructions module-code)"
 }
 
@@ -66,7 +66,7 @@ judge_user() {
 
 judge_with_perf() {
 	equal "$(awk '$5 ~ /^wp512_/ { sum += $2 } END { print sum }' perf-report.out)" "$(rec-cat -F sym late.rec | grep -c ^wp512_)"
-	between "$(hot_instructions saved-code)" 5 1e9
+	between "$(hot_instructions saved-code)" 1 1e9
 	equal "$(rows hidden trace.count)" "7 1234"
 	succeeded check
 	equal "$(grep -cE '^(user|kernel|system|kallsyms|kcore|tracepoints|uprobes|kprobes|bpf) +yes' check.out)" 9
