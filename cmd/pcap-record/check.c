@@ -156,8 +156,8 @@ static bool is_proved(enum proof proof, const struct trial_result *result, struc
 		return result->records == 1;
 	case EVERY_BRANCH:
 		pp_error_set(finding, "%" PRIu64 " of the test loop's %d branches were decoded",
-			     result->in_loop, TRIAL_ITERATIONS - 1);
-		return result->in_loop == TRIAL_ITERATIONS - 1;
+			     result->branches, TRIAL_ITERATIONS - 1);
+		return result->branches == TRIAL_ITERATIONS - 1;
 	default:
 		return true;
 	}

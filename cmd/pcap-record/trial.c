@@ -152,7 +152,7 @@ static int record_and_decode(const struct trial *trial, const char *self, struct
 
 static bool is_in_loop(const struct pp_defs *defs, uint64_t location, uint64_t loop)
 {
-	return pp_location(defs, (pp_id)location).address - loop < LOOP_SIZE;
+	return pp_location_at(defs, location).address - loop < LOOP_SIZE;
 }
 
 static void count_rows(const struct pp_defs *defs, const struct pp_batch *batch, uint64_t loop,
@@ -162,8 +162,11 @@ static void count_rows(const struct pp_defs *defs, const struct pp_batch *batch,
 		const struct pp_list branches = pp_get_list(batch->col[PP_COL_BRANCH_FROM], row);
 
 		result->records += pp_row_count(batch, row);
-		if (is_in_loop(defs, pp_get(batch->col[PP_COL_IP], row), loop))
+		if (is_in_loop(defs, pp_get(batch->col[PP_COL_IP], row), loop)) {
 			result->in_loop += pp_row_count(batch, row);
+			result->branches +=
+				is_in_loop(defs, pp_get(batch->col[PP_COL_ADDR], row), loop);
+		}
 		for (size_t i = 0; i < branches.count; i++)
 			result->stacked_branches += is_in_loop(defs, branches.values[i], loop);
 	}

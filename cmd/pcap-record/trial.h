@@ -25,6 +25,7 @@ struct trial {
 struct trial_result {
 	bool recorded;
 	uint64_t records, in_loop;
+	uint64_t branches;         /* records of a branch within the loop; an interrupt leaves it */
 	uint64_t stacked_branches; /* entries of branch stacks that are within the loop */
 };
 

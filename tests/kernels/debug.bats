@@ -18,8 +18,8 @@ setup_file() { boot amd64-6.1-debug debug.sh; }
 
 @test "probes find a module's variables, and refuse another build" {
 	equal "$(bytes module)" $((7 * 65536))
-	# The first entry of Whirlpool's table.
-	contains "$(rows module trace.rc probe:wp512_process_buffer)" "7168 18186018c07830d8"
+	# The first entry of Whirlpool's table, for each 64 bytes and for the padding.
+	contains "$(rows module trace.rc probe:wp512_process_buffer)" "$((7 * 1025)) 18186018c07830d8"
 	contains "$(cat module-functions.out)" wp512_update
 	refused other-build "build-id differs"
 }
@@ -29,7 +29,8 @@ setup_file() { boot amd64-6.1-debug debug.sh; }
 	rec-cat -F sym,ip,srcline lines.rec | awk '$1 ~ /^wp512_/ { print $2, $3 }' | sort -u >ours
 	while read -r ip _; do
 		printf '%x\n' $((0x$ip - $(cat module-text)))
-	done <ours | addr2line -s -e wp512.ko -j .text | cut -d' ' -f1 | same - <(cut -d' ' -f2 ours)
+	done <ours | addr2line -s -e wp512.ko -j .text | cut -d' ' -f1 >theirs
+	cut -d' ' -f2 ours | same - theirs
 }
 
 @test "a function that is interrupted at its first byte keeps its name" {

@@ -285,3 +285,12 @@ open('trace', 'wb').write(b''.join(struct.pack('<3Q', n + 1, 1, 0) + bytes(16 * 
 	LD_PRELOAD=$PWD/rules.so ASAN_OPTIONS=verify_asan_link_order=0 run -1 pcap-record --check=intel_pt
 	contains "$output" WRONG
 }
+
+@test "tasks that move between CPUs are not taken for multiplexing" {
+	need_sampling
+	cc -shared -fPIC -o rules.so "$TESTS/programs/mock-pmu.c" -ldl
+	LD_PRELOAD=$PWD/rules.so ASAN_OPTIONS=verify_asan_link_order=0 pcap-record -o out -e r1 -- \
+		env -u LD_PRELOAD sh -c 'taskset 1 seq 300000 & taskset 2 seq 300000; wait' >/dev/null 2>stderr
+	contains "$(cat stderr)" "0 samples of r1"
+	empty "$(grep counter stderr)"
+}

@@ -130,3 +130,18 @@ check_every_kind() {
 	[[ -d /sys/bus/event_source/devices/kprobe ]] || fails_with 1 "no kprobes" pcap-record -e probe:vfs_read true
 	fails_with 1 CAP_SYS_ADMIN setpriv --bounding-set=-all pcap-record -e probe:./probed:parse_line true
 }
+
+@test "probe-find reads a module's file, compressed or not, and sources that have moved" {
+	mkdir -p src moved
+	printf '%s\n' 'const char info[] __attribute__((section(".modinfo"))) = "name=tiny";' \
+		'static inline int twice(int n) { return 2 * n; }' 'int tiny_work(int count)' '{' '	return twice(count) + 1;' '}' >src/tiny.c
+	cc -O2 -g -c -o tiny.ko src/tiny.c
+	mv src/tiny.c moved
+	xz -k tiny.ko
+	for file in ./tiny.ko ./tiny.ko.xz; do
+		equal "$(probe-find $file | xargs)" "tiny_work twice"
+		contains "$(probe-find $file -V tiny_work | xargs)" "int count"
+	done
+	probe-find ./tiny.ko -L tiny_work --source-dir moved | grep -E '^ +5\s+return twice'
+	fails_with 1 "probe:./tiny.ko:tiny_work: " pcap-record -e probe:./tiny.ko:tiny_work true
+}
