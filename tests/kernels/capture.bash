@@ -46,6 +46,7 @@ judge_probes() {
 	equal "$(rows btf trace.retval probe:vfs_write%return)" "7 1234"
 	equal "$(rec-cat btf.rec | grep -c 'raw=0x4d2')" 7
 	contains "$(rec-cat -F symoff btf-named.rec)" vfs_write+0x
+	equal "$(rows namesakes trace.n)" "7 1234 7 3"
 	equal "$(bytes module-probe)" $((3 * 65536))
 	succeeded clone
 	between "$(total_samples <clone.rec)" 1 1e9
@@ -68,6 +69,9 @@ judge_with_perf() {
 	equal "$(awk '$5 ~ /^wp512_/ { sum += $2 } END { print sum }' perf-report.out)" "$(rec-cat -F sym late.rec | grep -c ^wp512_)"
 	between "$(hot_instructions saved-code)" 1 1e9
 	equal "$(rows hidden trace.count)" "7 1234"
+	refused forbidden "forbids probes at all its places"
+	equal "$(rows partly comm)" "7 work"
+	empty "$(grep forbids partly.err)"
 	succeeded check
 	equal "$(grep -cE '^(user|kernel|system|kallsyms|kcore|tracepoints|uprobes|kprobes|bpf) +yes' check.out)" 9
 }

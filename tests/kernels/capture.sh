@@ -12,6 +12,7 @@ step export rec-export --format perf -o late.data late.raw
 
 record tracepoint syscalls:sys_enter_write
 record btf 'probe:vfs_wr*te count file->f_inode->i_rdev file->f_path.dentry->d_name.name:string raw=$arg3,probe:vfs_write%return $retval'
+record namesakes 'probe:ksys_write n=fd:u32,probe:vfs_write n=count:s64' # the recorder's own hits are dropped
 step btf-names symbolize -o btf-named.rec btf.rec
 step clone pcap-record -o clone.rec -e probe:finish_task_switch -- sleep 0.1
 step module-probe pcap-record -o module-probe.rec -e 'probe:wp512:wp512_update len' -- ./work hash 3 wp512

@@ -101,6 +101,8 @@ void pp_tracepoint_destroy(struct pp_tracepoint *tracepoint)
 
 bool pp_tracepoint_bind(struct pp_tracepoint *tracepoint, struct pp_batch *batch)
 {
+	if (!batch->rows)
+		pp_batch_clear(batch); /* a sample that was rejected has left its columns */
 	for (size_t i = 0; i < tracepoint->fields.count; i++) {
 		struct field *field = &tracepoint->fields.items[i];
 

@@ -1,6 +1,8 @@
 #include "record/probe/probes.h"
 
 #include "base/parse.h"
+#include "code/kernel/identity.h"
+#include "code/kernel/kallsyms.h"
 #include "record/events/syntax.h"
 #include "record/probe/kernel.h"
 #include "record/probe/location.h"
@@ -24,6 +26,7 @@ struct probe {
 	struct pp_sites sites;
 	size_t found[PP_PROBE_VALUES]; /* for each value, the sites that have it */
 	struct pp_error absence[PP_PROBE_VALUES];
+	struct pp_code_range boot_code; /* once it is needed */
 	struct pp_error *error;
 };
 
@@ -261,6 +264,23 @@ static bool is_forbidden(const struct probe *probe, const struct pp_site *site)
 	return forbidden;
 }
 
+/* What the kernel has freed after booting runs no more, so nothing is lost there. */
+static bool ran_only_at_boot(struct probe *probe, const struct pp_site *site)
+{
+	struct pp_code_range *boot = &probe->boot_code;
+	uint64_t address;
+
+	if (!pp_kernel_address(site->binary, site->address, &address))
+		return false;
+	if (!boot->start) {
+		boot->start = pp_kallsyms_address(PP_LIVE_KALLSYMS, "_sinittext");
+		boot->size = boot->start ? pp_kallsyms_address(PP_LIVE_KALLSYMS, "_einittext") -
+						   boot->start
+					 : 0;
+	}
+	return address - boot->start < boot->size;
+}
+
 static int add_point(struct probe *probe, struct pp_site *site, struct pp_probes *probes)
 {
 	struct pp_point *point = pp_alloc(1, sizeof(*point));
@@ -278,24 +298,26 @@ static int add_point(struct probe *probe, struct pp_site *site, struct pp_probes
 
 static int add_points(struct probe *probe, struct pp_probes *probes, struct pp_notes *notes)
 {
-	size_t placed = 0, forbidden = 0;
+	size_t placed = 0, forbidden = 0, missed = 0;
 
 	for (size_t i = 0; i < probe->sites.list.count; i++) {
 		if (probe->at_return && probe->sites.list.items[i].inlined)
 			continue;
-		if (is_forbidden(probe, &probe->sites.list.items[i]))
+		if (is_forbidden(probe, &probe->sites.list.items[i])) {
 			forbidden++;
-		else if (add_point(probe, &probe->sites.list.items[i], probes) < 0)
+			missed += !ran_only_at_boot(probe, &probe->sites.list.items[i]);
+			continue;
+		}
+		if (add_point(probe, &probe->sites.list.items[i], probes) < 0)
 			return -1;
-		else
-			placed++;
+		placed++;
 	}
 	if (forbidden && !placed)
 		return pp_fail(
 			probe->error,
 			"the kernel forbids probes at all its places: they ran only at boot, or tracing itself needs them");
-	if (forbidden)
-		pp_notes_addf(notes, PP_LEVEL_LOSS, "probe-incomplete", forbidden,
+	if (missed)
+		pp_notes_addf(notes, PP_LEVEL_LOSS, "probe-incomplete", missed,
 			      "places of %s are left out: the kernel forbids probes there",
 			      probe->name);
 	if (!placed)
