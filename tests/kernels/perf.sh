@@ -3,7 +3,7 @@
 step perf-report perf report -i late.data -q -n -g none --no-children --stdio --sort dso,sym
 step kcore pcap-record --kcore -F 300 -o kcore.rec -- ./work hash 30 wp512
 step check pcap-record --check
-step forbidden pcap-record -o /dev/null -e 'probe:exc_de*' -- true
+step forbidden pcap-record -o /dev/null -e 'probe:vfs_caches_init*' -- true
 step partly pcap-record -o partly.rec -e 'probe:vfs_[cw][ar][ci][ht]e*' -- ./work write 7 # vfs_caches_init too
 rmmod wp512
 step saved-code annot --ndjson --kcore kcore.rec.kcore wp512_process_buffer kcore.rec
