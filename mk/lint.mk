@@ -28,6 +28,8 @@ $(LINT)/%.strict: %.c
 	@$(CC) $(PP_CPPFLAGS) $(PP_CFLAGS) -O2 -Werror -MMD -MP -MF $@.d -MT $@ -S $< -o /dev/null
 	@touch $@
 
+$(LINT)/tests/programs/json-work.tidy: PP_CPPFLAGS += -isystem /usr/include/cjson
+
 $(LINT)/%.tidy: %.c .clang-tidy
 	@mkdir -p $(@D)
 	@$(CC) $(PP_CPPFLAGS) -MM -MP -MF $@.d -MT $@ $<

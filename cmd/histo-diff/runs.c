@@ -104,6 +104,7 @@ void runs_read(struct runs *runs, char *path, const char *label, enum pp_side si
 		.histogram = { .label = options->children ? PP_LABEL_FUNCTION : PP_LABEL_NONE,
 			       .no_inline = options->gate },
 		.keys = &comparison->keys,
+		.by_event = comparison->by_event,
 	};
 	struct pp_read_options read = pp_profile_read_options(&profile);
 	struct reading reading = { 0 };
@@ -120,8 +121,9 @@ void runs_read(struct runs *runs, char *path, const char *label, enum pp_side si
 	pp_input_limit_time(input, &runs->settings->time);
 	reading.profile = pp_profile_create(&input->defs, &profile);
 	if (comparison->surveyed)
-		reading.survey = pp_survey_create(&comparison->builds, &input->defs, side,
-						  comparison->line_key != SIZE_MAX);
+		reading.survey =
+			pp_survey_create(&comparison->builds, &input->defs, side,
+					 comparison->line_key != SIZE_MAX, comparison->by_event);
 	while (pp_input_next(input, &item))
 		take_item(runs, &reading, &item, side);
 	pp_input_check_decoded(input);

@@ -20,6 +20,8 @@ void pp_comparison_init(struct pp_comparison *comparison, const struct pp_select
 		any_place |= pp_field_is_of_ip(field);
 		if (strcmp(field->name, "event") != 0)
 			comparison->width = 1 + pp_selection_add(&comparison->keys, field->name);
+		else
+			comparison->by_event = true;
 	}
 	comparison->line_key = find_key(comparison, "srcline");
 	comparison->file_key = find_key(comparison, "srcfile");
@@ -221,11 +223,11 @@ static struct pp_compared_event *find_event(struct pp_comparison *comparison,
 	struct pp_compared_events *events = &comparison->recorded;
 
 	for (size_t i = 0; i < events->list.count; i++)
-		if (!strcmp(events->list.items[i].name, section->name))
+		if (!strcmp(events->list.items[i].name, section->key))
 			return &events->list.items[i];
 	PP_VEC_PUSH(&events->list,
 		    (struct pp_compared_event){
-			    pp_strdup(section->name), section->flags,
+			    pp_strdup(section->key), section->flags,
 			    .rows.width = comparison->keys.fields.count,
 			    .totals = pp_alloc(comparison->runs, sizeof(struct pp_weight)) });
 	return &events->list.items[events->list.count - 1];

@@ -45,6 +45,7 @@ struct pp_comparison {
 	struct pp_values values;
 	struct pp_builds builds; /* for a survey of each run to fill, if `surveyed` */
 	bool surveyed;
+	bool by_event; /* that was among the keys */
 	struct pp_setups setups;
 	struct pp_compared_events recorded;
 	struct pp_notes notes; /* on the modules that were matched */

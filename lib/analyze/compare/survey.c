@@ -2,6 +2,7 @@
 
 #include "analyze/compare/contexts.h"
 #include "base/file.h"
+#include "stream/event.h"
 #include "stream/path_sums.h"
 
 /* How a function was entered and left, by which a flow without a call graph tells its calls. */
@@ -31,7 +32,7 @@ struct pp_survey {
 	struct pp_builds *builds;
 	const struct pp_defs *defs;
 	enum pp_side side;
-	bool lines;
+	bool lines, splits_cores;
 	PP_VEC(struct sums) events;
 	PP_VEC(pp_id) callers;
 	struct pp_buf text;
@@ -49,11 +50,11 @@ pp_col_set pp_survey_columns(void)
 }
 
 struct pp_survey *pp_survey_create(struct pp_builds *builds, const struct pp_defs *defs,
-				   enum pp_side side, bool lines)
+				   enum pp_side side, bool lines, bool splits_cores)
 {
 	struct pp_survey *survey = pp_alloc(1, sizeof(*survey));
 
-	*survey = (struct pp_survey){ builds, defs, side, lines };
+	*survey = (struct pp_survey){ builds, defs, side, lines, splits_cores };
 	return survey;
 }
 
@@ -123,9 +124,13 @@ static struct sums *sums_of(struct pp_survey *survey, pp_id event)
 	uint32_t *known = &survey->by_event.items[event];
 
 	if (!*known) {
-		const pp_id name = pp_event(survey->defs, event).name;
+		const pp_id id = pp_event(survey->defs, event).name;
+		const char *name = id ? pp_string(survey->defs, id) : PP_UNKNOWN;
+		struct pp_event_stem stem;
 		struct pp_cost_graph *graph = pp_builds_graph(
-			survey->builds, name ? pp_string(survey->defs, name) : PP_UNKNOWN);
+			survey->builds, survey->splits_cores
+						? name
+						: pp_profile_name(survey->defs, name, NULL, &stem));
 		uint32_t index = 0;
 
 		while (index < survey->events.count && survey->events.items[index].graph != graph)
