@@ -33,7 +33,7 @@ sums() { histo --format ndjson "$@" | jq -r '"\(.event),\(.period)"' | xargs; }
 	printf "$row" atom parse 1000 core parse 3000 core rest 6000 >>old
 	# shellcheck disable=SC2059
 	printf "$row" atom scan 3000 core scan 1000 atom rest 6000 >>new
-	contains "$(histo-diff --base old --new new)" "parse was renamed or moved, and is now scan"
+	contains "$(histo-diff --base old --new new)" "is compared with the new function scan"
 	run -3 histo-diff --base old --new new --sort event,sym
 }
 
