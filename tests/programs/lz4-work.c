@@ -21,7 +21,8 @@ int main(void)
 
 	for (size_t at = 0; at + sizeof("stream ") < SIZE; at += strlen(text + at)) {
 		state = state * 1103515245 + 12345;
-		strcpy(text + at, words[(state >> 16) % (sizeof(words) / sizeof(*words))]);
+		snprintf(text + at, SIZE - at, "%s",
+			 words[(state >> 16) % (sizeof(words) / sizeof(*words))]);
 	}
 	for (int high = 0; high < 2; high++) {
 		const int size =
