@@ -275,7 +275,8 @@ open('trace', 'wb').write(b''.join(struct.pack('<3Q', n + 1, 1, 0) + bytes(16 * 
 @test "--check proves what works, and catches a trace that is wrong" {
 	need_sampling
 	need_soft_pt
-	contains "$(pcap-record --check=soft_pt)" "yes"
+	# The subject is the recorder itself, and an emulator cannot give a sanitizer its terabytes of addresses.
+	[[ -n ${SANITIZE:-} ]] || contains "$(pcap-record --check=soft_pt)" "yes"
 	pmu software 1
 	run -1 pcap-record --check hardware
 	contains "$output" "no PMU"
