@@ -2,9 +2,14 @@
  * percent. */
 #include <stdlib.h>
 
+#ifdef __clang__
+#define APART __attribute__((noinline))
+#else
+#define APART __attribute__((noipa))
+#endif
+
 #define WORK(name)                                                                                 \
-	__attribute__((noipa, aligned(64))) static unsigned long name(unsigned long x,             \
-								      long rounds)                 \
+	APART __attribute__((aligned(64))) static unsigned long name(unsigned long x, long rounds) \
 	{                                                                                          \
 		for (long i = 0; i < rounds; i++)                                                  \
 			x = (x ^ x >> 29) * 0x9e3779b97f4a7c15 + 1;                                \

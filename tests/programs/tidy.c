@@ -1,7 +1,11 @@
 /* One program in several shapes, chosen by macros, for the gate's tests. */
 #include <string.h>
 
+#ifdef __clang__
+#define APART __attribute__((noinline))
+#else
 #define APART __attribute__((noipa))
+#endif
 #define FLAT inline __attribute__((always_inline))
 
 #ifndef SCAN
