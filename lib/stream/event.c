@@ -1,4 +1,5 @@
 #include "stream/event.h"
+
 #include <fnmatch.h>
 #include <stdio.h>
 
@@ -7,10 +8,12 @@
 /* A name may have commas of its own, as in cpu/a=1,b=2/, so the list is not split. */
 static bool is_listed(const char *list, const char *name, size_t length)
 {
-	for (const char *at = list; at; at = strchr(at, ','), at += at != NULL)
+	for (const char *at = list;; at++) {
 		if (!strncmp(at, name, length) && (!at[length] || at[length] == ','))
 			return true;
-	return false;
+		if (!(at = strchr(at, ',')))
+			return false;
+	}
 }
 
 static bool are_modifiers(const char *rest)

@@ -39,7 +39,7 @@ near() { between "$1" "$(($2 * (100 - $3) / 100))" "$(($2 * (100 + $3) / 100))";
 }
 
 @test "arm64: a leaf keeps its caller" {
-	for step in leaf perf-leaf; do
+	for step in leaf fp-leaf perf-leaf; do
 		succeeded $step
 		equal "$(rec-export --format folded $step.rec | grep -oE '[^;]*;[^;]*;leaf ' | sort -u)" "main;caller;leaf "
 	done

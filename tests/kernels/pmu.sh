@@ -14,5 +14,6 @@ record many "$many"
 record too-large "{$many}"
 record weak "{$many}:W"
 step leaf sh -c 'pcap-record -g -c 200000 -e cycles:u -- ./work leaf 100 | symbolize -o leaf.rec'
+step fp-leaf sh -c 'pcap-record --call-graph fp -c 200000 -e cycles:u -- ./work leaf 100 | symbolize -o fp-leaf.rec'
 step perf-leaf sh -c 'perf record -q -g -c 200000 -e cycles:u -o leaf.data ./work leaf 100 && symbolize -o perf-leaf.rec leaf.data'
 step list pcap-record --list=hardware

@@ -52,6 +52,10 @@ for name, news in dict(kind=frame(2, varints(40, 1, 0)), type=rows(1, column(b"x
 	done
 }
 
+@test "text in a row of the files table is defined before it is used" {
+	equal "$(echo '{"perfpipe":"files","key":"text"}' | rec-cat --binary | rec-cat --ndjson | jq -r '.key // empty')" text
+}
+
 @test "a filter passes on an unknown frame" {
 	pt-decode "$EXAMPLES/valid/unknown-frame.pp" | symbolize | rec-cat --binary >out
 	grep -q future out

@@ -241,6 +241,7 @@ def texts():
     seed("jit", jitdump("<"), jitdump(">"), "1000 20 f\n0x1010 8 LazyCompile:*g a.js:1\r\n")
     seed("expr", 'comm == "a" && !(sym ~ "^b" || time > 1.5ms) && flags & 0x4', "percent >= -5% || dso !~ 'a\\'b' || weight")
     dictionary("expr", literals("lib/stream/expr/*.c", "lib/base/parse.c"))
+    seed("time", "1.5,2.25", "10%/2", "0%-10%", "+1ms,+2s", "std::map<int, std::vector<char>>::find(int const&)")
     seed("events", "{cycles:upp,cpu-clock/period=9,name=a/}:S,r1a8,mem:0x10/8:w,LLC-load-misses", "cpu/mem-loads,ldlat=30,call-graph=dwarf/P",
          "cpu/slots,event=3,branch_type=any/,imc/event=1/", "probe:/bin/sh:main a=%di,sched:sched_sw*", "soft_pt//u,intel_pt/cyc/")
     dictionary("events", literals(*(f"lib/record/events/{name}.c" for name in ("syntax", "terms", "generic", "sampling"))) | {"cpu/", "umask="})

@@ -72,12 +72,19 @@ static enum pp_wire_frame_type encode_payload(struct pp_binary_encoder *encoder,
 	}
 }
 
+/* Files must arrive before the locations that they name, and as a rule have no ids. */
+static bool needs_defs(const struct pp_batch *batch)
+{
+	for (size_t i = 0; i < batch->column_count; i++)
+		if (batch->columns.items[i]->spec.kind)
+			return true;
+	return !pp_batch_is(batch, PP_TABLE_FILES);
+}
+
 void pp_binary_encode(struct pp_binary_encoder *encoder, struct pp_buf *out,
 		      const struct pp_defs *defs, const struct pp_item *item)
 {
-	/* Files have no ids, and must arrive before the locations that they name. */
-	if ((item->type == PP_ITEM_ROWS && !pp_batch_is(item->batch, PP_TABLE_FILES)) ||
-	    item->type == PP_ITEM_OPAQUE)
+	if ((item->type == PP_ITEM_ROWS && needs_defs(item->batch)) || item->type == PP_ITEM_OPAQUE)
 		encode_new_defs(encoder, out, defs);
 	if (item->type == PP_ITEM_OPAQUE) {
 		encoder->more_stacks |= pp_frame_type(item->frame.data) == PP_FRAME_MORE_STACKS;
