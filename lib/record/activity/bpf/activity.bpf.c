@@ -257,12 +257,9 @@ static __always_inline int add_path(struct draft *draft, __u64 address)
 SEC("tp_btf/task_newtask")
 int follow_fork(__u64 *args)
 {
-	__u32 child = ((struct task_struct *)args[0])->tgid;
-	__u32 parent = bpf_get_current_pid_tgid() >> 32;
 	struct pp_activity_control *state = entry_of(&control, 0);
 
-	if (bpf_map_lookup_elem(&targets, &parent) &&
-	    bpf_map_update_elem(&targets, &child, &child, BPF_ANY) && state)
+	if (adopt_child(args) && state)
 		__sync_fetch_and_add(&state->lost, 1);
 	return 0;
 }
@@ -270,11 +267,7 @@ int follow_fork(__u64 *args)
 SEC("tp_btf/sched_process_free")
 int follow_exit(__u64 *args)
 {
-	struct task_struct *task = (void *)args[0];
-	__u32 pid = task->pid;
-
-	if (task->pid == task->tgid)
-		bpf_map_delete_elem(&targets, &pid);
+	forget_process(args);
 	return 0;
 }
 

@@ -280,18 +280,13 @@ int syscall_enter(__u64 *args)
 SEC("tp_btf/task_newtask")
 int follow_fork(__u64 *args)
 {
-	const __u32 child = ((struct task_struct *)args[0])->tgid;
-
-	if (is_watched())
-		bpf_map_update_elem(&targets, &child, &child, BPF_ANY);
+	adopt_child(args);
 	return 0;
 }
 
 SEC("tp_btf/sched_process_free")
 int follow_exit(__u64 *args)
 {
-	const __u32 pid = ((struct task_struct *)args[0])->pid;
-
-	bpf_map_delete_elem(&targets, &pid);
+	forget_process(args);
 	return 0;
 }

@@ -76,6 +76,26 @@ enum {
 /* The processes that are watched. */
 MAP(targets, HASH, 32768, __u32, __u32);
 
+/* At task_newtask: a target's child becomes one. Returns whether there was no room for it. */
+static __always_inline int adopt_child(const __u64 *args)
+{
+	const __u32 parent = bpf_get_current_pid_tgid() >> 32;
+	const __u32 child = ((struct task_struct *)args[0])->tgid;
+
+	return bpf_map_lookup_elem(&targets, &parent) &&
+	       bpf_map_update_elem(&targets, &child, &child, BPF_ANY);
+}
+
+/* At sched_process_free: a process that is gone is a target no more. */
+static __always_inline void forget_process(const __u64 *args)
+{
+	const struct task_struct *task = (void *)args[0];
+	const __u32 pid = task->pid;
+
+	if (task->pid == task->tgid)
+		bpf_map_delete_elem(&targets, &pid);
+}
+
 static __always_inline __u64 mix(__u64 hash, __u64 value)
 {
 	hash = (hash ^ value) * 0x9e3779b97f4a7c15;

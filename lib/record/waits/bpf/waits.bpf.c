@@ -198,12 +198,9 @@ static __always_inline int finish(struct pp_wait_control *state, struct open_key
 SEC("tp_btf/task_newtask")
 int follow_fork(__u64 *args)
 {
-	__u32 parent = bpf_get_current_pid_tgid() >> 32,
-	      child = ((struct task_struct *)args[0])->tgid;
 	struct pp_wait_control *state = enabled();
 
-	if (bpf_map_lookup_elem(&targets, &parent) &&
-	    bpf_map_update_elem(&targets, &child, &child, BPF_ANY) && state)
+	if (adopt_child(args) && state)
 		__sync_fetch_and_add(&state->lost, 1);
 	return 0;
 }
@@ -211,9 +208,7 @@ int follow_fork(__u64 *args)
 SEC("tp_btf/sched_process_free")
 int follow_exit(__u64 *args)
 {
-	__u32 pid = ((struct task_struct *)args[0])->pid;
-
-	bpf_map_delete_elem(&targets, &pid);
+	forget_process(args);
 	return 0;
 }
 
