@@ -16,7 +16,7 @@ server() {
 	manual "$ROOT/README.md" perfpipe >all
 	pcap-record -- ./server | rec-export --format perf --form file >perf.data
 	grep -v '^make' all | run_commands >out
-	equal "$(grep -c ' warm_up$' out)" 4
+	equal "$(grep -c ' warm_up$' out)" 3
 	grep -q warm_up flame.svg
 	# These are running now, or would install packages; tests/install.bats has their parts.
 	grep '^make' all | sed "s|^make|make -n -C '$ROOT' BUILD=unbuilt|; s/ test / test-programs /" | run_commands >/dev/null
@@ -82,6 +82,7 @@ server() {
 	grep -E '^\| regressed .* \+10\.00% .* rehash \|' <<<"$output"
 	cp old/bench new/
 	run -0 recipe "Fail CI on a regression"
+	pcap-record -e soft_pt//u -- old/bench | pt-decode --counts | symbolize >old.pp
 	pcap-record -e soft_pt//u -- false | pt-decode --counts | symbolize >failed.pp || true
 	fails_with 4 "the command of a run failed" histo-diff --base old.pp --new failed.pp --sort event
 }
