@@ -2,7 +2,7 @@
 # Tools, libraries, tests and benchmarks are found by their place in the tree; a part with rules of
 # its own has a file in mk/.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
