@@ -54,6 +54,8 @@ for name, news in dict(kind=frame(2, varints(40, 1, 0)), type=rows(1, column(b"x
 
 @test "text in a row of the files table is defined before it is used" {
 	equal "$(echo '{"perfpipe":"files","key":"text"}' | rec-cat --binary | rec-cat --ndjson | jq -r '.key // empty')" text
+	printf '%s\n' '{"perfpipe":"watermark","time":5}' '{"perfpipe":"files","key":"late"}' >late
+	equal "$(rec-cat --merge --binary late late | rec-cat --ndjson | jq -r '.key // empty' | xargs)" "late late"
 }
 
 @test "a filter passes on an unknown frame" {

@@ -7,7 +7,7 @@
 	if (/ </ && $2 ~ /^([bj]|c.*j|[ct]bn?z|call|loop|xbegin|addr32|data16)/) {
 		sub(/ <.*/, "")
 		sub(/.*[ \t,](0x)?/, "")
-		target = $0
+		if (/^[0-9a-f]+$/) target = $0
 	}
 	print address, target
 }

@@ -137,7 +137,7 @@ branch_stacks() {
 		r.trace(psb(1000) + mode() + pge(s["a"]) + tnt("T") + tsc(9000) + pgd())
 		r.save("perf.data")
 	END
-	contains "$(theirs G ip | xargs)" "100b 1005"
+	[[ $(theirs G ip | xargs) == *100b\ ?(40)1005* ]] # perf 6.1 prints offsets in the file
 	contains "$(ours G stack)" "40100b;401005"
 	equal "$(branch_stacks --itrace=L4)" "$(theirs L4 brstack | sed -E 's,/-/[^ ]*,,g')"
 }
@@ -156,7 +156,7 @@ branch_stacks() {
 		r, k = kernel("call log; iretq; log: jz l1; l1: ret; __switch_to:")
 		save("kernel.data", r, tip(k["_text"]) + tnt("T") + tsc(9000) + tnt("T") + tip(s["b1"]))
 	END
-	equal "$(theirs G ip | xargs)" 1005
+	[[ $(theirs G ip | xargs) == ?(40)1005 ]]
 	equal "$(ours G ip,stack)" "401007 401005"
 	equal "$(branch_stacks --itrace=L4)" "$(theirs L4 brstack | sed -E 's,/-/[^ ]*,,g')"
 	mv kernel.data perf.data

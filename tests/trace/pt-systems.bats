@@ -154,7 +154,7 @@ virtual_machine() {
 	ours o time,period,event,addr,weight,ip perf.data | same - perf.txt
 	pt-decode --itrace=o --ndjson perf.data | jq -c 'select(.intr_regs)' >records
 	equal "$(jq -r '.intr_regs[]' records)" "$(theirs o iregs | grep -oE '0x\w+')"
-	contains "$(theirs o brstack | head -1)" "0x401000/0x401001/M/-/-/5/ 0x401002/0x401003/P/X/-/9/"
+	contains "$(theirs o brstack | sed -n '1s,//-,/,g; 1p')" "0x401000/0x401001/M/-/-/5/ 0x401002/0x401003/P/X/-/9/"
 	equal "$(jq -r '[.branch_from, .branch_to, .branch_info] | transpose[][] | .ip? // .' records | head -6 | xargs)" \
 		"0x401000 0x401001 0x51 0x401002 0x401003 0x96"
 }

@@ -136,8 +136,10 @@ int pp_merger_put(struct pp_merger *merger, size_t index, const struct pp_defs *
 		return pp_fail(
 			error,
 			"trace bytes have no time to merge by; run pt-decode on each input first");
-	} else if (item->type == PP_ITEM_ROWS &&
-		   !(merger->begun && pp_batch_is(item->batch, PP_TABLE_FILES))) {
+	} else if (merger->begun && pp_item_has_rows(item, PP_TABLE_FILES)) {
+		pp_import_batch(&input->importer, item->batch);
+		put(merger, item);
+	} else if (item->type == PP_ITEM_ROWS) {
 		enqueue(merger, input, item->batch);
 	} else if (item->type == PP_ITEM_WATERMARK) {
 		if (!input->is_series)

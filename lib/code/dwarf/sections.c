@@ -29,10 +29,10 @@ static bool is_link(const char *name)
 static void inflate_zstd(struct pp_dwarf_sections *sections, Elf_Scn *section, GElf_Shdr *header)
 {
 	const size_t skipped = gelf_fsize(sections->elf, ELF_T_CHDR, 1, EV_CURRENT);
-	Elf_Data *data = elf_getdata(section, NULL);
+	Elf_Data *raw = elf_rawdata(section, NULL), *data = elf_getdata(section, NULL);
 	GElf_Chdr compression;
 
-	if (!data || !gelf_getchdr(section, &compression) ||
+	if (!raw || !data || !gelf_getchdr(section, &compression) ||
 	    compression.ch_type != COMPRESSED_WITH_ZSTD)
 		return;
 
@@ -46,9 +46,10 @@ static void inflate_zstd(struct pp_dwarf_sections *sections, Elf_Scn *section, G
 		return;
 	}
 	PP_VEC_PUSH(&sections->buffers, plain);
-	data->d_buf = plain;
-	data->d_type = ELF_T_BYTE;
-	data->d_size = header->sh_size = compression.ch_size;
+	/* Which of the two libdw reads depends on its version. */
+	raw->d_buf = data->d_buf = plain;
+	raw->d_type = data->d_type = ELF_T_BYTE;
+	raw->d_size = data->d_size = header->sh_size = compression.ch_size;
 	header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
 	gelf_update_shdr(section, header);
 }

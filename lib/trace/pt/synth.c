@@ -290,7 +290,7 @@ static size_t list_branches(struct pp_pt_output *output, struct pp_pt_state *sta
 	       rows[taken].cycles == state->low_cycles;
 	     taken++) {
 		const struct pp_pt_path_info next = pp_pt_path_info(output, rows[taken + 1].path);
-		const struct pp_pt_taken *branch = output->taken.items + info.first_branch;
+		const struct pp_pt_taken *branches = output->taken.items;
 		const uint64_t before = time;
 
 		if (rows[taken].tsc != tsc && info.first_packet < info.length) {
@@ -298,11 +298,13 @@ static size_t list_branches(struct pp_pt_output *output, struct pp_pt_state *sta
 			time = pp_pt_time(&output->clock, tsc);
 		}
 		for (size_t i = 0; i < info.branch_count; i++) {
-			from[at] = branch[i].from;
-			to[at] = branch[i].to | (next.start & (0u - !branch[i].to));
-			kind[at] = branch[i].flags | flags;
-			times[at] = branch[i].index < info.first_packet ? before : time;
-			at += branch[i].wanted;
+			const struct pp_pt_taken *branch = &branches[info.first_branch + i];
+
+			from[at] = branch->from;
+			to[at] = branch->to | (next.start & (0u - !branch->to));
+			kind[at] = branch->flags | flags;
+			times[at] = branch->index < info.first_packet ? before : time;
+			at += branch->wanted;
 		}
 		length += info.length;
 		info = next;
