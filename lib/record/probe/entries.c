@@ -118,7 +118,9 @@ static void add_symbol(struct search *search, const struct pp_function_symbol *s
 	struct pp_scopes scopes = { 0 };
 	Dwarf_Die unit;
 
-	if (search->binary->dwarf && dwarf_addrdie(search->binary->dwarf, symbol->address, &unit)) {
+	/* BTF tells nothing of aliases, and its one unit is too large to search for each symbol. */
+	if (search->binary->dwarf && !search->binary->made_dwarf.size &&
+	    dwarf_addrdie(search->binary->dwarf, symbol->address, &unit)) {
 		PP_VEC_PUSH(&scopes.list, unit);
 		pp_scopes_descend(&scopes, symbol->address, true);
 		scopes.list.count = PP_MIN(scopes.list.count, 2u);
