@@ -10,7 +10,9 @@ COMPLETIONS := share/bash-completion/completions
 install: all
 	install -D -m 755 -t $(DESTINATION)/bin $(PROGRAMS)
 	install -D -m 644 -t $(DESTINATION)/lib/perfpipe $(SOFT_PT_PLUGIN)
-	for file in $$(find $(SOFT_PT_DIRECTORY) -name 'qemu-*'); do cp $$file $(DESTINATION)/lib/perfpipe || exit; done
+	test ! -e $(SOFT_PT_DIRECTORY)/qemu-x86_64 || { \
+		install -m 755 -t $(DESTINATION)/lib/perfpipe $(SOFT_PT_DIRECTORY)/qemu-x86_64 && \
+		install -m 644 -t $(DESTINATION)/lib/perfpipe $(SOFT_PT_DIRECTORY)/qemu-copyright; }
 	install -D -m 644 -t $(DESTINATION)/share/man/man1 man/*.1
 	install -D -m 644 -t $(DESTINATION)/lib $(BUILD)/lib/libperfpipe.a
 	install -D -m 644 -t $(DESTINATION)/lib/pkgconfig $(BUILD)/lib/perfpipe.pc

@@ -46,6 +46,7 @@ random.seed(1)
 addresses = [int(line.split()[0], 16) for line in sys.stdin]
 data = PerfData()
 data.event()
+data.features[6] = data.pack("I", 8) + data.text("x86_64") # without it, perf 6.12 crashes
 for pid in 1, 2:
     data.comm(pid, "prog")
     data.mmap(pid, 0x401000, 0x1000, sys.argv[1], pgoff=0x1000)

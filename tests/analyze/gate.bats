@@ -125,9 +125,9 @@ exact() {
 	now=$((was + 5))
 	SOURCE=tidy.c build moved
 	SOURCE=tidy.c build new -DMIX_LENGTH=800
-	gate old.flat moved.flat --sort srcline --fail-above 0% --percent-limit 0
+	gate old.flat moved.flat --sort srcline --fail-above 0% --percent-limit 0 >/dev/null
 	equal "$(regressed '[.srcline, (.change | round)]' old.flat new.flat --sort srcline,sym)" "tidy.c:$now:100 tidy.c:$((now - 1)):100"
-	equal "$(histo-diff --sort srcline -c ratio --format ndjson old.flat moved.flat | jq .ratio | sort -u)" 1
+	equal "$(histo-diff --sort srcline -c ratio --format ndjson old.flat moved.flat | jq '.ratio + 0' | sort -u)" 1
 
 	annot --diff old.flat new.flat --format ndjson >rows
 	equal "$(jq -r 'select(.type == "function").sym' rows)" mix

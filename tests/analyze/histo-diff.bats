@@ -12,7 +12,7 @@ profile() {
 
 # Rows as one line: rows JQ_ARRAY ARGUMENT...
 rows() {
-	histo-diff --format ndjson "${@:2}" 2>/dev/null | jq -r "$1 | map(tostring) | join(\":\")" | paste -sd' '
+	histo-diff --format ndjson "${@:2}" 2>/dev/null | jq -r "$1 | map((numbers + 0) // . | tostring) | join(\":\")" | paste -sd' '
 }
 
 @test "delta, ratio and wdiff equal perf's" {

@@ -10,7 +10,7 @@ BIG=$BATS_FILE_TMPDIR
 
 # Rows as one line: rows JQ_ARRAY ARGUMENT...
 rows() {
-	histo --format ndjson "${@:2}" | jq -r "$1 | map(tostring) | join(\":\")" | paste -sd' '
+	histo --format ndjson "${@:2}" | jq -r "$1 | map((numbers + 0) // . | tostring) | join(\":\")" | paste -sd' '
 }
 
 # A record for each stack such as main/a/b=3, the number being its count.

@@ -51,7 +51,7 @@ d.access(source(levels=2, number=8)); d.access(source(levels=1, number=15)); d.a
 
 @test "--mem-mode puts loads and stores in one report, and a cost of 0 counts as 1" {
 	build "d.access(source(LOAD), weight=30, times=2); d.access(source(STORE), times=40)"
-	equal "$(histo --mem-mode --sort op --format ndjson perf.data | jq -r '"\(.op) \(.samples) \(.percent)"' | paste -sd,)" "LOAD 2 60,STORE 40 40"
+	equal "$(histo --mem-mode --sort op --format ndjson perf.data | jq -r '"\(.op) \(.samples) \(.percent + 0)"' | paste -sd,)" "LOAD 2 60,STORE 40 40"
 }
 
 @test "--mem-mode takes only the loads and stores of SPE" {

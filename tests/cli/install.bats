@@ -40,7 +40,7 @@ runs_from() {
 @test "the package depends on each library that it needs, and runs" {
 	need_program dpkg-shlibdeps
 	DPKG_DEB_COMPRESSOR_TYPE=none project_make deb DIST_DIR="$PWD" 2>stderr
-	empty "$(grep dpkg stderr)"
+	empty "$(grep dpkg stderr | grep -v 'diversions involved')" # those of libc6 on Debian 13
 	dpkg-deb -R perfpipe_*.deb root
 	(cd root && md5sum --quiet -c DEBIAN/md5sums)
 	equal "$(dpkg-deb -c perfpipe_*.deb | awk '{ print $2 }' | sort -u)" root/root
