@@ -25,7 +25,8 @@ usual_stack() {
 	need_perf
 	need_sampling
 	c++ -O2 -g -o workload "$TESTS/programs/workload.cc"
-	perf_record -e cpu-clock -F 2000 --call-graph dwarf -o data -- ./workload 400
+	# Without its cached copy perf cannot unwind the vdso, where a busy machine's samples gather.
+	perf_record --buildid-cache -e cpu-clock -F 2000 --call-graph dwarf -o data -- ./workload 400
 	read -r samples reaching agreeing < <(python3 -m unwinding data)
 	between "$samples" 200 100000
 	between "$reaching" 99 100
