@@ -4,6 +4,7 @@
 #include "analyze/spans/span.h"
 #include "base/clock.h"
 #include "record/activity/survey.h"
+#include "record/ebpf/object.h"
 
 #include <unistd.h>
 
@@ -47,19 +48,6 @@ static bool samples_a_clock(const struct pp_requests *requests)
 	return false;
 }
 
-/* For BPF; none stands for all. */
-static struct pp_numbers list_processes(const struct waits *waits)
-{
-	const struct pp_numbers *attached = &waits->recording.session->processes;
-	struct pp_numbers pids = { 0 };
-
-	for (size_t i = 0; i < attached->list.count; i++)
-		pp_numbers_add(&pids, attached->list.items[i]);
-	if (target_of(waits)->workload)
-		pp_numbers_add(&pids, target_of(waits)->workload);
-	return pids;
-}
-
 int waits_open(struct waits *waits, const struct wait_recording *recording, struct pp_error *error)
 {
 	struct pp_session *session = recording->session;
@@ -92,9 +80,8 @@ int waits_open(struct waits *waits, const struct wait_recording *recording, stru
 	if (!waits->programs)
 		return 0;
 
-	struct pp_numbers pids = list_processes(waits);
-	const int result = pp_bpf_source_attach(waits->programs, waits->tracker, pids.list.items,
-						pids.list.count, error);
+	struct pp_numbers pids = pp_bpf_targets_of(waits->recording.session);
+	const int result = pp_bpf_source_attach(waits->programs, waits->tracker, &pids, error);
 
 	pp_numbers_free(&pids);
 	return result;
@@ -122,11 +109,10 @@ int waits_start_sums(struct waits *waits, struct pp_error *error)
 	if (!waits->bpf || (!waits->choice.lock && !waits->choice.kwork))
 		return 0;
 
-	struct pp_numbers pids = list_processes(waits);
+	struct pp_numbers pids = pp_bpf_targets_of(waits->recording.session);
 
 	pp_batch_init(&waits->batch, PP_TABLE_RECORDS);
-	waits->collector =
-		pp_wait_collector_create(waits->choice, pids.list.items, pids.list.count, error);
+	waits->collector = pp_wait_collector_create(waits->choice, &pids, error);
 	pp_numbers_free(&pids);
 	return waits->collector ? 0 : pp_fail(error, "%s; " WITHOUT_BPF, error->text);
 }

@@ -9,15 +9,20 @@
  *	sockets    talks to itself over TCP on loopback; prints the two ports
  *	touch N    N threads touch 1000 pages each
  *	plugins    loads ./one.so and then ./two.so at one address, and calls nap() in each
- *	calls N    makes N system calls; prints the nanoseconds that they took
- *	spin       computes for ever
+ *	refused    has seccomp refuse getppid, and then calls that three times, in itself and in a
+ *child fault      polls an array whose page is slow to come contend    threads compete for their
+ *address space's lock calls N    makes N system calls; prints the nanoseconds that they took spin
+ *computes for ever
  */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
 #include <arpa/inet.h>
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <linux/userfaultfd.h>
 #include <poll.h>
 #include <pthread.h>
@@ -121,7 +126,7 @@ STEP void end_page(struct uffdio_range range)
 	check(ioctl(faults, UFFDIO_ZEROPAGE, &(struct uffdio_zeropage){ range }) == 0);
 }
 
-static void kinds(void)
+static struct uffdio_range withhold_page(void)
 {
 	const size_t page = (size_t)getpagesize();
 
@@ -133,6 +138,13 @@ static void kinds(void)
 	check(ioctl(faults, UFFDIO_API, &(struct uffdio_api){ UFFD_API }) == 0 &&
 	      ioctl(faults, UFFDIO_REGISTER,
 		    &(struct uffdio_register){ range, UFFDIO_REGISTER_MODE_MISSING }) == 0);
+	return range;
+}
+
+static void kinds(void)
+{
+	const struct uffdio_range range = withhold_page();
+
 	check(pipe(pipe_ends) == 0 && socketpair(AF_UNIX, SOCK_STREAM, 0, socket_ends) == 0);
 	pthread_mutex_lock(&first);
 
@@ -308,6 +320,57 @@ static void plugins(void)
 	}
 }
 
+STEP void *poll_page(void *unused)
+{
+	sink += (unsigned long)poll((struct pollfd *)absent_page, 1, 0);
+	return unused;
+}
+
+static void fault(void)
+{
+	const struct uffdio_range range = withhold_page();
+	const pthread_t thread = start(poll_page);
+	struct uffd_msg message;
+
+	check(read(faults, &message, sizeof(message)) > 0 && usleep(50000) == 0);
+	end_page(range);
+	pthread_join(thread, NULL);
+}
+
+static void refused(void)
+{
+	struct sock_filter filter[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getppid, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+
+	check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+	      prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, filter }) == 0 &&
+	      fork() >= 0);
+	for (int i = 0; i < 3; i++)
+		check(syscall(SYS_getppid) == -1);
+	wait(NULL);
+}
+
+static void *remap(void *unused)
+{
+	for (int i = 0; i < 50; i++)
+		munmap(mmap(NULL, 4 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
+			    -1, 0),
+		       4 << 20);
+	return unused;
+}
+
+static void contend(void)
+{
+	const pthread_t threads[] = { start(remap), start(remap), start(remap), start(remap) };
+
+	for (size_t i = 0; i < sizeof(threads) / sizeof(*threads); i++)
+		pthread_join(threads[i], NULL);
+}
+
 static void calls(int count)
 {
 	const int fd = open("/dev/null", O_WRONLY);
@@ -339,6 +402,12 @@ int main(int argc, char **argv)
 		sockets();
 	if (!strcmp(argv[1], "plugins"))
 		plugins();
+	if (!strcmp(argv[1], "refused"))
+		refused();
+	if (!strcmp(argv[1], "fault"))
+		fault();
+	if (!strcmp(argv[1], "contend"))
+		contend();
 	if (!strcmp(argv[1], "calls"))
 		calls(count);
 	for (int i = 0; !strcmp(argv[1], "touch") && i < count; i++)

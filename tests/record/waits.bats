@@ -205,6 +205,31 @@ is_deadlocked() {
 	contains "$(histo out | grep ENOENT)" openat
 }
 
+@test "a 32-bit system call has its own arguments, and no 64-bit call's name" {
+	[[ $(uname -m) == x86_64 ]] || skip "the programs are for x86"
+	# 20 is getpid, and would be writev; 29 is pause, and would be shmget.
+	assemble() { cc "-m$1" -nostdlib -static -xassembler - -o old <<<".globl _start; _start: mov \$$2, %eax; mov \$11, %ebx; mov \$22, %ecx; int \$0x80; mov \$1, %eax; mov \$0, %ebx; int \$0x80"; }
+	for bits in 64 32; do
+		assemble $bits 20
+		./old || skip "this kernel has no 32-bit calls"
+		for route in "" --no-bpf; do
+			contains "$(pcap-record -q --syscalls $route -- ./old | rec-spans --listing)" " syscall32_20(11, 22, 0, "
+		done
+	done
+	assemble 32 29
+	./old 3>&- &
+	started=$!
+	eventually grep -q '^29 ' "/proc/$started/syscall"
+	equal "$(pcap-record -q --syscalls -p $started --duration 0.01 | rec-cat -F syscall)" syscall32_29
+}
+
+@test "a system call that seccomp refuses is counted" {
+	for route in "" --no-bpf; do
+		pcap-record -q --syscalls $route -- ./stalls refused | rec-cat -F syscall,errno >calls
+		equal "$(grep -E '^(getppid|clone)' calls | sort | uniq -c | xargs)" "1 clone - 6 getppid EPERM"
+	done
+}
+
 @test "callers that share a place and a stack pointer are told apart" {
 	for route in "" --no-bpf; do
 		pcap-record -q --syscalls $route -- ./stalls twins | symbolize | rec-filter 'syscall == "getppid"' | rec-cat -F stack >stacks

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "record/activity/syscall_table.h"
-#include "record/waits/bpf_object.h"
+#include "record/ebpf/object.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -27,7 +27,7 @@ static int take_activity(void *context, void *data, size_t size)
 	const uint8_t *at = (const uint8_t *)(head + 1);
 	struct pp_activity_parts activity = { *head, { at, head->arguments_size } };
 	struct pp_user_dump dump;
-	__u64 registers[PP_ACTIVITY_REGISTERS];
+	__u64 registers[PP_PT_REGS_WORDS];
 
 	(void)size;
 	activity.frames = (struct pp_bytes){ at += head->arguments_size, head->frames_size };
@@ -77,11 +77,11 @@ void pp_bpf_source_destroy(struct pp_bpf_source *source)
 }
 
 int pp_bpf_source_attach(struct pp_bpf_source *source, struct pp_tracker *tracker,
-			 const int32_t *pids, size_t pid_count, struct pp_error *error)
+			 const struct pp_numbers *pids, struct pp_error *error)
 {
 	source->tracker = tracker;
-	source->control->all_processes = !pid_count;
-	return pp_bpf_attach(&source->bpf, pids, pid_count, error);
+	source->control->all_processes = !pids->list.count;
+	return pp_bpf_attach(&source->bpf, pids, error);
 }
 
 void pp_bpf_source_enable(struct pp_bpf_source *source, bool enabled)
@@ -108,13 +108,9 @@ void pp_bpf_source_publish(void *context, const struct pp_place_key *place,
 
 void pp_bpf_source_report(const struct pp_bpf_source *source, struct pp_notes *notes)
 {
-	const uint64_t skipped = pp_bpf_skipped_runs(&source->bpf);
-
 	if (source->control->lost)
 		pp_notes_addf(
 			notes, PP_LEVEL_LOSS, "lost-spans", source->control->lost,
 			"context switches or system calls were lost, as they came faster than they could be read; watch fewer processes");
-	if (skipped)
-		pp_notes_addf(notes, PP_LEVEL_WARNING, "skipped-events", skipped,
-			      "events came while BPF was handling another, and were not seen");
+	pp_bpf_note_skipped_runs(&source->bpf, notes, NULL);
 }

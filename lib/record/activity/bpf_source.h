@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/activity/tracker.h"
+#include "record/events/numbers.h"
 
 struct pp_bpf_source;
 
@@ -11,7 +12,7 @@ void pp_bpf_source_destroy(struct pp_bpf_source *source);
 
 /* Follows these processes and their descendants; with none, every process. */
 PP_CHECKED int pp_bpf_source_attach(struct pp_bpf_source *source, struct pp_tracker *tracker,
-				    const int32_t *pids, size_t pid_count, struct pp_error *error);
+				    const struct pp_numbers *pids, struct pp_error *error);
 void pp_bpf_source_enable(struct pp_bpf_source *source, bool enabled);
 
 /* Pushes what is new. The programs wake nobody, so call it every few milliseconds. */

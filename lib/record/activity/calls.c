@@ -71,10 +71,27 @@ static void enter(struct pp_tracker *tracker, struct pp_task *task,
 		.began_earlier = found,
 		.has_arguments = activity->arguments.size == sizeof(call->arguments),
 	};
+	task->last_call_is_32_bit = pp_syscall_is_32_bit(call->number);
 	if (call->has_arguments)
 		memcpy(call->arguments, activity->arguments.data, sizeof(call->arguments));
 	if (task->state != PP_TASK_BEFORE_EXEC)
 		call->stack = pp_task_user_stack(tracker, task, activity).stack;
+}
+
+/* Seccomp runs before the tracepoint of the entry, so a call that it refuses is seen only to fail.
+ */
+static void enter_refused(const struct pp_tracker *tracker, struct pp_task *task,
+			  const struct pp_activity *returned)
+{
+	int32_t number = returned->subject;
+
+	if (!task->has_called || tracker->config.tracked == PP_TRACK_GLIMPSED || number < 0 ||
+	    !pp_is_failure((int64_t)returned->value))
+		return;
+	if (task->last_call_is_32_bit &&
+	    number < PP_SYSCALL_LIMIT) /* that tracepoint does not tell */
+		number += PP_SYSCALL_32_BIT;
+	task->call = (struct pp_call){ returned->time, number, returned->cpu, task->thread };
 }
 
 void pp_calls_apply(struct pp_tracker *tracker, struct pp_task *task,
@@ -90,6 +107,8 @@ void pp_calls_apply(struct pp_tracker *tracker, struct pp_task *task,
 	} else {
 		const pp_id file = file_of(tracker, activity);
 
+		if (!task->call.start)
+			enter_refused(tracker, task, head);
 		task->call.file = file ? file : task->call.file;
 		if (task->call.start && task->state != PP_TASK_BEFORE_EXEC)
 			put_call(tracker, task, head->time, head);

@@ -59,6 +59,7 @@ static void apply_fork(struct pp_tracker *tracker, const struct pp_activity_part
 	task->cpu_group = inherited.cpu_group;
 	task->cpu_group_read = inherited.cpu_group_read;
 	task->has_called = true;
+	task->last_call_is_32_bit = inherited.last_call_is_32_bit;
 }
 
 /* An exec ends the other threads, and whichever thread made it now has the process's number. */

@@ -1,6 +1,8 @@
 /* What the BPF programs and the tracker share. Define __u32 and its like first. */
 #pragma once
 
+#include "record/ebpf/shared.h"
+
 enum pp_activity_type {
 	PP_ACTIVITY_BLOCK,   /* it leaves the CPU to wait; `subject` is its id on the host */
 	PP_ACTIVITY_PREEMPT, /* it leaves the CPU, runnable; likewise */
@@ -27,7 +29,6 @@ enum {
 	PP_ACTIVITY_TEXT = 1024,
 	PP_ACTIVITY_DUMP = 16384,
 	PP_ACTIVITY_PARTS = 2048, /* room for all but a dump */
-	PP_ACTIVITY_REGISTERS = 36,
 	PP_ACTIVITY_TOKENS = 1 << 16,
 
 	PP_PLACE_STACKS = 8,
@@ -114,14 +115,8 @@ struct pp_place_stacks {
 	} stacks[PP_PLACE_STACKS];
 };
 
-static inline __u64 pp_digest_word(__u64 digest, __u64 word)
-{
-	digest = (digest ^ word) * 0x9e3779b97f4a7c15;
-	return digest ^ digest >> 32;
-}
-
 /* What the program that lists registers writes for each thread. */
 struct pp_thread_registers {
 	__u64 tid;
-	__u64 words[PP_ACTIVITY_REGISTERS]; /* struct pt_regs */
+	__u64 words[PP_PT_REGS_WORDS]; /* struct pt_regs */
 };

@@ -52,7 +52,7 @@ struct pp_task {
 	uint64_t cpu_group_read;
 
 	struct pp_call call;
-	bool has_called;
+	bool has_called, last_call_is_32_bit;
 };
 
 struct pp_file_token {

@@ -3,11 +3,12 @@
 #include "base/file.h"
 #include "record/activity/state.h"
 #include "record/capture/existing.h"
+#include "record/ebpf/object.h"
 #include "record/stacks/stacks.h"
-#include "record/waits/bpf_object.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <elf.h>
 #include <errno.h>
 #include <limits.h>
 #include <sys/uio.h>
@@ -31,7 +32,7 @@ struct survey {
 struct stop {
 	int32_t number;
 	uint64_t arguments[PP_SYSCALL_ARGUMENTS], sp, ip;
-	bool hidden;
+	bool hidden, is_32_bit;
 };
 
 /* /proc lacks the frame pointer, which some code needs to be unwound. BPF, if it may run, has it.
@@ -44,7 +45,7 @@ static void list_registers(struct survey *survey)
 
 	if (pp_bpf_load(&bpf, PP_BPF_IMAGE(registers), &(const char *){ "list_" }, 1, &ignored) ==
 		    0 &&
-	    pp_bpf_attach(&bpf, NULL, 0, &ignored) == 0)
+	    pp_bpf_attach(&bpf, &(struct pp_numbers){ 0 }, &ignored) == 0)
 		fd = bpf_iter_create(bpf_link__fd(bpf.links.items[0]));
 	for (ssize_t size;
 	     fd >= 0 && (size = read(fd, pp_buf_room(&survey->registers, PIECE), PIECE)) > 0;)
@@ -57,6 +58,19 @@ static void list_registers(struct survey *survey)
 
 	for (size_t i = 0; i < survey->registers.size / sizeof(*threads); i++)
 		*pp_map_at(&survey->by_tid, threads[i].tid, 0) = i + 1;
+}
+
+static bool runs_32_bit_program(int32_t tid)
+{
+	char *path = pp_format("/proc/%d/exe", tid);
+	const int fd = pp_open_regular(path);
+	uint8_t ident[EI_NIDENT];
+	const bool known = fd >= 0 && pp_read_into(fd, ident, sizeof(ident), 0) == 0;
+
+	if (fd >= 0)
+		close(fd);
+	free(path);
+	return known && ident[EI_CLASS] == ELFCLASS32;
 }
 
 /* "NUMBER ARGUMENT... SP IP", "-1 SP IP" or "running". */
@@ -73,6 +87,10 @@ static struct stop read_stop(int32_t tid)
 		stop.sp = strtoull(at, &at, 16);
 		stop.ip = strtoull(at, &at, 16);
 	}
+	stop.is_32_bit =
+		sizeof(long) == 8 && stop.ip && stop.ip <= UINT32_MAX && runs_32_bit_program(tid);
+	if (stop.is_32_bit && (uint32_t)stop.number < PP_SYSCALL_LIMIT)
+		stop.number += PP_SYSCALL_32_BIT;
 	free(text);
 	return stop;
 }
@@ -103,7 +121,7 @@ static struct pp_user_dump read_dump(struct survey *survey, int32_t tid, const s
 	if (link)
 		dump = pp_user_dump_of_pt_regs(threads[link - 1].words, dump.bytes);
 	if (pp_user_dump_place(&dump).ip != stop->ip || pp_user_dump_place(&dump).sp != stop->sp)
-		dump = pp_user_dump_at(stop->ip, stop->sp, stop->arguments[1]);
+		dump = pp_user_dump_at(stop->ip, stop->sp, stop->arguments[1], stop->is_32_bit);
 	dump.bytes = read_memory(survey, tid, stop->sp, STACK_PIECES);
 	return dump;
 }

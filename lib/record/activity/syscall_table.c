@@ -72,6 +72,11 @@ enum pp_syscall_file pp_syscall_file_of(int32_t number)
 	return PP_FILE_NONE;
 }
 
+bool pp_syscall_is_32_bit(int32_t number)
+{
+	return number / PP_SYSCALL_32_BIT == 1;
+}
+
 int32_t pp_syscall_execve(void)
 {
 	return SYS_execve;
@@ -110,7 +115,7 @@ static struct pp_syscall *describe(int32_t number)
 {
 	struct pp_syscall *call = pp_alloc(1, sizeof(*call));
 	const char *name = name_of(number);
-	const bool narrow = number / PP_SYSCALL_32_BIT == 1;
+	const bool narrow = pp_syscall_is_32_bit(number);
 
 	call->name = name ? pp_strdup(name)
 			  : pp_format("syscall%s_%d", narrow ? "32" : "",
@@ -158,6 +163,11 @@ static const char *restart_name(int64_t result)
 	return index < PP_COUNT(restarts) ? restarts[index] : NULL;
 }
 
+bool pp_is_failure(int64_t result)
+{
+	return result < 0 && result >= -ERRNO_MAX;
+}
+
 bool pp_is_interruption(int64_t result)
 {
 	return result == -EINTR || restart_name(result);
@@ -165,7 +175,7 @@ bool pp_is_interruption(int64_t result)
 
 const char *pp_errno_name(int64_t result, char room[PP_ERRNO_NAME_SIZE])
 {
-	if (result >= 0 || result < -ERRNO_MAX)
+	if (!pp_is_failure(result))
 		return NULL;
 	if (restart_name(result))
 		return restart_name(result);

@@ -28,11 +28,14 @@ void pp_syscall_table_free(struct pp_syscall_table *table);
 struct pp_syscall *pp_syscall_table_get(struct pp_syscall_table *table, int32_t number);
 
 enum pp_syscall_file pp_syscall_file_of(int32_t number);
+bool pp_syscall_is_32_bit(int32_t number);
 int32_t pp_syscall_execve(void);
 
 enum {
 	PP_ERRNO_NAME_SIZE = 16
 };
+
+bool pp_is_failure(int64_t result);
 
 /* Whether a call's result says that a signal broke it off. */
 bool pp_is_interruption(int64_t result);

@@ -46,7 +46,7 @@ static const struct tracepoint off_cpu_events[] = {
 
 static const struct tracepoint syscall_events[] = {
 	{ "raw_syscalls:sys_enter", CALLING, { "id", "args" }, .dump = true },
-	{ "raw_syscalls:sys_exit", RETURNING, { "ret" } },
+	{ "raw_syscalls:sys_exit", RETURNING, { "id", "ret" } },
 	{ 0 },
 };
 
@@ -198,15 +198,18 @@ static bool describe(const struct pp_tracepoint_source *source, const struct pp_
 	case CALLING:
 		head->type = PP_ACTIVITY_CALL;
 		head->subject = (int32_t)long_at(sample, event->fields[0]);
-		if (sample->user_regs.abi == PERF_SAMPLE_REGS_ABI_32 && head->subject >= 0 &&
-		    head->subject < PP_SYSCALL_LIMIT)
+		if (activity->dump && (uint32_t)head->subject < PP_SYSCALL_LIMIT &&
+		    pp_user_dump_enters_32_bit_call(
+			    activity->dump, (unsigned long)long_at(sample, event->fields[1]),
+			    (unsigned long)long_at(sample, event->fields[1] + sizeof(long))))
 			head->subject += PP_SYSCALL_32_BIT;
 		activity->arguments =
 			field_at(sample, event->fields[1], PP_SYSCALL_ARGUMENTS * sizeof(long));
 		return head->pid != source->recorder;
 	case RETURNING:
 		head->type = PP_ACTIVITY_RETURN;
-		head->value = (uint64_t)long_at(sample, event->fields[0]);
+		head->subject = (int32_t)long_at(sample, event->fields[0]);
+		head->value = (uint64_t)long_at(sample, event->fields[1]);
 		return head->pid != source->recorder;
 	default:
 		pp_tracker_name_ended(source->tracker, head->tid,
@@ -221,8 +224,6 @@ static void take_sample(const struct pp_tracepoint_source *source,
 	struct pp_activity_parts activity = { head_of(&sample->who, 0) };
 	struct pp_user_dump dump;
 
-	if (!describe(source, &source->events.items[event->index], sample, &activity))
-		return;
 	if (sample->callchain.size) /* it begins with a marker */
 		activity.frames = (struct pp_bytes){ sample->callchain.data + sizeof(uint64_t),
 						     sample->callchain.size - sizeof(uint64_t) };
@@ -234,7 +235,8 @@ static void take_sample(const struct pp_tracepoint_source *source,
 		       PP_MIN(sample->user_regs.values.size, sizeof(dump.registers)));
 		activity.dump = pp_user_dump_place(&dump).ip ? &dump : NULL;
 	}
-	pp_tracker_push(source->tracker, &activity);
+	if (describe(source, &source->events.items[event->index], sample, &activity))
+		pp_tracker_push(source->tracker, &activity);
 }
 
 bool pp_tracepoint_source_take(void *context, struct pp_bytes bytes)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "record/waits/user_dump.h"
+#include "record/ebpf/user_dump.h"
 #include "stream/reset.h"
 
 #include "record/activity/shared.h"

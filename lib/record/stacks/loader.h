@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "record/waits/bpf_object.h"
+#include "record/ebpf/object.h"
 #include "stream/notes.h"
 
 struct pp_table_loader;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "record/waits/user_dump.h"
+#include "record/ebpf/user_dump.h"
 
 #include "record/stacks/shared.h"
 

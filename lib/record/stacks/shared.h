@@ -2,12 +2,12 @@
 #pragma once
 
 #include "code/unwind/row.h"
+#include "record/ebpf/shared.h"
 #include "record/stacks/python_layout.h"
 
 enum {
 	PP_WALK_FRAMES = 2048, /* native and interpreted together */
 	PP_WALK_NATIVE_FRAMES = 1024,
-	PP_WALK_REGISTERS = 36,
 	PP_WALK_SLOTS = 3, /* walks that one CPU can have under way */
 	PP_WALK_PAGE = 4096,
 	PP_WALK_COPY_PAGES = 64,
@@ -78,7 +78,7 @@ struct pp_walk {
 /* These two precede their walk, which has the same slot. A page that cannot be read is left out. */
 struct pp_walk_registers {
 	__u32 message, slot;
-	__u64 words[PP_WALK_REGISTERS]; /* struct pt_regs */
+	__u64 words[PP_PT_REGS_WORDS]; /* struct pt_regs */
 };
 
 struct pp_walk_page {

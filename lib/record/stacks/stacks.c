@@ -71,13 +71,7 @@ static int start_walker(struct pp_stacks *stacks, const struct pp_session *sessi
 			char *const *command, struct pp_error *error)
 {
 	const int workload = session->config.target->workload;
-	struct pp_numbers pids = { 0 };
-
-	for (size_t i = 0; i < session->processes.list.count; i++)
-		pp_numbers_add(&pids, session->processes.list.items[i]);
-	if (workload)
-		pp_numbers_add(&pids, workload);
-
+	struct pp_numbers pids = pp_bpf_targets_of(session);
 	const int result =
 		pp_bpf_walker_start(stacks->walker, &pids, workload ? command[0] : NULL, error);
 

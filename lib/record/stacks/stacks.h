@@ -11,9 +11,9 @@
 
 #include <linux/types.h>
 
+#include "record/ebpf/user_dump.h"
 #include "record/probe/probes.h"
 #include "record/stacks/shared.h"
-#include "record/waits/user_dump.h"
 
 struct pp_stacks_plan {
 	struct pp_requests *requests; /* after pp_sampling_apply() */

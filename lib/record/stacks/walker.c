@@ -202,9 +202,7 @@ int pp_bpf_walker_start(struct pp_bpf_walker *walker, const struct pp_numbers *p
 	walker->control->all_processes = !pids->list.count || walker->control->pid_namespace;
 	if (pp_table_loader_start(walker->loader, error) < 0)
 		return -1;
-	return needs_targets(&walker->config)
-		       ? pp_bpf_attach(&walker->bpf, pids->list.items, pids->list.count, error)
-		       : 0;
+	return needs_targets(&walker->config) ? pp_bpf_attach(&walker->bpf, pids, error) : 0;
 }
 
 void pp_bpf_walker_read(struct pp_bpf_walker *walker)
@@ -235,7 +233,6 @@ void pp_bpf_walker_finish(struct pp_bpf_walker *walker, struct pp_notes *notes)
 	enum {
 		ENOUGH_TO_TELL = 16
 	};
-	const uint64_t skipped = pp_bpf_skipped_runs(&walker->bpf);
 
 	pp_table_loader_finish(walker->loader, notes);
 	if (walker->control->files_refused)
@@ -246,8 +243,6 @@ void pp_bpf_walker_finish(struct pp_bpf_walker *walker, struct pp_notes *notes)
 		pp_notes_addf(
 			notes, PP_LEVEL_WARNING, "stacks-from-copies", walker->without_area,
 			"stacks were copied and unwound by the recorder, without Python's functions: BPF cannot read this kernel's mappings");
-	if (skipped && (walker->config.tracepoints || walker->config.probes))
-		pp_notes_addf(
-			notes, PP_LEVEL_WARNING, "skipped-events", skipped,
-			"events came while BPF was handling another, and were not seen; --call-graph fp needs no BPF");
+	if (walker->config.tracepoints || walker->config.probes)
+		pp_bpf_note_skipped_runs(&walker->bpf, notes, "--call-graph fp needs no BPF");
 }

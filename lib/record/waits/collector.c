@@ -1,7 +1,7 @@
 #include "record/waits/collector.h"
 
 #include "analyze/spans/span.h"
-#include "record/waits/bpf_object.h"
+#include "record/ebpf/object.h"
 #include "record/waits/rows.h"
 
 #include <bpf/bpf.h>
@@ -28,24 +28,25 @@ void pp_wait_collector_destroy(struct pp_wait_collector *collector)
 }
 
 struct pp_wait_collector *pp_wait_collector_create(struct pp_wait_choice choice,
-						   const int32_t *pids, size_t pid_count,
+						   const struct pp_numbers *pids,
 						   struct pp_error *error)
 {
 	struct pp_wait_collector *collector = pp_alloc(1, sizeof(*collector));
-	const char *const wanted[] = { pid_count ? "follow_" : NULL, choice.lock ? "lock_" : NULL,
+	const char *const wanted[] = { pids->list.count ? "follow_" : NULL,
+				       choice.lock ? "lock_" : NULL,
 				       choice.kwork ? "kwork_" : NULL };
 	struct pp_bpf *bpf = &collector->bpf;
 
 	if (pp_bpf_load(bpf, PP_BPF_IMAGE(waits), wanted, PP_COUNT(wanted), error) < 0 ||
 	    !(collector->control = pp_bpf_control(bpf, sizeof(*collector->control), error)) ||
-	    pp_bpf_attach(bpf, pids, pid_count, error) < 0) {
+	    pp_bpf_attach(bpf, pids, error) < 0) {
 		pp_wait_collector_destroy(collector);
 		return NULL;
 	}
 	collector->sums = pp_bpf_map(bpf, "sums");
 	collector->kernel_stacks = pp_bpf_map(bpf, "kernel_stacks");
 	collector->user_stacks = pp_bpf_map(bpf, "user_stacks");
-	collector->control->all_processes = !pid_count;
+	collector->control->all_processes = !pids->list.count;
 	collector->control->futex_syscall = SYS_futex;
 	collector->control->enabled = true;
 	return collector;
@@ -106,15 +107,12 @@ static uint64_t count_keys(int map)
 
 void pp_wait_collector_report(struct pp_wait_collector *collector, struct pp_notes *notes)
 {
-	const uint64_t skipped = pp_bpf_skipped_runs(&collector->bpf),
-		       open = count_keys(pp_bpf_map(&collector->bpf, "open_spans"));
+	const uint64_t open = count_keys(pp_bpf_map(&collector->bpf, "open_spans"));
 
 	if (collector->control->lost)
 		pp_notes_addf(notes, PP_LEVEL_LOSS, "lost-spans", collector->control->lost,
 			      "spans were lost to full BPF maps; watch fewer processes");
-	if (skipped)
-		pp_notes_addf(notes, PP_LEVEL_WARNING, "skipped-events", skipped,
-			      "events came while BPF was handling another, and were not seen");
+	pp_bpf_note_skipped_runs(&collector->bpf, notes, NULL);
 	if (collector->stacks_lost)
 		pp_notes_addf(notes, PP_LEVEL_WARNING, "lost-stacks", collector->stacks_lost,
 			      "spans lost their stacks to full BPF maps; watch fewer processes");

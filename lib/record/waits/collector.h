@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "record/events/numbers.h"
 #include "stream/history/history.h"
 #include "stream/notes.h"
 
@@ -16,7 +17,7 @@ struct pp_wait_collector;
 
 /* Watches these processes and their descendants; with none, every process. NULL on failure. */
 struct pp_wait_collector *pp_wait_collector_create(struct pp_wait_choice choice,
-						   const int32_t *pids, size_t pid_count,
+						   const struct pp_numbers *pids,
 						   struct pp_error *error);
 void pp_wait_collector_destroy(struct pp_wait_collector *collector);
 

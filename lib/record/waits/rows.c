@@ -1,7 +1,7 @@
 #include "record/waits/rows.h"
 
 #include "analyze/spans/span.h"
-#include "record/waits/user_dump.h"
+#include "record/ebpf/user_dump.h"
 
 struct row {
 	struct pp_batch *batch;

@@ -1,6 +1,8 @@
 /* What the BPF programs and their loader share. Define __u32 and __u64 first. */
 #pragma once
 
+#include "record/ebpf/shared.h"
+
 enum pp_sum_kind {
 	PP_SUM_LOCK,
 	PP_SUM_FUTEX,
@@ -10,7 +12,6 @@ enum pp_sum_kind {
 
 enum {
 	PP_WAIT_KERNEL_FRAMES = 32,
-	PP_WAIT_REGISTERS = 33,
 	PP_WAIT_DUMP_SIZE = 8192,
 	PP_WAIT_NAME_SIZE = 32,
 };
@@ -38,7 +39,7 @@ struct pp_wait_kernel_stack {
 /* C libraries keep no frame pointers, so a user stack is saved to be unwound later. */
 struct pp_wait_user_stack {
 	__u64 size;
-	__u64 registers[PP_WAIT_REGISTERS]; /* struct pt_regs */
+	__u64 registers[PP_PT_REGS_WORDS]; /* struct pt_regs */
 	__u8 bytes[PP_WAIT_DUMP_SIZE];
 };
 

@@ -1,5 +1,5 @@
 /* Tells the tracker what the watched threads do, with each stack and file sent only once. */
-#include "record/waits/bpf/common.h"
+#include "record/ebpf/bpf/targets.h"
 
 #include "record/activity/shared.h"
 
@@ -15,7 +15,7 @@ enum {
 struct draft {
 	struct pp_activity head;
 	char parts[PP_ACTIVITY_PARTS];
-	__u64 registers[PP_ACTIVITY_REGISTERS];
+	__u64 registers[PP_PT_REGS_WORDS];
 	__u64 words[DUMP_WORDS];
 	char slack[PAGE_SIZE]; /* Linux 6.1 cannot tell that the last piece of a copy fits */
 	__u64 text[PP_ACTIVITY_TEXT / 8];
@@ -35,13 +35,7 @@ struct tokens {
 	__u64 stacks[PP_ACTIVITY_TOKENS], files[PP_ACTIVITY_TOKENS];
 };
 
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct pp_activity_control);
-} control SEC(".maps");
+CONTROL_MAP(struct pp_activity_control);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -52,19 +46,11 @@ MAP(drafts, PERCPU_ARRAY, AUTHORS, __u32, struct draft);
 MAP(sent, ARRAY, 1, __u32, struct tokens);
 MAP(places, LRU_HASH, 4096, struct pp_place_key, struct pp_place_stacks);
 
-static __always_inline void *entry_of(void *map, __u32 index)
-{
-	return bpf_map_lookup_elem(map, &index);
-}
-
 static __always_inline struct pp_activity_control *watching(__u32 pid)
 {
 	struct pp_activity_control *state = entry_of(&control, 0);
 
-	return state && state->enabled &&
-			       (state->all_processes || bpf_map_lookup_elem(&targets, &pid))
-		       ? state
-		       : 0;
+	return state && state->enabled && (state->all_processes || is_target(pid)) ? state : 0;
 }
 
 static __always_inline struct draft *begin(enum author author, enum pp_activity_type type,
@@ -264,13 +250,6 @@ int follow_fork(__u64 *args)
 	return 0;
 }
 
-SEC("tp_btf/sched_process_free")
-int follow_exit(__u64 *args)
-{
-	forget_process(args);
-	return 0;
-}
-
 SEC("tp_btf/sched_switch")
 int offcpu_switch(__u64 *args)
 {
@@ -316,8 +295,8 @@ int offcpu_waking(__u64 *args)
 	return 0;
 }
 
-static __always_inline enum pp_syscall_file name_syscall(struct pp_activity_control *state,
-							 struct draft *draft, __s32 number)
+static __always_inline enum pp_syscall_file
+name_syscall(struct pp_activity_control *state, struct draft *draft, __s32 number, int is_32_bit)
 {
 	__u64 index = (__u32)number;
 
@@ -325,10 +304,22 @@ static __always_inline enum pp_syscall_file name_syscall(struct pp_activity_cont
 	draft->head.subject = number;
 	if (index >= PP_SYSCALL_LIMIT)
 		return PP_FILE_NONE;
-	if (!IS_32_BIT(draft->registers[MODE]))
+	if (!is_32_bit)
 		return state->files[index];
 	draft->head.subject += PP_SYSCALL_32_BIT;
 	return PP_FILE_NONE;
+}
+
+/* From these places in the registers. */
+static __always_inline void add_arguments(struct draft *draft, int a, int b, int c, int d, int e,
+					  int f)
+{
+	const __u64 *from = draft->registers;
+	const __u64 arguments[PP_SYSCALL_ARGUMENTS] = { from[a], from[b], from[c],
+							from[d], from[e], from[f] };
+
+	__builtin_memcpy((__u64 *)draft->parts, arguments, sizeof(arguments));
+	draft->head.arguments_size = sizeof(arguments);
 }
 
 SEC("tp_btf/sys_enter")
@@ -343,16 +334,14 @@ int syscall_enter(__u64 *args)
 		return 0;
 	read_registers(draft, (void *)args[0]);
 
-	const enum pp_syscall_file file = name_syscall(state, draft, args[1]);
-	__u64 *arguments = (__u64 *)draft->parts;
+	const int is_32_bit = is_in_32_bit_call(task);
+	const enum pp_syscall_file file = name_syscall(state, draft, args[1], is_32_bit);
+	const __u64 *arguments = (__u64 *)draft->parts;
 
-	arguments[0] = draft->registers[ARGUMENT_0];
-	arguments[1] = draft->registers[ARGUMENT_1];
-	arguments[2] = draft->registers[ARGUMENT_2];
-	arguments[3] = draft->registers[ARGUMENT_3];
-	arguments[4] = draft->registers[ARGUMENT_4];
-	arguments[5] = draft->registers[ARGUMENT_5];
-	draft->head.arguments_size = 8 * PP_SYSCALL_ARGUMENTS;
+	if (is_32_bit)
+		add_arguments(draft, ARGUMENTS_32_BIT);
+	else
+		add_arguments(draft, ARGUMENTS);
 	if (file == PP_FILE_PATH || file == PP_FILE_PROGRAM)
 		add_path(draft, arguments[0]);
 	else if (file != PP_FILE_NONE &&
@@ -377,7 +366,8 @@ int syscall_exit(__u64 *args)
 		return 0;
 	read_registers(draft, (void *)args[0]);
 
-	const enum pp_syscall_file file = name_syscall(state, draft, draft->registers[SYSCALL]);
+	const enum pp_syscall_file file =
+		name_syscall(state, draft, draft->registers[SYSCALL], is_in_32_bit_call(task));
 
 	draft->head.value = args[1];
 	if (file == PP_FILE_PATH || file == PP_FILE_PATH_AT)

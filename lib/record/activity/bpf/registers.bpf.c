@@ -1,5 +1,5 @@
 /* Lists the user registers of every thread, without stopping any. */
-#include "record/waits/bpf/common.h"
+#include "record/ebpf/bpf/common.h"
 
 #include "record/activity/shared.h"
 

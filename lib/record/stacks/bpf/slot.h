@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "record/waits/bpf/common.h"
+#include "record/ebpf/bpf/targets.h"
 
 #include <bpf/bpf_core_read.h>
 
@@ -55,7 +55,7 @@ struct slot {
 		__u64 cframe, frame, passed, unanchored;
 		__u64 token, file, file_digest; /* of the latest code object */
 	} python;
-	__u64 registers[PP_WALK_REGISTERS];
+	__u64 registers[PP_PT_REGS_WORDS];
 	__u64 scratch[SCRATCH_WORDS];
 	__u64 window_at, window[WINDOW_WORDS]; /* see nearby_word() */
 	__u64 serial;                          /* of the walk */
@@ -71,13 +71,7 @@ struct slot {
 	struct pp_walk_frame frames[PP_WALK_FRAMES];
 };
 
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct pp_walk_control);
-} control SEC(".maps");
+CONTROL_MAP(struct pp_walk_control);
 
 /* The loader sets the sizes that are 1 here. */
 struct {
@@ -96,11 +90,6 @@ struct {
 MAP(slots, ARRAY, 1, __u32, struct slot);
 MAP(files, HASH, 8192, __u64, struct pp_walk_file);
 MAP(learnt, LRU_HASH, 16384, struct pp_learnt_key, struct pp_unwind_row);
-
-static __always_inline void *entry_of(void *map, __u32 index)
-{
-	return bpf_map_lookup_elem(map, &index);
-}
 
 /* These give 0 for what cannot be read. */
 static __always_inline __u64 user_word(__u64 address)

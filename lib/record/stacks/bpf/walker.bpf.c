@@ -213,7 +213,7 @@ static __always_inline int is_watched(void)
 	const struct pp_walk_control *state = entry_of(&control, 0);
 	const __u32 pid = bpf_get_current_pid_tgid() >> 32;
 
-	return state && pid && (state->all_processes || bpf_map_lookup_elem(&targets, &pid));
+	return state && pid && (state->all_processes || is_target(pid));
 }
 
 /*
@@ -281,12 +281,5 @@ SEC("tp_btf/task_newtask")
 int follow_fork(__u64 *args)
 {
 	adopt_child(args);
-	return 0;
-}
-
-SEC("tp_btf/sched_process_free")
-int follow_exit(__u64 *args)
-{
-	forget_process(args);
 	return 0;
 }

@@ -1,6 +1,6 @@
 /* Pairs and sums waits for locks, and kernel work, in the kernel, as analyze/spans does with
  * records. */
-#include "record/waits/bpf/common.h"
+#include "record/ebpf/bpf/targets.h"
 
 #include <linux/errno.h>
 #include <linux/futex.h>
@@ -37,24 +37,17 @@ struct open_span {
 	struct pp_wait_key key;
 };
 
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct pp_wait_control);
-} control SEC(".maps");
+CONTROL_MAP(struct pp_wait_control);
 
 MAP(open_spans, HASH, 65536, struct open_key, struct open_span);
 MAP(sums, HASH, 65536, struct pp_wait_key, struct pp_wait_sum);
 MAP(kernel_stacks, LRU_HASH, 16384, __u64, struct pp_wait_kernel_stack);
 MAP(user_stacks, LRU_HASH, 4096, __u64, struct pp_wait_user_stack);
-MAP(scratch, PERCPU_ARRAY, 2, __u32, struct pp_wait_user_stack);
+MAP(scratch, PERCPU_ARRAY, 1, __u32, struct pp_wait_user_stack);
 
 static __always_inline struct pp_wait_control *enabled(void)
 {
-	__u32 first = 0;
-	struct pp_wait_control *state = bpf_map_lookup_elem(&control, &first);
+	struct pp_wait_control *state = entry_of(&control, 0);
 
 	return state && state->enabled ? state : 0;
 }
@@ -64,7 +57,7 @@ static __always_inline struct pp_wait_control *watching_current(void)
 	struct pp_wait_control *state = enabled();
 	__u32 pid = bpf_get_current_pid_tgid() >> 32;
 
-	return state && (state->all_processes || bpf_map_lookup_elem(&targets, &pid)) ? state : 0;
+	return state && (state->all_processes || is_target(pid)) ? state : 0;
 }
 
 static __always_inline __u64 save_kernel_stack(void *context)
@@ -110,13 +103,13 @@ static __always_inline __u64 fingerprint(struct pp_wait_user_stack *dump, struct
 	return hash | 1;
 }
 
-static __always_inline __u64 save_user_stack(__u32 slot)
+static __always_inline __u64 save_user_stack(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct pp_wait_user_stack *dump = bpf_map_lookup_elem(&scratch, &slot);
+	struct pp_wait_user_stack *dump = entry_of(&scratch, 0);
 
 	if (!dump || !task->mm ||
-	    bpf_probe_read_kernel(dump->registers, 8 * REGISTERS, (void *)bpf_task_pt_regs(task)))
+	    bpf_probe_read_kernel(dump->registers, 8 * FRAME_WORDS, (void *)bpf_task_pt_regs(task)))
 		return 0;
 
 	__u64 hash = fingerprint(dump, task);
@@ -205,13 +198,6 @@ int follow_fork(__u64 *args)
 	return 0;
 }
 
-SEC("tp_btf/sched_process_free")
-int follow_exit(__u64 *args)
-{
-	forget_process(args);
-	return 0;
-}
-
 static __always_inline struct open_key lock_key(__u64 address)
 {
 	const __u32 tid = bpf_get_current_pid_tgid();
@@ -256,7 +242,8 @@ int lock_futex_enter(__u64 *args)
 	struct open_span span = {};
 	__u64 registers = args[0], operation = 0;
 
-	if (!state || args[1] != state->futex_syscall || !watching_current())
+	if (!state || args[1] != state->futex_syscall || !watching_current() ||
+	    is_in_32_bit_call(bpf_get_current_task_btf()))
 		return 0;
 	bpf_probe_read_kernel(&span.key.object, 8, (void *)(registers + 8 * ARGUMENT_0));
 	bpf_probe_read_kernel(&operation, 8, (void *)(registers + 8 * ARGUMENT_1));
@@ -266,7 +253,7 @@ int lock_futex_enter(__u64 *args)
 	    operation != LOCK_PI_V2)
 		return 0;
 	span.key.detail = operation;
-	span.key.stack = save_user_stack(1);
+	span.key.stack = save_user_stack();
 	describe_current(&span, PP_SUM_FUTEX);
 	begin(state, &key, &span);
 	return 0;

@@ -1,4 +1,4 @@
-#include "record/waits/bpf_object.h"
+#include "record/ebpf/object.h"
 
 #include "base/parse.h"
 #include "record/capture/existing.h"
@@ -92,13 +92,24 @@ void *pp_bpf_control(struct pp_bpf *bpf, size_t size, struct pp_error *error)
 	return bpf->control = control;
 }
 
-int pp_bpf_attach(struct pp_bpf *bpf, const int32_t *pids, size_t pid_count, struct pp_error *error)
+struct pp_numbers pp_bpf_targets_of(const struct pp_session *session)
+{
+	struct pp_numbers pids = { 0 };
+
+	for (size_t i = 0; i < session->processes.list.count; i++)
+		pp_numbers_add(&pids, session->processes.list.items[i]);
+	if (session->config.target->workload)
+		pp_numbers_add(&pids, session->config.target->workload);
+	return pids;
+}
+
+int pp_bpf_attach(struct pp_bpf *bpf, const struct pp_numbers *pids, struct pp_error *error)
 {
 	struct bpf_program *program;
 
-	for (size_t i = 0; i < pid_count; i++)
-		if (bpf_map_update_elem(pp_bpf_map(bpf, "targets"), &pids[i], &pids[i], BPF_ANY) <
-		    0)
+	for (size_t i = 0; i < pids->list.count; i++)
+		if (bpf_map_update_elem(pp_bpf_map(bpf, "targets"), &pids->list.items[i],
+					&pids->list.items[i], BPF_ANY) < 0)
 			return explain(errno, error);
 	bpf_object__for_each_program(program, bpf->object)
 	{
@@ -115,7 +126,7 @@ int pp_bpf_attach(struct pp_bpf *bpf, const int32_t *pids, size_t pid_count, str
 	return 0;
 }
 
-uint64_t pp_bpf_skipped_runs(const struct pp_bpf *bpf)
+void pp_bpf_note_skipped_runs(const struct pp_bpf *bpf, struct pp_notes *notes, const char *remedy)
 {
 	struct bpf_program *program;
 	uint64_t total = 0;
@@ -129,5 +140,8 @@ uint64_t pp_bpf_skipped_runs(const struct pp_bpf *bpf)
 		    bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
 			total += info.recursion_misses;
 	}
-	return total;
+	if (total)
+		pp_notes_addf(notes, PP_LEVEL_WARNING, "skipped-events", total,
+			      "events came while BPF was handling another, and were not seen%s%s",
+			      remedy ? "; " : "", remedy ? remedy : "");
 }

@@ -6,6 +6,7 @@
 
 #include "base/buf.h"
 #include "base/error.h"
+#include "record/capture/session.h"
 
 /* Without clang at build time there are no programs, and an image is empty. */
 #ifdef PP_BPF_DIRECTORY
@@ -54,9 +55,13 @@ int pp_bpf_map(const struct pp_bpf *bpf, const char *name);
 /* The one entry of the map `control`, shared with the programs; or NULL. */
 void *pp_bpf_control(struct pp_bpf *bpf, size_t size, struct pp_error *error);
 
+/* The processes that a session records, which the caller frees. None stands for all. */
+struct pp_numbers pp_bpf_targets_of(const struct pp_session *session);
+
 /* Fills the map `targets`, and starts the programs that need no event. */
-PP_CHECKED int pp_bpf_attach(struct pp_bpf *bpf, const int32_t *pids, size_t pid_count,
+PP_CHECKED int pp_bpf_attach(struct pp_bpf *bpf, const struct pp_numbers *pids,
 			     struct pp_error *error);
 
-/* The kernel skips a program that would interrupt itself. */
-uint64_t pp_bpf_skipped_runs(const struct pp_bpf *bpf);
+/* The kernel skips a program that would interrupt itself. If it has, adds a warning; `remedy` may
+ * be NULL. */
+void pp_bpf_note_skipped_runs(const struct pp_bpf *bpf, struct pp_notes *notes, const char *remedy);
