@@ -1,6 +1,7 @@
 #include "behaviour.h"
 
-#include <Zydis/Zydis.h>
+#include "code/x86/operands.h"
+
 #include <string.h>
 
 static bool touches_memory(const ZydisDecodedInstruction *insn, const ZydisDecodedOperand *operands)
@@ -16,11 +17,8 @@ enum pp_qemu_behaviour pp_qemu_behaviour_of(struct pp_bytes bytes)
 {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction insn;
-	ZydisDecoder decoder;
 
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	if (!ZYAN_SUCCESS(
-		    ZydisDecoderDecodeFull(&decoder, bytes.data, bytes.size, &insn, operands)) ||
+	if (!pp_x86_decode_operands(bytes, &insn, operands) ||
 	    insn.attributes & ZYDIS_ATTRIB_IS_PRIVILEGED)
 		return PP_QEMU_FAULTS;
 	switch (insn.mnemonic) {

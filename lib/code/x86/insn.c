@@ -1,6 +1,6 @@
 #include "code/x86/insn.h"
 
-#include <Zydis/Zydis.h>
+#include "code/x86/operands.h"
 
 static enum pp_insn_kind classify(const ZydisDecodedInstruction *insn)
 {
@@ -182,11 +182,8 @@ enum pp_x86_stack_load pp_x86_stack_load(struct pp_bytes insn)
 {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction decoded;
-	ZydisDecoder decoder;
 
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	if (!ZYAN_SUCCESS(
-		    ZydisDecoderDecodeFull(&decoder, insn.data, insn.size, &decoded, operands)) ||
+	if (!pp_x86_decode_operands(insn, &decoded, operands) ||
 	    decoded.mnemonic != ZYDIS_MNEMONIC_MOV ||
 	    operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
 	    operands[0].reg.value != ZYDIS_REGISTER_RSP)
