@@ -24,10 +24,9 @@ enum {
 MAP(residences, ARRAY, RESIDENCES, __u32, struct residence);
 
 /* The same in a forked child, and another after an exec. */
-static __always_inline __u64 process_key(const struct mm_struct___walk *mm)
+static __always_inline __u64 process_key(__u64 start_code, __u64 end_code, __u64 start_stack)
 {
-	return mix(mix(kernel_word(&mm->start_code), kernel_word(&mm->end_code)),
-		   kernel_word(&mm->start_stack));
+	return mix(mix(start_code, end_code), start_stack);
 }
 
 /* Returns whether the ring had room. */
@@ -134,7 +133,8 @@ __noinline int walk_frames(__u32 index, __u32 only_interpreters)
 		return 0;
 
 	const struct mm_struct___walk *mm = (void *)slot->mm;
-	const __u64 process = process_key(mm), now = bpf_ktime_get_ns();
+	const __u64 process = process_key(kernel_word(&mm->start_code), kernel_word(&mm->end_code),
+					  kernel_word(&mm->start_stack));
 	struct residence *known = entry_of(&residences, process % RESIDENCES);
 
 	if (!known)
@@ -142,15 +142,12 @@ __noinline int walk_frames(__u32 index, __u32 only_interpreters)
 	slot->residence = *known;
 	if (slot->residence.process != process)
 		slot->residence = (struct residence){ process };
-	if (only_interpreters && !slot->residence.interpreter &&
-	    now - slot->residence.sought_at < SOUGHT_FOR_NS)
-		return 0;
 	for (int i = 0; i < AREAS; i++)
 		slot->areas[i].size = 0;
 	walk_native(slot, index);
 	if (!slot->residence.interpreter && slot->walk.ending != PP_WALK_WHOLE)
 		find_area(index, kernel_word(&mm->start_code));
-	slot->residence.sought_at = now;
+	slot->residence.sought_at = bpf_ktime_get_ns();
 	*known = slot->residence;
 	if (slot->residence.interpreter)
 		walk_python(index);
@@ -216,6 +213,26 @@ static __always_inline int is_watched(void)
 	return state && pid && (state->all_processes || is_target(pid));
 }
 
+/* It runs at every system call of a loop, so it must decide without the helpers that read memory.
+ */
+static __always_inline int wants_wait(void)
+{
+	const struct pp_walk_control *state = entry_of(&control, 0);
+
+	if (!state || !is_watched())
+		return 0;
+	if (state->all_waits)
+		return 1;
+
+	const struct mm_struct *mm = bpf_get_current_task_btf()->mm;
+	const __u64 process = process_key(mm->start_code, mm->end_code, mm->start_stack);
+	const struct residence *known = entry_of(&residences, process % RESIDENCES);
+
+	return mm && known &&
+	       (known->process != process || known->interpreter ||
+		bpf_ktime_get_ns() - known->sought_at >= SOUGHT_FOR_NS);
+}
+
 /*
  * The first word of a program's name tells the loader when it is needed. A result of 1 lets the
  * kernel write its sample.
@@ -254,7 +271,7 @@ int probe_walk(void *context)
 SEC("tp_btf/sched_switch")
 int offcpu_switch(__u64 *args)
 {
-	if (is_watched())
+	if (wants_wait())
 		walk(PP_WALK_SWITCH, 0);
 	return 0;
 }
@@ -262,7 +279,7 @@ int offcpu_switch(__u64 *args)
 SEC("tp_btf/sched_waking")
 int offcpu_waking(__u64 *args)
 {
-	if (is_watched())
+	if (wants_wait())
 		walk(PP_WALK_WAKE, 0);
 	return 0;
 }
@@ -272,7 +289,7 @@ int syscall_enter(__u64 *args)
 {
 	const struct pp_walk_control *state = entry_of(&control, 0);
 
-	if (state && is_watched() && bpf_get_current_pid_tgid() >> 32 != state->recorder)
+	if (state && wants_wait() && bpf_get_current_pid_tgid() >> 32 != state->recorder)
 		walk(PP_WALK_CALL, 0);
 	return 0;
 }
