@@ -235,6 +235,20 @@ CHAIN='KEEP void middle(void) { volatile char room[100]; room[0] = 0; spin(); si
 	equal "$(stacks data)" "hidden main"
 }
 
+@test "an io_uring worker, whose user registers are zero, has no user frames" {
+	python3 - <<-'END'
+		from perfdata import *
+		data = PerfData()
+		data.event(extra=1 << 12 | 1 << 13)
+		data.attrs[0] = data.attrs[0][:80] + data.words(0x1C0, 32) + data.attrs[0][96:]
+		data.features[6] = data.pack("I", 8) + data.text("x86_64")
+		data.sample(1, 2**64 - 2**30, 1, mode=1, tail=data.words(2, 0x7008, 0, 0, 0))
+		data.save("data")
+	END
+	equal "$(symbolize data 2>stderr | rec-cat -F stack 2>/dev/null)" -
+	empty "$(grep 'end early' stderr)"
+}
+
 @test "aarch64: a leaf, a signal frame, and a function without CFI" {
 	need_program clang
 	need_program qemu-aarch64

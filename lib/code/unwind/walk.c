@@ -138,6 +138,9 @@ enum ending pp_walk_stack(struct pp_unwinder *unwinder, const struct subject *su
 	bool guessed = subject->guessed;
 
 	unwinder->steps.count = 0;
+	/* Older kernels give these registers for io_uring's workers, which run no user code. */
+	if (!state->registers[machine->pc] && !state->registers[machine->sp])
+		return WHOLE;
 	if (!skip_first && place.location)
 		PP_VEC_PUSH(&unwinder->frames, place.location);
 	if (!place.rule)
