@@ -80,6 +80,21 @@ is_deadlocked() {
 	empty "$(rec-filter --stack-contains pthread_cond_wait 'state == "blocked"' named | rec-cat -F comm)"
 }
 
+@test "a page fault within poll is not idle" {
+	pcap-record -e offcpu-time -- ./stalls fault | symbolize >named
+	equal "$(rec-filter --stack-contains poll_page 'duration > 40ms && state == "blocked"' named | rec-cat -F wait_kind,idle)" "page-fault -"
+}
+
+@test "a kernel lock's stack begins in its slow path, however many frames the tracer has" {
+	pcap-record -q --lock --bpf -o alone -- ./stalls contend
+	pcap-record -q --lock --bpf -o /dev/null -- pcap-record -q --lock --bpf -o beside -- ./stalls contend
+	for file in alone beside; do
+		symbolize $file | rec-filter 'lock_type == "rwsem:W"' | rec-cat -F sym
+	done >functions
+	[[ -s functions ]] || skip "no lock was contended"
+	empty "$(grep -v rwsem_down_write functions)"
+}
+
 @test "a hang counts, and is marked, however the recording ends" {
 	hangs() {
 		symbolize out >named

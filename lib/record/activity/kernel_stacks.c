@@ -21,9 +21,11 @@ static const struct meaning {
 } meanings[] = {
 	{ "perf_trace_* do_perf_trace_* __traceiter_* __bpf_trace_* bpf_trace_run* bpf_prog_*",
 	  .traits = PP_TRAIT_TRACING },
-	{ "asm_sysvec_* asm_common_interrupt asm_fred_* el[01][ht]_64_irq el[01]_interrupt",
+	/* With FRED, system calls have the same entry point as interrupts. */
+	{ "*sysvec_* *common_interrupt *irq_exit_rcu fred_extint el[01][ht]_64_irq el[01]_interrupt",
 	  .traits = PP_TRAIT_INTERRUPT },
-	{ "kthread kthreadd", .traits = PP_TRAIT_KERNEL_THREAD },
+	{ "kthread kthreadd io_wq_worker io_sq_thread vhost_task_fn",
+	  .traits = PP_TRAIT_KERNEL_THREAD },
 	{ "load_elf_binary", .traits = PP_TRAIT_LOADING },
 	{ "hrtimer_wakeup process_timeout timerfd_tmrproc", PP_WAIT_SLEEP, PP_TRAIT_TIMER },
 	{ "signal_wake_up* complete_signal *send_signal*", .traits = PP_TRAIT_SIGNAL },
@@ -43,7 +45,7 @@ static const struct meaning {
 	{ "io_schedule* *fsync* *sys_fdatasync ksys_sync sync_* folio_wait_* wait_on_page_* __folio_lock* __lock_page* filemap_* blk_* bio_* submit_bio_wait iomap_* *wait_on_buffer balance_dirty_pages* wb_wait_* rq_qos_wait jbd2_* ext4_* xfs_* xlog_* btrfs_* f2fs_* fuse_* zil_* txg_wait_*",
 	  PP_WAIT_DISK },
 	{ "n_tty_* tty_* pty_*", PP_WAIT_TERMINAL },
-	{ "ep_poll do_epoll_wait do_poll* do_sys_poll do_select core_sys_select io_cqring_wait read_events eventfd_read inotify_read",
+	{ "ep_poll do_epoll_wait do_poll* do_sys_poll do_select core_sys_select io_cqring_wait* *sys_io_uring_enter read_events eventfd_read inotify_read",
 	  PP_WAIT_POLL, PP_TRAIT_AWAITS_WORK },
 	{ "*sys_pause sigsuspend *sigtimedwait signalfd_read* signalfd_dequeue", PP_WAIT_SIGNAL,
 	  PP_TRAIT_AWAITS_WORK },
@@ -110,21 +112,35 @@ static struct meaning meaning_of(struct pp_kernel_stacks *stacks, uint64_t addre
 	return (struct meaning){ .kind = (uint8_t)*packed, .traits = (uint8_t)(*packed >> 8) };
 }
 
-static struct pp_kernel_stack learn(struct pp_kernel_stacks *stacks, const uint64_t *frames,
-				    size_t count)
+size_t pp_kernel_stacks_tracing_depth(struct pp_kernel_stacks *stacks, const uint64_t *frames,
+				      size_t count)
 {
-	struct pp_kernel_stack result = { 0 };
-	size_t first = 0, end;
+	size_t depth = 0;
 
 	for (size_t i = 0; i < PP_MIN(count, (size_t)GLUE_DEPTH); i++)
 		if (meaning_of(stacks, frames[i]).traits & PP_TRAIT_TRACING)
-			first = i + 1;
-	for (end = first; end < count && !(result.traits & PP_TRAIT_INTERRUPT); end++) {
-		const struct meaning meaning = meaning_of(stacks, frames[end]);
+			depth = i + 1;
+	return depth;
+}
 
-		result.traits |= (uint8_t)meaning.traits;
+static struct pp_kernel_stack learn(struct pp_kernel_stacks *stacks, const uint64_t *frames,
+				    size_t count)
+{
+	const size_t first = pp_kernel_stacks_tracing_depth(stacks, frames, count);
+	struct pp_kernel_stack result = { 0 };
+	size_t end;
+
+	for (end = first; end < count; end++) {
+		struct meaning meaning = meaning_of(stacks, frames[end]);
+
+		if (result.traits & ~meaning.traits & PP_TRAIT_INTERRUPT)
+			break;
 		if (!result.kind || meaning.kind == PP_WAIT_PAGE_FAULT)
 			result.kind = (uint8_t)meaning.kind;
+		/* On its way to such a wait, a thread may be held up by a page or a lock. */
+		if (result.kind != meaning.kind)
+			meaning.traits &= ~(unsigned int)(PP_TRAIT_FUTEX | PP_TRAIT_AWAITS_WORK);
+		result.traits |= (uint8_t)meaning.traits;
 	}
 	while (end-- > first) {
 		const struct pp_location location = { frames[end], .cpumode = PP_CPUMODE_KERNEL,

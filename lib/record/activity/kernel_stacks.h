@@ -45,6 +45,10 @@ void pp_kernel_stacks_forget(struct pp_kernel_stacks *stacks);
 struct pp_kernel_stack pp_kernel_stacks_resolve(struct pp_kernel_stacks *stacks,
 						struct pp_bytes frames);
 
+/* How many of the innermost frames are the tracer's own. It varies with the kernel's build. */
+size_t pp_kernel_stacks_tracing_depth(struct pp_kernel_stacks *stacks, const uint64_t *frames,
+				      size_t count);
+
 /* The one stack of a thread that went from `user` into `kernel`. Either may be 0. */
 pp_id pp_kernel_stacks_join(struct pp_kernel_stacks *stacks, pp_id user, pp_id kernel);
 

@@ -1,11 +1,13 @@
 #include "record/waits/collector.h"
 
 #include "analyze/spans/span.h"
+#include "record/activity/kernel_stacks.h"
 #include "record/ebpf/object.h"
 #include "record/waits/rows.h"
 
 #include <bpf/bpf.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 PP_BPF_EMBED(waits);
 
@@ -15,6 +17,9 @@ struct pp_wait_collector {
 	int sums, kernel_stacks, user_stacks;
 	PP_VEC(struct pp_wait_key) ready; /* keys of ended epochs, not yet taken */
 	uint64_t stacks_lost;
+	bool tracer_in_stacks;
+	struct pp_kernel_stacks frame_names;
+	uint64_t kernel_frames[PP_WAIT_KERNEL_FRAMES];
 	struct pp_wait_user_stack user_stack;
 };
 
@@ -23,6 +28,7 @@ void pp_wait_collector_destroy(struct pp_wait_collector *collector)
 	if (!collector)
 		return;
 	pp_bpf_close(&collector->bpf);
+	pp_kernel_stacks_deinit(&collector->frame_names);
 	PP_VEC_FREE(&collector->ready);
 	free(collector);
 }
@@ -43,6 +49,9 @@ struct pp_wait_collector *pp_wait_collector_create(struct pp_wait_choice choice,
 		pp_wait_collector_destroy(collector);
 		return NULL;
 	}
+	if (choice.lock &&
+	    pp_kernel_stacks_load(&collector->frame_names, &(struct pp_error){ "" }) < 0)
+		collector->tracer_in_stacks = true;
 	collector->sums = pp_bpf_map(bpf, "sums");
 	collector->kernel_stacks = pp_bpf_map(bpf, "kernel_stacks");
 	collector->user_stacks = pp_bpf_map(bpf, "user_stacks");
@@ -69,27 +78,50 @@ static void list_ended(struct pp_wait_collector *collector)
 			PP_VEC_PUSH(&collector->ready, key);
 }
 
+static bool take_sum(struct pp_wait_collector *collector, struct pp_wait *wait)
+{
+	collector->control->deleter = (uint32_t)gettid();
+
+	const bool taken = bpf_map_lookup_elem(collector->sums, &wait->key, &wait->sum) == 0 &&
+			   bpf_map_delete_elem(collector->sums, &wait->key) == 0;
+
+	collector->control->deleter = 0;
+	return taken;
+}
+
+/* Returns whether the maps still had it. */
+static bool find_stack(struct pp_wait_collector *collector, struct pp_wait *wait)
+{
+	uint64_t *frames = collector->kernel_frames;
+
+	if (wait->key.kind != PP_SUM_LOCK) {
+		if (bpf_map_lookup_elem(collector->user_stacks, &wait->key.stack,
+					&collector->user_stack) < 0)
+			return false;
+		wait->user_stack = &collector->user_stack;
+		return true;
+	}
+	if (bpf_map_lookup_elem(collector->kernel_stacks, &wait->key.stack, frames) < 0)
+		return false;
+
+	const size_t own = pp_kernel_stacks_tracing_depth(&collector->frame_names, frames,
+							  PP_WAIT_KERNEL_FRAMES);
+
+	wait->kernel_frames = (struct pp_list){ frames + own, PP_WAIT_KERNEL_FRAMES - own };
+	return true;
+}
+
 bool pp_wait_collector_take(struct pp_wait_collector *collector, struct pp_batch *batch,
 			    struct pp_defs *defs, struct pp_history *history)
 {
-	struct pp_wait_kernel_stack kernel_stack;
-
 	if (!collector->ready.count)
 		list_ended(collector);
 	while (collector->ready.count && !pp_batch_is_full(batch)) {
 		struct pp_wait wait = { collector->ready.items[--collector->ready.count] };
-		const bool in_kernel = wait.key.kind == PP_SUM_LOCK;
 
-		if (bpf_map_lookup_elem(collector->sums, &wait.key, &wait.sum) < 0 ||
-		    bpf_map_delete_elem(collector->sums, &wait.key) < 0)
+		if (!take_sum(collector, &wait))
 			continue;
-		if (in_kernel && bpf_map_lookup_elem(collector->kernel_stacks, &wait.key.stack,
-						     &kernel_stack) == 0)
-			wait.kernel_stack = &kernel_stack;
-		else if (!in_kernel && bpf_map_lookup_elem(collector->user_stacks, &wait.key.stack,
-							   &collector->user_stack) == 0)
-			wait.user_stack = &collector->user_stack;
-		else if (wait.key.stack)
+		if (wait.key.stack && !find_stack(collector, &wait))
 			collector->stacks_lost += wait.sum.count;
 		pp_wait_add_row(batch, defs, history, &wait);
 	}
@@ -113,6 +145,10 @@ void pp_wait_collector_report(struct pp_wait_collector *collector, struct pp_not
 		pp_notes_addf(notes, PP_LEVEL_LOSS, "lost-spans", collector->control->lost,
 			      "spans were lost to full BPF maps; watch fewer processes");
 	pp_bpf_note_skipped_runs(&collector->bpf, notes, NULL);
+	if (collector->tracer_in_stacks)
+		pp_notes_addf(
+			notes, PP_LEVEL_INFO, "tracer-in-stacks", 0,
+			"the stacks of kernel locks begin with BPF's own frames, as the kernel's symbols are hidden");
 	if (collector->stacks_lost)
 		pp_notes_addf(notes, PP_LEVEL_WARNING, "lost-stacks", collector->stacks_lost,
 			      "spans lost their stacks to full BPF maps; watch fewer processes");

@@ -29,22 +29,18 @@ static void set_user_stack(const struct row *row, const struct pp_wait_user_stac
 		     locate(row, pp_user_dump_place(&dump).ip, PP_CPUMODE_USER, PP_ROLE_CODE));
 }
 
-/* The innermost frames are the program itself, bpf_trace_run and the tracepoint's glue. */
-static void set_kernel_stack(const struct row *row, const struct pp_wait_kernel_stack *stack)
+static void set_kernel_stack(const struct row *row, struct pp_list frames)
 {
-	enum {
-		OWN_FRAMES = 3
-	};
 	pp_id callers = 0;
 
-	for (size_t i = PP_WAIT_KERNEL_FRAMES - 1; i > OWN_FRAMES; i--)
-		if (stack->frames[i])
+	for (size_t i = frames.count - 1; i > 0; i--)
+		if (frames.values[i])
 			callers = pp_add_stack(
-				row->defs, (struct pp_stack){ callers, locate(row, stack->frames[i],
+				row->defs, (struct pp_stack){ callers, locate(row, frames.values[i],
 									      PP_CPUMODE_KERNEL,
 									      PP_ROLE_RETURN) });
 	pp_batch_set(row->batch, PP_COL_IP,
-		     locate(row, stack->frames[OWN_FRAMES], PP_CPUMODE_KERNEL, PP_ROLE_RETURN));
+		     locate(row, frames.values[0], PP_CPUMODE_KERNEL, PP_ROLE_RETURN));
 	pp_batch_set(row->batch, PP_COL_STACK, callers);
 }
 
@@ -98,6 +94,6 @@ void pp_wait_add_row(struct pp_batch *batch, struct pp_defs *defs, struct pp_his
 	pp_batch_set(batch, PP_COL_DURATION_MIN, wait->sum.min);
 	if (wait->user_stack)
 		set_user_stack(&row, wait->user_stack);
-	if (wait->kernel_stack)
-		set_kernel_stack(&row, wait->kernel_stack);
+	if (wait->kernel_frames.count)
+		set_kernel_stack(&row, wait->kernel_frames);
 }

@@ -10,8 +10,8 @@
 struct pp_wait {
 	struct pp_wait_key key;
 	struct pp_wait_sum sum;
-	const struct pp_wait_kernel_stack *kernel_stack; /* either may be NULL */
-	const struct pp_wait_user_stack *user_stack;
+	struct pp_list kernel_frames;                /* the innermost first; zeros may follow */
+	const struct pp_wait_user_stack *user_stack; /* or NULL */
 };
 
 void pp_wait_add_row(struct pp_batch *batch, struct pp_defs *defs, struct pp_history *history,

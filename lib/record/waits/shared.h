@@ -48,5 +48,6 @@ struct pp_wait_control {
 	__u32 epoch; /* sums of earlier epochs are no longer touched, and can be taken */
 	__u32 all_processes;
 	__u32 enabled, futex_syscall;
+	__u32 deleter, reserved; /* the thread that is deleting a sum, or 0 */
 	__u64 lost, unmatched;
 };

@@ -44,6 +44,43 @@ MAP(sums, HASH, 65536, struct pp_wait_key, struct pp_wait_sum);
 MAP(kernel_stacks, LRU_HASH, 16384, __u64, struct pp_wait_kernel_stack);
 MAP(user_stacks, LRU_HASH, 4096, __u64, struct pp_wait_user_stack);
 MAP(scratch, PERCPU_ARRAY, 1, __u32, struct pp_wait_user_stack);
+MAP(changer, PERCPU_ARRAY, 1, __u32, __u32); /* 1 + the thread that is changing a map, or 0 */
+
+/*
+ * contention_end fires with the lock held, and a map's list of free entries has a lock. To finish a
+ * wait for that one would take it again, and before Linux 6.15 hang the CPU. So the waits of a
+ * thread that is changing these maps are left out.
+ */
+static __always_inline int is_changing_maps(const struct pp_wait_control *state)
+{
+	const __u32 *thread = entry_of(&changer, 0), tid = bpf_get_current_pid_tgid();
+
+	return (thread && *thread == 1 + tid) || (tid && tid == state->deleter);
+}
+
+/* Adds or replaces an entry, or without a value deletes it. */
+static __always_inline long change(void *map, const void *key, const void *value, __u64 flags)
+{
+	__u32 *thread = entry_of(&changer, 0), self = 1 + bpf_get_current_pid_tgid();
+
+	if (!thread)
+		return -ENOENT;
+
+	const __u32 interrupted = *thread == self ? self : 0;
+
+	*thread = self;
+
+	const long result =
+		value ? bpf_map_update_elem(map, key, value, flags) : bpf_map_delete_elem(map, key);
+
+	*thread = interrupted;
+	return result;
+}
+
+static __always_inline void forget(struct open_key *key)
+{
+	change(&open_spans, key, 0, 0);
+}
 
 static __always_inline struct pp_wait_control *enabled(void)
 {
@@ -147,7 +184,7 @@ static __always_inline void describe_current(struct open_span *span, __u32 kind)
 static __always_inline void begin(struct pp_wait_control *state, struct open_key *key,
 				  struct open_span *span)
 {
-	if (bpf_map_update_elem(&open_spans, key, span, BPF_ANY))
+	if (change(&open_spans, key, span, BPF_ANY))
 		__sync_fetch_and_add(&state->lost, 1);
 }
 
@@ -159,9 +196,12 @@ static __always_inline void add(struct pp_wait_control *state, struct pp_wait_ke
 
 	key->epoch = state->epoch;
 	sum = bpf_map_lookup_elem(&sums, key);
+	if (!sum && !change(&sums, key, &first, BPF_NOEXIST))
+		return;
+	if (!sum) /* another CPU may just have added it */
+		sum = bpf_map_lookup_elem(&sums, key);
 	if (!sum) {
-		if (bpf_map_update_elem(&sums, key, &first, BPF_NOEXIST))
-			__sync_fetch_and_add(&state->lost, 1);
+		__sync_fetch_and_add(&state->lost, 1);
 		return;
 	}
 	__sync_fetch_and_add(&sum->count, 1);
@@ -182,7 +222,7 @@ static __always_inline int finish(struct pp_wait_control *state, struct open_key
 	if (!span)
 		return 0;
 	add(state, &span->key, span->start, bpf_ktime_get_ns());
-	bpf_map_delete_elem(&open_spans, key);
+	forget(key);
 	return 1;
 }
 
@@ -211,7 +251,7 @@ int lock_begin(__u64 *args)
 	struct pp_wait_control *state = watching_current();
 	struct open_key key = lock_key(args[0]);
 
-	if (!state || bpf_map_lookup_elem(&open_spans, &key))
+	if (!state || is_changing_maps(state) || bpf_map_lookup_elem(&open_spans, &key))
 		return 0;
 
 	const __u64 stack = save_kernel_stack(args);
@@ -229,7 +269,7 @@ int lock_end(__u64 *args)
 	struct pp_wait_control *state = watching_current();
 	struct open_key key = lock_key(args[0]);
 
-	if (state && !finish(state, &key))
+	if (state && !is_changing_maps(state) && !finish(state, &key))
 		__sync_fetch_and_add(&state->unmatched, 1);
 	return 0;
 }
@@ -266,7 +306,7 @@ int lock_futex_exit(__u64 *args)
 	struct open_key key = { PP_SUM_FUTEX, bpf_get_current_pid_tgid() };
 
 	if (state && (long)args[1] == -EAGAIN && bpf_map_lookup_elem(&open_spans, &key))
-		bpf_map_delete_elem(&open_spans, &key);
+		forget(&key);
 	else if (state)
 		finish(state, &key);
 	return 0;
@@ -307,7 +347,7 @@ static __always_inline int start_work(__u32 class, __u64 what, __u64 object, con
 	if (raised && raised->start <= span.start)
 		add(state, &span.key, raised->start, span.start);
 	if (raised)
-		bpf_map_delete_elem(&open_spans, &key);
+		forget(&key);
 	key = work_key(PP_SUM_RUNTIME, class, what);
 	span.key.kind = key.kind;
 	begin(state, &key, &span);
