@@ -97,6 +97,16 @@ faults_are_exact() {
 	equal "$(pt-decode out | symbolize | rec-cat -F sym | tail -1 | grep -c kill)" 1
 }
 
+@test "an exec from a thread that is not the leader" {
+	cc -pthread -xc - -o late <<<'#include <pthread.h>
+		#include <unistd.h>
+		void *run(void *argv) { execv(*(char **)argv, argv); return argv; }
+		int main(int argc, char **argv) { pthread_create(&(pthread_t){ 0 }, 0, run, argv + 1); return pause(); }'
+	trace -o out -- ./late "$STATIC" calls
+	empty "$(notes out | grep '^loss')"
+	contains "$(by comm out)" static
+}
+
 @test "a signal that races with exec is not lost" {
 	trace -o out -- "$STATIC" races
 }

@@ -102,8 +102,12 @@ static void end_old_program(struct pp_soft_collector *collector, int32_t pid)
 	for (uint32_t ring = 0; ring < collector->ring_count; ring++) {
 		struct reader *reader = &collector->readers[ring];
 
-		if (reader->thread && reader->thread->task.pid == pid &&
-		    (reader->dead = pp_soft_ring_has_died(&collector->channel->rings[ring])))
+		if (!reader->thread || reader->thread->task.pid != pid)
+			continue;
+		/* The mutex of a thread that took its leader's id in the exec is never released. */
+		reader->dead = reader->thread->process->next_program ||
+			       pp_soft_ring_has_died(&collector->channel->rings[ring]);
+		if (reader->dead)
 			retire(collector, ring);
 	}
 	for (size_t i = tasks->processes.count; i-- > 0;) {

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 /* The kernel's limits. */
@@ -66,6 +67,9 @@ static bool read_head(struct pp_soft_launch *launch, const char *path, char *hea
 		launch->obstacle = "it cannot be read";
 	else if (!memcmp(head, ELFMAG, SELFMAG) && changes_identity(&status))
 		launch->obstacle = "it is set-user-ID or set-group-ID";
+	else if (!memcmp(head, ELFMAG, SELFMAG) && geteuid() != 0 &&
+		 fgetxattr(fd, "security.capability", NULL, 0) > 0)
+		launch->obstacle = "it has file capabilities";
 	if (fd >= 0)
 		close(fd);
 	return !launch->obstacle;
