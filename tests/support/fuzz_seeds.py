@@ -300,9 +300,25 @@ def binaries():
         seed("tables", Path("frames.bin").read_bytes())
 
 
+def channel():
+    def message(type, arguments=b"", payload=b"", ring=0, process=1):
+        return bytes([type, ring, process]) + arguments.ljust(32, b"\0") + bytes([len(payload)]) + payload
+
+    def block(number, address, *instructions, ahead=b""):
+        sizes = bytes(map(len, instructions))
+        return message(8, struct.pack("<QIH", address, number, len(sizes)), sizes + b"".join(instructions) + ahead)
+
+    start = message(0, struct.pack("<ii", 7, 7), b"app") + message(7, struct.pack("<4Q", MAIN, MAIN + 4096, 0, 1), b"[vdso]")
+    code = block(0, MAIN, b"\x90", b"\xe8\x3a\0\0\0", ahead=b"\x75\xf8") + block(1, LEAF, b"\xc3") + block(2, MAIN + 6, b"\x75\xf8")
+    words = bytes([15, 0, 1, 24]) + struct.pack("<6I", *(n % 3 << 11 for n in range(6)))
+    child = message(3, b"\2") + message(1, struct.pack("<ii", 8, 8), b"child", 1, 2) + message(9, struct.pack("<Q", LEAF))
+    seed("channel", *(bytes([options]) + start + code + words + child + words + message(4, payload=b"next") for options in range(8)))
+
+
 if __name__ == "__main__":
     program()
     binaries()
+    channel()
     recordings(Path(sys.argv[1]))
     bare_traces(Path(sys.argv[1]))
     texts()

@@ -65,7 +65,7 @@ struct pp_soft_message {
 			uint64_t address;
 			uint32_t number; /* 0 begins the numbering afresh */
 			uint16_t count;
-			bool repeats; /* it ends in a REP or a division, which may be begun again */
+			uint8_t repeats; /* it ends in a REP or a division, which may begin again */
 		} block;
 		struct pp_soft_range origin;
 		uint64_t handler;

@@ -105,11 +105,15 @@ bool pp_soft_code_add_block(struct pp_soft_code *code, const struct pp_soft_mess
 	const size_t count = message->block.count, number = message->block.number;
 	size_t size = 0;
 
-	if (!count || count > payload.size || number > code->blocks.count)
+	if (!count || count > PP_MIN(payload.size, (size_t)PP_SOFT_BLOCK_INSNS) ||
+	    number > code->blocks.count)
 		return false;
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		if (!payload.data[i])
+			return false;
 		size += payload.data[i];
-	if (count + size > payload.size)
+	}
+	if (count + size > payload.size || message->block.address > UINT64_MAX - payload.size)
 		return false;
 	if (!number)
 		code->blocks.count = code->texts.size = 0;

@@ -193,7 +193,7 @@ static void apply(struct pp_soft_collector *collector, const struct pp_soft_mess
 		answer(collector, message, text);
 		break;
 	case PP_SOFT_BLOCK:
-		if (!message->block.number)
+		if (!message->block.number || message->block.number < process->code.blocks.count)
 			pp_soft_process_send_costs(tasks, process);
 		collector->damaged |= !pp_soft_code_add_block(&process->code, message,
 							      pp_buf_view(&collector->payload));
