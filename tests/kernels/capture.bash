@@ -55,7 +55,12 @@ judge_probes() {
 	refused unloaded "modprobe xfs"
 }
 
-judge_bpf() { contains " $(rows syscalls syscall) " " 7 write "; }
+judge_bpf() {
+	contains " $(rows syscalls syscall) " " 7 write "
+	contains "$(rows waits wait_kind,waker_comm offcpu-time)" "1 sleep [interrupt]"
+	contains "$(rows waits kwork_name kwork-runtime)" "(s)"
+	empty "$(grep 'native frames only' syscalls.err waits.err)"
+}
 
 judge_user() {
 	refused user "set it to 2, or run with CAP_SYS_ADMIN"

@@ -20,6 +20,7 @@ record boot-only probe:start_kernel
 record unloaded probe:xfs:xfs_file_open
 step variables probe-find kernel -V vfs_write
 step syscalls pcap-record --syscalls --bpf -o syscalls.rec -- ./work write 7
+step waits pcap-record --off-cpu --lock --kwork --bpf -o waits.rec -- sleep 0.1
 
 step user as_user +perfmon pcap-record -o /dev/null -- true
 step user-list as_user -all pcap-record --list

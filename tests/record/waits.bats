@@ -185,6 +185,12 @@ is_deadlocked() {
 	equal "$(under await_lock wait_kind,waker_pid,waker_caller named)" "lock $(under await_lock pid named) end_lock"
 }
 
+@test "a clock that is not the kernel's is refused" {
+	unshare --time --fork true || skip "there are no time namespaces"
+	fails_with 1 "time namespace" unshare --time --fork --monotonic -1 pcap-record --off-cpu -o out -- true
+	unshare --time --fork --boottime 5 pcap-record -q --off-cpu -o out -- true
+}
+
 @test "a command that never waited gives no advice" {
 	pcap-record -q --off-cpu -e cpu-clock -o out -- true
 	rec-filter 'state == "running"' out | rec-spans | symbolize | histo --wall --sort wait_kind,waker_comm >table 2>stderr
