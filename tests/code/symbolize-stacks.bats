@@ -25,7 +25,8 @@ usual_stack() {
 	need_perf
 	need_sampling
 	c++ -O2 -g -o workload "$TESTS/programs/workload.cc"
-	perf_record -e cpu-clock -F 2000 --call-graph dwarf -o data -- ./workload 400
+	# Without its cached copy perf cannot unwind the vdso, where a busy machine's samples gather.
+	perf_record --buildid-cache -e cpu-clock -F 2000 --call-graph dwarf -o data -- ./workload 400
 	read -r samples reaching agreeing < <(python3 -m unwinding data)
 	between "$samples" 200 100000
 	between "$reaching" 99 100
@@ -232,6 +233,20 @@ CHAIN='KEEP void middle(void) { volatile char room[100]; room[0] = 0; spin(); si
 		sys.stdout.buffer.write(data.file())
 	END
 	equal "$(stacks data)" "hidden main"
+}
+
+@test "an io_uring worker, whose user registers are zero, has no user frames" {
+	python3 - <<-'END'
+		from perfdata import *
+		data = PerfData()
+		data.event(extra=1 << 12 | 1 << 13)
+		data.attrs[0] = data.attrs[0][:80] + data.words(0x1C0, 32) + data.attrs[0][96:]
+		data.features[6] = data.pack("I", 8) + data.text("x86_64")
+		data.sample(1, 2**64 - 2**30, 1, mode=1, tail=data.words(2, 0x7008, 0, 0, 0))
+		data.save("data")
+	END
+	equal "$(symbolize data 2>stderr | rec-cat -F stack 2>/dev/null)" -
+	empty "$(grep 'end early' stderr)"
 }
 
 @test "aarch64: a leaf, a signal frame, and a function without CFI" {

@@ -80,6 +80,21 @@ is_deadlocked() {
 	empty "$(rec-filter --stack-contains pthread_cond_wait 'state == "blocked"' named | rec-cat -F comm)"
 }
 
+@test "a page fault within poll is not idle" {
+	pcap-record -e offcpu-time -- ./stalls fault | symbolize >named
+	equal "$(rec-filter --stack-contains poll_page 'duration > 40ms && state == "blocked"' named | rec-cat -F wait_kind,idle)" "page-fault -"
+}
+
+@test "a kernel lock's stack begins in its slow path, however many frames the tracer has" {
+	pcap-record -q --lock --bpf -o alone -- ./stalls contend
+	pcap-record -q --lock --bpf -o /dev/null -- pcap-record -q --lock --bpf -o beside -- ./stalls contend
+	for file in alone beside; do
+		symbolize $file | rec-filter 'lock_type == "rwsem:W"' | rec-cat -F sym
+	done >functions
+	[[ -s functions ]] || skip "no lock was contended"
+	empty "$(grep -v rwsem_down_write functions)"
+}
+
 @test "a hang counts, and is marked, however the recording ends" {
 	hangs() {
 		symbolize out >named
@@ -170,6 +185,12 @@ is_deadlocked() {
 	equal "$(under await_lock wait_kind,waker_pid,waker_caller named)" "lock $(under await_lock pid named) end_lock"
 }
 
+@test "a clock that is not the kernel's is refused" {
+	unshare --time --fork true || skip "there are no time namespaces"
+	fails_with 1 "time namespace" unshare --time --fork --monotonic -1 pcap-record --off-cpu -o out -- true
+	unshare --time --fork --boottime 5 pcap-record -q --off-cpu -o out -- true
+}
+
 @test "a command that never waited gives no advice" {
 	pcap-record -q --off-cpu -e cpu-clock -o out -- true
 	rec-filter 'state == "running"' out | rec-spans | symbolize | histo --wall --sort wait_kind,waker_comm >table 2>stderr
@@ -203,6 +224,31 @@ is_deadlocked() {
 	grep -E "connect\([0-9]+<tcp:127.0.0.1:$client->127.0.0.1:$server>, PTR, 16\) = 0 in sockets" listing
 	grep -E "accept\(.*\) = [0-9]+<tcp:127.0.0.1:$server->127.0.0.1:$client>" listing
 	contains "$(histo out | grep ENOENT)" openat
+}
+
+@test "a 32-bit system call has its own arguments, and no 64-bit call's name" {
+	[[ $(uname -m) == x86_64 ]] || skip "the programs are for x86"
+	# 20 is getpid, and would be writev; 29 is pause, and would be shmget.
+	assemble() { cc "-m$1" -nostdlib -static -xassembler - -o old <<<".globl _start; _start: mov \$$2, %eax; mov \$11, %ebx; mov \$22, %ecx; int \$0x80; mov \$1, %eax; mov \$0, %ebx; int \$0x80"; }
+	for bits in 64 32; do
+		assemble $bits 20
+		./old || skip "this kernel has no 32-bit calls"
+		for route in "" --no-bpf; do
+			contains "$(pcap-record -q --syscalls $route -- ./old | rec-spans --listing)" " syscall32_20(11, 22, 0, "
+		done
+	done
+	assemble 32 29
+	./old 3>&- &
+	started=$!
+	eventually grep -q '^29 ' "/proc/$started/syscall"
+	equal "$(pcap-record -q --syscalls -p $started --duration 0.01 | rec-cat -F syscall)" syscall32_29
+}
+
+@test "a system call that seccomp refuses is counted" {
+	for route in "" --no-bpf; do
+		pcap-record -q --syscalls $route -- ./stalls refused | rec-cat -F syscall,errno >calls
+		equal "$(grep -E '^(getppid|clone)' calls | sort | uniq -c | xargs)" "1 clone - 6 getppid EPERM"
+	done
 }
 
 @test "callers that share a place and a stack pointer are told apart" {

@@ -102,8 +102,12 @@ static void end_old_program(struct pp_soft_collector *collector, int32_t pid)
 	for (uint32_t ring = 0; ring < collector->ring_count; ring++) {
 		struct reader *reader = &collector->readers[ring];
 
-		if (reader->thread && reader->thread->task.pid == pid &&
-		    (reader->dead = pp_soft_ring_has_died(&collector->channel->rings[ring])))
+		if (!reader->thread || reader->thread->task.pid != pid)
+			continue;
+		/* The mutex of a thread that took its leader's id in the exec is never released. */
+		reader->dead = reader->thread->process->next_program ||
+			       pp_soft_ring_has_died(&collector->channel->rings[ring]);
+		if (reader->dead)
 			retire(collector, ring);
 	}
 	for (size_t i = tasks->processes.count; i-- > 0;) {
@@ -189,7 +193,7 @@ static void apply(struct pp_soft_collector *collector, const struct pp_soft_mess
 		answer(collector, message, text);
 		break;
 	case PP_SOFT_BLOCK:
-		if (!message->block.number)
+		if (!message->block.number || message->block.number < process->code.blocks.count)
 			pp_soft_process_send_costs(tasks, process);
 		collector->damaged |= !pp_soft_code_add_block(&process->code, message,
 							      pp_buf_view(&collector->payload));

@@ -1,6 +1,6 @@
 /* Pairs and sums waits for locks, and kernel work, in the kernel, as analyze/spans does with
  * records. */
-#include "record/waits/bpf/common.h"
+#include "record/ebpf/bpf/targets.h"
 
 #include <linux/errno.h>
 #include <linux/futex.h>
@@ -37,24 +37,54 @@ struct open_span {
 	struct pp_wait_key key;
 };
 
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct pp_wait_control);
-} control SEC(".maps");
+CONTROL_MAP(struct pp_wait_control);
 
 MAP(open_spans, HASH, 65536, struct open_key, struct open_span);
 MAP(sums, HASH, 65536, struct pp_wait_key, struct pp_wait_sum);
 MAP(kernel_stacks, LRU_HASH, 16384, __u64, struct pp_wait_kernel_stack);
 MAP(user_stacks, LRU_HASH, 4096, __u64, struct pp_wait_user_stack);
-MAP(scratch, PERCPU_ARRAY, 2, __u32, struct pp_wait_user_stack);
+MAP(scratch, PERCPU_ARRAY, 1, __u32, struct pp_wait_user_stack);
+MAP(changer, PERCPU_ARRAY, 1, __u32, __u32); /* 1 + the thread that is changing a map, or 0 */
+
+/*
+ * contention_end fires with the lock held, and a map's list of free entries has a lock. To finish a
+ * wait for that one would take it again, and before Linux 6.15 hang the CPU. So the waits of a
+ * thread that is changing these maps are left out.
+ */
+static __always_inline int is_changing_maps(const struct pp_wait_control *state)
+{
+	const __u32 *thread = entry_of(&changer, 0), tid = bpf_get_current_pid_tgid();
+
+	return (thread && *thread == 1 + tid) || (tid && tid == state->deleter);
+}
+
+/* Adds or replaces an entry, or without a value deletes it. */
+static __always_inline long change(void *map, const void *key, const void *value, __u64 flags)
+{
+	__u32 *thread = entry_of(&changer, 0), self = 1 + bpf_get_current_pid_tgid();
+
+	if (!thread)
+		return -ENOENT;
+
+	const __u32 interrupted = *thread == self ? self : 0;
+
+	*thread = self;
+
+	const long result =
+		value ? bpf_map_update_elem(map, key, value, flags) : bpf_map_delete_elem(map, key);
+
+	*thread = interrupted;
+	return result;
+}
+
+static __always_inline void forget(struct open_key *key)
+{
+	change(&open_spans, key, 0, 0);
+}
 
 static __always_inline struct pp_wait_control *enabled(void)
 {
-	__u32 first = 0;
-	struct pp_wait_control *state = bpf_map_lookup_elem(&control, &first);
+	struct pp_wait_control *state = entry_of(&control, 0);
 
 	return state && state->enabled ? state : 0;
 }
@@ -64,7 +94,7 @@ static __always_inline struct pp_wait_control *watching_current(void)
 	struct pp_wait_control *state = enabled();
 	__u32 pid = bpf_get_current_pid_tgid() >> 32;
 
-	return state && (state->all_processes || bpf_map_lookup_elem(&targets, &pid)) ? state : 0;
+	return state && (state->all_processes || is_target(pid)) ? state : 0;
 }
 
 static __always_inline __u64 save_kernel_stack(void *context)
@@ -110,13 +140,13 @@ static __always_inline __u64 fingerprint(struct pp_wait_user_stack *dump, struct
 	return hash | 1;
 }
 
-static __always_inline __u64 save_user_stack(__u32 slot)
+static __always_inline __u64 save_user_stack(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct pp_wait_user_stack *dump = bpf_map_lookup_elem(&scratch, &slot);
+	struct pp_wait_user_stack *dump = entry_of(&scratch, 0);
 
 	if (!dump || !task->mm ||
-	    bpf_probe_read_kernel(dump->registers, 8 * REGISTERS, (void *)bpf_task_pt_regs(task)))
+	    bpf_probe_read_kernel(dump->registers, 8 * FRAME_WORDS, (void *)bpf_task_pt_regs(task)))
 		return 0;
 
 	__u64 hash = fingerprint(dump, task);
@@ -154,7 +184,7 @@ static __always_inline void describe_current(struct open_span *span, __u32 kind)
 static __always_inline void begin(struct pp_wait_control *state, struct open_key *key,
 				  struct open_span *span)
 {
-	if (bpf_map_update_elem(&open_spans, key, span, BPF_ANY))
+	if (change(&open_spans, key, span, BPF_ANY))
 		__sync_fetch_and_add(&state->lost, 1);
 }
 
@@ -166,9 +196,12 @@ static __always_inline void add(struct pp_wait_control *state, struct pp_wait_ke
 
 	key->epoch = state->epoch;
 	sum = bpf_map_lookup_elem(&sums, key);
+	if (!sum && !change(&sums, key, &first, BPF_NOEXIST))
+		return;
+	if (!sum) /* another CPU may just have added it */
+		sum = bpf_map_lookup_elem(&sums, key);
 	if (!sum) {
-		if (bpf_map_update_elem(&sums, key, &first, BPF_NOEXIST))
-			__sync_fetch_and_add(&state->lost, 1);
+		__sync_fetch_and_add(&state->lost, 1);
 		return;
 	}
 	__sync_fetch_and_add(&sum->count, 1);
@@ -189,7 +222,7 @@ static __always_inline int finish(struct pp_wait_control *state, struct open_key
 	if (!span)
 		return 0;
 	add(state, &span->key, span->start, bpf_ktime_get_ns());
-	bpf_map_delete_elem(&open_spans, key);
+	forget(key);
 	return 1;
 }
 
@@ -202,13 +235,6 @@ int follow_fork(__u64 *args)
 
 	if (adopt_child(args) && state)
 		__sync_fetch_and_add(&state->lost, 1);
-	return 0;
-}
-
-SEC("tp_btf/sched_process_free")
-int follow_exit(__u64 *args)
-{
-	forget_process(args);
 	return 0;
 }
 
@@ -225,7 +251,7 @@ int lock_begin(__u64 *args)
 	struct pp_wait_control *state = watching_current();
 	struct open_key key = lock_key(args[0]);
 
-	if (!state || bpf_map_lookup_elem(&open_spans, &key))
+	if (!state || is_changing_maps(state) || bpf_map_lookup_elem(&open_spans, &key))
 		return 0;
 
 	const __u64 stack = save_kernel_stack(args);
@@ -243,7 +269,7 @@ int lock_end(__u64 *args)
 	struct pp_wait_control *state = watching_current();
 	struct open_key key = lock_key(args[0]);
 
-	if (state && !finish(state, &key))
+	if (state && !is_changing_maps(state) && !finish(state, &key))
 		__sync_fetch_and_add(&state->unmatched, 1);
 	return 0;
 }
@@ -256,7 +282,8 @@ int lock_futex_enter(__u64 *args)
 	struct open_span span = {};
 	__u64 registers = args[0], operation = 0;
 
-	if (!state || args[1] != state->futex_syscall || !watching_current())
+	if (!state || args[1] != state->futex_syscall || !watching_current() ||
+	    is_in_32_bit_call(bpf_get_current_task_btf()))
 		return 0;
 	bpf_probe_read_kernel(&span.key.object, 8, (void *)(registers + 8 * ARGUMENT_0));
 	bpf_probe_read_kernel(&operation, 8, (void *)(registers + 8 * ARGUMENT_1));
@@ -266,7 +293,7 @@ int lock_futex_enter(__u64 *args)
 	    operation != LOCK_PI_V2)
 		return 0;
 	span.key.detail = operation;
-	span.key.stack = save_user_stack(1);
+	span.key.stack = save_user_stack();
 	describe_current(&span, PP_SUM_FUTEX);
 	begin(state, &key, &span);
 	return 0;
@@ -279,7 +306,7 @@ int lock_futex_exit(__u64 *args)
 	struct open_key key = { PP_SUM_FUTEX, bpf_get_current_pid_tgid() };
 
 	if (state && (long)args[1] == -EAGAIN && bpf_map_lookup_elem(&open_spans, &key))
-		bpf_map_delete_elem(&open_spans, &key);
+		forget(&key);
 	else if (state)
 		finish(state, &key);
 	return 0;
@@ -320,7 +347,7 @@ static __always_inline int start_work(__u32 class, __u64 what, __u64 object, con
 	if (raised && raised->start <= span.start)
 		add(state, &span.key, raised->start, span.start);
 	if (raised)
-		bpf_map_delete_elem(&open_spans, &key);
+		forget(&key);
 	key = work_key(PP_SUM_RUNTIME, class, what);
 	span.key.kind = key.kind;
 	begin(state, &key, &span);
