@@ -42,13 +42,15 @@ static struct pp_qemu_origin parse_line(char *line)
 }
 
 /* From 8.2 on, QEMU copies a vDSO of one page into memory of no file. */
-static bool is_vdso(uint64_t start)
+static struct pp_bytes vdso_at(uint64_t start)
 {
 	static const char name[] = "linux-vdso.so.1";
 	const void *page =
 		(void *)(start + pp_qemu.guest_base); /* NOLINT(performance-no-int-to-ptr) */
 
-	return !memcmp(page, ELFMAG, SELFMAG) && memmem(page, PP_QEMU_PAGE, name, sizeof(name));
+	if (memcmp(page, ELFMAG, SELFMAG) != 0 || !memmem(page, PP_QEMU_PAGE, name, sizeof(name)))
+		return (struct pp_bytes){ 0 };
+	return (struct pp_bytes){ page, PP_QEMU_PAGE };
 }
 
 /* If the maps cannot be read, the page counts as memory of no file. */
@@ -72,12 +74,10 @@ static struct pp_qemu_origin look_up(uint64_t address)
 		}
 	}
 
-	if (!range.inode && is_vdso(page)) {
-		range = (struct pp_soft_range){ page, page + PP_QEMU_PAGE };
-		path = PP_SOFT_VDSO;
-	}
-
 	struct pp_qemu_origin found = { range, pp_strdup(path) };
+
+	if (!range.inode && (found.vdso = vdso_at(page)).size)
+		found.range = (struct pp_soft_range){ page, page + PP_QEMU_PAGE };
 
 	if (range.inode && pp_qemu.channel->scope.inside)
 		found.entries = pp_qemu_ask_entries(range, path);
@@ -105,7 +105,10 @@ void pp_qemu_post_origin(const struct pp_qemu_origin *origin)
 {
 	const size_t place = (size_t)(origin - origins.known.items) + 1;
 
-	if (origins.posted != place)
+	if (origins.posted != place && origin->vdso.size)
+		pp_qemu_post((struct pp_soft_message){ PP_SOFT_VDSO, .origin = origin->range },
+			     origin->vdso);
+	else if (origins.posted != place)
 		pp_qemu_post((struct pp_soft_message){ PP_SOFT_ORIGIN, .origin = origin->range },
 			     pp_bytes_of(origin->path));
 	origins.posted = place;

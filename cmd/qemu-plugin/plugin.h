@@ -81,6 +81,7 @@ struct pp_qemu_origin {
 	struct pp_soft_range range;
 	char *path;
 	struct pp_soft_entries entries;
+	struct pp_bytes vdso; /* if it is that */
 };
 
 /* The mapping that holds an address. It lasts until the next call. */

@@ -1,5 +1,7 @@
 /* Each argument names something that makes a program hard to trace. */
 #include <dlfcn.h>
+#include <elf.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -108,13 +110,13 @@ static void stops(void)
 	waitpid(child, NULL, 0);
 }
 
-/* Two instructions in a page like the one that later QEMUs provide. */
+/* Copies ./vdso.so into memory of no file, as later QEMUs do with theirs, and calls its entry. */
 static void vdso(void)
 {
-	static const char bytes[] = "\177ELFlinux-vdso.so.1\0\x90\xc3";
-	char *code = memcpy(new_page(PROT_READ | PROT_WRITE | PROT_EXEC), bytes, sizeof(bytes));
+	char *page = new_page(PROT_READ | PROT_WRITE | PROT_EXEC);
 
-	((void (*)(void))(code + 20))();
+	if (read(open("vdso.so", O_RDONLY), page, 4096) > 0)
+		((void (*)(void))(page + ((const Elf64_Ehdr *)page)->e_entry))();
 }
 
 static void sleeps(void)

@@ -138,8 +138,12 @@ faults_are_exact() {
 @test "generated and patched code travels in the stream" {
 	flow_is_exact 0 1 "$STATIC" generated
 	equal "$(by dso out | awk '/JIT/ { print $NF }')" 21
+	echo 'void tick(void) { __asm__("nop"); }' | cc -x c -O1 -fcf-protection=none -shared -nostdlib -s -o vdso.so \
+		-Wl,-soname,linux-vdso.so.1,-e,tick,-z,noseparate-code,-z,norelro -
 	trace -o out -- "$STATIC" overwrites vdso
+	rm vdso.so
 	contains "$(by dso out)" "[vdso] 2"
+	equal "$(pt-decode out | symbolize | rec-filter --sym tick | total_samples)" 2
 	equal "$(by dso out | awk '/JIT/ { print $NF }')" 4
 }
 

@@ -40,10 +40,8 @@ enum pp_soft_message_type {
 	PP_SOFT_HANDLER,  /* a signal handler was installed */
 	PP_SOFT_QUESTION, /* which entries has this origin's file? Payload: its path */
 	PP_SOFT_PROGRESS, /* says only how far the ring has got */
+	PP_SOFT_VDSO,     /* as ORIGIN, for QEMU's vDSO. Payload: all of it */
 };
-
-/* The path of an origin that has a name, but no file. */
-#define PP_SOFT_VDSO "[vdso]"
 
 struct pp_soft_range {
 	uint64_t start, end, pgoff, inode;

@@ -47,10 +47,9 @@ void pp_soft_code_deinit(struct pp_soft_code *code)
 }
 
 void pp_soft_code_set_origin(struct pp_soft_code *code, struct pp_soft_range range,
-			     const char *path)
+			     const struct pp_soft_file *file)
 {
-	const struct pp_soft_origin origin = { range,
-					       pp_soft_files_find(code->files, path, range.inode) };
+	const struct pp_soft_origin origin = { range, file };
 
 	code->origin = 0; /* which stands for all memory of no file */
 	if (!origin.file)
@@ -273,11 +272,11 @@ bool pp_soft_code_mapping(const struct pp_soft_code *code, uint64_t address,
 
 bool pp_soft_code_displaces(const struct pp_soft_code *code, const struct pp_soft_block *block)
 {
-	const struct pp_soft_range file = code->origins.items[block->origin].range;
+	const struct pp_soft_origin *origin = &code->origins.items[block->origin];
 	const struct pp_region *region =
-		pp_space_next(&code->shown, file.inode ? file.start : block->address);
+		pp_space_next(&code->shown, origin->file ? origin->range.start : block->address);
 
-	return region && region->start < PP_MAX(file.inode ? file.end : 0,
+	return region && region->start < PP_MAX(origin->file ? origin->range.end : 0,
 						pp_soft_block_end(block) + block->ahead);
 }
 
@@ -360,7 +359,7 @@ void pp_soft_code_show(struct pp_soft_code *code, const struct pp_soft_block *bl
 	const struct audience to = { output, task };
 	struct span insn = start_of(code, block), wrong = insn;
 
-	if (origin->range.inode && !is_related(code, source_at(code, block->address), block))
+	if (origin->file && !is_related(code, source_at(code, block->address), block))
 		replace(code, (struct pp_soft_source){ block->origin, origin->range.start },
 			origin->range.end, to);
 	if (block->ahead) {

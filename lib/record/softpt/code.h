@@ -42,8 +42,9 @@ void pp_soft_code_init(struct pp_soft_code *code, struct pp_soft_files *files);
 void pp_soft_code_copy(struct pp_soft_code *to, const struct pp_soft_code *from);
 void pp_soft_code_deinit(struct pp_soft_code *code);
 
+/* `file` is NULL for memory of no file. */
 void pp_soft_code_set_origin(struct pp_soft_code *code, struct pp_soft_range range,
-			     const char *path);
+			     const struct pp_soft_file *file);
 
 /* False if the message is malformed. */
 PP_CHECKED bool pp_soft_code_add_block(struct pp_soft_code *code,

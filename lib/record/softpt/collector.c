@@ -187,7 +187,14 @@ static void apply(struct pp_soft_collector *collector, const struct pp_soft_mess
 		pp_notes_addf(&tasks->notes, PP_LEVEL_LOSS, "untraced", 1, "%s", text);
 		break;
 	case PP_SOFT_ORIGIN:
-		pp_soft_code_set_origin(&process->code, message->origin, text);
+		pp_soft_code_set_origin(
+			&process->code, message->origin,
+			pp_soft_files_find(&tasks->files, text, message->origin.inode));
+		break;
+	case PP_SOFT_VDSO:
+		pp_soft_code_set_origin(
+			&process->code, message->origin,
+			pp_soft_files_vdso(&tasks->files, pp_buf_view(&collector->payload)));
 		break;
 	case PP_SOFT_QUESTION:
 		answer(collector, message, text);

@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "code/elf/file.h"
-#include "record/softpt/channel.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -21,8 +20,6 @@ struct pp_soft_page {
 	uint8_t bytes[PAGE_BYTES];
 };
 
-static const struct pp_soft_file vdso = { (char[]){ PP_SOFT_VDSO } };
-
 static void close_file(struct pp_soft_files *files)
 {
 	if (files->open && files->fd >= 0)
@@ -36,6 +33,7 @@ void pp_soft_files_free(struct pp_soft_files *files)
 	for (size_t i = 0; i < files->list.count; i++) {
 		free(files->list.items[i]->path);
 		pp_buf_free(&files->list.items[i]->build_id);
+		pp_buf_free(&files->list.items[i]->image);
 		free(files->list.items[i]);
 	}
 	PP_VEC_FREE(&files->list);
@@ -64,8 +62,6 @@ const struct pp_soft_file *pp_soft_files_find(struct pp_soft_files *files, const
 {
 	struct stat status;
 
-	if (!strcmp(path, PP_SOFT_VDSO))
-		return &vdso;
 	if (path[0] != '/' || stat(path, &status) < 0 || status.st_ino != inode)
 		return NULL;
 
@@ -78,6 +74,22 @@ const struct pp_soft_file *pp_soft_files_find(struct pp_soft_files *files, const
 			return file;
 	}
 	return add_file(files, path);
+}
+
+const struct pp_soft_file *pp_soft_files_vdso(struct pp_soft_files *files, struct pp_bytes image)
+{
+	if (!image.size)
+		return NULL;
+	for (size_t i = 0; i < files->list.count; i++)
+		if (pp_bytes_equal(pp_buf_view(&files->list.items[i]->image), image))
+			return files->list.items[i];
+
+	struct pp_soft_file *file = pp_alloc(1, sizeof(*file));
+
+	file->path = pp_strdup("[vdso]");
+	pp_buf_bytes(&file->image, image);
+	PP_VEC_PUSH(&files->list, file);
+	return file;
 }
 
 /* Read, not mapped: the workload may truncate the file at any time. */
@@ -110,8 +122,9 @@ static const struct pp_soft_page *page_of(struct pp_soft_files *files,
 bool pp_soft_file_holds(struct pp_soft_files *files, const struct pp_soft_file *file,
 			uint64_t offset, struct pp_bytes bytes)
 {
-	if (file == &vdso)
-		return false;
+	if (file->image.size)
+		return offset <= file->image.size && bytes.size <= file->image.size - offset &&
+		       !memcmp(file->image.data + offset, bytes.data, bytes.size);
 	for (size_t done = 0, size; done < bytes.size; done += size) {
 		const struct pp_soft_page *page =
 			page_of(files, file, (offset + done) / PAGE_BYTES);

@@ -105,6 +105,9 @@ static pp_id define_module(struct pp_defs *defs, const struct pp_soft_mapping *m
 	if (!file || mapping->image.size) {
 		module.kind = PP_MODULE_CODE;
 		module.image = pp_add_blob(defs, mapping->image);
+	} else if (file->image.size) {
+		module.kind = PP_MODULE_VDSO;
+		module.image = pp_add_blob(defs, pp_buf_view(&file->image));
 	} else {
 		module.inode = file->inode;
 		module.build_id = pp_add_blob(defs, pp_buf_view(&file->build_id));
