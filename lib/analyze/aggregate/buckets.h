@@ -54,3 +54,9 @@ static inline double pp_percent(uint64_t part, uint64_t whole)
 {
 	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
+
+static inline void pp_weight_subtract(struct pp_weight *sum, struct pp_weight part)
+{
+	sum->samples -= part.samples;
+	sum->period -= part.period;
+}

@@ -1,7 +1,14 @@
 /* The call trees of aggregate/calls.h. */
 #include "analyze/aggregate/calls.h"
 
+#include "analyze/aggregate/ancestry.h"
 #include "analyze/aggregate/passages.h"
+
+/* Below either, it is cheaper to move every walker at every step. */
+enum {
+	RIDING_DEPTH = 128,
+	RIDING_WALKERS = 32,
+};
 
 /* Some chains on their way through a tree. They are all at one node. */
 struct walker {
@@ -10,16 +17,27 @@ struct walker {
 	struct pp_weight weight;
 };
 
+/*
+ * On the way up a deep recursion, walkers meet the same labels for long. They then ride with one of
+ * them, which carries their weight, and get off at the last step that they share with it.
+ */
+struct rider {
+	struct walker walker; /* where it gets off */
+	uint32_t depth;       /* and when */
+};
+
 /* A node yet to be written, and the walkers that go on from it. */
 struct branch {
 	struct pp_call_node node;
 	PP_VEC(struct walker) walkers;
+	PP_VEC(struct rider) riders; /* with the first walker; the last gets off next */
 };
 
 struct pp_forest {
 	const struct pp_histogram *histogram;
 	struct pp_tree_options options;
 	struct pp_chain_tree chains;
+	struct pp_ancestry *ancestry; /* NULL until walkers ride */
 	PP_VEC(uint32_t) starts; /* by bucket: the first of the nodes that its tree is made from */
 	uint32_t *next_start;    /* by node */
 	struct pp_weight *weights; /* by node: of the chains that count there */
@@ -46,10 +64,8 @@ static void add_passage(void *visitor, uint32_t bucket, uint32_t node, uint32_t 
 	forest->weights[node] = total;
 	if (!forest->options.top_down || !outer)
 		add_start(forest, bucket, node);
-	if (!forest->options.top_down && outer) {
-		forest->weights[outer].samples -= total.samples;
-		forest->weights[outer].period -= total.period;
-	}
+	if (!forest->options.top_down && outer)
+		pp_weight_subtract(&forest->weights[outer], total);
 }
 
 struct pp_forest *pp_forest_create(struct pp_histogram *histogram,
@@ -82,6 +98,7 @@ void pp_forest_destroy(struct pp_forest *forest)
 	if (!forest)
 		return;
 	pp_chain_tree_deinit(&forest->chains);
+	pp_ancestry_destroy(forest->ancestry);
 	PP_VEC_FREE(&forest->starts);
 	PP_VEC_FREE(&forest->above);
 	PP_VEC_FREE(&forest->siblings);
@@ -113,6 +130,55 @@ static void walk_down(const struct pp_forest *forest, uint32_t node, struct bran
 {
 	for (node = forest->chains.child[node]; node; node = forest->chains.sibling[node])
 		add_walker(to, node, forest->weights[node]);
+}
+
+static int compare_riders(const void *left, const void *right)
+{
+	return PP_COMPARE(((const struct rider *)right)->depth,
+			  ((const struct rider *)left)->depth);
+}
+
+/* The carrier is chosen at random, as a quicksort's pivot is, so a walker boards only a few times.
+ */
+static void board_riders(struct pp_forest *forest, struct branch *branch, uint32_t depth)
+{
+	struct walker *walkers = branch->walkers.items;
+	const size_t count = branch->walkers.count, chosen = pp_hash_mix(depth, count) % count;
+	const struct walker carrier = walkers[chosen];
+
+	if (!forest->ancestry)
+		forest->ancestry = pp_ancestry_create(&forest->chains, forest->labels);
+	walkers[chosen] = walkers[0];
+	walkers[0] = carrier;
+	branch->walkers.count = 1;
+	for (size_t i = 1; i < count; i++) {
+		struct walker walker = walkers[i];
+		const uint32_t shared =
+			pp_shared_steps(forest->ancestry, walker.node, carrier.node);
+
+		if (shared < 2) {
+			walkers[branch->walkers.count++] = walker;
+			continue;
+		}
+		walker.node = pp_ancestor(forest->ancestry, walker.node, shared - 1);
+		PP_VEC_PUSH(&branch->riders, (struct rider){ walker, depth + shared - 1 });
+		pp_weight_add(&walkers[0].weight, walker.weight);
+	}
+	PP_VEC_SORT(&branch->riders, compare_riders);
+}
+
+static void update_riders(struct pp_forest *forest, struct branch *branch, uint32_t depth)
+{
+	if (!branch->riders.count && depth >= RIDING_DEPTH &&
+	    branch->walkers.count >= RIDING_WALKERS)
+		board_riders(forest, branch, depth);
+	while (branch->riders.count &&
+	       branch->riders.items[branch->riders.count - 1].depth == depth) {
+		const struct walker walker = branch->riders.items[--branch->riders.count].walker;
+
+		pp_weight_subtract(&branch->walkers.items[0].weight, walker.weight);
+		PP_VEC_PUSH(&branch->walkers, walker);
+	}
 }
 
 static void weigh_siblings(struct pp_forest *forest, const struct branch *parent)
@@ -158,6 +224,8 @@ static void split(struct pp_forest *forest, struct branch *parent, uint32_t dept
 {
 	const size_t first = forest->agenda.count;
 
+	if (!forest->options.top_down)
+		update_riders(forest, parent, depth);
 	weigh_siblings(forest, parent);
 	for (size_t i = 0; i < forest->siblings.count; i++) {
 		struct branch *sibling = &forest->siblings.items[i];
@@ -168,6 +236,10 @@ static void split(struct pp_forest *forest, struct branch *parent, uint32_t dept
 				   forest->options.relative ? parent->node.weight.period : total);
 	}
 	hand_on_walkers(forest, parent);
+	if (parent->riders.count && is_kept(forest, &forest->siblings.items[0]))
+		forest->siblings.items[0].riders = parent->riders;
+	else
+		PP_VEC_FREE(&parent->riders);
 	PP_VEC_FREE(&parent->walkers);
 	for (size_t i = 0; i < forest->siblings.count; i++) {
 		forest->slots[forest->siblings.items[i].node.label] = 0;
