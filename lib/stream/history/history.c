@@ -196,7 +196,7 @@ static bool is_stranger(struct pp_history *history, const struct subject *thread
 	const pp_id id = (pp_id)pp_timeline_at(&thread->timeline, PP_NOW);
 
 	return !thread->announced && !history->keep_past &&
-	       !process_of(history, pp_thread(history->defs, id).pid)->space.live;
+	       pp_space_is_empty(&process_of(history, pp_thread(history->defs, id).pid)->space);
 }
 
 /* A process goes with the last of its threads. */

@@ -108,36 +108,83 @@ static struct halves cut(struct pp_region_tree *tree, uint64_t address)
 	return halves;
 }
 
+static const struct pp_region *first_ending_after(const struct pp_region_tree *tree,
+						  uint64_t address)
+{
+	const struct pp_region *first = NULL;
+
+	for (; tree; tree = address < tree->region.end ? tree->below : tree->above)
+		if (address < tree->region.end)
+			first = &tree->region;
+	return first;
+}
+
+/* Returns what lay in the range. It copies no node if that is nothing, or all, as at an exec. */
+static struct pp_region_tree *take_out(struct pp_region_tree **tree, uint64_t start, uint64_t end)
+{
+	const struct pp_region *first = first_ending_after(*tree, start);
+	struct pp_region_tree *whole = *tree;
+
+	if (!first || first->start >= end)
+		return NULL;
+	if (!start && end == UINT64_MAX) {
+		*tree = NULL;
+		return whole;
+	}
+
+	const struct halves at_start = cut(whole, start), at_end = cut(at_start.above, end);
+
+	*tree = join(at_start.below, at_end.above);
+	return at_end.below;
+}
+
+static void retire(struct pp_space *space, struct pp_region_tree **tree, struct pp_region region,
+		   bool keep_past)
+{
+	struct pp_region_tree *former = take_out(tree, region.start, region.end);
+
+	if (keep_past && former)
+		PP_VEC_PUSH(&space->past, (struct pp_former_regions){ former, region.since });
+	else
+		release(former);
+}
+
+static void set_trees(struct pp_space *space, struct pp_region_tree *inherited,
+		      struct pp_region_tree *own)
+{
+	release(space->inherited);
+	release(space->own);
+	space->inherited = inherited;
+	space->own = own;
+}
+
 void pp_space_free(struct pp_space *space)
 {
 	pp_space_forget(space, UINT64_MAX);
 	PP_VEC_FREE(&space->past);
-	release(space->live);
-	space->live = NULL;
+	set_trees(space, NULL, NULL);
 }
 
 void pp_space_replace(struct pp_space *space, struct pp_region region, bool keep_past)
 {
 	if (region.start >= region.end)
 		return;
+	retire(space, &space->inherited, region, keep_past);
+	retire(space, &space->own, region, keep_past);
+	if (!region.mapping)
+		return;
 
-	const struct halves at_start = cut(space->live, region.start);
-	const struct halves at_end = cut(at_start.above, region.end);
+	const struct halves halves = cut(space->own, region.start);
 
-	if (keep_past && at_end.below)
-		PP_VEC_PUSH(&space->past, (struct pp_former_regions){ at_end.below, region.since });
-	else
-		release(at_end.below);
-	space->live =
-		join(join(at_start.below, region.mapping ? leaf(region) : NULL), at_end.above);
+	space->own = join(join(halves.below, leaf(region)), halves.above);
 }
 
 void pp_space_inherit(struct pp_space *space, const struct pp_space *parent, uint64_t time)
 {
-	struct pp_region_tree *tree = share(parent->live);
-
-	release(space->live);
-	space->live = tree;
+	if (parent->inherited)
+		set_trees(space, share(parent->inherited), share(parent->own));
+	else
+		set_trees(space, share(parent->own), NULL);
 	space->began = time;
 }
 
@@ -157,8 +204,10 @@ static const struct pp_region *find(const struct pp_region_tree *tree, uint64_t 
 pp_id pp_space_find_around(const struct pp_space *space, uint64_t address, uint64_t time,
 			   struct pp_range *same)
 {
-	const struct pp_region *found = find(space->live, address, same);
+	const struct pp_region *found = find(space->own, address, same);
 
+	if (!found)
+		found = find(space->inherited, address, same);
 	if (found && found->since <= time && space->began <= time)
 		return found->mapping;
 	for (size_t i = PP_VEC_RANK(&space->past, until, time); i < space->past.count; i++) {
@@ -177,13 +226,10 @@ pp_id pp_space_find(const struct pp_space *space, uint64_t address, uint64_t tim
 
 const struct pp_region *pp_space_next(const struct pp_space *space, uint64_t address)
 {
-	const struct pp_region *next = NULL;
+	const struct pp_region *inherited = first_ending_after(space->inherited, address);
+	const struct pp_region *own = first_ending_after(space->own, address);
 
-	for (const struct pp_region_tree *tree = space->live; tree;
-	     tree = address < tree->region.end ? tree->below : tree->above)
-		if (address < tree->region.end)
-			next = &tree->region;
-	return next;
+	return !own || (inherited && inherited->start < own->start) ? inherited : own;
 }
 
 void pp_space_forget(struct pp_space *space, uint64_t time)
@@ -210,7 +256,8 @@ static void carry_tree(struct pp_region_tree *tree, struct pp_importer *carry, u
 
 void pp_space_carry(struct pp_space *space, struct pp_importer *carry, uint32_t round)
 {
-	carry_tree(space->live, carry, round);
+	carry_tree(space->inherited, carry, round);
+	carry_tree(space->own, carry, round);
 	for (size_t i = 0; i < space->past.count; i++)
 		carry_tree(space->past.items[i].tree, carry, round);
 }

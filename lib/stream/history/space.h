@@ -12,7 +12,11 @@ struct pp_region {
 };
 
 struct pp_space {
-	struct pp_region_tree *live;           /* shared with the spaces that were forked from it */
+	/*
+	 * The live regions are in two trees, whose nodes are shared with other spaces. So a child
+	 * that adds a mapping copies nothing of its parent's.
+	 */
+	struct pp_region_tree *inherited, *own;
 	uint64_t began;                        /* no live region is older here */
 	PP_VEC(struct pp_former_regions) past; /* in the order of their ends */
 };
@@ -38,3 +42,8 @@ void pp_space_forget(struct pp_space *space, uint64_t time);
 
 /* `round` is the same for all the spaces at one reset, and grows from 1. */
 void pp_space_carry(struct pp_space *space, struct pp_importer *carry, uint32_t round);
+
+static inline bool pp_space_is_empty(const struct pp_space *space)
+{
+	return !space->inherited && !space->own;
+}
