@@ -90,12 +90,12 @@ static void fail_unknown(const struct chooser *chooser, const char *typed)
 	     i++) {
 		const char *name =
 			pp_string(&profile->defs, profile->functions.items[i].symbol.name);
-		const uint32_t fresh = pp_pool_end(&offered);
 
 		if (is_in_chosen_dsos(&profile->defs, &profile->functions.items[i],
 				      chooser->choice) &&
-		    is_near(typed, name) && pp_pool_intern(&offered, pp_bytes_of(name)) == fresh)
-			pp_buf_printf(&text, "%s'%s'", fresh == 1 ? "; did you mean " : " or ",
+		    is_near(typed, name) && pp_pool_add(&offered, name))
+			pp_buf_printf(&text, "%s'%s'",
+				      offered.strings.count == 1 ? "; did you mean " : " or ",
 				      name);
 	}
 	pp_buf_text(&text,

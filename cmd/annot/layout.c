@@ -39,11 +39,9 @@ static void draw_linked(struct layout *layout, enum style style, struct pp_bytes
 PP_PRINTF(3, 4) static void draw(struct layout *layout, enum style style, const char *format, ...)
 {
 	va_list args;
-	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		pp_out_of_memory();
+	char *text = pp_vformat(format, args);
 	va_end(args);
 	draw_linked(layout, style, pp_bytes_of(text), (struct anchor){ 0 });
 	free(text);

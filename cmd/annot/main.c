@@ -97,6 +97,8 @@ static enum pp_exit write_diff(const struct settings *settings, struct pp_lister
 
 	if (input.batches || !input.status)
 		diff_make(&diff, &settings->choice, notes, failures);
+	for (enum pp_side side = 0; side < PP_SIDES; side++)
+		pp_lister_note_changes(diff.sides[side].lister, notes);
 	(settings->format == FORMAT_NDJSON ? diff_write_ndjson : diff_write_text)(&text, &diff);
 
 	const enum pp_exit written = pp_write_output(output, &text,
@@ -146,6 +148,7 @@ static enum pp_exit annotate(struct settings *settings, const struct pp_code_pro
 	report->incomplete = input->status != PP_EXIT_OK;
 	if (!settings->base)
 		list_chosen(report, lister, &settings->choice, &input->notes, &failures);
+	pp_lister_note_changes(lister, &input->notes);
 
 	const bool on_terminal = isatty(output.fd), has_result = pp_input_gave_result(input);
 	const enum pp_exit written = settings->base ? write_diff(settings, lister, &input->notes,
@@ -203,22 +206,12 @@ static void open_kcore(struct pp_lister_options *options, const char *path)
 		options->symbolize.kallsyms = kcore->memory->kallsyms;
 }
 
-/* The base is an input too, and must not be written over. */
 static struct pp_output open_output(const struct settings *settings)
 {
-	const size_t count = PP_MAX(settings->files.count, 1);
-	char **names = pp_alloc(count + 2, sizeof(*names)), standard_input[] = "-";
-
-	for (size_t i = 0; i < count; i++)
-		names[i] = settings->files.count ? settings->files.names[i] : standard_input;
-	names[count] = settings->base ? pp_strdup(settings->base) : NULL;
-
-	const struct pp_output output = pp_open_output(
-		settings->output, (struct pp_operands){ names, count + (settings->base != NULL) });
-
-	free(names[count]);
-	free(names);
-	return output;
+	pp_protect_input(settings->output, settings->base);
+	pp_protect_input(settings->output, settings->lister.symbolize.kallsyms);
+	pp_protect_input(settings->output, settings->lister.symbolize.vmlinux);
+	return pp_open_output(settings->output, settings->files);
 }
 
 int main(int argc, char **argv)

@@ -14,12 +14,6 @@ struct row {
 	struct pp_buf scratch;
 };
 
-static void add_text(struct pp_buf *out, const char *key, const char *text)
-{
-	pp_json_key(out, key);
-	pp_escape_json(out, pp_bytes_of(text));
-}
-
 static void add_number(struct pp_buf *out, const char *key, uint64_t value)
 {
 	pp_json_key(out, key);
@@ -34,7 +28,7 @@ static void add_address(struct pp_buf *out, const char *key, uint64_t value)
 
 static void add_scratch(struct row *row, const char *key)
 {
-	add_text(row->out, key, pp_buf_c_string(&row->scratch));
+	pp_json_text_member(row->out, key, pp_buf_c_string(&row->scratch));
 	row->scratch.size = 0;
 }
 
@@ -45,13 +39,13 @@ static void begin_row(struct row *row, const struct pp_listed_tally *tally)
 	struct pp_buf *out = row->out;
 
 	pp_buf_byte(out, '{');
-	add_text(out, "event", row->report->profile->events.items[row->event].name);
+	pp_json_text_member(out, "event", row->report->profile->events.items[row->event].name);
 	add_number(out, "samples", cost->samples);
 	add_number(out, "period", cost->period);
 	pp_buf_printf(out, ",\"percent\":%.6g",
 		      cost_percent(row->report, listing, tally->costs, row->event));
-	add_text(out, "dso", pp_string(listing->defs, listing->module.name));
-	add_text(out, "sym", function_name(row->report, listing));
+	pp_json_text_member(out, "dso", pp_string(listing->defs, listing->module.name));
+	pp_json_text_member(out, "sym", function_name(row->report, listing));
 	if (listing->module.build_id) {
 		pp_buf_hex_bytes(&row->scratch, pp_blob(listing->defs, listing->module.build_id));
 		add_scratch(row, "build_id");
@@ -69,7 +63,7 @@ static void add_position(struct row *row, struct pp_frame frame, bool with_text)
 		return;
 	pp_add_srcline(&row->scratch, row->listing->defs, frame);
 	add_scratch(row, "srcline");
-	add_text(row->out, "file", pp_string(row->listing->defs, frame.file));
+	pp_json_text_member(row->out, "file", pp_string(row->listing->defs, frame.file));
 	add_number(row->out, "line", frame.line);
 	if (!with_text)
 		return;
@@ -93,7 +87,8 @@ static void add_inlining(struct row *row, struct pp_frame frame)
 	for (; frame.outer; frame = pp_frame(defs, frame.outer)) {
 		pp_json_comma(row->out);
 		pp_buf_byte(row->out, '{');
-		add_text(row->out, "sym", pp_string(defs, pp_symbol(defs, frame.symbol).name));
+		pp_json_text_member(row->out, "sym",
+				    pp_string(defs, pp_symbol(defs, frame.symbol).name));
 		add_position(row, pp_frame(defs, frame.outer), false);
 		pp_buf_byte(row->out, '}');
 	}
@@ -106,15 +101,16 @@ static void add_branch(struct row *row, const struct pp_listed_insn *listed)
 	struct pp_buf *out = row->out;
 
 	if (mark)
-		add_text(out, "branch", mark);
+		pp_json_text_member(out, "branch", mark);
 	if (mark && row->report->profile->flow != PP_FLOW_NONE)
 		add_number(out, "taken", listed->tally.taken);
 	if (listed->insn.has_target)
 		add_address(out, pp_disasm_is_direct(&listed->insn) ? "target" : "data",
 			    listed->insn.target);
 	if (listed->target_name)
-		add_text(out, pp_disasm_is_direct(&listed->insn) ? "target_sym" : "data_sym",
-			 pp_string(row->listing->defs, listed->target_name));
+		pp_json_text_member(out,
+				    pp_disasm_is_direct(&listed->insn) ? "target_sym" : "data_sym",
+				    pp_string(row->listing->defs, listed->target_name));
 	if (listed->destination)
 		pp_buf_printf(out, ",\"target_label\":\"L%" PRIu32 "\"",
 			      listed->destination->label);
@@ -145,8 +141,9 @@ static void write_insn(struct row *row, const struct pp_listed_insn *listed)
 	if (direct)
 		pp_buf_printf(&row->scratch, "0x%" PRIx64, insn->target);
 	add_scratch(row, "insn");
-	add_text(row->out, "kind",
-		 insn->unknown ? "unknown" : pp_choice_name(&pp_insn_kind_names, insn->kind));
+	pp_json_text_member(row->out, "kind",
+			    insn->unknown ? "unknown"
+					  : pp_choice_name(&pp_insn_kind_names, insn->kind));
 	add_branch(row, listed);
 	add_position(row, pp_frame(listing->defs, listed->frame), true);
 	add_inlining(row, pp_frame(listing->defs, listed->frame));

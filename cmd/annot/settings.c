@@ -1,9 +1,7 @@
 #include "settings.h"
 
+#include "cli/arguments.h"
 #include "cli/output.h"
-
-#include <fnmatch.h>
-#include <sys/stat.h>
 
 enum {
 	DEFAULT_TOP = 20,
@@ -37,16 +35,6 @@ static void split_at_commas(struct pp_strings *strings, struct pp_pool *words)
 	*strings = split;
 }
 
-/* A program is no recording, so `annot sort` beside ./sort still means the function. */
-static bool is_file(const char *word)
-{
-	struct stat status;
-
-	if (!fnmatch("@(-|?(.|..)/*|*.@(data|pp|ndjson|zst))", word, FNM_EXTMATCH))
-		return true;
-	return stat(word, &status) == 0 && !S_ISDIR(status.st_mode) && !(status.st_mode & S_IXUSR);
-}
-
 static void sort_operands(struct settings *settings, struct pp_operands operands,
 			  const struct pp_strings *inputs)
 {
@@ -56,7 +44,7 @@ static void sort_operands(struct settings *settings, struct pp_operands operands
 	for (size_t i = 0; i < inputs->list.count; i++)
 		files->names[files->count++] = pp_strdup(inputs->list.items[i]);
 	for (size_t i = 0; i < operands.count; i++)
-		if (is_file(operands.names[i]))
+		if (pp_looks_like_recording(operands.names[i]))
 			files->names[files->count++] = pp_strdup(operands.names[i]);
 		else
 			PP_VEC_PUSH(&settings->choice.names.list, operands.names[i]);

@@ -1,5 +1,7 @@
 #include "loader.h"
 
+#include "base/thread_pool.h"
+
 /* Whoever waits holds the turnstile, so a busy reader cannot take the lock straight back. */
 void loader_lock(struct loader *loader)
 {
@@ -79,7 +81,7 @@ int loader_start(struct loader *loader)
 		struct reading *reading = &loader->readings[i];
 
 		reading->loader = loader;
-		failure = pthread_create(&reading->thread, NULL, read_input, reading);
+		failure = pp_start_thread(&reading->thread, read_input, reading);
 	}
 	return failure;
 }

@@ -268,11 +268,9 @@ void pen_text(struct pen *pen, enum style style, const char *text)
 void pen_printf(struct pen *pen, enum style style, const char *format, ...)
 {
 	va_list args;
-	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		pp_out_of_memory();
+	char *text = pp_vformat(format, args);
 	va_end(args);
 	pen_text(pen, style, text);
 	free(text);

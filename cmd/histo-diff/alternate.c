@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/parse.h"
 #include "cli/shell.h"
 #include "cli/signals.h"
 
@@ -66,19 +67,59 @@ static void show_end_of_log(int log)
 	pp_buf_free(&text);
 }
 
-/* Returns its wait status. */
-static int run_command(const char *command, int output, int log, const volatile sig_atomic_t *stop)
+/* bash would hold a signal back until its pipeline had ended, so the stages get it too. */
+static void pass_on(pid_t shell, int number)
 {
-	const pid_t pid = fork();
+	char *path = pp_format("/proc/%d/task/%d/children", shell, shell);
+	struct pp_buf stages = { 0 };
+	int64_t stage;
+
+	if (pp_read_file(path, &stages) < 0)
+		stages.size = 0;
+	kill(shell, number);
+	pp_buf_c_string(&stages);
+	for (char *rest = (char *)stages.data, *word; (word = strsep(&rest, " "));)
+		if (pp_parse_i64(word, &stage) && stage > 0)
+			kill((pid_t)stage, number);
+	pp_buf_free(&stages);
+	free(path);
+}
+
+/* Returns its wait status. Ctrl-C or SIGTERM ends both the command and this tool. */
+static int run_command(const char *command, int output, int log)
+{
+	sigset_t awaited, before;
+	siginfo_t info;
 	int status = 0;
+
+	sigemptyset(&awaited);
+	sigaddset(&awaited, SIGCHLD);
+	sigaddset(&awaited, SIGINT);
+	sigaddset(&awaited, SIGTERM);
+	sigprocmask(SIG_BLOCK, &awaited, &before);
+
+	const pid_t pid = fork();
 
 	if (pid < 0)
 		pp_die(PP_EXIT_FAILED, "cannot start a command: %s", strerror(errno));
-	if (!pid)
+	if (!pid) {
+		sigprocmask(SIG_SETMASK, &before, NULL);
 		exec_command(command, output, log);
-	while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
-		if (*stop && !pp_interrupt_was_typed())
-			kill(pid, *stop);
+	}
+	while (!waitpid(pid, &status, WNOHANG)) {
+		const int number = sigwaitinfo(&awaited, &info);
+
+		if (number != SIGINT && number != SIGTERM)
+			continue;
+		if (info.si_code != SI_KERNEL) /* a typed Ctrl-C has reached them all */
+			pass_on(pid, number);
+		if (number == SIGTERM) {
+			sigprocmask(SIG_SETMASK, &before, NULL);
+			raise(number);
+		}
+		pp_die(PP_EXIT_FAILED, "interrupted");
+	}
+	sigprocmask(SIG_SETMASK, &before, NULL);
 	return status;
 }
 
@@ -87,7 +128,7 @@ static void add_run(struct runs *runs, enum pp_side side)
 {
 	const volatile sig_atomic_t *stop = pp_catch_interrupt();
 	const int output = open_temporary(), log = open_temporary();
-	const int status = run_command(runs->settings->commands[side], output, log, stop);
+	const int status = run_command(runs->settings->commands[side], output, log);
 
 	if (*stop)
 		pp_die(PP_EXIT_FAILED, "interrupted");

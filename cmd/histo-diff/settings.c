@@ -1,8 +1,8 @@
 #include "settings.h"
 
-#include "analyze/report/arguments.h"
 #include "base/clock.h"
 #include "base/parse.h"
+#include "cli/arguments.h"
 #include "cli/output.h"
 
 #define DEFAULT_SORT "dso,sym"
@@ -13,11 +13,6 @@ enum {
 	DEFAULT_LEAST_JUDGED = 1,
 	DEFAULT_BUDGET = 120, /* seconds */
 };
-
-static int parse_sort(void *selection, const char *list, struct pp_error *error)
-{
-	return pp_selection_parse(selection, list, error);
-}
 
 static bool parse_weights(struct pp_difference_options *report, const char *text)
 {
@@ -114,7 +109,7 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 	int format = PP_FORMAT_TABLE;
 	const struct pp_option options[] = {
 		{ "sort", 's', "FIELDS", "one row for each value of these (" DEFAULT_SORT ")",
-		  PP_OPTION_CALL, &settings->keys, .parse = parse_sort },
+		  PP_OPTION_CALL, &settings->keys, .parse = pp_parse_fields },
 		{ "children", 0, NULL, "compare costs with all that is called", PP_OPTION_FLAG,
 		  &settings->comparison.children },
 		{ "compute", 'c', "HOW", "delta, delta-abs (the default), ratio or wdiff:W1,W2",
@@ -164,7 +159,7 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 
 	report->format = (enum pp_table_format)format;
 	settings->keys_chosen = settings->keys.fields.count > 0;
-	if (!settings->keys_chosen && parse_sort(&settings->keys, DEFAULT_SORT, &error) < 0)
+	if (!settings->keys_chosen && pp_parse_fields(&settings->keys, DEFAULT_SORT, &error) < 0)
 		pp_usage_error("%s", error.text);
 	for (size_t i = 0; i < operands.count; i++)
 		PP_VEC_PUSH(&settings->files, pp_strdup(operands.names[i]));

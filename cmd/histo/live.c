@@ -2,12 +2,14 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/thread_pool.h"
 #include "cli/message.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
 	HEADING_LINES = 5,
@@ -111,6 +113,8 @@ static void *paint(void *argument)
 		age(live);
 		pthread_mutex_unlock(&live->lock);
 		writable = pp_write_all(live->fd, pp_buf_view(&out)) >= 0;
+		if (!writable && errno == EPIPE)
+			kill(getpid(), SIGPIPE); /* which this thread has blocked */
 		pthread_mutex_lock(&live->lock);
 	}
 	pthread_mutex_unlock(&live->lock);
@@ -137,7 +141,7 @@ struct live *live_start(const struct settings *settings, const struct pp_defs *d
 	pthread_cond_init(&live->wake, &attributes);
 	pthread_condattr_destroy(&attributes);
 
-	const int failure = pthread_create(&live->painter, NULL, paint, live);
+	const int failure = pp_start_thread(&live->painter, paint, live);
 
 	if (failure)
 		pp_die(PP_EXIT_FAILED, "cannot start the live view: %s", strerror(failure));

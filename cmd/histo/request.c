@@ -1,7 +1,7 @@
 #include "request.h"
 
-#include "analyze/report/arguments.h"
 #include "base/parse.h"
+#include "cli/arguments.h"
 #include "cli/output.h"
 
 #include <unistd.h>

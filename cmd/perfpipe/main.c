@@ -128,12 +128,9 @@ static void check_output(const struct request *request)
 
 	for (size_t i = 0; i < request->arguments.count; i++) {
 		const struct argument *argument = &request->arguments.items[i];
-		char *name = argument->role == OPERAND ? pp_strdup(argument->value) : NULL;
 
-		if (name)
-			pp_check_output(output ? output->value : NULL,
-					(struct pp_operands){ &name, 1 });
-		free(name);
+		if (argument->role == OPERAND)
+			pp_protect_input(output ? output->value : NULL, argument->value);
 	}
 }
 

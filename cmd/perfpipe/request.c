@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/parse.h"
+#include "cli/arguments.h"
 #include "cli/options.h"
 
 #include <fnmatch.h>
@@ -275,9 +276,7 @@ static void take_words(struct request *request, char **words)
 bool request_is_file(const struct request *request, const struct argument *argument)
 {
 	return argument->role == OPERAND &&
-	       (request->verb != VERB_ANNOTATE ||
-		matches("@(-|?(.|..)/*|*.@(data|pp|ndjson|zst))", argument->value) ||
-		(access(argument->value, F_OK) == 0 && access(argument->value, X_OK) < 0));
+	       (request->verb != VERB_ANNOTATE || pp_looks_like_recording(argument->value));
 }
 
 static const char *first_file(const struct request *request)

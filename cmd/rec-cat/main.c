@@ -2,25 +2,19 @@
 #include "header.h"
 #include "merge.h"
 
+#include "cli/arguments.h"
 #include "cli/embed.h"
 #include "cli/filter.h"
 #include "format/text/perf_script.h"
 
-#include <stdio.h>
-
-static int parse_fields(void *selection, const char *list, struct pp_error *error)
-{
-	return pp_selection_parse(selection, list, error);
-}
-
 static int list_fields(void)
 {
+	struct pp_buf text = { 0 };
+
 	for (const struct pp_field *const *part = pp_field_table; *part; part++)
 		for (const struct pp_field *field = *part; field->name; field++)
-			printf("%-20s %s\n", field->name, field->help);
-	if (fclose(stdout) != 0)
-		pp_die(PP_EXIT_FAILED, "cannot write to stdout");
-	return PP_EXIT_OK;
+			pp_buf_printf(&text, "%-20s %s\n", field->name, field->help);
+	return (int)pp_print(&text);
 }
 
 static int print_perf_script(struct pp_operands files, const char *path,
@@ -102,7 +96,7 @@ int main(int argc, char **argv)
 	bool merging = false, perf_script = false, listing = false, header = false;
 	const struct pp_option options[] = {
 		{ "fields", 'F', "LIST", "print these fields, such as ip,sym", PP_OPTION_CALL,
-		  &fields, .parse = parse_fields },
+		  &fields, .parse = pp_parse_fields },
 		{ "list-fields", 0, NULL, "list the fields that all tools know", PP_OPTION_FLAG,
 		  &listing },
 		{ "header", 0, NULL, "print where and how the input was recorded", PP_OPTION_FLAG,

@@ -1,9 +1,9 @@
 /* rec-export: hand a stream to other tools. */
 #include "analyze/export/export.h"
+#include "base/file.h"
 #include "cli/input.h"
 #include "cli/output.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define FORMAT_NAMES "folded|flamegraph|pprof|chrome|firefox|perf|autofdo|llvm|bolt|callgrind|lcov"
@@ -143,15 +143,10 @@ static struct request parse_request(int argc, char **argv)
 	return request;
 }
 
-/* The baseline and the binary are inputs too, and must not be written over. */
 static struct pp_output open_output(const struct request *request)
 {
-	const char *other = request->baseline ? request->baseline : request->options.elf;
-	char *name = other ? pp_strdup(other) : NULL;
-
-	if (name)
-		pp_check_output(request->path, (struct pp_operands){ &name, 1 });
-	free(name);
+	pp_protect_input(request->path, request->baseline);
+	pp_protect_input(request->path, request->options.elf);
 
 	const struct pp_output output = pp_open_output(request->path, request->files);
 
@@ -159,13 +154,6 @@ static struct pp_output open_output(const struct request *request)
 		pp_usage_error(
 			"binary data does not belong on a terminal; redirect it, or give -o FILE");
 	return output;
-}
-
-static bool is_pipe(int fd)
-{
-	struct stat status;
-
-	return fstat(fd, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
 }
 
 static int feed(struct pp_exporter *exporter, struct pp_export_context *context,
@@ -248,7 +236,7 @@ int main(int argc, char **argv)
 	pp_sink_init(&out, output.fd, false);
 	input.output_fd = out.fd;
 	context.options.pipe_form =
-		request.form == UNSET ? is_pipe(out.fd) : request.form == FORM_PIPE;
+		request.form == UNSET ? pp_is_pipe(out.fd) : request.form == FORM_PIPE;
 
 	const enum pp_exit baseline =
 		request.baseline ? feed_baseline(exporter, &context, &request, &read) : PP_EXIT_OK;

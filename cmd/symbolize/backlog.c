@@ -10,7 +10,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define PAUSE_NS (PP_SECOND / 50)
@@ -22,14 +21,6 @@ enum {
 	SPOOL_MEMORY = 16 << 20,
 	READ_SIZE = 64 << 10,
 };
-
-bool stdin_is_live(void)
-{
-	struct stat status;
-
-	return fstat(STDIN_FILENO, &status) == 0 &&
-	       (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
-}
 
 /* After a failure here, the reader sees a stream that was cut, and says so. */
 static void *take_input(void *context)

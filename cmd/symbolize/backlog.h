@@ -18,8 +18,5 @@ struct backlog {
 	_Atomic uint64_t ended;    /* when, by CLOCK_MONOTONIC */
 };
 
-/* Whether the input is one that a recorder may still be writing. */
-bool stdin_is_live(void);
-
 /* A pp_jit_pause. */
 bool pause_for_jit(void *backlog, int32_t pid);

@@ -2,6 +2,7 @@
 #include "backlog.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "cli/filter.h"
 #include "code/symbolize/symbolizer.h"
 #include "code/unwind/unwinder.h"
@@ -17,6 +18,7 @@ struct session {
 	struct pp_unwinder *unwinder; /* NULL if stacks are not to be unwound */
 	struct pp_notes stack_notes, name_notes;
 	uint64_t stacks, cut_stacks;
+	uint64_t next_check; /* of the binaries, by the monotonic clock */
 	bool no_stacks, parse_rows;
 };
 
@@ -68,6 +70,17 @@ static void count_stacks(struct session *session, const struct pp_batch *records
 		session->stacks += pp_has(stacks, row) ? pp_row_count(records, row) : 0;
 }
 
+/* A file may have thousands of watermarks a second, and a pipeline no end. */
+static void check_binaries(struct session *session, bool last)
+{
+	const uint64_t now = pp_clock_now(CLOCK_MONOTONIC);
+
+	if (!last && now < session->next_check)
+		return;
+	session->next_check = now + PP_SECOND;
+	pp_binaries_note_changes(pp_symbolizer_binaries(session->symbolizer), &session->name_notes);
+}
+
 static void put_notes(struct session *session, bool last)
 {
 	for (size_t i = 0; i < session->stack_notes.list.count; i++)
@@ -79,6 +92,7 @@ static void put_notes(struct session *session, bool last)
 		pp_symbolizer_end(session->symbolizer, &session->name_notes);
 		session->stacks = session->cut_stacks = 0;
 	}
+	check_binaries(session, last);
 	pp_filter_put_notes(&session->filter, &session->stack_notes);
 	pp_filter_put_notes(&session->filter, &session->name_notes);
 }
@@ -173,8 +187,10 @@ int main(int argc, char **argv)
 	check_readable("vmlinux", settings.vmlinux);
 	if (settings.search.symfs && access(settings.search.symfs, X_OK) < 0)
 		pp_say("warning: --symfs %s: %s", settings.search.symfs, strerror(errno));
+	pp_protect_input(output.path, settings.kallsyms);
+	pp_protect_input(output.path, settings.vmlinux);
 	pp_filter_open(&session.filter, files, &read, &output);
-	if (settings.jit_wait && stdin_is_live() && !isatty(session.filter.file.fd) &&
+	if (settings.jit_wait && pp_is_pipe(STDIN_FILENO) && !isatty(session.filter.file.fd) &&
 	    (!files.count || (files.count == 1 && !strcmp(files.names[0], "-"))))
 		settings.jit_pause = pause_for_jit;
 	settings.search.embedded = pp_input_keep_files(&session.filter.input);

@@ -55,14 +55,21 @@ char *pp_strndup(const char *text, size_t limit)
 	return checked(strndup(text, limit));
 }
 
+char *pp_vformat(const char *format, va_list args)
+{
+	char *text;
+
+	if (vasprintf(&text, format, args) < 0)
+		pp_out_of_memory();
+	return text;
+}
+
 char *pp_format(const char *format, ...)
 {
 	va_list args;
-	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		pp_out_of_memory();
+	char *text = pp_vformat(format, args);
 	va_end(args);
 	return text;
 }

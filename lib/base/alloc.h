@@ -7,6 +7,7 @@
 
 #include "base/compiler.h"
 
+#include <stdarg.h>
 #include <stdlib.h>
 
 void *pp_alloc(size_t count, size_t size) __attribute__((returns_nonnull)); /* zeroed */
@@ -14,6 +15,7 @@ void *pp_realloc(void *old, size_t count, size_t size) __attribute__((returns_no
 char *pp_strdup(const char *text) __attribute__((returns_nonnull));
 char *pp_strndup(const char *text, size_t limit) __attribute__((returns_nonnull));
 char *pp_format(const char *format, ...) PP_PRINTF(1, 2) __attribute__((returns_nonnull));
+char *pp_vformat(const char *format, va_list args) PP_PRINTF(1, 0) __attribute__((returns_nonnull));
 _Noreturn void pp_out_of_memory(void);
 
 /* A growable array. All zero is empty; growing moves the items. */
@@ -58,4 +60,9 @@ static inline void pp_sort(void *items, size_t count, size_t size,
 {
 	if (count > 1)
 		qsort(items, count, size, compare);
+}
+
+static inline int pp_compare_u64(const void *left, const void *right)
+{
+	return PP_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }

@@ -110,6 +110,15 @@ static inline uint64_t pp_cursor_varint(struct pp_cursor *cursor)
 	return 0;
 }
 
+/* Signed LEB128, as a two's complement number. */
+static inline uint64_t pp_cursor_signed_varint(struct pp_cursor *cursor)
+{
+	const uint8_t *start = cursor->at;
+	const uint64_t value = pp_cursor_varint(cursor);
+
+	return pp_sign_extend(value, (unsigned int)PP_MIN(7 * (cursor->at - start), 64));
+}
+
 /* A varint length, then that many bytes. */
 static inline struct pp_bytes pp_cursor_counted(struct pp_cursor *cursor)
 {

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -73,6 +74,30 @@ int pp_open_regular(const char *path)
 		return -1;
 	}
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+void *pp_map_file(const char *path, struct stat *status)
+{
+	const int fd = pp_open_regular(path);
+	void *bytes = fd < 0 || fstat(fd, status) < 0
+			      ? MAP_FAILED
+			      : mmap(NULL, (size_t)status->st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	if (fd >= 0)
+		close(fd);
+	return bytes == MAP_FAILED ? NULL : bytes;
+}
+
+int pp_stat_input(const char *path, struct stat *status)
+{
+	return strcmp(path, "-") != 0 ? stat(path, status) : fstat(STDIN_FILENO, status);
+}
+
+bool pp_is_pipe(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
 }
 
 int pp_read_file(const char *path, struct pp_buf *out)

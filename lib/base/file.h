@@ -4,6 +4,8 @@
 #include "base/buf.h"
 #include "base/error.h"
 
+#include <sys/stat.h>
+
 PP_CHECKED int pp_write_all(int fd, struct pp_bytes bytes);
 PP_CHECKED int pp_write_at(int fd, struct pp_bytes bytes, uint64_t offset);
 
@@ -16,6 +18,15 @@ PP_CHECKED int pp_read_into(int fd, uint8_t *room, size_t size, uint64_t offset)
  * being opened: opening a FIFO blocks, and opening a device can act on it.
  */
 PP_CHECKED int pp_open_regular(const char *path);
+
+/* Maps such a file whole, to be read; `status` gives its size. NULL, with errno set, on failure. */
+void *pp_map_file(const char *path, struct stat *status);
+
+/* stat(), but "-" is stdin. */
+PP_CHECKED int pp_stat_input(const char *path, struct stat *status);
+
+/* Or a socket, as some shells use. */
+bool pp_is_pipe(int fd);
 
 /* Whether it is a FIFO, a device, a socket, or a file of the kernel's, which may never end. */
 bool pp_is_special_file(const char *path);

@@ -66,3 +66,10 @@ uint32_t pp_pool_intern(struct pp_pool *pool, struct pp_bytes bytes)
 	pp_index_add(&pool->index, hash, id);
 	return id;
 }
+
+bool pp_pool_add(struct pp_pool *pool, const char *text)
+{
+	const uint32_t fresh = pp_pool_end(pool);
+
+	return pp_pool_intern(pool, pp_bytes_of(text)) == fresh;
+}

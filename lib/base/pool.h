@@ -35,6 +35,9 @@ static inline const char *pp_pool_keep(struct pp_pool *pool, struct pp_bytes tex
 	return (const char *)pp_pool_get(pool, pp_pool_intern(pool, text)).data;
 }
 
+/* For a pool that serves as a set: adds the text, and returns whether it is new. */
+bool pp_pool_add(struct pp_pool *pool, const char *text);
+
 /* One more than the highest id. */
 static inline uint32_t pp_pool_end(const struct pp_pool *pool)
 {

@@ -108,10 +108,12 @@ static void *serve(void *argument)
 
 int pp_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
 {
+	static const int faults[] = { SIGBUS, SIGFPE, SIGILL, SIGSEGV };
 	sigset_t blocked, before;
 
 	sigfillset(&blocked);
-	sigdelset(&blocked, SIGBUS);
+	for (size_t i = 0; i < PP_COUNT(faults); i++)
+		sigdelset(&blocked, faults[i]);
 	pthread_sigmask(SIG_BLOCK, &blocked, &before);
 
 	const int failure = pthread_create(thread, NULL, run, argument);

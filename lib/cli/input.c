@@ -1,5 +1,7 @@
 #include "cli/input.h"
 
+#include "base/clock.h"
+#include "base/file.h"
 #include "cli/output.h"
 #include "cli/signals.h"
 #include "code/elf/embedded.h"
@@ -21,9 +23,9 @@ void pp_input_open(struct pp_input *input, struct pp_operands files,
 
 void pp_input_open_preview(struct pp_input *preview, struct pp_input *input, const char *option)
 {
-	pp_spool_fill(&input->spool, input->files, option);
+	pp_pipe_copies_make(&input->copies, input->files, option);
 	pp_input_open(preview, input->files, &input->options);
-	preview->spool = input->spool;
+	preview->copies = input->copies;
 	preview->is_preview = true;
 }
 
@@ -31,7 +33,7 @@ void pp_input_close(struct pp_input *input)
 {
 	pp_reader_close(input->reader);
 	if (!input->is_preview)
-		pp_spool_free(&input->spool);
+		pp_pipe_copies_free(&input->copies);
 	pp_defs_deinit(&input->defs);
 	pp_notes_free(&input->notes);
 	pp_notes_free(&input->local_notes);
@@ -51,14 +53,14 @@ void pp_input_limit_time(struct pp_input *input, const struct pp_time_range *ran
 	input->options.unwanted &= ~PP_COL_BIT(PP_COL_TIME);
 	input->options.opaque_rows = false;
 	if (pp_time_range_needs_end(range))
-		pp_time_limit_survey(&input->time, &input->spool, input->files, &input->options);
+		pp_time_limit_survey(&input->time, &input->copies, input->files, &input->options);
 }
 
 struct pp_time_window pp_input_resolve_time(struct pp_input *input,
 					    const struct pp_time_range *range)
 {
 	if (pp_time_range_is_relative(range)) {
-		pp_time_limit_survey(&input->time, &input->spool, input->files, &input->options);
+		pp_time_limit_survey(&input->time, &input->copies, input->files, &input->options);
 		if (!input->time.resolved)
 			pp_die(PP_EXIT_FAILED,
 			       "--time: the input does not tell when it starts and ends; give seconds of its clock, or give --time to a later tool");
@@ -77,8 +79,8 @@ static bool open_next(struct pp_input *input)
 	input->opened++;
 	input->name = strcmp(path, "-") ? path : "stdin";
 	pp_reader_close(input->reader);
-	input->reader = pp_spool_open(&input->spool, input->opened - 1, path, &input->defs,
-				      &input->options);
+	input->reader = pp_pipe_copies_open(&input->copies, input->opened - 1, path, &input->defs,
+					    &input->options);
 	return true;
 }
 
@@ -235,8 +237,7 @@ uint64_t pp_input_time_written(const struct pp_input *input)
 	const char *path = input->files.count ? input->files.names[input->opened - 1] : "-";
 	struct stat status;
 
-	if ((strcmp(path, "-") ? stat(path, &status) : fstat(STDIN_FILENO, &status)) < 0 ||
-	    !S_ISREG(status.st_mode))
-		return 0;
-	return (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+	return pp_stat_input(path, &status) == 0 && S_ISREG(status.st_mode)
+		       ? pp_nanoseconds(status.st_mtim)
+		       : 0;
 }

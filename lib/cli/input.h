@@ -24,7 +24,7 @@ struct pp_input {
 	size_t opened;
 	struct pp_read_options options;
 	struct pp_reader *reader;
-	struct pp_spool spool;
+	struct pp_pipe_copies copies;
 	struct pp_time_limit time;
 	struct pp_error failure;
 	struct pp_embedded *embedded;

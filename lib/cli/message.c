@@ -15,10 +15,8 @@ const char *pp_tool_name(void)
 PP_PRINTF(1, 0) static void say(const char *format, va_list args)
 {
 	struct pp_buf line = { 0 };
-	char *text;
+	char *text = pp_vformat(format, args);
 
-	if (vasprintf(&text, format, args) < 0)
-		pp_out_of_memory();
 	pp_buf_printf(&line, "%s: ", pp_tool_name());
 	pp_escape_text(&line, pp_bytes_of(text));
 	pp_buf_byte(&line, '\n');

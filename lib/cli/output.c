@@ -1,5 +1,6 @@
 #include "cli/output.h"
 
+#include "base/file.h"
 #include "base/io/replacement.h"
 #include "cli/pager.h"
 
@@ -15,30 +16,28 @@ static bool is_stdout(const char *path)
 	return !path || !strcmp(path, "-");
 }
 
-void pp_check_output(const char *path, struct pp_operands inputs)
+void pp_protect_input(const char *path, const char *input)
 {
-	struct stat output, input;
+	struct stat written, read;
 
-	if ((is_stdout(path) ? fstat(STDOUT_FILENO, &output) : stat(path, &output)) < 0 ||
-	    !S_ISREG(output.st_mode))
+	if (!input ||
+	    (is_stdout(path) ? fstat(STDOUT_FILENO, &written) : stat(path, &written)) < 0 ||
+	    !S_ISREG(written.st_mode) || pp_stat_input(input, &read) < 0)
 		return;
-	for (size_t i = 0; i < PP_MAX(inputs.count, 1); i++) {
-		const bool from_stdin = !inputs.count || !strcmp(inputs.names[i], "-");
-
-		if ((from_stdin ? fstat(STDIN_FILENO, &input) : stat(inputs.names[i], &input)) ==
-			    0 &&
-		    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-			pp_usage_error("%s is both input and output; write to another file",
-				       !is_stdout(path) ? path
-				       : from_stdin     ? "stdin"
-							: inputs.names[i]);
-	}
+	if (read.st_dev == written.st_dev && read.st_ino == written.st_ino)
+		pp_usage_error("%s is both input and output; write to another file",
+			       !is_stdout(path)      ? path
+			       : !strcmp(input, "-") ? "stdin"
+						     : input);
 }
 
 static struct pp_output open_output(const char *path, struct pp_operands inputs, int flags)
 {
 	signal(SIGXFSZ, SIG_IGN); /* ulimit -f is then reported, as a full disk is */
-	pp_check_output(path, inputs);
+	if (!inputs.count)
+		pp_protect_input(path, "-");
+	for (size_t i = 0; i < inputs.count; i++)
+		pp_protect_input(path, inputs.names[i]);
 
 	const int fd =
 		is_stdout(path)

@@ -37,12 +37,12 @@ struct pp_output {
 	bool shows_cut; /* it is a stream: whoever reads it sees if it was cut */
 };
 
-/* Exits if the output is among the inputs. None of those means stdin. */
-void pp_check_output(const char *path, struct pp_operands inputs);
+/* Exits if the output at `path` is the same file as an input, which may be NULL. */
+void pp_protect_input(const char *path, const char *input);
 
 /*
- * Exits if it cannot be opened, or is among the inputs. A file that has contents keeps them until
- * the output is closed with a result.
+ * Exits if it cannot be opened, or is among the inputs; none of those means stdin. A file that has
+ * contents keeps them until the output is closed with a result.
  */
 struct pp_output pp_open_output(const char *path, struct pp_operands inputs);
 

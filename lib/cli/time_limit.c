@@ -44,7 +44,7 @@ static void resolve(struct pp_time_limit *limit)
 	limit->resolved = true;
 }
 
-void pp_time_limit_survey(struct pp_time_limit *limit, struct pp_spool *spool,
+void pp_time_limit_survey(struct pp_time_limit *limit, struct pp_pipe_copies *copies,
 			  struct pp_operands files, const struct pp_read_options *options)
 {
 	const struct pp_read_options times_only = { .unwanted = ~PP_COL_BIT(PP_COL_TIME),
@@ -55,14 +55,14 @@ void pp_time_limit_survey(struct pp_time_limit *limit, struct pp_spool *spool,
 	struct pp_time_window of_history = NO_TIME;
 
 	limit->extent = NO_TIME;
-	pp_spool_fill(spool, files, "--time");
+	pp_pipe_copies_make(copies, files, "--time");
 	for (size_t i = 0; i < PP_MAX(files.count, 1); i++) {
 		struct pp_defs defs;
 
 		pp_defs_init(&defs);
 
-		struct pp_reader *reader = pp_spool_open(
-			spool, i, files.count ? files.names[i] : "-", &defs, &times_only);
+		struct pp_reader *reader = pp_pipe_copies_open(
+			copies, i, files.count ? files.names[i] : "-", &defs, &times_only);
 
 		survey_one(limit, reader, &of_history);
 		pp_reader_close(reader);

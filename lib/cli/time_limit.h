@@ -1,7 +1,7 @@
 /* Applies --time to a tool's records. */
 #pragma once
 
-#include "cli/spool.h"
+#include "cli/pipe_copies.h"
 #include "cli/time_range.h"
 #include "stream/item.h"
 
@@ -19,7 +19,7 @@ struct pp_time_limit {
  * Resolves the range by reading the inputs through. If no record has a time, as in an undecoded
  * trace, the history tells the extent.
  */
-void pp_time_limit_survey(struct pp_time_limit *limit, struct pp_spool *spool,
+void pp_time_limit_survey(struct pp_time_limit *limit, struct pp_pipe_copies *copies,
 			  struct pp_operands files, const struct pp_read_options *options);
 
 /* Without a survey, offsets count from the earliest record of the first batch that this sees. */

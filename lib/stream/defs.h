@@ -175,6 +175,12 @@ struct pp_insn {
 	uint16_t flags;
 };
 
+/* A near call, direct or not. */
+static inline bool pp_insn_is_call(const struct pp_insn *insn)
+{
+	return insn->kind == PP_INSN_CALL || insn->kind == PP_INSN_INDIRECT_CALL;
+}
+
 /* Instructions that were executed one after the other. */
 struct pp_path {
 	const struct pp_insn *insns;

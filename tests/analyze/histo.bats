@@ -74,6 +74,13 @@ perf_rows() {
 	fails_with 1 "no call chain has a function named 'c'" histo --callees c in
 }
 
+@test "the bottom-up tree of deep recursions is that of their chains spelt out" {
+	for seed in 1 2; do
+		python3 -m deep_chains $seed >expected
+		histo -s sym -g callee,0 --format ndjson chains.ndjson | jq -r '.tree[] | "\(.depth) \(.name) \(.samples)"' | same expected -
+	done
+}
+
 @test "inlined functions appear in call chains" {
 	echo '{"ip":"0x1","dso":"app","frame":{"symbol":{"name":"inner"},"outer":{"symbol":{"name":"outer"}}},"stack":[{"ip":"0x2","dso":"app","sym":"main"}]}' >in
 	equal "$(rows '[.sym, .samples]' -s sym --children in)" "outer:1 inner (inlined):0 main:0"

@@ -56,6 +56,21 @@ within() {
 	END
 }
 
+@test "a signal ends histo-diff and the pipeline that it waits for" {
+	python3 - <<-'END'
+		import os, signal, subprocess
+		os.mkfifo("held")
+		for number, status in (signal.SIGINT, 1), (signal.SIGTERM, -signal.SIGTERM):
+		    command = "python3 -c 'f = open(\"held\", \"w\"); import time; time.sleep(20); f.write(\"left\"); f.close()' | cat"
+		    tool = subprocess.Popen(["histo-diff", "--base-from", command, "--new-from", "true"],
+		                            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+		    with open("held") as held:
+		        tool.send_signal(number)
+		        assert held.read() == ""
+		    assert tool.wait() == status, tool.returncode
+	END
+}
+
 @test "a merge of hundreds of files needs few descriptors, and is in time order" {
 	python3 -c 'from perfdata import *
 for n in range(400):

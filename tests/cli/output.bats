@@ -5,7 +5,8 @@
 load ../common
 
 TOOLS=(histo "histo --format stream" annot symbolize pt-decode rec-cat "rec-cat --binary" "rec-cat --merge"
-	"rec-cat --perf-script" rec-spans "rec-filter --cpu 0" "rec-export --format pprof" "rec-export --format folded")
+	"rec-cat --perf-script" rec-spans "rec-filter --cpu 0" "rec-export --format pprof" "rec-export --format folded"
+	"rec-export --format firefox" "rec-export --format callgrind" "annot --html" "rec-cat --embed")
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
@@ -67,6 +68,10 @@ limited() { (ulimit -f 1 && exec "$@"); }
 	done
 	symbolize <in.pp >>in.pp 2>stderr && false
 	fails_with 2 "both input and output" perfpipe report in.pp -o in.pp
+	for tool in "annot --diff" "annot --vmlinux" "symbolize --kallsyms" "rec-export --format flamegraph --diff"; do
+		read -ra command <<<"$tool"
+		fails_with 2 "both input and output" "${command[@]}" in.pp -o in.pp "$PROFILE"
+	done
 	same in.pp "$PROFILE"
 }
 
@@ -80,17 +85,32 @@ limited() { (ulimit -f 1 && exec "$@"); }
 	TMPDIR=absent fails_with 1 TMPDIR histo < <(cat descending.data)
 }
 
-@test "a binary that is cut short while it is in use gets a message" {
-	for n in {1..2000}; do echo "int f$n(int x) { return x * $n; }"; done >many.c
+# Two rows in ./many.so. The command runs between them, once the first is named in ./stdout.
+rows_around() {
+	for n in {1..500}; do echo "int f$n(int x) { return x * $n; }"; done >many.c
 	cc -g -shared -o many.so many.c
-	row() { printf '{"event":"e","dso":"%s","ip":"0x%s"}\n' "$PWD/many.so" "$(awk -v f="$1" '$3 == f { print $1 }' symbols)"; }
 	nm many.so >symbols
-	rows() {
-		row f1
-		for _ in {1..600}; do grep -qs '"f1"' stdout && break || sleep 0.1; done
-		: >many.so
-		row f1500
-	}
-	fails_with 1 "$PWD/many.so: the file was cut short while it was being read" symbolize --ndjson < <(rows)
+	row() { printf '{"event":"e","dso":"%s","ip":"0x%s"}\n' "$PWD/many.so" "$(awk -v f="$1" '$3 == f { print $1 }' symbols)"; }
+	row f1
+	for _ in {1..600}; do grep -qs '"f1"' stdout && break || sleep 0.1; done
+	"$@"
+	row f400
+}
+
+@test "a binary that is cut short while it is in use gets a message" {
+	fails_with 1 "$PWD/many.so: the file was cut short while it was being read" symbolize --ndjson < <(rows_around truncate -s 0 many.so)
 	contains "$(cat stdout)" '"sym":"f1"'
+}
+
+@test "a binary that is overwritten while it is in use makes the result suspect" {
+	overwrite() { sed s/f400/g400/g many.so >other && dd if=other of=many.so conv=notrunc status=none; }
+	fails_with 0 "$PWD/many.so was overwritten while it was being read" symbolize --ndjson < <(rows_around overwrite)
+	run -3 histo --strict stdout
+}
+
+@test "a binary whose name goes to another file is still read" {
+	replace() { sed -i s/f400/g400/g many.so; }
+	symbolize --ndjson < <(rows_around replace) >stdout 2>stderr
+	equal "$(rec-cat -F sym stdout | xargs)" "f1 f400"
+	empty "$(cat stderr)"
 }

@@ -168,8 +168,7 @@ static struct pp_section *add_section(struct pp_profile *profile, const char *na
 static struct pp_section *memory_section(struct pp_profile *profile, const char *name,
 					 struct pp_event event)
 {
-	const uint32_t known = pp_pool_end(&profile->memory_events);
-	const bool is_new = pp_pool_intern(&profile->memory_events, pp_bytes_of(name)) >= known;
+	const bool is_new = pp_pool_add(&profile->memory_events, name);
 
 	if (!profile->sections.count)
 		return add_section(profile, name, event, PP_VIEW_MEMORY);

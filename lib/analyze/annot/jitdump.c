@@ -5,7 +5,6 @@
 
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 struct search {
 	uint64_t address, size;
@@ -46,18 +45,11 @@ static struct pp_isa scan(struct pp_bytes file, struct search *search)
 static int read_from(const char *path, struct pp_defs *defs, struct search *search,
 		     struct pp_code *code, struct pp_error *error)
 {
-	const int fd = pp_open_regular(path);
-	struct stat status = { 0 };
-	void *data = fd >= 0 && fstat(fd, &status) == 0
-			     ? mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0)
-			     : MAP_FAILED;
+	struct stat status;
+	void *data = pp_map_file(path, &status);
 
-	if (data == MAP_FAILED)
-		pp_error_set_errno(error, "cannot read the jitdump %s", path);
-	if (fd >= 0)
-		close(fd);
-	if (data == MAP_FAILED)
-		return -1;
+	if (!data)
+		return pp_fail_errno(error, "cannot read the jitdump %s", path);
 	*code = (struct pp_code){ scan((struct pp_bytes){ data, (size_t)status.st_size }, search),
 				  .address = search->address };
 	code->bytes = pp_blob(defs, pp_add_blob(defs, search->found));

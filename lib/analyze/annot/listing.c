@@ -24,7 +24,6 @@ struct pp_lister *pp_lister_create(const struct pp_code_profile *profile,
 	pp_defs_init(&lister->defs);
 	lister->importer = (struct pp_importer){ &profile->defs, &lister->defs };
 	for (pp_id id = 1; id < pp_defs_end(&profile->defs, PP_MAPPING); id++)
-
 		pp_import(&lister->importer, PP_MAPPING, id);
 	lister->finder =
 		(struct pp_code_finder){ &lister->defs,
@@ -45,6 +44,11 @@ void pp_lister_destroy(struct pp_lister *lister)
 	pp_importer_forget(&lister->importer);
 	pp_defs_deinit(&lister->defs);
 	free(lister);
+}
+
+void pp_lister_note_changes(struct pp_lister *lister, struct pp_notes *notes)
+{
+	pp_binaries_note_changes(pp_symbolizer_binaries(lister->finder.symbolizer), notes);
 }
 
 void pp_listing_free(struct pp_listing *listing)

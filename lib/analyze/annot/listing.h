@@ -57,6 +57,9 @@ struct pp_lister *pp_lister_create(const struct pp_code_profile *profile,
 				   const struct pp_lister_options *options);
 void pp_lister_destroy(struct pp_lister *lister);
 
+/* When the listings have been made: notes the binaries that were overwritten meanwhile. */
+void pp_lister_note_changes(struct pp_lister *lister, struct pp_notes *notes);
+
 PP_CHECKED int pp_list_function(struct pp_lister *lister, const struct pp_hot_function *function,
 				struct pp_listing *listing, struct pp_notes *notes,
 				struct pp_error *error);

@@ -139,6 +139,7 @@ static void name_functions(struct pp_code_profile *profile, struct pp_symbolize_
 
 	pp_symbolizer_begin(symbolizer, &profile->meta, 0);
 	pp_symbolize_new(symbolizer, notes);
+	pp_binaries_note_changes(pp_symbolizer_binaries(symbolizer), notes);
 	pp_symbolizer_destroy(symbolizer);
 }
 

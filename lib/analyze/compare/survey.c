@@ -199,11 +199,6 @@ static void add_edge(struct pp_survey *survey, struct sums *sums, const struct p
 	}
 }
 
-static bool is_call(const struct pp_insn *insn)
-{
-	return insn->kind == PP_INSN_CALL || insn->kind == PP_INSN_INDIRECT_CALL;
-}
-
 /* Counts a branch from one instruction of a path to the next. */
 static void add_branch(struct pp_survey *survey, struct sums *sums, const struct pp_insn *from,
 		       uint64_t times)
@@ -213,7 +208,7 @@ static void add_branch(struct pp_survey *survey, struct sums *sums, const struct
 
 	if (!target->is_entry)
 		return;
-	if (!is_call(from) && source == target->function)
+	if (!pp_insn_is_call(from) && source == target->function)
 		sums->passes.items[source].loops_at_entry = true;
 	else if (!sums->any_edges && from->kind != PP_INSN_RETURN)
 		pp_cost_edge_at(&sums->graph->calls, source, target->function)
@@ -234,7 +229,7 @@ static void add_instructions(struct pp_survey *survey, struct sums *sums, struct
 			PP_VEC_EXTEND(&sums->passes, (size_t)site->function + 1) + site->function;
 
 		passes->entries += site->is_entry ? times : 0;
-		passes->calls += is_call(insn) ? times : 0;
+		passes->calls += pp_insn_is_call(insn) ? times : 0;
 		passes->returns += insn->kind == PP_INSN_RETURN ? times : 0;
 		passes->jumps += insn->kind == PP_INSN_JUMP || insn->kind == PP_INSN_INDIRECT_JUMP
 					 ? times

@@ -254,6 +254,7 @@ static void end_stream(struct pp_embedder *embedder)
 		pp_notes_addf(
 			embedder->notes, PP_LEVEL_WARNING, PP_NOTE_NOT_EMBEDDED, 0,
 			"the kernel's code is not embedded; keep the copy that pcap-record --kcore makes");
+	pp_packer_end(embedder->packer, embedder->notes);
 	forget_stream(embedder);
 }
 

@@ -48,11 +48,9 @@ void pp_packer_begin(struct pp_packer *packer, const struct pp_meta *meta, uint6
 			       (struct pp_origin){ pp_host_kernel_is(packer->release), written });
 }
 
-static bool is_new(struct pp_pool *keys, const char *key)
+void pp_packer_end(struct pp_packer *packer, struct pp_notes *notes)
 {
-	const uint32_t fresh = pp_pool_end(keys);
-
-	return pp_pool_intern(keys, pp_bytes_of(key)) == fresh;
+	pp_binaries_note_changes(packer->binaries, notes);
 }
 
 static bool is_carried(const struct pp_packer *packer, const char *key, enum pp_part part)
@@ -154,7 +152,7 @@ static void send_dwz_file(struct pp_packer *packer, const struct pp_elf *dwz)
 {
 	char *key = pp_embedded_build_id_key(dwz->build_id);
 
-	if (is_new(&packer->dwz_keys, key) && !is_carried(packer, key, PP_PART_DWZ))
+	if (pp_pool_add(&packer->dwz_keys, key) && !is_carried(packer, key, PP_PART_DWZ))
 		send_elf(packer, key, PP_PART_DWZ, dwz);
 	free(key);
 }
@@ -208,7 +206,7 @@ void pp_pack_module(struct pp_packer *packer, pp_id id, struct pp_notes *notes)
 	struct pp_notes unwanted = { 0 };
 
 	packer->notes = notes ? notes : &unwanted;
-	if (is_new(&packer->keys, key)) {
+	if (pp_pool_add(&packer->keys, key)) {
 		if (module.kind == PP_MODULE_KERNEL)
 			send_kallsyms(packer, key);
 		else

@@ -29,5 +29,8 @@ void pp_packer_destroy(struct pp_packer *packer);
 /* Call at each header. `written` is as in struct pp_origin. */
 void pp_packer_begin(struct pp_packer *packer, const struct pp_meta *meta, uint64_t written);
 
+/* Call at each end. */
+void pp_packer_end(struct pp_packer *packer, struct pp_notes *notes);
+
 /* Does nothing the second time. Says what is left out in `notes`, unless that is NULL. */
 void pp_pack_module(struct pp_packer *packer, pp_id module, struct pp_notes *notes);

@@ -392,8 +392,7 @@ static void write_meta(struct firefox *firefox)
 		    "\"usesOnlyOneStackType\":true,\"sourceCodeIsNotOnSearchfox\":true,"
 		    "\"importedFrom\":\"perfpipe\",\"categories\":[" CATEGORIES "],\"interval\":");
 	add_milliseconds(out, firefox->timeline.interval);
-	pp_json_key(out, "product");
-	pp_escape_json(out, pp_bytes_of(*command ? command : "perfpipe"));
+	pp_json_text_member(out, "product", *command ? command : "perfpipe");
 	pp_buf_text(out, ",\"markerSchema\":[");
 	for (size_t i = 0; i < PP_COUNT(marker_types); i++)
 		pp_buf_printf(

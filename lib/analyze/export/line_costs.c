@@ -130,8 +130,7 @@ static void count_call(struct pp_line_costs *costs, const struct pp_tally_sum *s
 	const struct pp_insn last =
 		pp_path(defs, sum->key.path).insns[sum->key.first + sum->key.length - 1];
 
-	if (last.location != sum->key.ip ||
-	    (last.kind != PP_INSN_CALL && last.kind != PP_INSN_INDIRECT_CALL))
+	if (last.location != sum->key.ip || !pp_insn_is_call(&last))
 		return;
 
 	const struct pp_location location = pp_location(defs, last.location);

@@ -236,11 +236,6 @@ static int compare_samples(const void *left, const void *right)
 	return a->time != b->time ? PP_COMPARE(a->time, b->time) : PP_COMPARE(a->node, b->node);
 }
 
-static int compare_times(const void *left, const void *right)
-{
-	return PP_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static void choose_sampled_event(struct pp_tracks *timeline)
 {
 	const struct pp_stored_event *events = timeline->store.events.items;
@@ -262,7 +257,7 @@ static void choose_sampled_event(struct pp_tracks *timeline)
 			PP_VEC_PUSH(&gaps, sample->time - previous->time);
 		previous = sample;
 	}
-	PP_VEC_SORT(&gaps, compare_times);
+	PP_VEC_SORT(&gaps, pp_compare_u64);
 	timeline->interval =
 		gaps.count ? PP_MAX(gaps.items[(gaps.count - 1) / 2], 1) : USUAL_INTERVAL;
 	PP_VEC_FREE(&gaps);

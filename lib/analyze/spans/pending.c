@@ -64,11 +64,6 @@ static void sweep(struct pp_pending *pending, uint64_t time)
 	pending->tops = kept;
 }
 
-static int compare_times(const void *a, const void *b)
-{
-	return PP_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static uint64_t median_start(const struct pp_pending *pending)
 {
 	PP_VEC(uint64_t) starts = { 0 };
@@ -76,7 +71,7 @@ static uint64_t median_start(const struct pp_pending *pending)
 	for (size_t i = 0; i < pending->slots.count; i++)
 		if (pending->slots.items[i].in_use)
 			PP_VEC_PUSH(&starts, pending->slots.items[i].start);
-	PP_VEC_SORT(&starts, compare_times);
+	PP_VEC_SORT(&starts, pp_compare_u64);
 
 	const uint64_t median = starts.count ? starts.items[starts.count / 2] : 0;
 

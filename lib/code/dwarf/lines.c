@@ -35,19 +35,10 @@ static uint64_t take_offset(const struct pp_lines *lines, struct pp_cursor *in)
 	return lines->wide ? pp_cursor_u64(in) : pp_cursor_u32(in);
 }
 
-static uint64_t take_signed(struct pp_cursor *in)
-{
-	const uint8_t *start = in->at;
-	const uint64_t value = pp_cursor_varint(in);
-
-	return pp_sign_extend(value, (unsigned int)PP_MIN(7 * (in->at - start), 64));
-}
-
 static const char *string_at(struct pp_bytes section, uint64_t offset)
 {
-	struct pp_cursor in = pp_cursor_over(section, false);
+	struct pp_cursor in = pp_cursor_at(section, offset, false);
 
-	pp_cursor_bytes(&in, offset);
 	return pp_cursor_c_string(&in);
 }
 
@@ -231,7 +222,7 @@ static void run_standard(const struct pp_lines *lines, struct pp_cursor *in, uns
 		row->address += pp_cursor_varint(in) * lines->instruction_size;
 		break;
 	case DW_LNS_advance_line:
-		row->line += (uint32_t)take_signed(in);
+		row->line += (uint32_t)pp_cursor_signed_varint(in);
 		break;
 	case DW_LNS_set_file:
 		row->file = (uint32_t)pp_cursor_varint(in);

@@ -21,3 +21,11 @@ struct pp_dwarf_sections {
 PP_CHECKED bool pp_dwarf_sections_open(struct pp_dwarf_sections *sections,
 				       const struct pp_elf *file);
 void pp_dwarf_sections_close(struct pp_dwarf_sections *sections);
+
+/* The text of a DIE's own attribute, or NULL. */
+static inline const char *pp_die_string(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}

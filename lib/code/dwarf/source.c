@@ -77,13 +77,6 @@ static uint32_t number_of(Dwarf_Die *die, unsigned int name)
 									       : 0;
 }
 
-static const char *string_of(Dwarf_Die *die, unsigned int name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr(die, name, &attribute));
-}
-
 struct pp_dwarf *pp_dwarf_open(const struct pp_elf *file, const struct pp_elf *dwz,
 			       const struct pp_elf *package)
 {
@@ -165,7 +158,7 @@ static struct pp_lines *lines_of(struct pp_dwarf *dwarf, Dwarf_Die *unit)
 	uint64_t *place = pp_map_at(&dwarf->table_places, offset, in_dwz);
 
 	if (!*place) {
-		const char *directory = string_of(unit, DW_AT_comp_dir);
+		const char *directory = pp_die_string(unit, DW_AT_comp_dir);
 
 		PP_VEC_PUSH(&dwarf->tables,
 			    pp_lines_open(in_dwz ? &dwarf->dwz : &dwarf->main, offset, directory));

@@ -18,18 +18,11 @@ static bool is_special(const char *file, const char *directory, const char *name
 	return special;
 }
 
-static const char *string_of(Dwarf_Die *die, unsigned int name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr(die, name, &attribute));
-}
-
 /* libdw tries a package beside the file, then the name beside the file and where it was built. */
 static bool leads_to_special_file(const char *file, Dwarf_Die *skeleton)
 {
-	const char *const names[] = { string_of(skeleton, DW_AT_dwo_name),
-				      string_of(skeleton, DW_AT_GNU_dwo_name) };
+	const char *const names[] = { pp_die_string(skeleton, DW_AT_dwo_name),
+				      pp_die_string(skeleton, DW_AT_GNU_dwo_name) };
 	char *package = file ? pp_format("%s.dwp", file) : NULL;
 	bool special = package && pp_is_special_file(package);
 
@@ -37,7 +30,7 @@ static bool leads_to_special_file(const char *file, Dwarf_Die *skeleton)
 	for (size_t i = 0; i < PP_COUNT(names); i++)
 		special |= names[i] &&
 			   (is_special(file, NULL, names[i]) ||
-			    is_special(file, string_of(skeleton, DW_AT_comp_dir), names[i]));
+			    is_special(file, pp_die_string(skeleton, DW_AT_comp_dir), names[i]));
 	return special;
 }
 

@@ -3,6 +3,7 @@
 
 #include "code/elf/search.h"
 #include "stream/defs.h"
+#include "stream/notes.h"
 
 struct pp_binary {
 	struct pp_elf *file; /* NULL if there is none that can be trusted */
@@ -51,6 +52,9 @@ const struct pp_elf *pp_binaries_package(struct pp_binaries *binaries,
 const struct pp_binary *pp_binaries_find_kernel(struct pp_binaries *binaries,
 						const struct pp_defs *defs, pp_id module,
 						const char *release, const char *path);
+
+/* Notes each file that has been overwritten while it was open, once. It costs a stat() for each. */
+void pp_binaries_note_changes(struct pp_binaries *binaries, struct pp_notes *notes);
 
 /* Whether so many have been found since the idle ones were last closed that it is time again. */
 bool pp_binaries_are_many(const struct pp_binaries *binaries);

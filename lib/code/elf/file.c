@@ -162,6 +162,16 @@ struct pp_elf *pp_elf_open_copy(int fd, const char *name, struct pp_error *error
 	return file;
 }
 
+/* Another file at the path does no harm: the mapping keeps the old one. */
+bool pp_elf_has_changed(const struct pp_elf *file)
+{
+	struct stat status;
+
+	return file->inode && stat(file->path, &status) == 0 && status.st_ino == file->inode &&
+	       (pp_nanoseconds(status.st_mtim) != file->mtime ||
+		(uint64_t)status.st_size != file->bytes.size);
+}
+
 bool pp_elf_same_code(const struct pp_elf *first, const struct pp_elf *second)
 {
 	for (size_t i = 0; i < first->segments.count; i++) {

@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum {
 	LOCAL_HEADER = 0x04034b50,
@@ -84,32 +83,18 @@ bool pp_zip_find(struct pp_bytes archive, const char *name, uint64_t offset,
 	return false;
 }
 
-/* MAP_FAILED, with errno set, or status->st_size bytes. */
-static void *map_archive(const char *path, struct stat *status)
-{
-	const int fd = pp_open_regular(path);
-	void *bytes = fd < 0 || fstat(fd, status) < 0
-			      ? MAP_FAILED
-			      : mmap(NULL, (size_t)status->st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-
-	if (fd >= 0)
-		close(fd);
-	return bytes;
-}
-
 struct pp_elf *pp_elf_open_member(const char *path, struct pp_error *error)
 {
 	const char *separator = strstr(path, PP_ZIP_SEPARATOR);
 	char *archive = pp_strndup(path, (size_t)(separator - path));
 	struct stat status;
-	void *bytes = map_archive(archive, &status);
+	void *bytes = pp_map_file(archive, &status);
 	struct pp_zip_member member;
 	struct pp_elf *file = NULL;
 
-	pp_error_set(error, "%s",
-		     bytes == MAP_FAILED ? strerror(errno) : "not stored in that archive");
+	pp_error_set(error, "%s", !bytes ? strerror(errno) : "not stored in that archive");
 	free(archive);
-	if (bytes == MAP_FAILED)
+	if (!bytes)
 		return NULL;
 	if (pp_zip_find((struct pp_bytes){ bytes, (size_t)status.st_size },
 			separator + strlen(PP_ZIP_SEPARATOR), 0, &member))
@@ -125,11 +110,11 @@ struct pp_elf *pp_elf_open_member(const char *path, struct pp_error *error)
 char *pp_zip_member_path(const char *archive, uint64_t offset, uint64_t *start)
 {
 	struct stat status;
-	uint8_t *bytes = map_archive(archive, &status);
+	uint8_t *bytes = pp_map_file(archive, &status);
 	struct pp_zip_member member;
 	char *path = NULL;
 
-	if (bytes == MAP_FAILED)
+	if (!bytes)
 		return NULL;
 	if (pp_zip_find((struct pp_bytes){ bytes, (size_t)status.st_size }, NULL, offset,
 			&member)) {

@@ -24,18 +24,11 @@ static bool is_alias(const struct pp_object *object, const char *name)
 	return name[0] != '_' && object->dwarf && !pp_dwarf_may_name(object->dwarf, name);
 }
 
-static bool add_new(struct pp_pool *texts, const char *text)
-{
-	const uint32_t fresh = pp_pool_end(texts);
-
-	return pp_pool_intern(texts, pp_bytes_of(text)) == fresh;
-}
-
 /* Returns whether it is new. The variants of a constructor, and a function's clones, are not. */
 static bool add_signature(struct pp_pool *signatures, const char *linkage)
 {
 	char *signature = pp_name_stem(linkage, true);
-	const bool added = add_new(signatures, signature);
+	const bool added = pp_pool_add(signatures, signature);
 
 	free(signature);
 	return added;
@@ -60,7 +53,7 @@ char *pp_shared_name(struct pp_symbolizer *symbolizer, struct pp_object *object,
 
 		if (!shown)
 			*linkage = name;
-		if (add_new(&labels, plain ? plain : name)) {
+		if (pp_pool_add(&labels, plain ? plain : name)) {
 			pp_buf_text(&text, shown ? PP_NAME_OR : "");
 			pp_buf_text(&text, shown++ > TWINS_SHOWN ? "others" : plain ? plain : name);
 		}

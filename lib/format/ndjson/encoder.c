@@ -15,17 +15,11 @@ void pp_json_encoder_free(struct pp_json_encoder *encoder)
 	pp_buf_free(&encoder->scratch);
 }
 
-static void add_text(struct pp_buf *out, const char *key, const char *text)
-{
-	pp_json_key(out, key);
-	pp_escape_json(out, pp_bytes_of(text));
-}
-
 static void add_choice(struct pp_buf *out, const char *key, const struct pp_choices *choices,
 		       uint64_t value)
 {
 	if (pp_choice_name(choices, value)) {
-		add_text(out, key, pp_choice_name(choices, value));
+		pp_json_text_member(out, key, pp_choice_name(choices, value));
 	} else {
 		pp_json_key(out, key);
 		pp_json_uint(out, value);
@@ -98,7 +92,7 @@ static void format_location(struct pp_buf *out, const struct pp_defs *defs, pp_i
 		struct pp_buf line = { 0 };
 
 		pp_add_srcline(&line, defs, pp_frame(defs, location.frame));
-		add_text(out, "srcline", pp_buf_c_string(&line));
+		pp_json_text_member(out, "srcline", pp_buf_c_string(&line));
 		pp_buf_free(&line);
 	}
 	if (location.cpumode)
@@ -273,10 +267,10 @@ static void declare_column(struct pp_json_encoder *encoder, struct pp_buf *out,
 		return;
 	*declared = type;
 	begin_line(out, "column");
-	add_text(out, "name", spec->name);
+	pp_json_text_member(out, "name", spec->name);
 	add_choice(out, "type", &pp_type_names, spec->type);
 	if (spec->kind)
-		add_text(out, "kind", pp_schema(spec->kind)->name);
+		pp_json_text_member(out, "kind", pp_schema(spec->kind)->name);
 	add_choice(out, "merge", &pp_merge_names, spec->merge);
 	pp_buf_text(out, spec->list ? ",\"list\":true}\n" : "}\n");
 }
@@ -303,13 +297,14 @@ static void format_row(struct pp_json_encoder *encoder, const struct pp_defs *de
 		    (has_path && (col == PP_COL_IP || col == PP_COL_TO)))
 			continue;
 		if (col == PP_COL_EVENT) {
-			add_text(out, "event",
-				 pp_string(defs, pp_event(defs, pp_get_id(column, row)).name));
+			pp_json_text_member(
+				out, "event",
+				pp_string(defs, pp_event(defs, pp_get_id(column, row)).name));
 		} else if (col == PP_COL_THREAD) {
 			const struct pp_thread thread = pp_thread(defs, pp_get_id(column, row));
 
 			if (thread.comm)
-				add_text(out, "comm", pp_string(defs, thread.comm));
+				pp_json_text_member(out, "comm", pp_string(defs, thread.comm));
 			pp_json_key(out, "pid");
 			pp_json_int(out, thread.pid);
 			pp_json_key(out, "tid");
@@ -355,16 +350,16 @@ void pp_json_encode_line(struct pp_buf *out, const struct pp_item *item)
 		begin_line(out, "header");
 		pp_buf_printf(out, ",\"version\":%d,\"meta\":{", PP_JSON_VERSION);
 		for (size_t i = 0; i < item->meta->entries.count; i++)
-			add_text(out, item->meta->entries.items[i].key,
-				 item->meta->entries.items[i].value);
+			pp_json_text_member(out, item->meta->entries.items[i].key,
+					    item->meta->entries.items[i].value);
 		pp_buf_byte(out, '}');
 	} else if (item->type == PP_ITEM_NOTE) {
 		begin_line(out, "note");
-		add_text(out, "level", pp_level_name(item->note.level));
-		add_text(out, "kind", item->note.kind);
+		pp_json_text_member(out, "level", pp_level_name(item->note.level));
+		pp_json_text_member(out, "kind", item->note.kind);
 		pp_json_key(out, "count");
 		pp_json_uint(out, item->note.count);
-		add_text(out, "message", item->note.message);
+		pp_json_text_member(out, "message", item->note.message);
 	} else if (item->type == PP_ITEM_WATERMARK) {
 		begin_line(out, "watermark");
 		pp_json_key(out, "time");
@@ -372,7 +367,7 @@ void pp_json_encode_line(struct pp_buf *out, const struct pp_item *item)
 	} else {
 		begin_line(out, item->type == PP_ITEM_END ? "end" : "reset");
 		if (item->failure)
-			add_text(out, "failure", item->failure);
+			pp_json_text_member(out, "failure", item->failure);
 	}
 	pp_buf_text(out, "}\n");
 }

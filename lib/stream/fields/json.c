@@ -17,6 +17,12 @@ void pp_json_key(struct pp_buf *out, const char *key)
 	pp_buf_byte(out, ':');
 }
 
+void pp_json_text_member(struct pp_buf *out, const char *key, const char *text)
+{
+	pp_json_key(out, key);
+	pp_escape_json(out, pp_bytes_of(text));
+}
+
 void pp_json_uint(struct pp_buf *out, uint64_t value)
 {
 	pp_buf_fill(out, '"', value >= EXACT_IN_DOUBLE);

@@ -1,4 +1,4 @@
-#include "cli/spool.h"
+#include "cli/pipe_copies.h"
 
 #include "base/file.h"
 #include "base/io/source.h"
@@ -8,12 +8,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-void pp_spool_free(struct pp_spool *spool)
+void pp_pipe_copies_free(struct pp_pipe_copies *copies)
 {
-	for (size_t i = 0; i < spool->copies.count; i++)
-		if (spool->copies.items[i])
-			close(spool->copies.items[i]);
-	PP_VEC_FREE(&spool->copies);
+	for (size_t i = 0; i < copies->fds.count; i++)
+		if (copies->fds.items[i])
+			close(copies->fds.items[i]);
+	PP_VEC_FREE(&copies->fds);
 }
 
 static int copy_to_file(int fd, const char *option)
@@ -39,13 +39,11 @@ static int copy_to_file(int fd, const char *option)
 /* Returns 0 for an input that can be read twice, or not even once. */
 static int copy_if_pipe(const char *path, const char *option)
 {
-	const bool is_stdin = !strcmp(path, "-");
 	struct stat status;
 
-	if ((is_stdin ? fstat(STDIN_FILENO, &status) : stat(path, &status)) < 0 ||
-	    S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))
+	if (pp_stat_input(path, &status) < 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))
 		return 0;
-	if (is_stdin)
+	if (!strcmp(path, "-"))
 		return copy_to_file(STDIN_FILENO, option);
 
 	const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -59,26 +57,27 @@ static int copy_if_pipe(const char *path, const char *option)
 	return copy;
 }
 
-void pp_spool_fill(struct pp_spool *spool, struct pp_operands files, const char *option)
+void pp_pipe_copies_make(struct pp_pipe_copies *copies, struct pp_operands files,
+			 const char *option)
 {
-	if (spool->copies.count)
+	if (copies->fds.count)
 		return;
-	spool->stdin_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
+	copies->stdin_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
 	for (size_t i = 0; i < PP_MAX(files.count, 1); i++)
-		PP_VEC_PUSH(&spool->copies,
-			    copy_if_pipe(files.count ? files.names[i] : "-", option));
+		PP_VEC_PUSH(&copies->fds, copy_if_pipe(files.count ? files.names[i] : "-", option));
 }
 
-struct pp_reader *pp_spool_open(const struct pp_spool *spool, size_t index, const char *path,
-				struct pp_defs *defs, const struct pp_read_options *options)
+struct pp_reader *pp_pipe_copies_open(const struct pp_pipe_copies *copies, size_t index,
+				      const char *path, struct pp_defs *defs,
+				      const struct pp_read_options *options)
 {
-	const bool filled = index < spool->copies.count;
+	const bool filled = index < copies->fds.count;
 
-	if (filled && spool->copies.items[index]) {
-		lseek(spool->copies.items[index], 0, SEEK_SET);
-		return pp_reader_open_fd(spool->copies.items[index], defs, options);
+	if (filled && copies->fds.items[index]) {
+		lseek(copies->fds.items[index], 0, SEEK_SET);
+		return pp_reader_open_fd(copies->fds.items[index], defs, options);
 	}
 	if (filled && !strcmp(path, "-"))
-		lseek(STDIN_FILENO, spool->stdin_start, SEEK_SET);
+		lseek(STDIN_FILENO, copies->stdin_start, SEEK_SET);
 	return pp_reader_open(path, defs, options);
 }
