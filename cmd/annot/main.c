@@ -101,8 +101,9 @@ static enum pp_exit write_diff(const struct settings *settings, struct pp_lister
 		pp_lister_note_changes(diff.sides[side].lister, notes);
 	(settings->format == FORMAT_NDJSON ? diff_write_ndjson : diff_write_text)(&text, &diff);
 
-	const enum pp_exit written = pp_write_output(output, &text,
-						     has_result && pp_input_gave_result(&input)),
+	has_result &= pp_input_gave_result(&input) && (text.size || !failures->list.count);
+
+	const enum pp_exit written = pp_write_output(output, &text, has_result),
 			   status = written ? written : input.status;
 
 	diff_free(&diff);

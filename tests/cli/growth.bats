@@ -30,6 +30,25 @@ within() {
 	same <(symbolize --symfs . jit.data | rec-cat -F sym) <(seq -f 'method%g or area' 0 2999)
 }
 
+@test "each of many spans that overlap takes the first lane in which it nests" {
+	python3 - >expected <<-'END'
+		import json, random
+		random.seed(1)
+		lanes = []
+		with open("spans", "w") as out:
+		    for start in range(1000, 3000):
+		        end = start + random.choice([random.randrange(1, 400), 300])
+		        print(json.dumps({"event": "request", "pid": 1, "tid": 1, "time": start, "duration": end - start}), file=out)
+		        lanes = [[e for e in lane if e > start] for lane in lanes] + [[]]
+		        first = next(n for n, lane in enumerate(lanes) if min(lane, default=end) >= end)
+		        lanes[first].append(end)
+		        lanes = lanes if lanes[-1] else lanes[:-1]
+		        print(first)
+	END
+	rec-export --format chrome spans |
+		jq '.traceEvents[] | select(.ph == "X") | if .tid == 1 then 0 else .tid - 8388607 end' | same expected -
+}
+
 @test "pprof does not hold the stacks of a deep recursion all at once" {
 	need_soft_pt
 	program recursion -O0 -static

@@ -28,6 +28,8 @@ limited() { (ulimit -f 1 && exec "$@"); }
 		contains "$output" "place/out: cannot write: File too large; the file is as it was"
 		equal "$tool: $(cat place/*)" "$tool: earlier"
 	done
+	run -1 annot --diff "$PROFILE" no_such_function -o place/out "$PROFILE"
+	equal "$(cat place/*)" earlier
 }
 
 @test "a killed tool leaves the earlier file, and nothing beside it" {

@@ -214,6 +214,12 @@ static void pour(struct pp_move_finder *finder, enum pp_move_kind kind, enum pp_
 	}
 }
 
+/* The functions of one module, as a linked list in the order of their numbers. */
+struct module {
+	uint32_t first;
+	const uint32_t *next; /* by function */
+};
+
 /* Whether its inlining would have shown in the calls. Its own calls could make up for those of it.
  */
 static bool has_telling_calls(const struct pp_move_finder *finder, enum pp_side side,
@@ -229,23 +235,22 @@ static bool has_telling_calls(const struct pp_move_finder *finder, enum pp_side 
  * that only the other side has; or, if the calls tell nothing, to those that cost that much more
  * there.
  */
-static void pour_module(struct pp_move_finder *finder, pp_key dso, enum pp_side side, bool nesting)
+static void pour_module(struct pp_move_finder *finder, struct module module, enum pp_side side,
+			bool nesting)
 {
 	const enum pp_side other = pp_other_side(side);
 	const double least = LEAST_SHARE * finder->totals[side];
 	struct pool sources = { 0 }, sinks = { 0 };
 	uint32_t likest = 0;
 
-	for (uint32_t id = 1; id < finder->moves->functions; id++)
-		if (function_at(finder, id)->dso == dso && is_only_on(finder, side, id) &&
-		    excess(finder, side, id) >= least &&
+	for (uint32_t id = module.first; id; id = module.next[id])
+		if (is_only_on(finder, side, id) && excess(finder, side, id) >= least &&
 		    !(nesting && has_telling_calls(finder, side, id)))
 			pool_add(&sources, id, excess(finder, side, id));
-	for (uint32_t id = 1; sources.cost > 0 && id < finder->moves->functions; id++) {
+	for (uint32_t id = module.first; sources.cost > 0 && id; id = module.next[id]) {
 		const double cost = excess(finder, other, id);
 
-		if (function_at(finder, id)->dso != dso || cost < least ||
-		    (!nesting && !is_only_on(finder, other, id)))
+		if (cost < least || (!nesting && !is_only_on(finder, other, id)))
 			continue;
 		pool_add(&sinks, id, cost);
 		if (likeness(cost, sources.cost) >=
@@ -267,17 +272,26 @@ static void pour_module(struct pp_move_finder *finder, pp_key dso, enum pp_side 
 
 void pp_match_by_cost(struct pp_move_finder *finder)
 {
-	struct pp_map modules = { 0 };
+	uint32_t *next = pp_alloc(finder->moves->functions, sizeof(*next));
+	PP_VEC(struct module) modules = { 0 };
+	struct pp_map lasts = { 0 }; /* dso -> its last function so far */
 
-	for (uint32_t id = 1; id < finder->moves->functions; id++)
-		if (!pp_builds_share_module(finder->builds, function_at(finder, id)->dso))
-			pp_map_at(&modules, function_at(finder, id)->dso, 0);
-	for (size_t i = 0; i < modules.entries.count; i++) {
-		const pp_key dso = (pp_key)modules.entries.items[i].key;
+	for (uint32_t id = 1; id < finder->moves->functions; id++) {
+		const pp_key dso = function_at(finder, id)->dso;
+		uint64_t *last = pp_map_at(&lasts, dso, 0);
 
-		pour_module(finder, dso, PP_BASE, true);
-		pour_module(finder, dso, PP_NEW, true);
-		pour_module(finder, dso, PP_BASE, false);
+		if (*last)
+			next[*last] = id;
+		else if (!pp_builds_share_module(finder->builds, dso))
+			PP_VEC_PUSH(&modules, (struct module){ id, next });
+		*last = id;
 	}
-	pp_map_free(&modules);
+	for (size_t i = 0; i < modules.count; i++) {
+		pour_module(finder, modules.items[i], PP_BASE, true);
+		pour_module(finder, modules.items[i], PP_NEW, true);
+		pour_module(finder, modules.items[i], PP_BASE, false);
+	}
+	PP_VEC_FREE(&modules);
+	pp_map_free(&lasts);
+	free(next);
 }

@@ -7,6 +7,7 @@
  * do, which a viewer that adds a duration in floating point would miss. So they get a begin and an
  * end.
  */
+#include "analyze/export/lane_ends.h"
 #include "analyze/export/tracks.h"
 #include "base/escape.h"
 #include "stream/fields/json.h"
@@ -26,6 +27,7 @@ struct lane {
 
 struct track {
 	PP_VEC(struct lane) lanes;
+	struct pp_lane_ends ends;
 	bool has_samples;
 };
 
@@ -207,13 +209,20 @@ static int64_t place_slice(struct chrome *chrome, const struct pp_track_slice *s
 				     : (size_t)thread->has_calls + track->has_samples;
 
 	for (size_t i = first;; i++) {
+		i = pp_lane_ends_skip(&track->ends, i,
+				      (struct pp_time_window){ slice->start, slice->end });
 		while (track->lanes.count <= i)
 			PP_VEC_PUSH(&track->lanes,
 				    (struct lane){ track->lanes.count
 							   ? FIRST_LANE_TID + chrome->extra_lanes++
 							   : thread->tid });
-		if (enter_lane(chrome, &track->lanes.items[i], slice))
-			return track->lanes.items[i].tid;
+
+		struct lane *lane = &track->lanes.items[i];
+		const bool entered = enter_lane(chrome, lane, slice);
+
+		pp_lane_ends_set(&track->ends, i, lane->open.items[lane->open.count - 1]->end);
+		if (entered)
+			return lane->tid;
 	}
 }
 
@@ -340,6 +349,7 @@ static void destroy(struct pp_exporter *exporter)
 		for (size_t lane = 0; lane < track->lanes.count; lane++)
 			PP_VEC_FREE(&track->lanes.items[lane].open);
 		PP_VEC_FREE(&track->lanes);
+		pp_lane_ends_free(&track->ends);
 	}
 	PP_VEC_FREE(&chrome->tracks);
 	PP_VEC_FREE(&chrome->open);
