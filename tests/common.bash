@@ -114,6 +114,9 @@ fails_with() {
 	equal "$(wc -l <stderr) line, status $status" "1 line, status $1"
 }
 
+# With a limit on the size of files: limited KIB COMMAND...
+limited() { (ulimit -f "$1" && exec "${@:2}"); }
+
 # The samples in a stream on stdin.
 total_samples() {
 	histo --sort event --format ndjson | jq -s 'map(.samples) | add // 0'

@@ -220,9 +220,6 @@ REPORTS=(rec-cat "rec-cat --perf-script" "rec-cat --merge" "histo --format csv" 
 	run -1 grep -a '^rec-cat: missing' out
 }
 
-# limited KIB COMMAND...
-limited() { (ulimit -f "$1" && exec "${@:2}"); }
-
 @test "an output that runs out of room is kept if it shows that it was cut, and else removed" {
 	for tool in "${STREAMS[@]}" "${REPORTS[@]}" "histo-diff $FILES/profile.pp"; do
 		read -ra command <<<"$tool"

@@ -15,8 +15,6 @@ setup_file() {
 	export PROFILE=$PWD/profile.pp
 }
 
-limited() { (ulimit -f 1 && exec "$@"); }
-
 @test "a run that reads nothing, misses an input or cannot write leaves an earlier file as it was" {
 	mkdir place
 	echo earlier >place/out
@@ -24,7 +22,7 @@ limited() { (ulimit -f 1 && exec "$@"); }
 		read -ra command <<<"$tool"
 		run -1 "${command[@]}" -o place/out absent.pp
 		run -1 "${command[@]}" -o place/out "$PROFILE" absent.pp
-		run -1 limited "${command[@]}" -o place/out "$PROFILE"
+		run -1 limited 1 "${command[@]}" -o place/out "$PROFILE"
 		contains "$output" "place/out: cannot write: File too large; the file is as it was"
 		equal "$tool: $(cat place/*)" "$tool: earlier"
 	done

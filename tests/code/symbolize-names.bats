@@ -4,10 +4,6 @@
 load ../common
 load ../support/symbolize
 
-assemble() {
-	cc -shared -nostdlib -o lib -x assembler -
-}
-
 @test "C++ functions have parameters just where c++filt gives several one name" {
 	c++ -O0 -o workload "$TESTS/programs/workload.cc"
 	nm --defined-only workload | awk '$2 ~ /[TtW]/ && $3 ~ /^_Z[^ZTG]/ && !seen[$1]++ { print "0x" $1, $3 }' >symbols

@@ -8,11 +8,6 @@ teardown() {
 	[[ -z ${jit_map:-} ]] || rm -f "$jit_map"
 }
 
-# Builds ./lib from assembly on stdin.
-assemble() {
-	cc -shared -nostdlib -o lib -x assembler -
-}
-
 # Checks the name of each stub that a disassembler labels: check_stubs OBJDUMP FILE AT_LEAST
 check_stubs() {
 	"$1" -d "$2" | sed -n 's/^0*\([0-9a-f]*\) <\([a-zA-Z_0-9]*@plt\)>:$/0x\1 \2/p' >stubs

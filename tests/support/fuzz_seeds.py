@@ -1,6 +1,7 @@
 """Makes the fuzzers' seeds and dictionaries in the current directory, with the tools on the PATH."""
 import io
 import json
+import lzma
 import os
 import random
 import re
@@ -241,6 +242,8 @@ def texts():
     seed("jit", jitdump("<"), jitdump(">"), "1000 20 f\n0x1010 8 LazyCompile:*g a.js:1\r\n")
     seed("expr", 'comm == "a" && !(sym ~ "^b" || time > 1.5ms) && flags & 0x4', "percent >= -5% || dso !~ 'a\\'b' || weight")
     dictionary("expr", literals("lib/stream/expr/*.c", "lib/base/parse.c"))
+    seed("names", "ffffffff81000000 T _stext\nffffffffc0000000 t f\t[m]\n", "::f(int*)\n_ZN2ns1fIiEEvPT_.cold", "f*\n<a::T as b::U>::f or g@plt",
+         "f\n_RNvCs1_1a1f", "f\n_D1a1fFiZv", "f\ncamlA__f_12")
     seed("time", "1.5,2.25", "10%/2", "0%-10%", "+1ms,+2s", "std::map<int, std::vector<char>>::find(int const&)")
     seed("events", "{cycles:upp,cpu-clock/period=9,name=a/}:S,r1a8,mem:0x10/8:w,LLC-load-misses", "cpu/mem-loads,ldlat=30,call-graph=dwarf/P",
          "cpu/slots,event=3,branch_type=any/,imc/event=1/", "probe:/bin/sh:main a=%di,sched:sched_sw*", "soft_pt//u,intel_pt/cyc/")
@@ -293,6 +296,14 @@ def binaries():
         subprocess.check_call(["llvm-dwp", "-o", "split.dwp", "split.dwo"])
         os.remove("split.dwo")
         seed("package", Path("split.dwp").read_bytes())
+
+    run("as", "-o", "plt.o", input=b".globl f; .type f, @function; f: call g@plt; label: call *h@gotpcrel(%rip); .size f, . - f")
+    subprocess.check_call(["ld", "-shared", "-z", "noseparate-code", "-z", "norelro", "-z", "max-page-size=16", "-o", "plt.so", "plt.o"])
+    seed("symbols", Path("plt.so").read_bytes(), Path("image").read_bytes())
+    for packed in (lzma.compress(Path("plt.so").read_bytes(), check=lzma.CHECK_NONE), run("zstd", "-c", "--no-check", "plt.so")):
+        Path("mini.bin").write_bytes(packed)
+        subprocess.check_call(["objcopy", "-S", "--add-section", ".gnu_debugdata=mini.bin", "plt.so", "mini.so"])
+        seed("symbols", Path("mini.so").read_bytes())
 
     for section in (".eh_frame", ".text"):
         subprocess.check_call(["objcopy", "--dump-section", section + "=frames.bin", "symfs/app", "app.o"])

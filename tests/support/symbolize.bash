@@ -53,3 +53,8 @@ by_build_id() {
 	mkdir -p "$1/.build-id/${id:0:2}"
 	echo "$1/.build-id/${id:0:2}/${id:2}"
 }
+
+# Makes ./lib of the assembly on stdin.
+assemble() {
+	cc -shared -nostdlib -o lib -x assembler -
+}
