@@ -184,14 +184,6 @@ static enum pp_exit report_no_samples(const struct settings *settings, const str
 	return PP_EXIT_FAILED;
 }
 
-static bool has_loss(const struct pp_notes *notes)
-{
-	for (size_t i = 0; i < notes->list.count; i++)
-		if (notes->list.items[i].level == PP_LEVEL_LOSS)
-			return true;
-	return false;
-}
-
 static void open_kcore(struct pp_lister_options *options, const char *path)
 {
 	struct pp_saved_kcore *kcore = &options->kcore;
@@ -237,7 +229,7 @@ int main(int argc, char **argv)
 
 	if (status == PP_EXIT_OK)
 		status = input.status;
-	if (status == PP_EXIT_OK && settings.strict && has_loss(&input.notes))
+	if (status == PP_EXIT_OK && settings.strict && pp_notes_have_loss(&input.notes))
 		status = PP_EXIT_GATE;
 	pp_code_profile_free(&profile);
 	pp_input_close(&input);

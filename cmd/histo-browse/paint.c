@@ -179,11 +179,8 @@ static void draw_details(struct browser *browser)
 	const struct row *row = selected_row(browser);
 	const size_t notes = browser->loader->notes.list.count;
 	struct pen pen = line_pen(browser, browser->screen.height - 2, STYLE_PLAIN);
-	bool lost = false;
 
-	for (size_t i = 0; i < notes; i++)
-		lost |= browser->loader->notes.list.items[i].level == PP_LEVEL_LOSS;
-	if (browser->loader->status || lost) {
+	if (browser->loader->status || pp_notes_have_loss(&browser->loader->notes)) {
 		draw_at_right(&pen, STYLE_HOT,
 			      browser->loader->status ? "w: input incomplete" : "w: data lost");
 	} else if (notes) {

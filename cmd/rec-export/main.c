@@ -183,6 +183,8 @@ static enum pp_exit feed_baseline(struct pp_exporter *exporter, struct pp_export
 	if (feed(exporter, context, &input, &error) < 0)
 		pp_die(PP_EXIT_FAILED, "%s: %s", path, error.text);
 	context->in_baseline = false;
+	context->defs = NULL;
+	context->notes = NULL;
 	pp_input_check_decoded(&input);
 	pp_say_notes(&input.notes);
 

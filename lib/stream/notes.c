@@ -58,6 +58,14 @@ void pp_notes_add_all(struct pp_notes *notes, const struct pp_notes *more)
 		pp_notes_add(notes, &more->list.items[i]);
 }
 
+bool pp_notes_have_loss(const struct pp_notes *notes)
+{
+	for (size_t i = 0; i < notes->list.count; i++)
+		if (notes->list.items[i].level == PP_LEVEL_LOSS)
+			return true;
+	return false;
+}
+
 const char *pp_level_name(enum pp_level level)
 {
 	return level == PP_LEVEL_INFO ? "info" : level == PP_LEVEL_WARNING ? "warning" : "loss";

@@ -39,6 +39,8 @@ size_t pp_notes_addf(struct pp_notes *notes, enum pp_level level, const char *ki
 
 void pp_notes_add_all(struct pp_notes *notes, const struct pp_notes *more);
 
+bool pp_notes_have_loss(const struct pp_notes *notes);
+
 const char *pp_level_name(enum pp_level level);
 
 /* "warning: 12 samples lost ...", safe for a terminal and without a newline. */

@@ -92,7 +92,7 @@ rows_around() {
 	nm many.so >symbols
 	row() { printf '{"event":"e","dso":"%s","ip":"0x%s"}\n' "$PWD/many.so" "$(awk -v f="$1" '$3 == f { print $1 }' symbols)"; }
 	row f1
-	for _ in {1..600}; do grep -qs '"f1"' stdout && break || sleep 0.1; done
+	for _ in {1..600}; do if grep -qs '"f1"' stdout; then break; else sleep 0.1; fi; done
 	"$@"
 	row f400
 }

@@ -36,8 +36,7 @@ struct pp_elf *pp_elf_open_image(const char *name, struct pp_bytes image, struct
 /* As pp_elf_open(), for a temporary file, whose inode and time mean nothing. */
 struct pp_elf *pp_elf_open_copy(int fd, const char *name, struct pp_error *error);
 
-/* Whether it has been written to since it was opened, so that its mapped bytes are no longer those.
- */
+/* Whether it has been written to since it was opened, which changes the mapped bytes too. */
 bool pp_elf_has_changed(const struct pp_elf *file);
 
 /* Whether two files would put the same code into memory. */
