@@ -30,6 +30,25 @@ within() {
 	same <(symbolize --symfs . jit.data | rec-cat -F sym) <(seq -f 'method%g or area' 0 2999)
 }
 
+@test "each of many spans that overlap takes the first lane in which it nests" {
+	python3 - >expected <<-'END'
+		import json, random
+		random.seed(1)
+		lanes = []
+		with open("spans", "w") as out:
+		    for start in range(1000, 3000):
+		        end = start + random.choice([random.randrange(1, 400), 300])
+		        print(json.dumps({"event": "request", "pid": 1, "tid": 1, "time": start, "duration": end - start}), file=out)
+		        lanes = [[e for e in lane if e > start] for lane in lanes] + [[]]
+		        first = next(n for n, lane in enumerate(lanes) if min(lane, default=end) >= end)
+		        lanes[first].append(end)
+		        lanes = lanes if lanes[-1] else lanes[:-1]
+		        print(first)
+	END
+	rec-export --format chrome spans |
+		jq '.traceEvents[] | select(.ph == "X") | if .tid == 1 then 0 else .tid - 8388607 end' | same expected -
+}
+
 @test "pprof does not hold the stacks of a deep recursion all at once" {
 	need_soft_pt
 	program recursion -O0 -static
@@ -53,6 +72,21 @@ within() {
 		tool.send_signal(signal.SIGINT)
 		tool.stdout.read()
 		assert tool.wait() == -signal.SIGINT, tool.returncode
+	END
+}
+
+@test "a signal ends histo-diff and the pipeline that it waits for" {
+	python3 - <<-'END'
+		import os, signal, subprocess
+		os.mkfifo("held")
+		for number, status in (signal.SIGINT, 1), (signal.SIGTERM, -signal.SIGTERM):
+		    command = "python3 -c 'f = open(\"held\", \"w\"); import time; time.sleep(20); f.write(\"left\"); f.close()' | cat"
+		    tool = subprocess.Popen(["histo-diff", "--base-from", command, "--new-from", "true"],
+		                            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+		    with open("held") as held:
+		        tool.send_signal(number)
+		        assert held.read() == ""
+		    assert tool.wait() == status, tool.returncode
 	END
 }
 
