@@ -54,9 +54,10 @@ static void add_option(struct needs *needs, const char *name, const char *value)
 		add_fields(needs, value);
 	if (value && is("format", name)) {
 		needs->rows |= is(
-			"!(folded|flamegraph|pprof|table|csv|tsv|ndjson|markdown|stream|text|html)",
+			"!(folded|flamegraph|pprof|callgrind|lcov|table|csv|tsv|ndjson|markdown|stream|text|html)",
 			value);
 		needs->branches |= is("@(autofdo|llvm|bolt)", value);
+		needs->stacks &= !is("@(autofdo|llvm|bolt|lcov)", value);
 	}
 }
 

@@ -3,6 +3,7 @@
 #include "decoders.h"
 #include "session.h"
 #include "trace/image.h"
+#include "trace/preload.h"
 #include "trace/pt/ring.h"
 
 #include <unistd.h>
@@ -50,6 +51,18 @@ static void resolve(struct settings *settings, uint64_t threads)
 	trace->threads = threads ? threads : pp_usable_cpus();
 	if (pp_image_check_options(trace, &error) < 0)
 		pp_die(PP_EXIT_FAILED, "%s", error.text);
+}
+
+static void protect_code(const char *output, const struct settings *settings)
+{
+	pp_protect_input(output, settings->trace.vmlinux);
+	pp_protect_input(output, settings->trace.guest_vmlinux);
+	for (size_t i = 0; i < settings->elves.list.count; i++) {
+		char *path = pp_preload_path(settings->elves.list.items[i]);
+
+		pp_protect_input(output, path);
+		free(path);
+	}
 }
 
 int main(int argc, char **argv)
@@ -122,6 +135,7 @@ int main(int argc, char **argv)
 			"--itrace=d+o takes stdout for the packets; send the records elsewhere with -o FILE");
 	if (settings.trace.dump)
 		output.format = PP_OUTPUT_TEXT;
+	protect_code(output.path, &settings);
 	pp_filter_open(&filter, files, &read, &output);
 	settings.trace.time = pp_input_resolve_time(&filter.input, &time);
 	decode_all(&filter, &settings);

@@ -149,6 +149,8 @@ static void flush(void *state, bool last)
 		if (session->decoders[i])
 			session->decoders[i]->flush(session->decoders[i], last);
 	progress_erase(&session->progress);
+	if (last)
+		pp_binaries_note_changes(session->host.binaries, &session->notes);
 	if (session->settings->trace.dump) {
 		pp_say_notes(&session->notes);
 		pp_notes_free(&session->notes);

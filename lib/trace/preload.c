@@ -22,13 +22,23 @@ static pp_id define_module(struct pp_defs *defs, const struct pp_elf *file)
 	return pp_add_module(defs, module);
 }
 
+char *pp_preload_path(const char *argument)
+{
+	const char *colon = strrchr(argument, ':');
+	uint64_t base;
+
+	return pp_strndup(argument, colon && pp_parse_hex(colon + 1, &base)
+					    ? (size_t)(colon - argument)
+					    : SIZE_MAX);
+}
+
 int pp_preload_elf(struct pp_history *history, struct pp_defs *defs, const char *argument,
 		   struct pp_error *error)
 {
-	const char *colon = strrchr(argument, ':');
+	char *path = pp_preload_path(argument);
+	const char *rest = argument + strlen(path);
 	uint64_t base = 0;
-	const bool placed = colon && pp_parse_hex(colon + 1, &base);
-	char *path = pp_strndup(argument, placed ? (size_t)(colon - argument) : SIZE_MAX);
+	const bool placed = *rest && pp_parse_hex(rest + 1, &base);
 	struct pp_elf *file = pp_elf_open(path, error);
 	int result = 0;
 

@@ -10,3 +10,6 @@
  */
 PP_CHECKED int pp_preload_elf(struct pp_history *history, struct pp_defs *defs,
 			      const char *argument, struct pp_error *error);
+
+/* The FILE of such an argument, which the caller frees. */
+char *pp_preload_path(const char *argument);

@@ -68,7 +68,7 @@ setup_file() {
 	done
 	symbolize <in.pp >>in.pp 2>stderr && false
 	fails_with 2 "both input and output" perfpipe report in.pp -o in.pp
-	for tool in "annot --diff" "annot --vmlinux" "symbolize --kallsyms" "rec-export --format flamegraph --diff"; do
+	for tool in "pt-decode --elf" "pt-decode --vmlinux" "annot --diff" "annot --vmlinux" "symbolize --kallsyms" "rec-export --format flamegraph --diff"; do
 		read -ra command <<<"$tool"
 		fails_with 2 "both input and output" "${command[@]}" in.pp -o in.pp "$PROFILE"
 	done

@@ -142,34 +142,32 @@ struct pp_branches pp_branch_of(const struct pp_store *store, const struct pp_su
 	return conclude(&gathering);
 }
 
-/* Whether the call that led to a node is made further up its stack too. */
-static bool repeats_call(const struct pp_store *store, uint32_t node)
-{
-	const struct pp_stored_node *nodes = store->nodes.items;
-	const uint32_t callee = nodes[node].function, caller = nodes[nodes[node].parent].function;
-
-	if (store->outermost.items[node] || store->outermost.items[nodes[node].parent])
-		return false;
-	while ((node = nodes[node].parent))
-		if (nodes[node].function == callee && nodes[nodes[node].parent].function == caller)
-			return true;
-	return false;
-}
-
+/* A call that is made further up its stack too counts only there. */
 struct pp_branches pp_neighbours_of(const struct pp_store *store, const struct pp_sums *sums,
 				    uint32_t function, enum pp_direction direction)
 {
 	const struct pp_stored_node *nodes = store->nodes.items;
+	/* By node: the nearest on its stack, or itself, whose call counted. */
+	uint32_t *counted = pp_alloc(sums->total.count, sizeof(*counted));
 	struct gathering gathering = { store };
 
 	for (uint32_t node = 1; node < sums->total.count; node++) {
 		const uint32_t callee = nodes[node].function,
 			       caller = nodes[nodes[node].parent].function;
+		uint32_t above = counted[node] = counted[nodes[node].parent];
 
-		if ((direction == PP_TO_CALLERS ? callee : caller) == function && caller &&
-		    sums->total.items[node])
-			add_weight(&gathering, direction == PP_TO_CALLERS ? caller : callee,
-				   repeats_call(store, node) ? 0 : sums->total.items[node], 0);
+		if ((direction == PP_TO_CALLERS ? callee : caller) != function || !caller ||
+		    !sums->total.items[node])
+			continue;
+		while (above && (nodes[above].function != callee ||
+				 nodes[nodes[above].parent].function != caller))
+			above = counted[nodes[above].parent];
+		if (above)
+			continue;
+		counted[node] = node;
+		add_weight(&gathering, direction == PP_TO_CALLERS ? caller : callee,
+			   sums->total.items[node], 0);
 	}
+	free(counted);
 	return conclude(&gathering);
 }

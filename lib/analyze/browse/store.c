@@ -23,7 +23,7 @@ void pp_store_init(struct pp_store *store, bool no_inline)
 	PP_VEC_EXTEND(&store->functions, 1);
 	PP_VEC_EXTEND(&store->nodes, 1);
 	PP_VEC_EXTEND(&store->outermost, 1);
-	PP_VEC_EXTEND(&store->on_stack, 1);
+	PP_VEC_EXTEND(&store->distinct, 1);
 	PP_VEC_EXTEND(&store->threads, 1);
 }
 
@@ -39,7 +39,7 @@ void pp_store_deinit(struct pp_store *store)
 	PP_VEC_FREE(&store->functions);
 	PP_VEC_FREE(&store->nodes);
 	PP_VEC_FREE(&store->outermost);
-	PP_VEC_FREE(&store->on_stack);
+	PP_VEC_FREE(&store->distinct);
 	PP_VEC_FREE(&store->threads);
 	PP_VEC_FREE(&store->events);
 	PP_VEC_FREE(&store->samples);
@@ -101,15 +101,19 @@ static uint32_t add_node(struct pp_store *store, uint32_t parent, uint32_t funct
 {
 	struct pp_stored_node *nodes = store->nodes.items;
 	const struct pp_stored_node node = { parent, function, 0, nodes[parent].child };
-	const uint64_t bit = UINT64_C(1) << function % 64,
-		       on_stack = store->on_stack.items[parent] | bit;
+	const struct pp_distinct_callers *known = store->distinct.items;
+	const uint64_t bit = UINT64_C(1) << function % 64;
+	const struct pp_distinct_callers own = { known[parent].filter | bit,
+						 store->outermost.items[parent]
+							 ? parent
+							 : known[parent].next };
 	const uint32_t id = nodes[parent].child = (uint32_t)store->nodes.count;
-	uint32_t above = parent;
+	uint32_t above = own.next;
 
-	while (store->on_stack.items[above] & bit && nodes[above].function != function)
-		above = nodes[above].parent;
+	while (known[above].filter & bit && nodes[above].function != function)
+		above = known[above].next;
 	PP_VEC_PUSH(&store->outermost, nodes[above].function != function);
-	PP_VEC_PUSH(&store->on_stack, on_stack);
+	PP_VEC_PUSH(&store->distinct, own);
 	PP_VEC_PUSH(&store->nodes, node);
 	store->functions.items[function].called |= parent != 0;
 	return id;

@@ -50,6 +50,12 @@ struct pp_stored_sample {
 };
 
 /* Index 0 of `functions` and of `threads` is none. */
+/* The functions on a node's stack, each once, so that searching it skips recursion. */
+struct pp_distinct_callers {
+	uint64_t filter; /* Bloom's, of them and the node's own */
+	uint32_t next;   /* the nearest caller that is outermost */
+};
+
 struct pp_store {
 	struct pp_defs defs;
 	struct pp_meta meta; /* of the first stream */
@@ -69,7 +75,7 @@ struct pp_store {
 	struct pp_dimension dimensions[2];
 	struct pp_places places;
 	PP_VEC(uint32_t) function_of_step;
-	PP_VEC(uint64_t) on_stack; /* by node: a Bloom filter of its function and its callers' */
+	PP_VEC(struct pp_distinct_callers) distinct; /* by node */
 	struct pp_map function_index, thread_index, leaves;
 };
 

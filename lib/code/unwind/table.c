@@ -125,14 +125,6 @@ static void advance(struct run *run, uint64_t bytes)
 	run->at += PP_MIN(bytes, run->end - run->at);
 }
 
-static uint64_t take_signed(struct pp_cursor *in)
-{
-	const uint8_t *start = in->at;
-	const uint64_t value = pp_cursor_varint(in);
-
-	return pp_sign_extend(value, (unsigned int)PP_MIN(7 * (in->at - start), 64));
-}
-
 static int64_t factored(const struct run *run, uint64_t value)
 {
 	return (int64_t)(value * (uint64_t)run->fde->data_factor);
@@ -167,7 +159,7 @@ static bool change_cfa(struct run *run, uint8_t opcode, struct pp_cursor *in)
 	if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_offset)
 		frame->distance = (int64_t)pp_cursor_varint(in);
 	else if (opcode == DW_CFA_def_cfa_sf || opcode == DW_CFA_def_cfa_offset_sf)
-		frame->distance = factored(run, take_signed(in));
+		frame->distance = factored(run, pp_cursor_signed_varint(in));
 	else if (opcode == DW_CFA_def_cfa_expression)
 		define_by_expression(frame, pp_cursor_counted(in));
 	else
@@ -188,7 +180,7 @@ static bool change_register(struct run *run, uint8_t opcode, struct pp_cursor *i
 		*saved = (struct saved){ AT_OFFSET, factored(run, pp_cursor_varint(in)) };
 		return true;
 	case DW_CFA_offset_extended_sf:
-		*saved = (struct saved){ AT_OFFSET, factored(run, take_signed(in)) };
+		*saved = (struct saved){ AT_OFFSET, factored(run, pp_cursor_signed_varint(in)) };
 		return true;
 	case DW_CFA_restore:
 	case DW_CFA_restore_extended:
