@@ -3,7 +3,7 @@
 #include "destination.h"
 #include "supervisor.h"
 
-#include "record/capture/existing.h"
+#include "base/clock.h"
 #include "record/capture/kcore.h"
 #include "record/capture/lineage.h"
 #include "record/capture/machine.h"
@@ -48,10 +48,7 @@ struct recorder {
 
 static uint64_t now(void)
 {
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (uint64_t)time.tv_sec * 1000 * MILLISECOND + (uint64_t)time.tv_nsec;
+	return pp_clock_now(CLOCK_MONOTONIC);
 }
 
 static int read_buffers(struct recorder *recorder)
@@ -191,15 +188,7 @@ static int take_signals(struct recorder *recorder)
 /* With a command, only that says how long to record. */
 static bool target_has_ended(const struct recorder *recorder)
 {
-	const struct pp_target *target = &recorder->plan->target;
-	const struct pp_numbers *tasks = target->tids.list.count ? &target->tids : &target->pids;
-
-	if (recorder->options->command)
-		return false;
-	for (size_t i = 0; i < tasks->list.count; i++)
-		if (pp_process_of(tasks->list.items[i]) >= 0)
-			return false;
-	return tasks->list.count;
+	return !recorder->options->command && pp_target_has_ended(&recorder->plan->target);
 }
 
 static int milliseconds_to_wait(const struct recorder *recorder)
@@ -233,11 +222,8 @@ static void capture(struct recorder *recorder)
 
 static void pass_on_notes(struct recorder *recorder)
 {
-	struct pp_notes *notes = &recorder->plan->notes;
-
-	for (size_t i = 0; i < notes->list.count; i++)
-		pp_notes_add(pp_replay_notes(recorder->replay), &notes->list.items[i]);
-	pp_notes_free(notes);
+	pp_notes_add_all(pp_replay_notes(recorder->replay), &recorder->plan->notes);
+	pp_notes_free(&recorder->plan->notes);
 }
 
 static void drain(struct recorder *recorder)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "cli/shell.h"
 #include "format/reader.h"
 
 #include <inttypes.h>
@@ -99,7 +100,7 @@ static int run_tool(char *const *argv, int input, int output, int messages, stru
 	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
 	posix_spawn_file_actions_adddup2(&actions, messages, STDERR_FILENO);
 
-	const int cause = posix_spawn(&pid, argv[0], &actions, NULL, argv, environ);
+	const int cause = posix_spawnp(&pid, argv[0], &actions, NULL, argv, environ);
 
 	posix_spawn_file_actions_destroy(&actions);
 	if (cause)
@@ -138,9 +139,7 @@ static int record_and_decode(const struct trial *trial, const char *self, struct
 	while (argv.count)
 		free(argv.items[--argv.count]);
 	if (status == 0 && trial->itrace) {
-		char *decoder[] = { pp_format("%.*spt-decode", (int)(pp_basename(self) - self),
-					      self),
-				    pp_strdup(trial->itrace), NULL };
+		char *decoder[] = { pp_tool_path("pt-decode"), pp_strdup(trial->itrace), NULL };
 
 		status = run_tool(decoder, files.recording, files.decoded, files.messages, error);
 		free(decoder[0]);

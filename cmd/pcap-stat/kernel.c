@@ -186,17 +186,10 @@ static void end_interval(struct run *run, uint64_t time)
 
 static bool goes_on(struct run *run)
 {
-	const struct pp_numbers *tasks =
-		run->target.tids.list.count ? &run->target.tids : &run->target.pids;
-
 	if (run->counting->stopped_by || run->counting->report.failure)
 		return false;
-	if (run->options->command)
-		return !pp_workload_poll(&run->workload, false);
-	for (size_t i = 0; i < tasks->list.count; i++)
-		if (pp_process_of(tasks->list.items[i]) >= 0)
-			return true;
-	return !tasks->list.count;
+	return run->options->command ? !pp_workload_poll(&run->workload, false)
+				     : !pp_target_has_ended(&run->target);
 }
 
 static void wait_until(struct run *run, uint64_t time)

@@ -220,17 +220,14 @@ static int attach(struct opener *opener)
 	return result;
 }
 
-static int find_processes(struct opener *opener, const struct pp_numbers *tasks, const char *noun)
+static void add_processes(struct pp_numbers *pids, const struct pp_numbers *tasks)
 {
 	for (size_t i = 0; i < tasks->list.count; i++) {
 		const int pid = pp_process_of(tasks->list.items[i]);
 
-		if (pid < 0)
-			return pp_fail(opener->error, "there is no %s %d", noun,
-				       tasks->list.items[i]);
-		pp_numbers_add(&opener->session->processes, pid);
+		if (pid >= 0)
+			pp_numbers_add(pids, pid);
 	}
-	return 0;
 }
 
 static int survey(struct opener *opener)
@@ -238,10 +235,8 @@ static int survey(struct opener *opener)
 	const struct pp_target *target = opener->target;
 
 	pp_online_cpus(&opener->online);
-	for (size_t i = 0; i < target->cpus.list.count; i++)
-		if (!pp_numbers_has(&opener->online, target->cpus.list.items[i]))
-			return pp_fail(opener->error, "CPU %d is not online",
-				       target->cpus.list.items[i]);
+	if (pp_target_check(target, &opener->online, opener->error) < 0)
+		return -1;
 	opener->session->tracks_all = !pp_target_has_tasks(target);
 	for (size_t i = 0; i < opener->requests->list.count; i++) {
 		const enum pp_scope scope = opener->requests->list.items[i]->scope;
@@ -253,9 +248,9 @@ static int survey(struct opener *opener)
 	}
 	if (target->cgroup && (opener->cgroup = pp_open_cgroup(target->cgroup, opener->error)) < 0)
 		return -1;
-	return find_processes(opener, &target->pids, "process") < 0
-		       ? -1
-		       : find_processes(opener, &target->tids, "thread");
+	add_processes(&opener->session->processes, &target->pids);
+	add_processes(&opener->session->processes, &target->tids);
+	return 0;
 }
 
 static int open_all(struct opener *opener)

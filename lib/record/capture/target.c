@@ -59,3 +59,32 @@ void pp_target_threads(const struct pp_target *target, struct pp_numbers *tids)
 	pp_numbers_free(&processes);
 	pp_numbers_free(&descendants);
 }
+
+static int check_tasks(const struct pp_numbers *tasks, const char *noun, struct pp_error *error)
+{
+	for (size_t i = 0; i < tasks->list.count; i++)
+		if (pp_process_of(tasks->list.items[i]) < 0)
+			return pp_fail(error, "there is no %s %d", noun, tasks->list.items[i]);
+	return 0;
+}
+
+int pp_target_check(const struct pp_target *target, const struct pp_numbers *online,
+		    struct pp_error *error)
+{
+	for (size_t i = 0; i < target->cpus.list.count; i++)
+		if (!pp_numbers_has(online, target->cpus.list.items[i]))
+			return pp_fail(error, "CPU %d is not online", target->cpus.list.items[i]);
+	return check_tasks(&target->pids, "process", error) < 0
+		       ? -1
+		       : check_tasks(&target->tids, "thread", error);
+}
+
+bool pp_target_has_ended(const struct pp_target *target)
+{
+	const struct pp_numbers *tasks = target->tids.list.count ? &target->tids : &target->pids;
+
+	for (size_t i = 0; i < tasks->list.count; i++)
+		if (pp_process_of(tasks->list.items[i]) >= 0)
+			return false;
+	return tasks->list.count;
+}

@@ -1,6 +1,7 @@
 /* What is recorded. */
 #pragma once
 
+#include "base/error.h"
 #include "record/events/numbers.h"
 #include "stream/notes.h"
 
@@ -31,3 +32,10 @@ void pp_target_note_descendants(const struct pp_target *target, struct pp_notes 
 
 /* Adds the threads that it has now; for a workload, with those of its descendants. */
 void pp_target_threads(const struct pp_target *target, struct pp_numbers *tids);
+
+/* Fails if one of its CPUs or tasks does not exist. */
+PP_CHECKED int pp_target_check(const struct pp_target *target, const struct pp_numbers *online,
+			       struct pp_error *error);
+
+/* Whether it names processes or threads, and all of those have ended. */
+bool pp_target_has_ended(const struct pp_target *target);

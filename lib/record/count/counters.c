@@ -148,21 +148,6 @@ static int open_place(struct opener *opener, int tid, int cpu)
 	return 0;
 }
 
-static int check_target(const struct pp_target *target, const struct pp_numbers *online,
-			struct pp_error *error)
-{
-	for (size_t i = 0; i < target->cpus.list.count; i++)
-		if (!pp_numbers_has(online, target->cpus.list.items[i]))
-			return pp_fail(error, "CPU %d is not online", target->cpus.list.items[i]);
-	for (size_t i = 0; i < target->pids.list.count; i++)
-		if (pp_process_of(target->pids.list.items[i]) < 0)
-			return pp_fail(error, "there is no process %d", target->pids.list.items[i]);
-	for (size_t i = 0; i < target->tids.list.count; i++)
-		if (pp_process_of(target->tids.list.items[i]) < 0)
-			return pp_fail(error, "there is no thread %d", target->tids.list.items[i]);
-	return 0;
-}
-
 static int open_all(struct opener *opener, const struct pp_numbers *online)
 {
 	const struct pp_target *target = opener->config->target;
@@ -193,7 +178,7 @@ int pp_counters_open(struct pp_counters *counters, const struct pp_counters_conf
 	int result = -1;
 
 	pp_online_cpus(&online);
-	if (check_target(config->target, &online, error) == 0 &&
+	if (pp_target_check(config->target, &online, error) == 0 &&
 	    (!cgroup || (opener.cgroup = pp_open_cgroup(cgroup, error)) >= 0))
 		result = open_all(&opener, &online);
 	if (opener.cgroup >= 0)

@@ -262,7 +262,7 @@ size_t pp_count_modifiers(const char *text)
 	return strspn(text, "ukhIGHpPSDWe");
 }
 
-size_t pp_apply_modifiers(struct pp_request *request, const char *text)
+void pp_apply_modifiers(struct pp_request *request, const char *text)
 {
 	const size_t count = pp_count_modifiers(text);
 	struct perf_event_attr *attr = &request->attr;
@@ -290,5 +290,4 @@ size_t pp_apply_modifiers(struct pp_request *request, const char *text)
 	attr->exclude_idle |= seen['I'] != 0;
 	attr->pinned |= seen['D'] != 0;
 	attr->exclusive |= seen['e'] != 0;
-	return count;
 }

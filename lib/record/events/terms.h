@@ -13,8 +13,8 @@ enum {
 PP_CHECKED int pp_apply_terms(struct pp_request *request, const char *terms, size_t *spot,
 			      struct pp_error *error);
 
-/* Applies the leading letters of `text` that are modifiers, and returns their number. */
-size_t pp_apply_modifiers(struct pp_request *request, const char *text);
+/* Applies the leading letters of `text` that are modifiers. */
+void pp_apply_modifiers(struct pp_request *request, const char *text);
 size_t pp_count_modifiers(const char *text);
 
 /* Option parsers, for a struct pp_callers and for a uint64_t. */

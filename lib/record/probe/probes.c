@@ -1,16 +1,14 @@
 #include "record/probe/probes.h"
 
-#include "base/parse.h"
 #include "code/kernel/identity.h"
 #include "code/kernel/kallsyms.h"
 #include "record/events/syntax.h"
 #include "record/probe/kernel.h"
 #include "record/probe/location.h"
 #include "record/probe/scopes.h"
+#include "record/probe/spec.h"
 
 #include <inttypes.h>
-
-#define RETURN "%return"
 
 enum {
 	SITES_MAX = 4096
@@ -18,9 +16,7 @@ enum {
 
 /* One probe on its way from text to points. */
 struct probe {
-	char *name, *file, *place; /* `file` is NULL for the kernel */
-	bool at_return;
-	struct pp_names values;
+	struct pp_probe_spec spec;
 	PP_VEC(struct pp_probe_binary *) binaries;
 	struct pp_probe_binary **kernel; /* shared by all probes; NULL until one needs it */
 	struct pp_sites sites;
@@ -29,57 +25,6 @@ struct probe {
 	struct pp_code_range boot_code; /* once it is needed */
 	struct pp_error *error;
 };
-
-/* Spaces may stand within a C++ or Rust name's brackets. */
-static size_t length_of_place(const char *text)
-{
-	size_t length = 0;
-
-	for (int depth = 0; text[length] && (depth > 0 || text[length] != ' '); length++) {
-		if (pp_starts_with(text + length, "operator<"))
-			length += strlen("operator") +
-				  strspn(text + length + strlen("operator"), "<=") - 1;
-		else
-			depth += (text[length] == '(' || text[length] == '<') -
-				 (text[length] == ')' || text[length] == '>');
-	}
-	return length;
-}
-
-/* NULL if there is only a place, as in "vfs_write:11" and "fs/read_write.c:577". */
-static const char *find_end_of_file(const char *body)
-{
-	const char *colon = strchr(body, ':');
-	const size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
-
-	return digits && strchr("%", colon[1 + digits]) ? NULL : colon;
-}
-
-static int parse(struct probe *probe, const char *text)
-{
-	const size_t length = length_of_place(text);
-
-	probe->name = pp_strndup(text, length);
-
-	const char *body = probe->name + strlen("probe:"), *colon = find_end_of_file(body);
-
-	probe->file = colon ? pp_strndup(body, (size_t)(colon - body)) : NULL;
-	probe->place = pp_strdup(colon ? colon + 1 : body);
-
-	char *suffix = strrchr(probe->place, '%');
-
-	probe->at_return = suffix && suffix != probe->place && !strcmp(suffix, RETURN);
-	if (probe->at_return)
-		*suffix = '\0';
-	for (text += length; *(text += strspn(text, " ")); text += strcspn(text, " "))
-		PP_VEC_PUSH(&probe->values.list, pp_strndup(text, strcspn(text, " ")));
-	if (!*probe->place || (!colon && strchr(body, '/') && !strpbrk(body, ":@")))
-		return pp_fail(probe->error,
-			       "expected probe:FILE:FUNCTION, or for the kernel probe:FUNCTION");
-	if (probe->values.list.count > PP_PROBE_VALUES)
-		return pp_fail(probe->error, "a probe records at most %d values", PP_PROBE_VALUES);
-	return 0;
-}
 
 static int add_value(struct pp_layout *layout, const struct pp_argument *value,
 		     struct pp_error *error)
@@ -122,8 +67,8 @@ static struct pp_names expand(const struct pp_site *site, const char *word)
 static unsigned int compile_word(struct probe *probe, const struct pp_site *site, size_t index,
 				 struct pp_layout *layout)
 {
-	const struct pp_argument_context context = { site->binary, site, probe->at_return };
-	struct pp_names texts = expand(site, probe->values.list.items[index]);
+	const struct pp_argument_context context = { site->binary, site, probe->spec.at_return };
+	struct pp_names texts = expand(site, probe->spec.values.list.items[index]);
 	unsigned int outcomes = 0;
 
 	for (size_t i = 0; i < texts.list.count; i++) {
@@ -145,15 +90,15 @@ static int compile_site(struct probe *probe, struct pp_site *site, struct pp_lay
 	unsigned int outcomes[PP_PROBE_VALUES], all = 0;
 
 	layout->values.count = 0;
-	for (size_t i = 0; i < probe->values.list.count; i++) {
+	for (size_t i = 0; i < probe->spec.values.list.count; i++) {
 		all |= outcomes[i] = compile_word(probe, site, i, layout);
 		if (all & 1u << PP_ARGUMENT_MISTYPED)
-			return pp_fail(probe->error, "%s: %s", probe->values.list.items[i],
+			return pp_fail(probe->error, "%s: %s", probe->spec.values.list.items[i],
 				       probe->absence[i].text);
 	}
 	if (all & 1u << PP_ARGUMENT_AFTER_PROLOGUE && pp_skip_prologue(site))
 		return compile_site(probe, site, layout);
-	for (size_t i = 0; i < probe->values.list.count; i++)
+	for (size_t i = 0; i < probe->spec.values.list.count; i++)
 		probe->found[i] += outcomes[i] >> PP_ARGUMENT_FOUND & 1;
 	return 0;
 }
@@ -172,7 +117,7 @@ static int search_binary(struct probe *probe, struct pp_probe_binary *binary,
 	    (binary->in_kernel && pp_probe_kernel_attach(binary, error) < 0))
 		return -1;
 
-	const int result = pp_find_sites(binary, probe->place, &found, error);
+	const int result = pp_find_sites(binary, probe->spec.place, &found, error);
 
 	for (size_t i = 0; result == 0 && i < found.list.count; i++)
 		PP_VEC_PUSH(&probe->sites.list, found.list.items[i]);
@@ -188,7 +133,7 @@ static int search_kernel(struct probe *probe)
 	if (pp_point_check_support(true, probe->error) < 0)
 		return -1;
 
-	char *function = pp_strndup(probe->place, strcspn(probe->place, "+:@"));
+	char *function = pp_strndup(probe->spec.place, strcspn(probe->spec.place, "+:@"));
 	struct pp_names modules = pp_modules_with_function(function);
 	struct pp_error reason = { "" };
 
@@ -204,16 +149,17 @@ static int search_kernel(struct probe *probe)
 
 static int find_sites(struct probe *probe)
 {
-	if ((probe->file ? search_binary(probe, pp_probe_binary_open(probe->file, probe->error),
-					 probe->error)
-			 : search_kernel(probe)) < 0)
+	if ((probe->spec.file
+		     ? search_binary(probe, pp_probe_binary_open(probe->spec.file, probe->error),
+				     probe->error)
+		     : search_kernel(probe)) < 0)
 		return -1;
 	if (probe->sites.list.count > SITES_MAX)
 		return pp_fail(probe->error, "it stands for %zu addresses, and %d is the limit",
 			       probe->sites.list.count, SITES_MAX);
 	if (probe->sites.list.items[0].marker_arguments &&
-	    *probe->sites.list.items[0].marker_arguments && !probe->values.list.count)
-		PP_VEC_PUSH(&probe->values.list, pp_strdup("$params"));
+	    *probe->sites.list.items[0].marker_arguments && !probe->spec.values.list.count)
+		PP_VEC_PUSH(&probe->spec.values.list, pp_strdup("$params"));
 	return 0;
 }
 
@@ -256,7 +202,7 @@ static bool is_forbidden(const struct probe *probe, const struct pp_site *site)
 	if (!site->binary->in_kernel || probe->sites.list.count < 2)
 		return false;
 
-	struct pp_point trial = { .at_return = probe->at_return && site->at_entry };
+	struct pp_point trial = { .at_return = probe->spec.at_return && site->at_entry };
 	const bool forbidden = place_in_kernel(&trial, site, &(struct pp_error){ "" }) < 0 ||
 			       pp_point_is_forbidden(&trial);
 
@@ -286,10 +232,11 @@ static int add_point(struct probe *probe, struct pp_site *site, struct pp_probes
 	struct pp_point *point = pp_alloc(1, sizeof(*point));
 
 	PP_VEC_PUSH(&probes->points, point);
-	point->at_return = probe->at_return;
-	if (probe->at_return && !site->at_entry)
+	point->at_return = probe->spec.at_return;
+	if (probe->spec.at_return && !site->at_entry)
 		return pp_fail(probe->error,
-			       "%" RETURN " follows a function, not a line, an offset or a marker");
+			       "%" PP_PROBE_RETURN
+			       " follows a function, not a line, an offset or a marker");
 	if (compile_site(probe, site, &point->layout) < 0)
 		return -1;
 	return site->binary->in_kernel ? place_in_kernel(point, site, probe->error)
@@ -301,7 +248,7 @@ static int add_points(struct probe *probe, struct pp_probes *probes, struct pp_n
 	size_t placed = 0, forbidden = 0, missed = 0;
 
 	for (size_t i = 0; i < probe->sites.list.count; i++) {
-		if (probe->at_return && probe->sites.list.items[i].inlined)
+		if (probe->spec.at_return && probe->sites.list.items[i].inlined)
 			continue;
 		if (is_forbidden(probe, &probe->sites.list.items[i])) {
 			forbidden++;
@@ -319,17 +266,17 @@ static int add_points(struct probe *probe, struct pp_probes *probes, struct pp_n
 	if (missed)
 		pp_notes_addf(notes, PP_LEVEL_LOSS, "probe-incomplete", missed,
 			      "places of %s are left out: the kernel forbids probes there",
-			      probe->name);
+			      probe->spec.name);
 	if (!placed)
 		return pp_fail(probe->error,
 			       "%s is always inlined, so it never returns; probe one of its lines",
-			       probe->place);
+			       probe->spec.place);
 	if (placed + forbidden < probe->sites.list.count)
 		pp_notes_addf(notes, PP_LEVEL_LOSS, "probe-incomplete",
 			      probe->sites.list.count - placed - forbidden,
-			      "inlined copies have no return for %s to record", probe->name);
-	for (size_t i = 0; i < probe->values.list.count; i++) {
-		const char *text = probe->values.list.items[i],
+			      "inlined copies have no return for %s to record", probe->spec.name);
+	for (size_t i = 0; i < probe->spec.values.list.count; i++) {
+		const char *text = probe->spec.values.list.items[i],
 			   *reason = pp_failed(&probe->absence[i]) ? probe->absence[i].text
 								   : "there are none";
 
@@ -338,8 +285,8 @@ static int add_points(struct probe *probe, struct pp_probes *probes, struct pp_n
 		if (probe->found[i] < placed)
 			pp_notes_addf(notes, PP_LEVEL_WARNING, "probe-values",
 				      placed - probe->found[i],
-				      "of the %zu places of %s lack %s: %s", placed, probe->name,
-				      text, reason);
+				      "of the %zu places of %s lack %s: %s", placed,
+				      probe->spec.name, text, reason);
 	}
 	return 0;
 }
@@ -354,29 +301,26 @@ static int resolve(struct pp_probes *probes, const struct pp_request *typed,
 	probe->error = error;
 	probe->kernel = &probes->kernel;
 
-	int result = parse(probe, typed->probe) < 0 ? PP_EVENTS_MISTYPED
-		     : find_sites(probe) < 0        ? PP_EVENTS_UNAVAILABLE
-						    : add_points(probe, probes, notes);
+	int result = pp_probe_spec_parse(&probe->spec, typed->probe, error) < 0 ? PP_EVENTS_MISTYPED
+		     : find_sites(probe) < 0 ? PP_EVENTS_UNAVAILABLE
+					     : add_points(probe, probes, notes);
 
 	if (result == 0 && probes->points.items[first]->in_kernel && sampling->all_user)
 		result = pp_fail(error, "it would never fire with --all-user");
 	for (size_t i = first; result == 0 && i < probes->points.count; i++) {
 		struct pp_request *request = pp_requests_add_like(requests, typed);
 
-		pp_request_rename(request, probe->name);
+		pp_request_rename(request, probe->spec.name);
 		request->continues = i > first;
 		pp_point_bind(probes->points.items[i], request, sampling->intr_regs);
 	}
 	if (result < 0)
-		pp_error_set(error, "%s: %s", probe->name, error->text);
+		pp_error_set(error, "%s: %s", probe->spec.name, error->text);
 	pp_sites_free(&probe->sites);
 	for (size_t i = 0; i < probe->binaries.count; i++)
 		pp_probe_binary_close(probe->binaries.items[i]);
 	PP_VEC_FREE(&probe->binaries);
-	pp_names_free(&probe->values);
-	free(probe->name);
-	free(probe->file);
-	free(probe->place);
+	pp_probe_spec_free(&probe->spec);
 	free(probe);
 	return result;
 }
