@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "base/pool.h"
 #include "cli/output.h"
-#include "record/capture/refusal.h"
+#include "record/capture/compromise.h"
 #include "record/events/generic.h"
 #include "record/events/pmu.h"
 #include "record/events/syntax.h"
@@ -61,13 +61,13 @@ static enum presence try_event(const char *name)
 
 	for (size_t i = 0; parsed && !presence && i < requests.list.count; i++) {
 		struct pp_request *request = requests.list.items[i];
-		int fd, cause = 0;
 
 		request->attr.disabled = request->attr.exclude_kernel = 1;
-		do
-			fd = pp_request_open(request, (struct pp_event_place){ 0, -1, -1 });
-		while (fd < 0 && pp_request_fall_back(request, cause = errno, &unwanted));
-		presence = fd >= 0 ? PRESENT : cause == EACCES || cause == EPERM ? UNTRIED : ABSENT;
+
+		const int fd = pp_request_negotiate(request, (struct pp_event_place){ 0, -1, -1 },
+						    &unwanted);
+
+		presence = fd >= 0 ? PRESENT : pp_is_denial(-fd) ? UNTRIED : ABSENT;
 		if (fd >= 0)
 			close(fd);
 	}

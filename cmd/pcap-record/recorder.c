@@ -309,8 +309,11 @@ static int open_events(struct recorder *recorder)
 	pp_lineage_watch(recorder->lineage, config.target, recorder->options->command);
 	if (pp_probes_attach(&recorder->plan->probes, &recorder->session, &recorder->error) < 0)
 		return -1;
-	return pp_stacks_attach_probes(recorder->plan->stacks, &recorder->plan->probes,
-				       &recorder->error);
+	if (pp_stacks_attach_probes(recorder->plan->stacks, &recorder->plan->probes,
+				    &recorder->error) < 0)
+		return -1;
+	pp_session_watch_multiplexing(&recorder->session); /* last: it can do without descriptors */
+	return 0;
 }
 
 /* Returns 0, or the exit status for a recording that could not begin. */
@@ -422,6 +425,7 @@ int record(struct plan *plan, const struct recording_options *options)
 		.meta = &destination->meta,
 		.defs_limit = DEFS_LIMIT,
 		.share_history = plan->stacks,
+		.reads_events = true,
 		.stale_defs_limit = STALE_DEFS_LIMIT,
 		.identify = pp_machine_identify,
 		.context = &destination->defs,

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "record/capture/existing.h"
 #include "record/count/thread_parts.h"
+#include "record/events/pmu.h"
 
 #define LOOK_NS (PP_SECOND / 50)
 
@@ -55,6 +56,8 @@ static struct parts take_parts(struct run *run)
 {
 	struct parts parts = { 0 };
 
+	pp_residency_take(&run->counters.residency);
+
 	for (size_t i = 0; i < run->counters.list.count; i++) {
 		struct pp_counter *counter = &run->counters.list.items[i];
 
@@ -103,8 +106,8 @@ static struct line *line_of(struct run *run, size_t index, int tid, int cpu, dou
 
 /*
  * A task's counter on one CPU is enabled wherever the task runs, so it is the sum over the CPUs
- * that tells how much of the time the event had a counter. Where the sum cannot be whole, nothing
- * is scaled.
+ * that tells how much of the time the event had a counter. Where the sum cannot be whole, the time
+ * on its CPUs takes the place of the time enabled.
  */
 static size_t add_task(struct run *run, const struct part *first, size_t left)
 {
@@ -112,22 +115,25 @@ static size_t add_task(struct run *run, const struct part *first, size_t left)
 		run->counting->events.requests.list.items[first->request];
 	const bool partial =
 		first->tid >= 0 && (request->hybrid_type || run->target.cpus.list.count);
-	uint64_t enabled = 0, running = 0;
+	struct pp_reading task = { 0 };
 	size_t count = 0;
 	double scale;
 
 	for (; count < (first->tid >= 0 ? left : 1) && first[count].request == first->request &&
 	       first[count].tid == first->tid;
-	     count++) {
-		enabled = PP_MAX(enabled, first[count].reading.enabled);
-		running += first[count].reading.running;
-	}
-	if (partial || request->attr.type == PERF_TYPE_SOFTWARE || request->format)
-		enabled = running;
+	     count++)
+		pp_reading_add_cpu(&task, first[count].reading,
+				   run->target.workload && !run->options->delay);
+	if (!pp_request_needs_counter(request))
+		task.enabled = task.running;
+	else if (partial)
+		task.enabled = pp_residency_expect(&run->counters.residency, first->tid,
+						   &request->cpus, task.running);
 	for (size_t i = 0; i < count; i++) {
 		struct line *line = line_of(run, first->request, first->tid, first[i].cpu, &scale);
 
-		line_add(line, (long double)first[i].reading.value * scale, enabled, running);
+		line_add(line, (long double)first[i].reading.value * scale, task.enabled,
+			 task.running);
 	}
 	return count;
 }
@@ -287,10 +293,12 @@ static int check_events(struct run *run)
 	}
 	if (events->named && !any_named)
 		return pp_fail(
-			&counting->error,
-			"this machine cannot count %s%s: most virtual machines have no PMU, and some events need -a; -e soft_pt counts instructions without one",
+			&counting->error, "this machine cannot count %s%s: %s",
 			events->requests.list.items[0]->name,
-			events->named > 1 ? ", nor the other events" : "");
+			events->named > 1 ? ", nor the other events" : "",
+			pp_pmu_has_core()
+				? "pcap-record --list shows what it has; some events need -a, and topdown's a group that slots leads"
+				: "most virtual machines have no PMU, and some events need -a; -e soft_pt counts instructions without one");
 	if (events->requests.list.count > events->named && !any_hardware)
 		pp_notes_addf(
 			&counting->notes, PP_LEVEL_INFO, "no-pmu", 0,

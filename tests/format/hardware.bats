@@ -96,3 +96,33 @@ d.save('perf.data')"
 	clang --target=aarch64-linux-gnu -march=armv8.5-a -nostdlib -static -fuse-ld=lld -o code code.s
 	printf '{"ip":"0x%s","dso":"%s"}\n' "$(nm code | sed -n 's/ T _start//p')" "$PWD/code" | annot --ndjson _start | jq -r '.insn // empty' | same -b - expected
 }
+
+# samples GROUP ORDER STEP...: each step is the time that passes, is enabled and is running, in microseconds.
+timed_samples() {
+	scenario <<-END
+		data, times = PerfData("$2"), [1000] * 3
+		data.event(0, 0, READ, 7 | 8 * $1), data.event(0, 1, READ, 7 | 8 * $1)
+		for n, step in enumerate([tuple(map(int, step.split(","))) for step in "${*:3}".split()] * 10, 1):
+		    times = [old + 1000 * new for old, new in zip(times, step)]
+		    data.sample(7, 0x1000, times[0], tail=data.words(2, *times[1:], n, 1, n, 2) if $1 else data.words(n, *times[1:], 1))
+		data.save("in")
+	END
+	rec-cat --ndjson in | jq -r 'select(.kind == "multiplexed").message' | grep -oP 'too low: \K[^;]+' || echo whole
+}
+
+@test "read values tell of multiplexing, but not of a task that was on another CPU" {
+	equal "$(timed_samples 0 '<' 250,250,250 1750,1750,250)" "cycles 24%"
+	equal "$(timed_samples 1 '>' 500,500,250)" "cycles 50%, instructions 50%"
+	equal "$(timed_samples 1 '<' 250,250,250 1760,1750,250 9000,250,250)" whole
+}
+
+@test "perf's own read values of a task that moves show no multiplexing" {
+	need_perf
+	need_sampling
+	perf_record --running-time -e '{cpu-clock,page-faults}:uS' -o moving.data -- python3 -c "
+import os
+for n in range(1000):
+    os.sched_setaffinity(0, [n % 2]), sum(range(3000))"
+	between "$(total_samples <moving.data)" 20 1e9
+	empty "$(rec-cat --ndjson moving.data | grep multiplexed)"
+}

@@ -2,48 +2,13 @@
 # Events that need a PMU: their attrs against a stand-in for sysfs, and traces from a simulated one.
 
 load ../common
-
-# pmu NAME TYPE FILE=TEXT...
-pmu() {
-	local directory=$PWD/sys/bus/event_source/devices/$1 entry
-	export SYSFS_PATH=$PWD/sys
-	mkdir -p "$directory"/{format,events,caps} sys/devices/system/cpu
-	cp -f /sys/devices/system/cpu/{online,possible,present} sys/devices/system/cpu
-	for entry in "type=$2" "${@:3}"; do
-		echo "${entry#*=}" >"$directory/${entry%%=*}"
-	done
-}
-
-core() {
-	pmu "$@" format/event=config:0-7,32-35 format/umask=config:8-15 format/inv=config:23 format/ldlat=config1:0-15 \
-		events/mem-loads=event=0xcd,umask=0x1,ldlat=3 events/mem-stores=event=0xd0,umask=0x82
-}
-
-intel_pt() {
-	pmu intel_pt 40 format/{pt=config:0,cyc=config:1,mtc=config:9,tsc=config:10,noretcomp=config:11,ptw=config:12,branch=config:13} \
-		format/{mtc_period=config:14-17,cyc_thresh=config:19-22,psb_period=config:24-27} nr_addr_filters=2 \
-		caps/{mtc=1,mtc_periods=249,psb_cyc=1,psb_periods=3f,cycle_thresholds=3fff,topa_multiple_entries=1} "$@"
-}
-
-# Members of the first event's attr, in decimal: ours MEMBERS ARGUMENT...
-ours() {
-	pcap-record --dry-run "${@:2}" | awk 'NR > 1 && /^[^ ]/ { done = 1 } !done' >attr
-	members "$1"
-}
+load ../support/pmu
 
 perfs() {
 	{ perf record -vv -B -N --no-bpf-event --synth=no -o perf.data "${@:2}" ./absent 2>&1 || true; } | awk '/^perf_event_attr/ { n++ } n == 1' |
 		sed -E 's/\{ sample_period, sample_freq \}/sample_period/; s/\{ bp_[a-z]+, (config.) \}/\1/; s/ \(.*//' >attr
 	grep -q size attr
 	members "$1"
-}
-
-members() {
-	local member value
-	for member in $1; do
-		value=$(awk -v name="$member" '$1 == name { print $2; exit }' attr)
-		printf '%s=%u ' "$member" "${value:-0}"
-	done
 }
 
 @test "events have the attrs that perf gives them" {
@@ -91,7 +56,7 @@ members() {
 	pmu arm_spe_0 41 cpumask=0-1 caps/min_interval=1024 format/{ts_enable=config:0,pa_enable=config:1} \
 		format/{load_filter=config:33,store_filter=config:34,min_latency=config2:0-11}
 	equal "$(ours 'type config config2 sample_period' --mem=load --ldlat 9)" "type=41 config=$((3 | 1 << 33)) config2=9 sample_period=1024 "
-	equal "$(ours 'config sample_period' -e arm_spe// -c 5000)" "config=1 sample_period=5000 "
+	equal "$(ours 'config sample_period' -e arm_spe// -c 5000)" "config=1 sample_period=4864 "
 }
 
 @test "BTS and PTT take every event, and BTS needs a task to follow" {
@@ -185,68 +150,6 @@ holds() {
 	[[ -e /proc/kcore ]] || fails_with 1 CONFIG_PROC_KCORE pcap-record --kcore -o out true
 }
 
-# Records under a mock of the kernel's rules for PMUs.
-ruled() {
-	need_sampling
-	[[ -e rules.so ]] || cc -shared -fPIC -o rules.so "$TESTS/programs/mock-pmu.c" -ldl
-	rm -f opened
-	LD_PRELOAD=$PWD/rules.so ASAN_OPTIONS=verify_asan_link_order=0 pcap-record -o out "$@" -- true
-}
-
-opened() { sort -u opened | paste -sd,; }
-
-@test "a group that is too large is refused, or split if it is weak" {
-	fails_with 1 "does not fit in its group" ruled -e '{r1,r2,r3,r4,r5}'
-	ruled -e '{r1,r2,r3,r4,r5}:W'
-	equal "$(opened)" "4 1 0 0,4 2 0 1,4 3 0 1,4 4 0 1,4 5 0 0"
-}
-
-@test "on a hybrid CPU groups keep their leader, and old kernels and offline cores do no harm" {
-	core cpu_core 4 cpus=0
-	core cpu_atom 10 cpus=0
-	intel_pt
-	ruled -e '{intel_pt//u,cpu_core/cycles,aux-sample-size=8192/u}'
-	contains "$(opened)" "0 400000000 0 1"
-	fails_with 2 "needs a group that a trace leads" ruled -e cycles/aux-sample-size=8192/
-	ruled -e '{page-faults,cycles}'
-	equal "$(opened)" "0 400000000 0 1,0 a00000000 0 1"
-	MOCK_OLD_ARM=1 ruled -e instructions
-	equal "$(opened)" "0 1 0 0"
-	core cpu_atom 10 cpus=
-	MOCK_NO_ATOM=1 ruled --mem=store
-	equal "$(opened)" "4 82d0 0 0"
-}
-
-@test "--mem gives up what an ordinary user may not have, on SPE and IBS" {
-	pmu arm_spe_0 41 cpumask=0 format/{ts_enable=config:0,pa_enable=config:1,load_filter=config:33,store_filter=config:34,min_latency=config2:0-11}
-	MOCK_USER=1 ruled --mem=load 2>stderr
-	equal "$(opened)" "41 200000001 0 0"
-	contains "$(cat stderr)" "physical addresses are left out"
-	rm -r sys
-	pmu ibs_op 44 format/ldlat=config1:0-11
-	equal "$(ours config1 --mem --ldlat 256)" "config1=256 "
-	MOCK_USER=1 fails_with 1 "not allowed" ruled --mem
-	pmu ibs_op 44 format/swfilt=config2:0
-	MOCK_USER=1 ruled --mem
-	equal "$(opened)" "44 0 1 0"
-}
-
-@test "a trace says what decoding needs: its filter, each core's design, and all changes to the kernel" {
-	need_root
-	intel_pt
-	contains "$(pcap-record --dry-run -e intel_pt//)" "changes to the kernel"
-	ruled -e intel_pt//
-	pmu arm_spe_0 41 cpumask=0-1
-	for cpu in 0 1; do
-		mkdir -p sys/devices/system/cpu/cpu$cpu/regs/identification
-		echo 0x410fd${cpu}c0 >sys/devices/system/cpu/cpu$cpu/regs/identification/midr_el1
-	done
-	ruled -e arm_spe//
-	contains "$(od -An -v -tx1 out | tr -d ' \n')" c0d10f41
-	ruled -e intel_pt//u --filter 'stop 0x10 / 0x20 @ /bin/true'
-	grep -aq 'stop 0x10/0x20@' out
-}
-
 @test "BTS stays in step when its ring wraps" {
 	need_sampling
 	pmu intel_bts 40
@@ -270,28 +173,4 @@ open('trace', 'wb').write(b''.join(struct.pack('<3Q', n + 1, 1, 0) + bytes(16 * 
 	pcap-record --list=mem_load_retired 2>/dev/null | grep -E '^mem_load_retired.l3_miss +vendor +[A-Z].* L3'
 	fails_with 2 "did you mean mem_load_retired.l3_miss?" pcap-record -e mem_load_retired.l3_mis true
 	fails_with 2 "needs a unit mask" pcap-record -e mem_load_retired true
-}
-
-@test "--check proves what works, and catches a trace that is wrong" {
-	need_sampling
-	need_soft_pt
-	# The subject is the recorder itself, and an emulator cannot give a sanitizer its terabytes of addresses.
-	[[ -n ${SANITIZE:-} ]] || contains "$(pcap-record --check=soft_pt)" "yes"
-	pmu software 1
-	run -1 pcap-record --check hardware
-	contains "$output" "no PMU"
-	fails_with 2 "there is no check 'pt'" pcap-record --check=pt
-	intel_pt
-	cc -shared -fPIC -o rules.so "$TESTS/programs/mock-pmu.c" -ldl
-	LD_PRELOAD=$PWD/rules.so ASAN_OPTIONS=verify_asan_link_order=0 run -1 pcap-record --check=intel_pt
-	contains "$output" WRONG
-}
-
-@test "tasks that move between CPUs are not taken for multiplexing" {
-	need_sampling
-	cc -shared -fPIC -o rules.so "$TESTS/programs/mock-pmu.c" -ldl
-	LD_PRELOAD=$PWD/rules.so ASAN_OPTIONS=verify_asan_link_order=0 pcap-record -o out -e r1 -- \
-		env -u LD_PRELOAD sh -c 'taskset 1 seq 300000 & taskset 2 seq 300000; wait' >/dev/null 2>stderr
-	contains "$(cat stderr)" "0 samples of r1"
-	empty "$(grep counter stderr)"
 }

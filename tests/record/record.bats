@@ -226,3 +226,27 @@ time.sleep(0.7)"
 	rm -r "$place"
 	contains "$(cat stderr)" "buffers were shrunk"
 }
+
+@test "a clock's period is one that the kernel keeps" {
+	need_sampling
+	pcap-record -o out -e cpu-clock -c 1000 -- seq 100000 >/dev/null 2>stderr
+	contains "$(cat stderr)" "so it has 10000"
+	equal "$(rec-cat -F period out | sort -u | xargs)" 10000
+}
+
+@test "a running program's path may hold a newline" {
+	need_sampling
+	cp "$(command -v yes)" $'a\nb'
+	timeout 20 $'./a\nb' >/dev/null 3>&- &
+	until child=$(pgrep -P $!) && [[ $(readlink "/proc/$child/exe") == *b ]]; do sleep 0.01; done
+	pcap-record -o out -p "$child" --call-graph dwarf --duration 0.01
+	kill $!
+	contains "$(rec-cat --ndjson out)" '/a\u000ab"'
+}
+
+@test "the function tracer's event and a breakpoint in the kernel are asked for as the kernel wants" {
+	need_root
+	fails_with 1 "drop the modifier u" pcap-record -e mem:0xffffffff81000000:w:u true
+	pcap-record --dry-run -e ftrace:function >attr || skip "this kernel has no function tracer"
+	grep exclude_callchain_user attr
+}

@@ -117,9 +117,13 @@ struct pp_sample_id pp_record_take_trailer(struct pp_record *record, const struc
 
 static void take_counters(struct pp_cursor *in, uint64_t format, struct pp_sample *sample)
 {
-	const size_t times = 8 * words(format & (PERF_FORMAT_TOTAL_TIME_ENABLED |
-						 PERF_FORMAT_TOTAL_TIME_RUNNING));
+	const size_t times = 8 * words(format & PP_FORMAT_TIMES);
 	const bool group = format & PERF_FORMAT_GROUP;
+	const bool timed = (format & PP_FORMAT_TIMES) == PP_FORMAT_TIMES;
+
+	sample->time_enabled = timed ? word_from_start(*in, 1) : 0;
+	sample->time_running = timed ? word_from_start(*in, 2) : 0;
+
 	const uint64_t count = group ? pp_cursor_u64(in) : 1;
 
 	/* A group has its times first; a single counter has them between its value and its id. */

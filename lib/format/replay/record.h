@@ -8,6 +8,8 @@ enum {
 	PP_RECORD_HEAD_SIZE = 8
 };
 
+#define PP_FORMAT_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
 struct pp_record {
 	uint32_t type;
 	uint16_t misc;
@@ -43,6 +45,7 @@ struct pp_sample {
 	uint64_t ip, addr, period;
 	struct pp_bytes counters; /* read values, each of counter_size bytes */
 	size_t counter_size, counter_id_offset;
+	uint64_t time_enabled, time_running; /* with read values, and 0 unless those have both */
 	struct pp_bytes callchain, raw, branches, user_stack, aux;
 	struct pp_sample_regs user_regs, intr_regs;
 	uint64_t weight, data_src, transaction, phys_addr, cgroup, data_page_size, code_page_size;

@@ -69,6 +69,7 @@ void pp_replay_destroy(struct pp_replay *replay)
 	pp_notes_free(&translator->notes);
 	pp_map_free(&translator->counter_values);
 	pp_map_free(&translator->cgroups);
+	pp_sampled_times_free(&translator->times);
 	pp_deferred_free(&translator->deferred);
 	pp_pool_free(&translator->cgroup_paths);
 	pp_batch_deinit(&replay->trace);
@@ -365,6 +366,9 @@ static int give_note(struct pp_replay *replay, struct pp_item *item)
 	struct pp_notes *notes = &replay->translator.notes;
 	const uint64_t lost = pp_replay_totals(replay).lost;
 
+	if (replay->limit == UINT64_MAX)
+		pp_sampled_times_finish(&replay->translator.times, replay->translator.config.events,
+					notes);
 	if (lost > replay->noted_lost)
 		pp_notes_addf(
 			notes, PP_LEVEL_LOSS, "lost-samples", lost - replay->noted_lost,

@@ -22,6 +22,7 @@ struct pp_replay_config {
 	pp_col_set unwanted;
 	bool share_history;  /* give its rows even if no event needs them */
 	bool may_use_thread; /* the caller leaves the history alone, and `defs` between items */
+	bool reads_events;   /* the caller knows their multiplexing better than samples tell it */
 	size_t defs_limit;   /* a reset comes when the definitions have grown by this many bytes */
 	size_t stale_defs_limit; /* if not 0: or by this many, mostly of ended processes */
 	/* Optional: adds what the caller knows of a module that is about to be mapped, such as its

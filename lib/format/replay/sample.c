@@ -183,6 +183,9 @@ static void add_counter_rows(const struct sample_context *context,
 			continue;
 		}
 
+		if (sample->time_enabled && !translator->config.reads_events)
+			pp_sampled_times_add(&translator->times, counted, id, sample);
+
 		uint64_t *previous = pp_map_at(&translator->counter_values, id, owner);
 
 		sample->period = value >= *previous ? value - *previous

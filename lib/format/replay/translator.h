@@ -4,6 +4,7 @@
 #include "format/replay/deferred.h"
 #include "format/replay/locator.h"
 #include "format/replay/record.h"
+#include "format/replay/shares.h"
 #include "format/replay/stale.h"
 #include "stream/history/history.h"
 
@@ -19,6 +20,7 @@ struct pp_translator {
 	struct pp_map counter_values; /* id, tid -> the value last read */
 	struct pp_map cgroups;        /* id -> its path in cgroup_paths */
 	struct pp_pool cgroup_paths;
+	struct pp_sampled_times times;
 
 	struct pp_sample_locator *locator;
 	uint64_t latest; /* the time of any record pushed */

@@ -61,11 +61,26 @@ static int map_all(struct pp_buffers *buffers, size_t page)
 	return 0;
 }
 
+/* A driver that objects to an AUX area's size or mode can only say that there is no memory. */
+static int explain_shortage(const struct pp_buffers *buffers, bool limited, struct pp_error *error)
+{
+	if (limited)
+		return pp_fail(
+			error,
+			"no memory may be locked for buffers; raise kernel.perf_event_mlock_kb or ulimit -l, or run with CAP_IPC_LOCK");
+	return pp_fail(
+		error,
+		buffers->sizes.aux
+			? "the tracer refuses its buffer; hisi_ptt needs -m ,16M or more and no --snapshot, and arm_spe two pages"
+			: "the kernel has no memory for buffers");
+}
+
 int pp_buffers_map(struct pp_buffers *buffers, struct pp_buffer_sizes wanted,
 		   struct pp_error *error)
 {
 	const size_t page = (size_t)sysconf(_SC_PAGESIZE);
 	struct pp_buffer_sizes *sizes = &buffers->sizes;
+	bool limited = false;
 
 	*sizes = wanted;
 	for (int cause; (cause = map_all(buffers, page));) {
@@ -75,10 +90,9 @@ int pp_buffers_map(struct pp_buffers *buffers, struct pp_buffer_sizes wanted,
 		if (cause != EPERM && cause != ENOMEM)
 			return pp_fail(error, "cannot map a buffer for events: %s",
 				       strerror(cause));
+		limited |= cause == EPERM;
 		if (*larger <= page)
-			return pp_fail(
-				error,
-				"no memory may be locked for buffers; raise kernel.perf_event_mlock_kb or ulimit -l, or run with CAP_IPC_LOCK");
+			return explain_shortage(buffers, limited, error);
 		*larger /= 2;
 	}
 	for (size_t i = 0; i < buffers->list.count; i++) {

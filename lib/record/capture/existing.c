@@ -102,6 +102,15 @@ static int push_thread(const struct pp_announcer *announcer, int pid, int tid)
 	return result;
 }
 
+/* The one escape in a path. */
+static void restore_newlines(char *path)
+{
+	while ((path = strstr(path, "\\012"))) {
+		*path++ = '\n';
+		memmove(path, path + strlen("012"), strlen(path + strlen("012")) + 1);
+	}
+}
+
 /* A line reads "55d0c000-55d0d000 r-xp 00002000 fe:01 1234   /usr/bin/cat". */
 static int push_mapping(const struct pp_announcer *announcer, int pid, char *line, bool with_data)
 {
@@ -128,6 +137,7 @@ static int push_mapping(const struct pp_announcer *announcer, int pid, char *lin
 	body.minor = (uint32_t)strtoul(line + (*line == ':'), &line, 16);
 	body.inode = strtoull(line, &line, 10);
 	line += strspn(line, " ");
+	restore_newlines(line);
 
 	const uint16_t misc =
 		PERF_RECORD_MISC_USER | (body.prot & PROT_EXEC ? 0 : PERF_RECORD_MISC_MMAP_DATA);

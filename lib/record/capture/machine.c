@@ -95,6 +95,12 @@ static int push_module(const struct pp_announcer *announcer, struct pp_module_wa
 
 int pp_machine_push_modules(const struct pp_announcer *announcer, struct pp_module_watch *watch)
 {
+	const uint64_t version = pp_loaded_modules_version();
+
+	if (version && version == watch->version)
+		return 0;
+	watch->version = version;
+
 	const struct pp_loaded_modules now = pp_loaded_modules_read("/proc");
 	int result = 0;
 

@@ -10,6 +10,7 @@ void pp_machine_describe(struct pp_meta *meta, char *const *argv);
 /* The modules that have been announced. All zero is none. */
 struct pp_module_watch {
 	bool active;
+	uint64_t version; /* of `known` */
 	struct pp_loaded_modules known;
 	struct pp_module_index files;
 };

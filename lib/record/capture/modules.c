@@ -1,6 +1,7 @@
 #include "record/capture/modules.h"
 
 #include "base/file.h"
+#include <sys/stat.h>
 
 /* "snd_pcm 155648 4 snd_hda, Live 0xffffffffc0a00000" */
 static void take_line(struct pp_loaded_modules *modules, const char *line)
@@ -44,4 +45,18 @@ void pp_loaded_modules_free(struct pp_loaded_modules *modules)
 	for (size_t i = 0; i < modules->list.count; i++)
 		free(modules->list.items[i].name);
 	PP_VEC_FREE(&modules->list);
+}
+
+/*
+ * A module has its directory before any of its code runs. Its uevents come later, and show one that
+ * has taken the place of another.
+ */
+uint64_t pp_loaded_modules_version(void)
+{
+	const uint64_t uevents = (uint64_t)pp_read_number("/sys/kernel/uevent_seqnum", 0);
+	struct stat directories;
+
+	if (!uevents || stat("/sys/module", &directories) < 0 || directories.st_nlink <= 2)
+		return 0;
+	return uevents << 20 ^ directories.st_nlink;
 }

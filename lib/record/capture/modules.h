@@ -15,3 +15,6 @@ struct pp_loaded_modules {
 /* `proc` is where procfs is mounted. By address; modules that hide theirs are left out. */
 struct pp_loaded_modules pp_loaded_modules_read(const char *proc);
 void pp_loaded_modules_free(struct pp_loaded_modules *modules);
+
+/* Changes whenever the list may have, and is far cheaper to read; 0 if sysfs cannot tell. */
+uint64_t pp_loaded_modules_version(void);

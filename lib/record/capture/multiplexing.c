@@ -1,29 +1,11 @@
 #include "record/capture/multiplexing.h"
 
-#include <unistd.h>
-
-#define SHARE_NOTED 0.97
-
-enum {
-	EVENTS_NAMED = 8
-};
-
-/* Of one task, or of all where each CPU has its own. */
-struct times {
-	uint64_t enabled, running;
-	size_t cpus;
-};
+#include "format/replay/shares.h"
+#include "record/capture/reading.h"
 
 static const struct pp_request *request_at(const struct pp_session *session, size_t index)
 {
 	return session->config.requests->list.items[index];
-}
-
-static bool needs_counter(const struct pp_request *request)
-{
-	return !request->hidden && !request->trace && !request->format &&
-	       request->attr.type != PERF_TYPE_SOFTWARE &&
-	       request->attr.type != PERF_TYPE_BREAKPOINT;
 }
 
 /* Where the requests end that one event became, one for each kind of core. */
@@ -43,73 +25,160 @@ static size_t end_of_event(const struct pp_session *session, size_t first)
 	return end;
 }
 
-/* A task's event on one CPU is enabled while the task runs on any. */
-static void add_descriptor(struct times *times, const struct pp_descriptor *descriptor)
+static bool follows_tasks(const struct pp_session *session, size_t index)
 {
-	uint64_t words[1024]; /* a value or a group's size, and then the times */
-
-	/* A pinned event that found no counter reads as empty. */
-	if (read(descriptor->fd, words, sizeof(words)) < (ssize_t)(3 * sizeof(*words)))
-		words[1] = 1, words[2] = 0;
-	times->enabled =
-		descriptor->tid < 0 ? times->enabled + words[1] : PP_MAX(times->enabled, words[1]);
-	times->running += words[2];
-	times->cpus++;
+	return pp_target_has_tasks(session->config.target) &&
+	       request_at(session, index)->scope == PP_SCOPE_TARGET;
 }
 
-/* Nothing can be told of a task that may have run where the event was not opened. */
-static double share_of(const struct pp_session *session, size_t first, size_t end, size_t online)
+/* Adds the CPUs on which the event exists. */
+static void add_cpus(struct pp_numbers *cpus, const struct pp_session *session, size_t first,
+		     size_t end, const struct pp_numbers *online)
+{
+	for (size_t k = first; k < end; k++)
+		for (size_t i = 0; i < online->list.count; i++)
+			if (pp_target_runs_on(session->config.target, request_at(session, k),
+					      online->list.items[i]))
+				pp_numbers_add(cpus, online->list.items[i]);
+}
+
+/* Whether its tasks can run where the event does not exist. */
+static bool is_partial(const struct pp_session *session, size_t first, size_t end,
+		       const struct pp_numbers *online)
+{
+	struct pp_numbers cpus = { 0 };
+
+	add_cpus(&cpus, session, first, end, online);
+
+	const bool everywhere = cpus.list.count == online->list.count;
+
+	pp_numbers_free(&cpus);
+	return !everywhere && follows_tasks(session, first);
+}
+
+/* The tracker of a command starts with the events, and is on every CPU. False if there is none. */
+static bool watch_tracker(struct pp_session *session)
+{
+	for (size_t i = 0; i < session->descriptors.count; i++) {
+		const struct pp_descriptor *descriptor = &session->descriptors.items[i];
+
+		if (descriptor->at_exec && descriptor->cpu >= 0 &&
+		    descriptor->request + 1 == session->config.requests->list.count)
+			pp_residency_share(&session->residency, descriptor->fd, descriptor->tid,
+					   descriptor->cpu);
+	}
+	return session->residency.timers.count;
+}
+
+void pp_session_watch_multiplexing(struct pp_session *session)
+{
+	struct pp_numbers online = { 0 }, tids = { 0 }, cpus = { 0 };
+	struct perf_event_attr model = { .inherit = 1,
+					 .enable_on_exec = session->config.target->workload &&
+							   !session->config.delayed };
+	bool any = false;
+
+	pp_online_cpus(&online);
+	for (size_t first = 0, end; first < session->config.requests->list.count; first = end) {
+		end = end_of_event(session, first);
+		if (!pp_request_needs_counter(request_at(session, first)) ||
+		    !follows_tasks(session, first))
+			continue;
+		any = true;
+		model.inherit &= request_at(session, first)->attr.inherit;
+		if (!is_partial(session, first, end, &online))
+			continue;
+		add_cpus(&cpus, session, first, end, &online);
+		for (size_t i = 0; i < session->descriptors.count; i++)
+			if (session->descriptors.items[i].request >= first &&
+			    session->descriptors.items[i].request < end)
+				pp_numbers_add(&tids, session->descriptors.items[i].tid);
+	}
+	if (any && !(model.inherit && model.enable_on_exec && watch_tracker(session)))
+		pp_residency_open(&session->residency, &tids, &cpus, &model);
+	pp_numbers_free(&online);
+	pp_numbers_free(&tids);
+	pp_numbers_free(&cpus);
+}
+
+/* False if it cannot be read. */
+static bool add_descriptor(struct pp_reading *times, const struct pp_descriptor *descriptor,
+			   const struct pp_request *request)
+{
+	struct pp_reading reading;
+
+	if (pp_read_event(descriptor->fd, request->attr.read_format, &reading) == PP_READ_FAILED)
+		return false;
+	if (descriptor->tid >= 0) {
+		pp_reading_add_cpu(times, reading, descriptor->at_exec);
+	} else {
+		times->enabled += reading.enabled;
+		times->running += reading.running;
+	}
+	return true;
+}
+
+static double share_of(const struct pp_session *session, size_t first, size_t end,
+		       const struct pp_numbers *online)
 {
 	const struct pp_descriptor *descriptors = session->descriptors.items;
-	struct times total = { 0 }, task = { 0 };
+	const bool partial = is_partial(session, first, end, online);
+	struct pp_reading total = { 0 },
+			  task = { 0 }; /* one task, or all where each CPU has its own */
+	struct pp_numbers cpus = { 0 };
+	size_t opened = 0;
 
 	for (size_t i = 0; i < session->descriptors.count; i++) {
-		if (descriptors[i].request >= first && descriptors[i].request < end)
-			add_descriptor(&task, &descriptors[i]);
+		const size_t request = descriptors[i].request;
+
+		if (request >= first && request < end) {
+			if (!add_descriptor(&task, &descriptors[i], request_at(session, request)))
+				return 1;
+			opened++;
+		}
 		if (i + 1 < session->descriptors.count &&
 		    descriptors[i + 1].tid == descriptors[i].tid)
 			continue;
-		if (descriptors[i].tid < 0 ||
-		    (descriptors[i].cpu < 0
-			     ? end > first + 1 || !request_at(session, first)->hybrid_type
-			     : task.cpus == online)) {
+		/* Not one that ended while its events were being opened. */
+		if (partial || descriptors[i].tid < 0 || descriptors[i].cpu < 0 ||
+		    opened == online->list.count) {
 			total.enabled += task.enabled;
 			total.running += task.running;
 		}
-		task = (struct times){ 0 };
+		task = (struct pp_reading){ 0 };
+		opened = 0;
 	}
+	add_cpus(&cpus, session, first, end, online);
+	if (follows_tasks(session, first) && cpus.list.count)
+		total.enabled =
+			PP_MAX(partial ? 0 : total.enabled,
+			       pp_residency_expect(&session->residency, -1, &cpus, total.running));
+	pp_numbers_free(&cpus);
 	return total.enabled ? (double)total.running / (double)total.enabled : 1;
 }
 
 void pp_session_note_multiplexing(const struct pp_session *session, struct pp_notes *notes)
 {
 	struct pp_numbers online = { 0 };
-	struct pp_buf shares = { 0 };
-	size_t count = 0;
-	bool starved = false;
+	struct pp_shares shares = { 0 };
 
 	pp_online_cpus(&online);
+
 	for (size_t first = 0, end; first < session->config.requests->list.count; first = end) {
 		const struct pp_request *request = request_at(session, first);
 
 		end = end_of_event(session, first);
+		if (!pp_request_needs_counter(request))
+			continue;
 
-		const double share = needs_counter(request)
-					     ? share_of(session, first, end, online.list.count)
-					     : 1;
 		const char *name = end > first + 1 ? strchr(request->name, '/') + 1 : request->name;
 
-		starved |= share <= 0;
-		if (share < SHARE_NOTED && count++ < EVENTS_NAMED)
-			pp_buf_printf(&shares, "%s%.*s %.0f%%", shares.size ? ", " : "",
-				      (int)(end > first + 1 ? strcspn(name, "/") : strlen(name)),
-				      name, 100 * share);
+		pp_shares_add(&shares,
+			      (struct pp_bytes){ (const uint8_t *)name, end > first + 1
+										? strcspn(name, "/")
+										: strlen(name) },
+			      share_of(session, first, end, &online));
 	}
-	if (count)
-		pp_notes_addf(
-			notes, starved ? PP_LEVEL_LOSS : PP_LEVEL_WARNING, "multiplexed", 0,
-			"events had a counter for only part of the time, and their totals are that much too low: %s%s; record fewer at once",
-			pp_buf_c_string(&shares), count > EVENTS_NAMED ? " and more" : "");
-	pp_buf_free(&shares);
+	pp_shares_finish(&shares, notes);
 	pp_numbers_free(&online);
 }

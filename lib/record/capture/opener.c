@@ -1,7 +1,7 @@
 #include "record/capture/opener.h"
 
+#include "record/capture/compromise.h"
 #include "record/capture/existing.h"
-#include "record/capture/refusal.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -20,7 +20,8 @@ struct opener {
 	struct pp_numbers
 		accepted; /* requests that the kernel has accepted, and that must not change */
 	int cgroup;
-	bool late; /* the threads now being opened may have inherited the events */
+	bool late;        /* the threads now being opened may have inherited the events */
+	bool misses_code; /* other tasks' changes to the kernel may not be followed */
 	struct pp_error *error;
 };
 
@@ -33,12 +34,8 @@ static bool follows_tasks(const struct opener *opener, const struct pp_request *
 
 static bool runs_on(const struct opener *opener, const struct pp_request *request, int cpu)
 {
-	const struct pp_numbers *chosen = &opener->target->cpus;
-
-	if (cpu < 0 || request->scope == PP_SCOPE_PROCESSES || request->scope == PP_SCOPE_CODE)
-		return true;
-	return (!request->cpus.list.count || pp_numbers_has(&request->cpus, cpu)) &&
-	       (!chosen->list.count || pp_numbers_has(chosen, cpu));
+	return cpu < 0 || request->scope == PP_SCOPE_PROCESSES || request->scope == PP_SCOPE_CODE ||
+	       pp_target_runs_on(opener->target, request, cpu);
 }
 
 /* On one CPU, the first of a group that exists there leads it. */
@@ -61,52 +58,51 @@ static int leader_fd(const struct opener *opener, size_t index, int tid, int cpu
 	return fd;
 }
 
-/* A member runs whenever its leader does. Were it disabled, the kernel would not check that it
- * fits. */
-static int open_request(struct pp_request *request, struct pp_event_place place, bool at_exec)
-{
-	request->attr.disabled = place.group_fd < 0;
-	request->attr.enable_on_exec = place.group_fd < 0 && at_exec;
-	return pp_request_open(request, place);
-}
-
-/* Returns the descriptor, or minus the errno. Compromises count only if they lead somewhere. */
-static int negotiate(struct opener *opener, size_t index, struct pp_event_place *place,
-		     bool at_exec)
+/* Returns the descriptor, or minus the errno. */
+static int open_request(struct opener *opener, size_t index, struct pp_event_place *place,
+			bool at_exec)
 {
 	struct pp_request *request = opener->requests->list.items[index];
-	const struct perf_event_attr asked = request->attr;
-	const bool accepted = pp_numbers_has(&opener->accepted, (int)index);
-	int fd;
 
-	while ((fd = open_request(request, *place, at_exec)) < 0) {
-		const int cause = errno;
+	/* A member runs whenever its leader does. Were it disabled, the kernel would not check that
+	 * it fits. */
+	request->attr.disabled = place->group_fd < 0;
+	request->attr.enable_on_exec = place->group_fd < 0 && at_exec;
+	if (pp_numbers_has(&opener->accepted, (int)index)) {
+		const int fd = pp_request_open(request, *place);
 
-		if (accepted || cause == ESRCH || cause == EBUSY)
-			return -cause;
-		if (cause == ENOENT && place->cpu >= 0 && pp_request_drop_core_type(request))
-			continue;
-		if (pp_request_fall_back(request, cause,
-					 pp_replay_notes(opener->session->config.replay)))
-			continue;
-		request->attr = asked;
-		if (!request->weak_group || place->group_fd < 0)
-			return -cause;
-		request->group = 0;
-		place->group_fd = -1;
+		return fd < 0 ? -errno : fd;
 	}
-	pp_numbers_add(&opener->accepted, (int)index);
-	return fd;
+
+	const int fd = pp_request_negotiate(request, *place,
+					    pp_replay_notes(opener->session->config.replay));
+
+	if (fd >= 0)
+		pp_numbers_add(&opener->accepted, (int)index);
+	if (fd >= 0 || fd == -ESRCH || fd == -EBUSY || !request->weak_group || place->group_fd < 0)
+		return fd;
+	request->group = 0;
+	place->group_fd = -1;
+	return open_request(opener, index, place, at_exec);
 }
 
-static int set_filter(const struct pp_request *request, int fd, struct pp_error *error)
+static const char *why_no_filter(const struct pp_request *request, int tid, int cause)
+{
+	if (!request->trace)
+		return "check the fields' names with --list=EVENT";
+	if (cause != EOPNOTSUPP)
+		return "a file's path may hold no space or comma";
+	if (tid == ALL_TASKS && strchr(request->filter, '@'))
+		return "addresses in a file need a command, -p or -t";
+	return "Intel PT takes only filter and tracestop, each with a size";
+}
+
+static int set_filter(const struct pp_request *request, int fd, int tid, struct pp_error *error)
 {
 	if (!request->filter || ioctl(fd, PERF_EVENT_IOC_SET_FILTER, request->filter) == 0)
 		return 0;
 	return pp_fail(error, "the kernel rejects the filter '%s' for %s; %s", request->filter,
-		       request->name,
-		       request->trace ? "the CPU may have too few address ranges"
-				      : "check the fields' names with --list=EVENT");
+		       request->name, why_no_filter(request, tid, errno));
 }
 
 /* The tracker, which is opened last, is then spared those records, so that none comes twice. */
@@ -116,12 +112,20 @@ static bool follows_all_code(struct opener *opener, int fd)
 
 	if (fd >= 0)
 		tracker->text_poke = tracker->ksymbol = 0;
-	else
-		pp_notes_addf(
-			pp_replay_notes(opener->session->config.replay), PP_LEVEL_WARNING,
-			"kernel-changes-unseen", 0,
-			"if another task changes the kernel's code, the trace will not fit it; run as root or set kernel.perf_event_paranoid to 0");
+	opener->misses_code |= fd < 0;
 	return fd >= 0;
+}
+
+/* Only once all are open is it known whether a trace includes the kernel. */
+static void note_missed_code(const struct opener *opener)
+{
+	for (size_t i = 0; opener->misses_code && i < opener->requests->list.count; i++)
+		if (opener->requests->list.items[i]->trace &&
+		    !opener->requests->list.items[i]->attr.exclude_kernel)
+			pp_notes_addf(
+				pp_replay_notes(opener->session->config.replay), PP_LEVEL_WARNING,
+				"kernel-changes-unseen", 0,
+				"if another task changes the kernel's code, the trace will not fit it; run as root or set kernel.perf_event_paranoid to 0");
 }
 
 static int open_one(struct opener *opener, size_t index, int tid, int cpu)
@@ -146,7 +150,7 @@ static int open_one(struct opener *opener, size_t index, int tid, int cpu)
 						: tid != ALL_TASKS && cpu >= 0 &&
 							  (request->scope == PP_SCOPE_PROCESSES ||
 							   pp_target_inherits(opener->target));
-	const int fd = negotiate(opener, index, &place, at_exec);
+	const int fd = open_request(opener, index, &place, at_exec);
 
 	if (fd == -ESRCH)
 		return 0; /* the thread has just ended */
@@ -160,7 +164,7 @@ static int open_one(struct opener *opener, size_t index, int tid, int cpu)
 		    (struct pp_descriptor){ fd, cpu, tid, index, at_exec });
 	if (request->program && ioctl(fd, PERF_EVENT_IOC_SET_BPF, request->program) < 0)
 		return pp_fail(opener->error, PP_NO_PROGRAM, request->name, strerror(errno));
-	return set_filter(request, fd, opener->error);
+	return set_filter(request, fd, tid, opener->error);
 }
 
 static int open_task(struct opener *opener, int tid)
@@ -261,6 +265,7 @@ static int open_all(struct opener *opener)
 	    (opener->target->workload ? open_task(opener, opener->target->workload)
 				      : attach(opener)) < 0)
 		return -1;
+	note_missed_code(opener);
 	for (size_t i = 0; i < opener->requests->list.count; i++) {
 		const struct pp_request *request = opener->requests->list.items[i];
 

@@ -1,4 +1,4 @@
-/* What to do, and what to say, when the kernel refuses an event. */
+/* Asking the kernel for an event, and what to say when it refuses. */
 #pragma once
 
 #include "base/error.h"
@@ -14,12 +14,10 @@ struct pp_event_place {
 /* A descriptor, or -1 and errno. */
 int pp_request_open(struct pp_request *request, struct pp_event_place place);
 
-/* Gives up one thing that might be why the kernel refused. False if there is nothing left. */
-bool pp_request_fall_back(struct pp_request *request, int cause, struct pp_notes *notes);
+bool pp_is_denial(int cause);
 
-/* For an event that is opened only on its own kind of core: lets the CPU choose its PMU. False if
- * it does already. */
-bool pp_request_drop_core_type(struct pp_request *request);
+/* Whether the kernel would refuse it, or it would record nothing, with the kernel left out. */
+bool pp_request_needs_kernel(const struct pp_request *request);
 
 /* Names the cause and the remedy, and returns -1. */
 int pp_request_explain(struct pp_request *request, struct pp_event_place place, int cause,

@@ -3,6 +3,7 @@
 #include "record/capture/existing.h"
 #include "record/capture/machine.h"
 #include "record/capture/opener.h"
+#include "record/capture/reading.h"
 #include "record/events/tracer.h"
 #include "stream/trace.h"
 
@@ -198,17 +199,20 @@ void pp_session_close(struct pp_session *session)
 	PP_VEC_FREE(&session->descriptors);
 	pp_numbers_free(&session->processes);
 	pp_module_watch_free(&session->modules);
+	pp_residency_close(&session->residency);
 	pp_task_filter_free(&session->task_filter);
 }
 
 void pp_session_start(struct pp_session *session)
 {
 	enable(session, false);
+	pp_residency_enable(&session->residency, true);
 	session->running = true;
 }
 
 void pp_session_stop(struct pp_session *session)
 {
+	pp_residency_take(&session->residency);
 	for (size_t i = 0; i < session->descriptors.count; i++)
 		ioctl(session->descriptors.items[i].fd, PERF_EVENT_IOC_DISABLE, 0);
 	session->running = false;
@@ -223,29 +227,17 @@ int pp_session_follow_modules(struct pp_session *session, uint64_t since, struct
 	return session->modules.active ? pp_machine_push_modules(&announcer, &session->modules) : 0;
 }
 
-static uint64_t lost_by(int fd, uint64_t format)
-{
-	/* A group's values follow their number and the times, and the leader's come first. */
-	const size_t place = (size_t)__builtin_popcountll(
-				     format & (PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
-					       PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID)) +
-			     1;
-	uint64_t values[1024];
-
-	return format & PP_FORMAT_LOST && read(fd, values, sizeof(values)) > (ssize_t)(8 * place)
-		       ? values[place]
-		       : 0;
-}
-
 uint64_t pp_session_lost(const struct pp_session *session)
 {
+	struct pp_reading reading;
 	uint64_t lost = 0;
 
 	for (size_t i = 0; i < session->descriptors.count; i++) {
 		const struct pp_descriptor *descriptor = &session->descriptors.items[i];
 
-		lost += lost_by(descriptor->fd,
-				request_at(session, descriptor->request)->attr.read_format);
+		pp_read_event(descriptor->fd,
+			      request_at(session, descriptor->request)->attr.read_format, &reading);
+		lost += reading.lost;
 	}
 	return lost;
 }

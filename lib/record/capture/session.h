@@ -3,6 +3,7 @@
 
 #include "record/capture/buffers.h"
 #include "record/capture/machine.h"
+#include "record/capture/residency.h"
 #include "record/capture/task_filter.h"
 
 struct pp_session_config {
@@ -29,7 +30,8 @@ struct pp_session {
 	struct pp_task_filter task_filter; /* for the replay's config */
 	struct pp_numbers processes;       /* those that were attached to */
 	struct pp_module_watch modules;
-	bool tracks_all; /* reports on every task of the machine */
+	struct pp_residency residency; /* for multiplexing.h */
+	bool tracks_all;               /* reports on every task of the machine */
 	bool running;
 };
 

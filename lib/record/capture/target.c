@@ -88,3 +88,9 @@ bool pp_target_has_ended(const struct pp_target *target)
 			return false;
 	return tasks->list.count;
 }
+
+bool pp_target_runs_on(const struct pp_target *target, const struct pp_request *request, int cpu)
+{
+	return (!request->cpus.list.count || pp_numbers_has(&request->cpus, cpu)) &&
+	       (!target->cpus.list.count || pp_numbers_has(&target->cpus, cpu));
+}

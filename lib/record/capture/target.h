@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "record/events/numbers.h"
+#include "record/events/request.h"
 #include "stream/notes.h"
 
 struct pp_target {
@@ -39,3 +40,6 @@ PP_CHECKED int pp_target_check(const struct pp_target *target, const struct pp_n
 
 /* Whether it names processes or threads, and all of those have ended. */
 bool pp_target_has_ended(const struct pp_target *target);
+
+/* Whether a CPU is among the target's, and has the request's PMU. */
+bool pp_target_runs_on(const struct pp_target *target, const struct pp_request *request, int cpu);

@@ -1,11 +1,15 @@
 #include "record/count/counters.h"
 
+#include "record/capture/compromise.h"
 #include "record/capture/existing.h"
-#include "record/capture/refusal.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+
+enum {
+	COUNTERS_LEAST = 4 /* of any core */
+};
 
 struct opener {
 	struct pp_counters *counters;
@@ -56,67 +60,54 @@ static void rename_as_user(struct pp_request *request)
 	free(name);
 }
 
-/* Returns the descriptor, or minus the errno. Compromises count only if they lead somewhere. */
-static int negotiate(struct opener *opener, size_t index, struct pp_event_place place)
+/* Returns the descriptor, or minus the errno. */
+static int open_request(struct opener *opener, size_t index, struct pp_event_place place)
 {
 	struct pp_request *request = opener->config->requests->list.items[index];
-	const struct perf_event_attr asked = request->attr;
-	struct pp_notes notes = { 0 };
-	int fd, cause = 0;
+	const bool with_kernel = !request->attr.exclude_kernel;
 
 	request->attr.disabled = place.group_fd < 0;
 	request->attr.enable_on_exec = place.group_fd < 0 && opener->config->at_exec;
 	if (place.group_fd >= 0)
 		request->attr.pinned = request->attr.exclusive = 0;
-	while ((fd = pp_request_open(request, place)) < 0) {
-		cause = errno;
-		if (pp_numbers_has(&opener->accepted, (int)index) ||
-		    !pp_request_fall_back(request, cause, &notes))
-			break;
+	if (pp_numbers_has(&opener->accepted, (int)index)) {
+		const int fd = pp_request_open(request, place);
+
+		return fd < 0 ? -errno : fd;
 	}
-	if (fd >= 0 && request->attr.exclude_kernel && !asked.exclude_kernel) {
+
+	const int fd = pp_request_negotiate(request, place, opener->config->notes);
+
+	if (with_kernel && request->attr.exclude_kernel)
 		rename_as_user(request);
-		pp_notes_add_all(opener->config->notes, &notes);
-	}
-	pp_notes_free(&notes);
-	if (fd < 0)
-		request->attr = asked;
-	return fd < 0 ? -cause : fd;
-}
-
-/* One that opens alone is supported, and its group is too large. */
-static int open_in_group(struct opener *opener, size_t index, struct pp_event_place *place)
-{
-	const struct pp_request *request = opener->config->requests->list.items[index];
-	int fd = negotiate(opener, index, *place);
-
-	if (fd >= 0 || place->group_fd < 0 || !is_unsupported(-fd))
-		return fd;
-	place->group_fd = -1;
-	if ((fd = negotiate(opener, index, *place)) < 0 || request->weak_group)
-		return fd;
-	close(fd);
-	return -E2BIG;
+	return fd;
 }
 
 static int open_one(struct opener *opener, size_t index, struct pp_event_place place, int tid)
 {
 	struct pp_request *request = opener->config->requests->list.items[index];
 
-	request->attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-	request->attr.sample_period = request->attr.freq = 0;
+	request->attr.read_format = PP_FORMAT_TIMES;
+	pp_request_count_only(request);
 	request->attr.inherit = tid >= 0 && !opener->config->target->no_inherit;
 	request->attr.inherit_stat = opener->config->reports_exit;
 	if (opener->config->reports_exit)
 		request->attr.read_format |= PERF_FORMAT_ID;
 
-	const int fd = open_in_group(opener, index, &place);
+	int fd = open_request(opener, index, place);
 
-	if (fd == -E2BIG)
-		return pp_fail(
-			opener->error,
-			"%s does not fit in its group; split the group, or give it the modifier W",
-			request->name);
+	/* One that opens alone is supported, and its group is too large. */
+	if (fd < 0 && place.group_fd >= 0 && is_unsupported(-fd)) {
+		place.group_fd = -1;
+		fd = open_request(opener, index, place);
+		if (fd >= 0 && !request->weak_group) {
+			close(fd);
+			return pp_fail(
+				opener->error,
+				"%s does not fit in its group; split the group, or give it the modifier W",
+				request->name);
+		}
+	}
 	if (fd == -ESRCH || (fd < 0 && is_unsupported(-fd)))
 		return 0;
 	if (fd < 0)
@@ -148,6 +139,29 @@ static int open_place(struct opener *opener, int tid, int cpu)
 	return 0;
 }
 
+/* It costs each new thread an event for each CPU, so it is opened only where events may not fit. */
+static void open_residency(struct opener *opener, const struct pp_numbers *tids,
+			   const struct pp_numbers *cpus)
+{
+	const struct pp_counters_config *config = opener->config;
+	struct pp_map events = { 0 }; /* by kind of core */
+	bool crowded = false;
+
+	for (size_t i = 0; i < opener->accepted.list.count; i++) {
+		const struct pp_request *request =
+			config->requests->list.items[opener->accepted.list.items[i]];
+
+		if (pp_request_needs_counter(request) &&
+		    (request->hybrid_type || config->target->cpus.list.count))
+			crowded |= ++*pp_map_at(&events, request->hybrid_type, 0) > COUNTERS_LEAST;
+	}
+	pp_map_free(&events);
+	if (crowded && pp_target_has_tasks(config->target) && !config->reports_exit)
+		pp_residency_open(&opener->counters->residency, tids, cpus,
+				  &(struct perf_event_attr){ .inherit = !config->target->no_inherit,
+							     .enable_on_exec = config->at_exec });
+}
+
 static int open_all(struct opener *opener, const struct pp_numbers *online)
 {
 	const struct pp_target *target = opener->config->target;
@@ -165,6 +179,8 @@ static int open_all(struct opener *opener, const struct pp_numbers *online)
 		for (size_t k = 0; result == 0 && k < (any_cpu ? 1 : cpus->list.count); k++)
 			result = open_place(opener, tids.list.items[i],
 					    any_cpu ? -1 : cpus->list.items[k]);
+	if (result == 0)
+		open_residency(opener, &tids, cpus);
 	pp_numbers_free(&tids);
 	return result;
 }
@@ -193,25 +209,29 @@ void pp_counters_close(struct pp_counters *counters)
 	for (size_t i = 0; i < counters->list.count; i++)
 		close(counters->list.items[i].fd);
 	PP_VEC_FREE(&counters->list);
+	pp_residency_close(&counters->residency);
 }
 
 void pp_counters_enable(const struct pp_counters *counters, bool enable)
 {
+	if (!enable)
+		pp_residency_enable(&counters->residency, false);
 	for (size_t i = 0; i < counters->list.count; i++)
 		if (counters->list.items[i].leads)
 			ioctl(counters->list.items[i].fd,
 			      enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	if (enable)
+		pp_residency_enable(&counters->residency, true);
 }
 
-/* A pinned event that found no counter reads as empty. */
 struct pp_reading pp_counter_take(struct pp_counter *counter)
 {
 	const struct pp_reading before = counter->taken;
-	uint64_t words[4];
+	struct pp_reading now;
 
-	if (read(counter->fd, words, sizeof(words)) < (ssize_t)sizeof(before))
-		return (struct pp_reading){ .enabled = 1 };
-	counter->taken = (struct pp_reading){ words[0], words[1], words[2] };
-	return (struct pp_reading){ words[0] - before.value, words[1] - before.enabled,
-				    words[2] - before.running };
+	if (pp_read_event(counter->fd, PP_FORMAT_TIMES, &now) != PP_READ_DONE)
+		return now;
+	counter->taken = now;
+	return (struct pp_reading){ now.value - before.value, now.enabled - before.enabled,
+				    now.running - before.running };
 }

@@ -2,14 +2,10 @@
 #pragma once
 
 #include "base/error.h"
+#include "record/capture/reading.h"
+#include "record/capture/residency.h"
 #include "record/capture/target.h"
 #include "record/events/request.h"
-
-/* What one descriptor has counted. With fewer counters than events, it runs only part of the time.
- */
-struct pp_reading {
-	uint64_t value, enabled, running;
-};
 
 struct pp_counter {
 	int fd;
@@ -31,6 +27,7 @@ struct pp_counters_config {
 /* All zero is closed. An event that this machine lacks has no counter. */
 struct pp_counters {
 	PP_VEC(struct pp_counter) list;
+	struct pp_residency residency; /* if tasks may wait for counters that only some CPUs have */
 };
 
 /* Close them even if this fails. */

@@ -51,3 +51,9 @@ struct pp_pmu_field pp_pmu_field(const char *pmu, const char *term);
 /* False if there is no such field, or the value does not fit. */
 bool pp_pmu_field_set(struct pp_pmu_field field, struct pp_request *request, uint64_t value);
 uint64_t pp_pmu_field_get(struct pp_pmu_field field, struct pp_request *request);
+
+/* The value that a request has for a term of its PMU; 0 if there is no such term. */
+static inline uint64_t pp_pmu_term(struct pp_request *request, const char *term)
+{
+	return pp_pmu_field_get(pp_pmu_field(request->pmu, term), request);
+}

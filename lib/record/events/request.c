@@ -55,6 +55,19 @@ void pp_request_rename(struct pp_request *request, const char *name)
 	request->name = copy;
 }
 
+void pp_request_count_only(struct pp_request *request)
+{
+	request->attr.sample_period = request->attr.freq = 0;
+	request->attr.precise_ip = request->most_precise = 0; /* x86 refuses it without samples */
+}
+
+bool pp_request_needs_counter(const struct pp_request *request)
+{
+	return !request->hidden && !request->trace && !request->format &&
+	       request->attr.type != PERF_TYPE_SOFTWARE &&
+	       request->attr.type != PERF_TYPE_BREAKPOINT;
+}
+
 void pp_request_destroy(struct pp_request *request)
 {
 	free(request->name);

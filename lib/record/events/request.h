@@ -95,6 +95,12 @@ void pp_request_rename(struct pp_request *request, const char *name);
 void pp_request_destroy(struct pp_request *request);
 void pp_requests_free(struct pp_requests *requests);
 
+/* Makes it an event that takes no samples. */
+void pp_request_count_only(struct pp_request *request);
+
+/* Whether it competes with others for a PMU's counters. */
+bool pp_request_needs_counter(const struct pp_request *request);
+
 /* The index of the request that leads this one's group; its own if there is none. */
 size_t pp_requests_leader(const struct pp_requests *requests, size_t index);
 

@@ -2,9 +2,11 @@
 
 #include "base/file.h"
 #include "base/parse.h"
+#include "format/replay/record.h"
 #include "record/events/pmu.h"
 #include "record/events/tracer.h"
 #include "stream/registers.h"
+#include "stream/trace.h"
 
 #include <inttypes.h>
 #include <time.h>
@@ -18,7 +20,36 @@
 enum {
 	DEFAULT_FREQUENCY = 4000,
 	DEFAULT_STACK_DUMP = 8192,
+	CLOCK_PERIOD_LEAST = 10000,
+	IBS_PERIOD_STEP = 16,
+	SPE_PERIOD_STEP = 256,
+	INTEL_SLOTS = 0x400,
+	INTEL_MEM_LOADS_AUX = 0x8203,
 };
+
+/* The kernel would silently use another period, and each sample would claim the one asked for. */
+static void fit_period(struct pp_request *request, struct pp_notes *notes)
+{
+	struct perf_event_attr *attr = &request->attr;
+	const uint64_t asked = attr->sample_period;
+	uint64_t least = 1, step = 1;
+
+	if (attr->freq)
+		return;
+	if (attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK) {
+		least = CLOCK_PERIOD_LEAST;
+	} else if (request->pmu && pp_starts_with(request->pmu, "ibs_")) {
+		step = IBS_PERIOD_STEP;
+	} else if (request->trace && !strcmp(request->trace, PP_TRACE_ARM_SPE)) {
+		least = pp_pmu_number(request->pmu, "caps", "min_interval", 10);
+		step = SPE_PERIOD_STEP;
+	}
+	attr->sample_period = PP_MAX(asked - asked % step, PP_MAX(least, step));
+	if (attr->sample_period != asked)
+		pp_notes_addf(notes, PP_LEVEL_INFO, "period-changed", 0,
+			      "%s cannot have the period %" PRIu64 ", so it has %" PRIu64,
+			      request->name, asked, (uint64_t)attr->sample_period);
+}
 
 static void set_rate(struct pp_request *request, const struct pp_sampling *sampling,
 		     struct pp_notes *notes)
@@ -43,6 +74,7 @@ static void set_rate(struct pp_request *request, const struct pp_sampling *sampl
 			      most);
 		attr->sample_freq = most;
 	}
+	fit_period(request, notes);
 	/* Asked for its period, a software event samples every hit; and one hit of a tracepoint may
 	 * count for many. */
 	if (attr->freq || (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
@@ -121,6 +153,35 @@ static int set_fields(struct pp_request *request, const struct pp_sampling *samp
 	return 0;
 }
 
+/* Traces, and two events of Intel's that are there only to lead others. */
+static bool only_leads(const struct pp_request *request)
+{
+	const uint64_t config = request->attr.config;
+
+	return request->trace ||
+	       (request->pmu && (config == INTEL_SLOTS || config == INTEL_MEM_LOADS_AUX) &&
+		pp_pmu_has(request->pmu, "events",
+			   config == INTEL_SLOTS ? "slots" : "mem-loads-aux"));
+}
+
+/* With the modifier S, one event of a group takes the samples, and the others are read with each.
+ */
+static bool samples_for_group(const struct pp_requests *requests, size_t index)
+{
+	const size_t leader = pp_requests_leader(requests, index);
+	const uint32_t kind = requests->list.items[index]->hybrid_type;
+
+	if (!requests->list.items[index]->group || !only_leads(requests->list.items[leader]))
+		return index == leader;
+	for (size_t i = leader + 1; i < index; i++) {
+		const uint32_t other = requests->list.items[i]->hybrid_type;
+
+		if (pp_requests_leader(requests, i) == leader && (!kind || !other || other == kind))
+			return false;
+	}
+	return index != leader;
+}
+
 static int configure(struct pp_requests *requests, size_t index, const struct pp_sampling *sampling,
 		     struct pp_notes *notes, struct pp_error *error)
 {
@@ -129,27 +190,32 @@ static int configure(struct pp_requests *requests, size_t index, const struct pp
 	struct perf_event_attr *attr = &request->attr;
 
 	if ((sampling->all_user || sampling->all_kernel) && !request->levels_chosen) {
-		attr->exclude_kernel = sampling->all_user;
+		/* Unless the hypervisor is left out too, branch records need privilege. */
+		attr->exclude_kernel = attr->exclude_hv = sampling->all_user;
 		attr->exclude_user = sampling->all_kernel;
 		request->levels_chosen = true;
 	}
 	if (request != leader)
 		attr->pinned = attr->exclusive = 0;
 	attr->sample_type |= PERF_SAMPLE_IP;
-	if (request->trace)
-		return pp_tracer_configure(request, sampling->period, error);
+	/* Before Linux 6.12 this forbids inheritance, which a group takes from its leader. */
+	attr->sample_type |= field_if(request == leader && request->reads_group, PERF_SAMPLE_READ);
+	if (request->trace) {
+		if (pp_tracer_configure(request, sampling->period, error) < 0)
+			return -1;
+		fit_period(request, notes);
+		return 0;
+	}
 	if ((attr->aux_sample_size || attr->aux_output) && !leader->trace)
 		return pp_fail(error, "%s needs a group that a trace leads, as in {intel_pt//,%s}",
 			       request->name, request->name);
 	if (attr->aux_sample_size)
 		pp_tracer_prepare_for_samples(leader);
-	if (request != leader && leader->reads_group) {
-		attr->freq = 0;
-		attr->sample_period =
-			0; /* it only counts, and is read with each of the leader's samples */
+	if (leader->reads_group && !samples_for_group(requests, index)) {
+		pp_request_count_only(request);
 		return 0;
 	}
-	if (request->reads_group) {
+	if (request->reads_group || leader->reads_group) {
 		attr->sample_type |= PERF_SAMPLE_READ;
 		attr->read_format = PERF_FORMAT_ID | field_if(request->group, PERF_FORMAT_GROUP);
 	}
@@ -199,8 +265,7 @@ int pp_sampling_apply(const struct pp_sampling *sampling, struct pp_requests *re
 		struct perf_event_attr *attr = &requests->list.items[i]->attr;
 
 		attr->sample_type |= COMMON_FIELDS;
-		attr->read_format |= PP_FORMAT_LOST | PERF_FORMAT_TOTAL_TIME_ENABLED |
-				     PERF_FORMAT_TOTAL_TIME_RUNNING;
+		attr->read_format |= PP_FORMAT_LOST | PP_FORMAT_TIMES;
 		attr->sample_id_all = 1;
 		/* A trace's timestamps convert only to the kernel's own clock for events. */
 		attr->use_clockid = !traced;

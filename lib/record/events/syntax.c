@@ -148,6 +148,9 @@ static int add_tracepoint(struct parser *parser, int tracefs, const char *name)
 		pp_requests_add(parser->requests, name, PERF_TYPE_TRACEPOINT, id);
 
 	request->format = format;
+	/* The kernel refuses it otherwise: reading a user's stack may fault, and that is a function
+	 * too. */
+	request->attr.exclude_callchain_user = !strcmp(name, "ftrace:function");
 	request->every_hit = true;
 	return 0;
 }

@@ -108,8 +108,7 @@ static int check_pt_terms(struct pp_request *request, struct pp_error *error)
 	};
 
 	for (size_t i = 0; i < PP_COUNT(rules); i++) {
-		const uint64_t value =
-			pp_pmu_field_get(pp_pmu_field(request->pmu, rules[i].term), request);
+		const uint64_t value = pp_pmu_term(request, rules[i].term);
 		const uint64_t supported =
 			rules[i].values ? capability(request, rules[i].values) : 0;
 		struct pp_buf list = { 0 };
@@ -151,7 +150,7 @@ int pp_tracer_configure(struct pp_request *request, uint64_t period, struct pp_e
 void pp_tracer_prepare_for_samples(struct pp_request *request)
 {
 	if (is(request, PP_TRACE_INTEL_PT) &&
-	    pp_pmu_field_get(pp_pmu_field(request->pmu, "psb_period"), request) ==
+	    pp_pmu_term(request, "psb_period") ==
 		    nearest_period(capability(request, "psb_periods")))
 		set_term(request, "psb_period", 0);
 }

@@ -160,8 +160,10 @@ int pp_point_attach(struct pp_point *point, const struct pp_session *session,
 
 	if (!point->needs.memory)
 		return 0;
-	if ((outputs = keep(point, pp_bpf_outputs_create(
-					   (unsigned int)sysconf(_SC_NPROCESSORS_CONF)))) < 0)
+	for (size_t i = 0; i < session->descriptors.count; i++)
+		cpu = PP_MAX(cpu,
+			     session->descriptors.items[i].cpu); /* their numbers may have gaps */
+	if ((outputs = keep(point, pp_bpf_outputs_create((unsigned int)cpu + 1))) < 0)
 		return fail_bpf(point, error);
 	for (size_t i = 0; i < session->descriptors.count; i++) {
 		const struct pp_descriptor *descriptor = &session->descriptors.items[i];
