@@ -263,6 +263,22 @@ def program():
     Path("symfs/samples").write_bytes((ROOT / "formats/examples/released/0.1.0.pp").read_bytes())
 
 
+def probes():
+    source = """struct s { struct s *a; int b : 5; char c[4]; union { long b; } d; enum { E } e; } v;
+        static inline int g(int n) { return v.b * n; }
+        struct s *f(struct s *a, const char *b) { v.b = g(*b); return a; }"""
+    Path("probed.c").write_text(source)
+    subprocess.check_call(["cc", "-O1", "-g", "-nostdlib", "-e", "f", "-o", "symfs/probed", "probed.c"])
+    subprocess.check_call(["clang", "--target=bpf", "-O1", "-g", "-c", "probed.c"])
+    subprocess.check_call(["objcopy", "-I", "elf64-little", "--dump-section", ".BTF=btf.bin", "probed.o", "app.o"])
+    seed("btf", Path("btf.bin").read_bytes())
+    seed("probe", "f a->a->c[1] x=*b:u8 b:string v.d.b", "f%return $retval->e", "g@probed.c $vars", "f:0 +8(-4(%di)):x32 $arg2", "probed.c:2 $params",
+         "f+0 $params", "%p:m", "-4@8(%rax,%rdx,4) 8@$5 4@[sp, 12]")
+    dictionary("probe", literals("lib/record/probe/*.c"))
+    os.makedirs("sysfs/bus/event_source/devices/uprobe", exist_ok=True)
+    Path("sysfs/bus/event_source/devices/uprobe/type").write_text("8\n")
+
+
 def go_table(magic):
     """One function, with one inlined call. The table's first bytes also serve as that call."""
     names, units, files, programs = b"main.f\0main.g\0\0\0", bytes(4), b"a.go\0\0\0\0", b"\0\2\x40\0\4\x10\2\x30\0\0\x08\2\x08\1\x30\0"
@@ -303,6 +319,7 @@ def binaries():
 if __name__ == "__main__":
     program()
     binaries()
+    probes()
     recordings(Path(sys.argv[1]))
     bare_traces(Path(sys.argv[1]))
     texts()

@@ -111,7 +111,7 @@ static void add_record(struct converter *converter, const struct btf_type *type)
 	begin(converter, is_union ? UNION : STRUCTURE,
 	      type->name_off ? name_at(converter, type->name_off) : "{...}");
 	pp_buf_varint(converter->out, type->size);
-	for (uint32_t i = 0; i < btf_vlen(type); i++) {
+	for (uint32_t i = 0; btf_is_composite(type) && i < btf_vlen(type); i++) {
 		const struct btf_member *member = &btf_members(type)[i];
 
 		begin(converter, member->name_off ? MEMBER : NAMELESS_MEMBER,
@@ -211,7 +211,7 @@ static void add_functions(struct converter *converter, struct pp_probe_binary *b
 	PP_VEC_FREE(&names);
 }
 
-/* One unit of DWARF 4, in this machine's byte order. `first` is the binary's own first type. */
+/* One unit of DWARF 4, in this machine's byte order.  */
 static void convert(struct pp_probe_binary *binary, const struct btf *btf, uint32_t first)
 {
 	struct pp_buf *out = &binary->made_dwarf;
@@ -244,6 +244,23 @@ static void convert(struct pp_probe_binary *binary, const struct btf *btf, uint3
 	PP_VEC_FREE(&converter.references);
 }
 
+void pp_probe_binary_convert_btf(struct pp_probe_binary *binary, const struct btf *btf,
+				 uint32_t first)
+{
+	convert(binary, btf, first);
+
+	const struct pp_composed_section sections[] = {
+		{ ".debug_abbrev", { abbreviations, sizeof(abbreviations) } },
+		{ ".debug_info", pp_buf_view(&binary->made_dwarf) },
+	};
+
+	binary->composed =
+		pp_elf_compose((struct pp_elf_target){ pp_convention.elf_machine, sizeof(uint64_t),
+						       PP_HOST_IS_BIG_ENDIAN },
+			       sections, PP_COUNT(sections));
+	binary->dwarf = dwarf_begin_elf(binary->composed.elf, DWARF_C_READ, NULL);
+}
+
 void pp_probe_binary_add_btf(struct pp_probe_binary *binary)
 {
 	const libbpf_print_fn_t printer = libbpf_set_print(NULL);
@@ -256,20 +273,9 @@ void pp_probe_binary_add_btf(struct pp_probe_binary *binary)
 		free(path);
 	}
 	libbpf_set_print(printer);
-	if (binary->kernel_module ? own : kernel) {
-		convert(binary, own ? own : kernel, own ? btf__type_cnt(kernel) : 1);
-
-		const struct pp_composed_section sections[] = {
-			{ ".debug_abbrev", { abbreviations, sizeof(abbreviations) } },
-			{ ".debug_info", pp_buf_view(&binary->made_dwarf) },
-		};
-
-		binary->composed = pp_elf_compose((struct pp_elf_target){ pp_convention.elf_machine,
-									  sizeof(uint64_t),
-									  PP_HOST_IS_BIG_ENDIAN },
-						  sections, PP_COUNT(sections));
-		binary->dwarf = dwarf_begin_elf(binary->composed.elf, DWARF_C_READ, NULL);
-	}
+	if (binary->kernel_module ? own : kernel)
+		pp_probe_binary_convert_btf(binary, own ? own : kernel,
+					    own ? btf__type_cnt(kernel) : 1);
 	btf__free(own);
 	btf__free(kernel);
 }
