@@ -145,3 +145,7 @@ check_every_kind() {
 	probe-find ./tiny.ko -L tiny_work --source-dir moved | grep -E '^ +5\s+return twice'
 	fails_with 1 "probe:./tiny.ko:tiny_work: " pcap-record -e probe:./tiny.ko:tiny_work true
 }
+
+@test "a value that is nested without end is refused" {
+	fails_with 2 "at most 1024 characters" pcap-record -e "probe:/bin/true:main $(printf '*%.0s' {1..1025})" true
+}

@@ -3,6 +3,10 @@
 #include "base/parse.h"
 #include "record/probe/layout.h"
 
+enum {
+	VALUE_LENGTH_MAX = 1024 /* its parser recurses */
+};
+
 /* Spaces may stand within a C++ or Rust name's brackets. */
 static size_t length_of_place(const char *text)
 {
@@ -51,6 +55,10 @@ int pp_probe_spec_parse(struct pp_probe_spec *spec, const char *text, struct pp_
 			       "expected probe:FILE:FUNCTION, or for the kernel probe:FUNCTION");
 	if (spec->values.list.count > PP_PROBE_VALUES)
 		return pp_fail(error, "a probe records at most %d values", PP_PROBE_VALUES);
+	for (size_t i = 0; i < spec->values.list.count; i++)
+		if (strlen(spec->values.list.items[i]) > VALUE_LENGTH_MAX)
+			return pp_fail(error, "a value has at most %d characters",
+				       VALUE_LENGTH_MAX);
 	return 0;
 }
 
