@@ -2,8 +2,8 @@
 
 #include "embedding.h"
 
+#include "base/io/spool.h"
 #include "record/capture/machine.h"
-#include "record/capture/spool.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -113,9 +113,7 @@ static void add_vendor_event(void *context, const char *name, const char *descri
 		free(pmu);
 	}
 
-	const uint32_t known = pp_pool_end(&listing->vendor_names);
-
-	if (!*absent && pp_pool_intern(&listing->vendor_names, pp_bytes_of(name)) >= known)
+	if (!*absent && pp_pool_add(&listing->vendor_names, name))
 		add_line(listing, name, "vendor", description);
 }
 

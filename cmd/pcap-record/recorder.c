@@ -3,8 +3,8 @@
 #include "destination.h"
 #include "supervisor.h"
 
-#include "base/clock.h"
 #include "record/capture/kcore.h"
+#include "record/capture/kernel_clock.h"
 #include "record/capture/lineage.h"
 #include "record/capture/machine.h"
 #include "record/capture/multiplexing.h"
@@ -45,11 +45,6 @@ struct recorder {
 	uint64_t stopped_at;
 	struct pp_error error;
 };
-
-static uint64_t now(void)
-{
-	return pp_clock_now(CLOCK_MONOTONIC);
-}
 
 static int read_buffers(struct recorder *recorder)
 {
@@ -119,13 +114,13 @@ static int start_counting(struct recorder *recorder)
 	if (waits_start_sums(&recorder->plan->waits, &recorder->error) < 0)
 		return -1;
 
-	const uint64_t time = now();
+	const uint64_t time = pp_kernel_now();
 
 	pp_session_start(&recorder->session);
 	waits_start(&recorder->plan->waits, time, options->delay);
 	/* However short, it lasts until the threads that wait already have been looked at. */
 	recorder->ends_at =
-		options->duration ? PP_MAX(time + options->duration, now()) : UINT64_MAX;
+		options->duration ? PP_MAX(time + options->duration, pp_kernel_now()) : UINT64_MAX;
 	return 0;
 }
 
@@ -151,7 +146,7 @@ static bool has_our_clock(const struct recorder *recorder)
  */
 static int pass(struct recorder *recorder)
 {
-	const uint64_t start = now();
+	const uint64_t start = pp_kernel_now();
 
 	if (read_buffers(recorder) < 0)
 		return -1;
@@ -170,8 +165,8 @@ static int pass(struct recorder *recorder)
 	recorder->next_pass = start + PASS_NS;
 	if (write_released(recorder) < 0)
 		return -1;
-	return waits_advance(&recorder->plan->waits, PP_MIN(complete, recorder->ends_at), now(),
-			     &recorder->error);
+	return waits_advance(&recorder->plan->waits, PP_MIN(complete, recorder->ends_at),
+			     pp_kernel_now(), &recorder->error);
 }
 
 static int take_signals(struct recorder *recorder)
@@ -193,7 +188,7 @@ static bool target_has_ended(const struct recorder *recorder)
 
 static int milliseconds_to_wait(const struct recorder *recorder)
 {
-	const uint64_t time = now();
+	const uint64_t time = pp_kernel_now();
 	const uint64_t deadline =
 		PP_MIN(PP_MIN(recorder->next_pass, time + waits_patience(&recorder->plan->waits)),
 		       recorder->session.running ? recorder->ends_at : recorder->starts_at);
@@ -208,14 +203,14 @@ static void capture(struct recorder *recorder)
 		pp_buffers_wait(&recorder->session.buffers,
 				pp_stacks_also_wait_for(recorder->plan->stacks, recorder->signals),
 				milliseconds_to_wait(recorder));
-		if (!recorder->session.running && now() >= recorder->starts_at &&
+		if (!recorder->session.running && pp_kernel_now() >= recorder->starts_at &&
 		    start_counting(recorder) < 0)
 			break;
-		recorder->timed_out = now() >= recorder->ends_at;
+		recorder->timed_out = pp_kernel_now() >= recorder->ends_at;
 		if (take_signals(recorder) < 0 || pass(recorder) < 0)
 			break;
 	}
-	recorder->stopped_at = PP_MIN(now(), recorder->ends_at);
+	recorder->stopped_at = PP_MIN(pp_kernel_now(), recorder->ends_at);
 	pp_session_stop(&recorder->session);
 	waits_stop(&recorder->plan->waits);
 }
@@ -330,7 +325,7 @@ static int start(struct recorder *recorder)
 		return PP_EXIT_FAILED;
 	}
 
-	recorder->starts_at = now() + options->delay;
+	recorder->starts_at = pp_kernel_now() + options->delay;
 	pass_on_notes(recorder);
 
 	const int cause = options->command ? pp_workload_start(&recorder->supervisor.workload) : 0;

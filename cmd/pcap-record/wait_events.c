@@ -2,7 +2,6 @@
 #include "waits.h"
 
 #include "analyze/spans/span.h"
-#include "base/file.h"
 #include "cli/message.h"
 #include "record/events/syntax.h"
 
@@ -135,28 +134,12 @@ static const char *obstacle_to_bpf(const struct waits *waits, const struct wait_
 	return NULL;
 }
 
-/* A line reads "monotonic SECONDS NANOSECONDS". */
-static bool clock_has_offset(void)
-{
-	struct pp_buf text = { 0 };
-	const char *line = pp_read_file("/proc/self/timens_offsets", &text) < 0
-				   ? NULL
-				   : strstr(pp_buf_c_string(&text), "monotonic");
-	const bool has_offset = line && strcspn(line, "123456789") < strcspn(line, "\n");
-
-	pp_buf_free(&text);
-	return has_offset;
-}
-
 /* BPF serves wherever it can: it copies a stack only once, and can name files. */
 static void request_tracker(struct waits *waits, const struct wait_plan *plan)
 {
 	const char *obstacle = obstacle_to_bpf(waits, plan);
 	struct pp_error error;
 
-	if (clock_has_offset())
-		pp_die(PP_EXIT_FAILED,
-		       "waits and system calls cannot be timed in a time namespace, whose clock is not the kernel's; record from outside it, with -p");
 	waits->tracked = true;
 	if (obstacle)
 		pp_error_set(&error, "%s", obstacle);

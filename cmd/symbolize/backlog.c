@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/io/spool.h"
 #include "base/thread_pool.h"
 #include "cli/message.h"
-#include "record/capture/spool.h"
 
 #include <errno.h>
 #include <fcntl.h>

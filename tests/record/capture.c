@@ -1,8 +1,8 @@
 #include "../support/unit.h"
 
 #include "base/file.h"
+#include "base/io/spool.h"
 #include "record/capture/aux_ring.h"
-#include "record/capture/spool.h"
 #include "record/capture/task_filter.h"
 
 #include <pthread.h>

@@ -93,6 +93,10 @@ count() {
 	pcap-stat -r 3 -e page-faults --format ndjson -o new%d.json -- ./stalls touch 3
 	run -3 histo-diff --base old?.json --new new?.json
 	run -0 histo-diff --base old?.json --new old?.json
+	# Runs that agree to the last digit are not taken for a single coarse sample.
+	run -0 histo-diff --base old1.json old1.json --new old1.json old1.json
+	pcap-stat -e task-clock --format stream -o time.pp -- true
+	run -0 histo-diff --base time.pp time.pp --new time.pp time.pp
 	# One run says nothing of a count that depends on the machine.
 	pcap-stat -e peak-memory --format stream -o small.pp -- true
 	pcap-stat -e peak-memory --format stream -o large.pp -- ./stalls touch 2

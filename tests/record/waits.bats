@@ -185,10 +185,12 @@ is_deadlocked() {
 	equal "$(under await_lock wait_kind,waker_pid,waker_caller named)" "lock $(under await_lock pid named) end_lock"
 }
 
-@test "a clock that is not the kernel's is refused" {
+@test "a time namespace changes no wait" {
 	unshare --time --fork true || skip "there are no time namespaces"
-	fails_with 1 "time namespace" unshare --time --fork --monotonic -1 pcap-record --off-cpu -o out -- true
-	unshare --time --fork --boottime 5 pcap-record -q --off-cpu -o out -- true
+	for offset in -5 500; do
+		unshare --time --fork --monotonic $offset pcap-record -q --off-cpu -o out -- sleep 0.1
+		between "$(rec-filter 'wait_kind == "sleep"' out | rec-cat --ndjson | jq -s 'map(.duration // 0) | add / 1e6')" 90 2000
+	done
 }
 
 @test "a command that never waited gives no advice" {

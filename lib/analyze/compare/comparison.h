@@ -18,7 +18,7 @@ struct pp_compared_event {
 	PP_VEC(struct pp_weight) weights; /* by row, then by run */
 
 	/* Once it is reconciled: */
-	uint64_t step;                       /* what all the recorded costs are multiples of */
+	uint64_t step;                       /* the finest difference that its costs can show */
 	const struct pp_cost_graph *graph;   /* NULL if functions were not followed */
 	const struct pp_cost_graph *repeats; /* set if its costs include REP iterations */
 	struct pp_moves moves;

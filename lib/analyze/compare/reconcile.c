@@ -49,6 +49,7 @@ static struct pp_compared_event copy_event(const struct pp_comparison *compariso
 {
 	struct pp_compared_event event = begin_event(comparison, recorded, name);
 	size_t *places = order_runs(comparison);
+	uint64_t least_period = UINT64_MAX;
 
 	for (size_t run = 0; run < comparison->runs; run++)
 		event.totals[places[run]] = recorded->totals[run];
@@ -59,8 +60,14 @@ static struct pp_compared_event copy_event(const struct pp_comparison *compariso
 		for (size_t run = 0; run < comparison->runs; run++) {
 			pp_compared_row(comparison, &event, row)[places[run]] = weights[run];
 			event.step = pp_common_divisor(weights[run].period, event.step);
+			if (weights[run].period && weights[run].samples)
+				least_period = PP_MIN(least_period,
+						      weights[run].period / weights[run].samples);
 		}
 	}
+	/* Runs that agree have a large common divisor, however fine their steps. */
+	event.step =
+		comparison->setups.not_counted ? PP_MIN(event.step, PP_MAX(least_period, 1)) : 1;
 	free(places);
 	return event;
 }

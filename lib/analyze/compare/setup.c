@@ -1,5 +1,7 @@
 #include "analyze/compare/setup.h"
 
+#include "base/parse.h"
+
 #include <fnmatch.h>
 
 #define UNBOUNDED "@(-*([gbdiW])[aptCG]*|--@(all-cpus|pid|tid|cpu|cgroup|duration|snapshot)?(=*))"
@@ -60,6 +62,7 @@ void pp_setups_add(struct pp_setups *setups, const struct pp_meta *meta, enum pp
 		see(setups, EMULATOR, strstr(emulated, "QEMU"), strlen(strstr(emulated, "QEMU")),
 		    side);
 	setups->partial |= !is_whole_command(pp_meta_get(meta, PP_META_CMDLINE));
+	setups->not_counted |= !pp_starts_with(pp_meta_get(meta, PP_META_RECORDER), "pcap-stat ");
 	setups->lacks_repeats |= !*pp_meta_get(meta, PP_META_REPEATS);
 }
 

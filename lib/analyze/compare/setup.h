@@ -10,6 +10,7 @@ struct pp_setups {
 	struct pp_map seen; /* aspect, text -> a bit for each side that has it */
 	bool partial;       /* some run may be a stretch of time, not a whole command */
 	bool lacks_repeats; /* some run does not say that it counted the iterations of REP */
+	bool not_counted;   /* some run is not from pcap-stat */
 };
 
 void pp_setups_free(struct pp_setups *setups);

@@ -1,7 +1,7 @@
 #include "record/activity/bpf_source.h"
 
-#include "base/clock.h"
 #include "record/activity/syscall_table.h"
+#include "record/capture/kernel_clock.h"
 #include "record/ebpf/object.h"
 
 #include <bpf/bpf.h>
@@ -91,7 +91,7 @@ void pp_bpf_source_enable(struct pp_bpf_source *source, bool enabled)
 
 void pp_bpf_source_read(struct pp_bpf_source *source)
 {
-	source->read_until = pp_clock_now(CLOCK_MONOTONIC);
+	source->read_until = pp_kernel_now();
 	ring_buffer__consume(source->ring);
 }
 

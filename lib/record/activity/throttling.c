@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "record/capture/existing.h"
+#include "record/capture/kernel_clock.h"
 
 #include <ctype.h>
 
@@ -42,7 +43,7 @@ static uint64_t read_value(const struct pp_throttling *throttling, uint32_t grou
 static void read_counter(struct pp_throttling *throttling, uint32_t number)
 {
 	struct pp_cpu_group *group = &throttling->groups.items[number];
-	const uint64_t before = pp_clock_now(CLOCK_MONOTONIC);
+	const uint64_t before = pp_kernel_now();
 	const uint64_t total =
 		throttling->unified
 			? 1000 * read_value(throttling, number, "cpu.stat", "throttled_usec ")
@@ -54,9 +55,8 @@ static void read_counter(struct pp_throttling *throttling, uint32_t number)
 		       group->gains.count * sizeof(*group->gains.items));
 	}
 	if (total > group->total && group->read)
-		PP_VEC_PUSH(&group->gains,
-			    (struct pp_throttled){ group->read, pp_clock_now(CLOCK_MONOTONIC),
-						   total - group->total });
+		PP_VEC_PUSH(&group->gains, (struct pp_throttled){ group->read, pp_kernel_now(),
+								  total - group->total });
 	group->total = total;
 	group->read = before;
 }
@@ -115,7 +115,7 @@ uint32_t pp_throttling_group_of(struct pp_throttling *throttling, int32_t tid, u
 
 		char *path = pp_format(".%s", strcmp(line, "/") ? line : "");
 
-		group = watch(throttling, path, since, pp_clock_now(CLOCK_MONOTONIC));
+		group = watch(throttling, path, since, pp_kernel_now());
 		free(path);
 	}
 	free(text);

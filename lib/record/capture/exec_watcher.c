@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/thread_pool.h"
 #include "record/capture/existing.h"
+#include "record/capture/kernel_clock.h"
 #include "record/capture/refusal.h"
 #include "record/capture/ring.h"
 
@@ -114,7 +115,7 @@ static void remove_exec(struct pp_exec_watcher *watcher, size_t index)
 /* A line is kept only if no further exec was announced before it had been read. */
 static void catch_up(struct pp_exec_watcher *watcher)
 {
-	const uint64_t now = pp_clock_now(CLOCK_MONOTONIC);
+	const uint64_t now = pp_kernel_now();
 
 	read_rings(watcher, now);
 	for (size_t i = watcher->execs.count; watcher->unsettled && i-- > 0;) {

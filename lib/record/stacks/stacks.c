@@ -1,6 +1,6 @@
 #include "record/stacks/state.h"
 
-#include "base/clock.h"
+#include "record/capture/kernel_clock.h"
 #include "record/capture/refusal.h"
 #include "record/probe/point.h"
 #include "record/stacks/copies.h"
@@ -252,9 +252,9 @@ uint64_t pp_stacks_walk_asleep(struct pp_stacks *stacks, struct pp_thread thread
 	if (!stacks || !dump ||
 	    !pp_sleeping_python_read(&stacks->sleeping, thread, pp_user_dump_place(dump).sp,
 				     dump->bytes.size, &stacks->codes))
-		return pp_clock_now(CLOCK_MONOTONIC);
+		return pp_kernel_now();
 
-	const struct pp_walk head = { .time = pp_clock_now(CLOCK_MONOTONIC),
+	const struct pp_walk head = { .time = pp_kernel_now(),
 				      .tid = thread.tid,
 				      .interpreted = (__u16)stacks->sleeping.frames.count,
 				      .occasion = PP_WALK_ASLEEP,

@@ -1,8 +1,8 @@
 #include "record/stacks/walker.h"
 
-#include "base/clock.h"
 #include "base/parse.h"
 #include "record/capture/existing.h"
+#include "record/capture/kernel_clock.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -210,7 +210,7 @@ void pp_bpf_walker_read(struct pp_bpf_walker *walker)
 	struct pp_walks *pending = walker->config.pending;
 	const uint64_t before = walker->read_at;
 
-	walker->read_at = pp_clock_now(CLOCK_MONOTONIC);
+	walker->read_at = pp_kernel_now();
 
 	const uint64_t lost_at = __atomic_load_n(&walker->control->lost_at, __ATOMIC_RELAXED);
 

@@ -1,4 +1,4 @@
-#include "record/capture/spool.h"
+#include "base/io/spool.h"
 
 #include "base/file.h"
 #include "base/thread_pool.h"

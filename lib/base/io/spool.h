@@ -1,6 +1,7 @@
 /*
- * Stands between a recorder and a reader that may stall. What is written to it is taken at once,
- * and waits in memory, or beyond a limit in a temporary file, until the reader wants it.
+ * Stands between a writer that cannot wait and a reader that may stall. What is written to it is
+ * taken at once, and waits in memory, or beyond a limit in a temporary file, until the reader wants
+ * it.
  */
 #pragma once
 
