@@ -15,6 +15,9 @@
 #include <fnmatch.h>
 #include <unistd.h>
 
+#define OTHER_KINDS                                                                                \
+	"@(hardware|software|cache|vendor|pmu|breakpoint|emulated)" /* than tracepoints */
+
 struct listing {
 	const char *glob;
 	struct pp_buf text;
@@ -182,7 +185,8 @@ static void list_tracepoints(struct listing *listing)
 	const int tracefs = pp_tracefs_open(&error);
 
 	if (tracefs < 0) {
-		pp_say("%s", error.text);
+		if (fnmatch(OTHER_KINDS, listing->glob, FNM_EXTMATCH) != 0)
+			pp_say("%s", error.text);
 		return;
 	}
 

@@ -128,6 +128,7 @@ int main(int argc, char **argv)
 
 	if (!settings.trace.kcore)
 		settings.trace.kcore = saved_kcore;
+	protect_code(output.path, &settings);
 	resolve(&settings, threads);
 	if (settings.trace.itrace.log_to_stdout && !settings.trace.dump &&
 	    (!output.path || !strcmp(output.path, "-")))
@@ -135,7 +136,7 @@ int main(int argc, char **argv)
 			"--itrace=d+o takes stdout for the packets; send the records elsewhere with -o FILE");
 	if (settings.trace.dump)
 		output.format = PP_OUTPUT_TEXT;
-	protect_code(output.path, &settings);
+
 	pp_filter_open(&filter, files, &read, &output);
 	settings.trace.time = pp_input_resolve_time(&filter.input, &time);
 	decode_all(&filter, &settings);

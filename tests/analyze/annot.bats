@@ -46,13 +46,15 @@ random.seed(1)
 addresses = [int(line.split()[0], 16) for line in sys.stdin]
 data = PerfData()
 data.event()
-data.features[6] = data.pack("I", 8) + data.text("x86_64") # without it, perf 6.12 crashes
+
 for pid in 1, 2:
     data.comm(pid, "prog")
     data.mmap(pid, 0x401000, 0x1000, sys.argv[1], pgoff=0x1000)
 for time in range(1, 2000):
     data.sample(1 + time % 2, random.choice(addresses[::2]), time, period=random.randrange(1, 99))
 data.save("perf.data")' "$PWD/prog"
+	run perf annotate --stdio -f -s work </dev/null
+	((status != 139)) || missing "this perf crashes on the program, as 6.12 does"
 	local option
 	for option in --show-nr-samples --show-total-period; do
 		perf annotate --stdio -f "$option" -s work </dev/null | awk '$1 ~ /^[1-9]/ && $3 ~ /^[0-9a-f]+:$/ { print $1, $3 }' >expected

@@ -190,6 +190,7 @@ long syscall(long number, ...)
 	const bool plays = attr->type != PERF_TYPE_SOFTWARE;
 	struct perf_event_attr real = *attr;
 
+	real.exclude_kernel |= REAL(geteuid)() != 0; /* so that only MOCK_USER decides */
 	if (plays) {
 		real.type = PERF_TYPE_SOFTWARE;
 		real.config = PERF_COUNT_SW_DUMMY;

@@ -29,6 +29,8 @@ ibs() { pmu ibs_op 44 "$@"; }
 	fails_with 1 "does not fit in its group" ruled -e '{r1,r2,r3,r4,r5}'
 	ruled -e '{r1,r2,r3,r4,r5}:W'
 	equal "$(opened)" "4 1 0 0,4 2 0 1,4 3 0 1,4 4 0 1,4 5 0 0"
+	MOCK_USER=1 ruled -e '{r1,r2,r3,r4,r5}:W'
+	equal "$(opened)" "4 1 0 0,4 2 0 1,4 3 0 1,4 4 0 1,4 5 0 0"
 }
 
 @test "on a hybrid CPU groups keep their leader, and old kernels and offline cores do no harm" {
@@ -241,7 +243,7 @@ share() {
 	core cpu_core 4 cpus=0
 	core cpu_atom 10 cpus="1-$(($(getconf _NPROCESSORS_ONLN) - 1))"
 	counted -A -e r1,r2,r3,r4,r5 -- "${BUSY[@]}" >/dev/null
-	equal "$(jq '.counted // .kind' out | sort -u)" 100
+	equal "$(jq '(.counted | numbers + 0) // .kind' out | sort -u)" 100
 	MOCK_SHARE=60 counted -A -e r1,r2,r3,r4,r5 -- "${BUSY[@]}" >/dev/null
 	equal "$(jq '.counted // empty | round' out | sort -u)" 60
 }
