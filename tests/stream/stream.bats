@@ -52,6 +52,14 @@ for name, news in dict(kind=frame(2, varints(40, 1, 0)), type=rows(1, column(b"x
 	done
 }
 
+# The program calls fill, of 4 instructions, 3 times, and then sleeps for 2 ms.
+@test "streams of 0.2.0 keep their meaning" {
+	released=$EXAMPLES/released/0.2.0
+	equal "$(pt-decode "$released-trace.pp" | symbolize | rec-filter --sym fill | total_samples)" 12
+	equal "$(histo --children --sort sym --format ndjson "$released-graph.pp" | jq 'select(.sym == "fill").calls')" 3
+	between "$(rec-cat --ndjson "$released-waits.pp" | jq 'select(.wait_kind == "sleep").duration')" 2000000 3000000
+}
+
 @test "text in a row of the files table is defined before it is used" {
 	equal "$(echo '{"perfpipe":"files","key":"text"}' | rec-cat --binary | rec-cat --ndjson | jq -r '.key // empty')" text
 	printf '%s\n' '{"perfpipe":"watermark","time":5}' '{"perfpipe":"files","key":"late"}' >late
