@@ -41,14 +41,20 @@ need_soft_pt() {
 
 need_sampling() {
 	((EUID == 0 || $(cat /proc/sys/kernel/perf_event_paranoid) <= 2)) && [[ -d /sys/bus/event_source/devices/software ]] &&
-		! pcap-record -o /dev/null -- true 2>&1 | grep -q 'not allowed' && return
+		[[ $(pcap-record -o /dev/null -- true 2>&1) != *'not allowed'* ]] && return
 	missing "perf_event_open is not allowed here"
 }
 
 need_bpf() {
 	need_root
 	[[ -e /sys/kernel/btf/vmlinux ]] || missing "the kernel has no BTF"
-	! pcap-record --kwork --bpf -o /dev/null -- true 2>&1 | grep -E 'container|without clang' || missing "BPF cannot be used here"
+	[[ ! $(pcap-record --kwork --bpf -o /dev/null -- true 2>&1) =~ container|without\ clang|CAP_BPF ]] || missing "BPF cannot be used here"
+}
+
+# As root, perf seeks a process's files in that process's mount namespace. Generated recordings have
+# pids that may belong to others.
+perf() {
+	if ((EUID == 0)); then setpriv --bounding-set -sys_chroot perf "$@"; else command perf "$@"; fi
 }
 
 # Some kernels refuse an ordinary user any call chain that could include the kernel.

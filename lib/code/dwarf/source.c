@@ -185,6 +185,8 @@ static const char *file_of(struct pp_dwarf *dwarf, const struct unit *unit,
 	return lines ? pp_lines_file(lines, index) : NULL;
 }
 
+/* LLVM may leave inlined calls in a skeleton, by their bare names. Before DWARF 5, libdw then takes
+ * it for a split unit. */
 static void open_unit(struct pp_dwarf *dwarf, struct unit *unit)
 {
 	uint8_t type = 0;
@@ -193,12 +195,12 @@ static void open_unit(struct pp_dwarf *dwarf, struct unit *unit)
 	unit->lines = lines_of(dwarf, &unit->die);
 	unit->missing = dwarf->missing_dwz ? PP_MISSING_DWZ : PP_MISSING_NOTHING;
 	if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) != 0 ||
-	    type != DW_UT_skeleton)
+	    (type != DW_UT_skeleton && type != DW_UT_split_compile))
 		return;
 	if ((dwarf->package && pp_dwarf_package_unit(dwarf->package, &unit->die, &split)) ||
 	    pp_dwarf_split_unit(&dwarf->main, &unit->die, &split))
 		unit->tree = split;
-	else
+	else if (type == DW_UT_skeleton)
 		unit->missing = dwarf->package ? PP_MISSING_IN_PACKAGE : PP_MISSING_DWO;
 }
 

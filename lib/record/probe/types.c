@@ -1,7 +1,8 @@
 #include "record/probe/types.h"
 
 enum {
-	NESTING_MAX = 32
+	NESTING_MAX = 32,
+	OPEN_RECORDS_MAX = 1000, /* bases and nameless members; damage can make a circle */
 };
 
 bool pp_type_of(Dwarf_Die *typed, Dwarf_Die *type)
@@ -49,7 +50,7 @@ static uint64_t bit_offset_of(Dwarf_Die *member)
 	return pp_die_number(member, DW_AT_data_bit_offset, offset);
 }
 
-static bool find_member(Dwarf_Die *record, const char *name, int depth, Dwarf_Die *member,
+static bool find_member(Dwarf_Die *record, const char *name, int *visits_left, Dwarf_Die *member,
 			uint64_t *bit_offset)
 {
 	Dwarf_Die child, inner;
@@ -72,8 +73,8 @@ static bool find_member(Dwarf_Die *record, const char *name, int depth, Dwarf_Di
 				? !dwarf_hasattr(&child, DW_AT_virtuality)
 				: dwarf_tag(&child) == DW_TAG_member && !dwarf_diename(&child);
 
-		if (open && depth < NESTING_MAX && pp_type_of(&child, &inner) &&
-		    find_member(&inner, name, depth + 1, member, bit_offset)) {
+		if (open && --*visits_left > 0 && pp_type_of(&child, &inner) &&
+		    find_member(&inner, name, visits_left, member, bit_offset)) {
 			*bit_offset += bit_offset_of(&child);
 			return true;
 		}
@@ -83,7 +84,9 @@ static bool find_member(Dwarf_Die *record, const char *name, int depth, Dwarf_Di
 
 bool pp_type_member(Dwarf_Die *record, const char *name, Dwarf_Die *member, uint64_t *bit_offset)
 {
-	return find_member(record, name, 0, member, bit_offset);
+	int visits_left = OPEN_RECORDS_MAX;
+
+	return find_member(record, name, &visits_left, member, bit_offset);
 }
 
 static void add_name(struct pp_buf *out, Dwarf_Die *typed, int depth)
