@@ -122,7 +122,7 @@ a "b" 8, lane 3|0|lock|5000|2000'
 		perf script --no-inline -i out | same expected -
 	done
 	export_as perf points | perf script -i - | same -b expected -
-	rec-cat --perf-script points | same expected -
+	rec-cat --perf-script points | same -b expected - # later perfs pad the tid wider
 }
 
 @test "a raw trace reaches perf untouched" {

@@ -82,7 +82,8 @@ on_a_whole_recording() {
 
 compare_locks() {
 	perf lock record -q -N -o lock.data -- perf bench sched messaging -g 4 -l 100 >/dev/null
-	perf lock contention -i lock.data 2>theirs
+	# Later perfs skip four frames unless told; 6.1 has no such option.
+	perf lock contention --stack-skip 3 -i lock.data 2>theirs || perf lock contention -i lock.data 2>theirs
 	rec-spans lock.data | symbolize | histo --sort perf_caller,lock_type --format ndjson >ours
 	python3 - <<-'END'
 		import collections, json, re

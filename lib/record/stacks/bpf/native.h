@@ -282,7 +282,7 @@ __noinline int walk_native_frame(__u32 index)
 
 static long on_native_frame(__u32 round, __u32 *index)
 {
-	return walk_native_frame(*index) != 0;
+	return stop_if(walk_native_frame(*index));
 }
 
 static __always_inline void walk_native(struct slot *slot, __u32 index)

@@ -269,12 +269,12 @@ __noinline int try_next_thread(__u32 index)
 
 static long on_thread(__u32 round, __u32 *index)
 {
-	return try_next_thread(*index) != 0;
+	return stop_if(try_next_thread(*index));
 }
 
 static long on_python_frame(__u32 round, __u32 *index)
 {
-	return walk_python_frame(*index) != 0;
+	return stop_if(walk_python_frame(*index));
 }
 
 /* A state that has been freed is no longer in its list. */

@@ -91,6 +91,14 @@ MAP(slots, ARRAY, 1, __u32, struct slot);
 MAP(files, HASH, 8192, __u64, struct pp_walk_file);
 MAP(learnt, LRU_HASH, 16384, struct pp_learnt_key, struct pp_unwind_row);
 
+/* A callback of bpf_loop() must return 0 or 1. clang may know that a function does, and drop the
+ * test; the verifier does not. */
+static __always_inline long stop_if(int done)
+{
+	barrier_var(done);
+	return done != 0;
+}
+
 /* These give 0 for what cannot be read. */
 static __always_inline __u64 user_word(__u64 address)
 {
