@@ -6,6 +6,7 @@
 run_kernel_suites = BUILD='$(abspath $(BUILD))' MAKEFLAGS= JOBS=1 SUITES=kernels tests/run
 
 test-kernels: all cross-aarch64
+	@$(MAKE) -f Makefile BUILD=$(BUILD)-clang19 CLANG=clang-19 all
 	@$(run_kernel_suites) '$(T)'
 
 test-kernel: all

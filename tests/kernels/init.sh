@@ -23,6 +23,6 @@ as_user() {
 
 # shellcheck source=/dev/null
 (cd /job/files && step boot true && . ../script >log 2>&1 </dev/null; touch finished)
-tar -c -f /dev/nvme0n2 -C /job ./files
+tar -c -f "${job:?}" -C /job ./files
 sync
 poweroff -f

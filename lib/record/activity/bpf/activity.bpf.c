@@ -169,14 +169,9 @@ __noinline int name_stack(__u32 author, __u32 size)
 	__u64 token = mix(mix(mix(draft->head.tid, registers[IP]), registers[SP]), registers[LINK]);
 
 	for (__u32 i = 0; i < DUMP_WORDS && i < size / 8; i++) {
-		/* Without branches, which would multiply the paths that the verifier follows. */
-		const __u64 word = draft->words[i];
-		__u64 inside = (word - code - code_size) >> 63 & ~(word - code) >> 63;
-		__u64 high = -(word >> 32) >> 63;
+		const __u64 word = draft->words[i], high = is_negative(-(word >> 32));
 
-		barrier_var(inside);
-		barrier_var(high);
-		token = mix(token, word * (inside | high | is_narrow));
+		token = mix(token, word * (is_within(word, code, code_size) | high | is_narrow));
 	}
 	draft->head.stack_token = token ?: 1;
 	return 0;

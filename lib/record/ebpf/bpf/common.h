@@ -104,6 +104,21 @@ static __always_inline void *entry_of(void *map, __u32 index)
 	return bpf_map_lookup_elem(map, &index);
 }
 
+/*
+ * Tests for long loops, where branches would multiply the paths that the verifier follows. In plain
+ * C, clang may make branches of them again.
+ */
+static __always_inline __u64 is_negative(__u64 value)
+{
+	asm("%0 >>= 63" : "+r"(value));
+	return value;
+}
+
+static __always_inline __u64 is_within(__u64 value, __u64 start, __u64 size)
+{
+	return is_negative((value - start - size) & ~(value - start));
+}
+
 static __always_inline __u64 mix(__u64 hash, __u64 value)
 {
 	return pp_digest_word(hash, value);

@@ -77,15 +77,11 @@ __noinline int search_table(__u32 index, __u32 offset)
 
 	if (!chunk || chunk->rows[0].start > offset)
 		return 0;
-	/* With arithmetic for a branch, which would multiply the paths that the verifier follows.
-	 */
-	for (int i = ROW_SEARCH_STEPS - 1; i >= 0; i--) {
-		__u64 is_past = (offset -
-				 (__u64)chunk->rows[within(low + (1 << i), PP_CHUNK_ROWS)].start) >>
-				63;
 
-		barrier_var(is_past);
-		low += (1 - is_past) << i;
+	for (int i = ROW_SEARCH_STEPS - 1; i >= 0; i--) {
+		const __u64 start = chunk->rows[within(low + (1 << i), PP_CHUNK_ROWS)].start;
+
+		low += (1 - is_negative(offset - start)) << i;
 	}
 	slot->row = chunk->rows[within(low, PP_CHUNK_ROWS)];
 	return 0;

@@ -124,13 +124,9 @@ static __always_inline __u64 fingerprint(struct pp_wait_user_stack *dump, struct
 
 	bpf_probe_read_user(words, 2 * DUMP_STEP, (void *)dump->registers[SP]);
 	for (int i = 0; i < 2 * TOP_WORDS; i++) {
-		/* Without branches, which would multiply the paths that the verifier follows. */
-		__u64 inside = (words[i] - code - code_size) >> 63 & ~(words[i] - code) >> 63;
-		__u64 near = (((words[i] ^ ip) >> 26) - 1) >> 63;
+		const __u64 near = is_negative(((words[i] ^ ip) >> 26) - 1);
 
-		barrier_var(inside);
-		barrier_var(near);
-		hash = mix(hash, words[i] * (inside | near));
+		hash = mix(hash, words[i] * (is_within(words[i], code, code_size) | near));
 	}
 	for (int i = 0; i < 32 && frame[0] - dump->registers[SP] < 8 << 20; i++) {
 		if (bpf_probe_read_user(frame, sizeof(frame), (void *)frame[0]))
