@@ -83,6 +83,12 @@ own_trace() {
 	python3 -m pttrace trace program
 }
 
+# Runs a command line on a terminal, and prints what it showed. It reads to the terminal's end, where
+# script(1) waits only briefly once the command has exited.
+in_terminal() {
+	python3 -c 'import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(["bash", "-c", sys.argv[1]])))' "$1" </dev/null
+}
+
 # Like diff, but two empty inputs do not agree: same [DIFF-OPTION...] FILE FILE
 same() {
 	local first second

@@ -327,7 +327,7 @@ kernel_sample() {
 		assert any(tag == "details" for tag, _ in tags) and any(a.get("style") == "--h:1.00" for _, a in tags)
 	END
 	run -1 grep $'\033' page.html <(annot in.ndjson)
-	contains "$(TERM=xterm NO_COLOR='' script -qec 'annot in.ndjson' /dev/null)" $'\033[1;31m100.00'
+	contains "$(TERM=xterm NO_COLOR='' in_terminal 'annot in.ndjson')" $'\033[1;31m100.00'
 }
 
 @test "JIT code comes from a jitdump, or is listed whole if nothing names it" {

@@ -228,7 +228,7 @@ perf_rows() {
 		    assert len(row) == 60 and row.endswith("long" * 3 + "lo..."), row
 	END
 	stacks short=1 >short
-	contains "$(script -qec 'histo short' /dev/null)" "##########"
+	contains "$(in_terminal 'histo short')" "##########"
 	equal "$(histo in | tail -1 | xargs)" "100.00% 1 app app $(printf 'long%.0s' {1..40})"
 }
 

@@ -19,7 +19,7 @@ recording() {
 counts() { echo "$(grep -ac "$OLD" "$1") $(grep -ac "$NEW" "$1")"; }
 
 # Runs a command line on a terminal, and leaves what it showed in ./screen.
-on_terminal() { script -qec "$1" /dev/null >screen || true; }
+on_terminal() { in_terminal "$1" >screen || true; }
 
 @test "a pipeline on a terminal shows each note once" {
 	recording

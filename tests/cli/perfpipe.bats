@@ -118,6 +118,6 @@ shows() { equal "$(perfpipe --show "${@:2}")" "$1"; }
 
 @test "a flame graph is not poured onto a terminal" {
 	python3 -m big_profile 100 10
-	contains "$(script -qec 'perfpipe flame perf.data' /dev/null)" "wrote flame.svg"
+	contains "$(in_terminal 'perfpipe flame perf.data')" "wrote flame.svg"
 	perfpipe flame perf.data | same - flame.svg
 }

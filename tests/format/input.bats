@@ -93,7 +93,7 @@ write_clean() {
 
 @test "no tool waits for a recording from a terminal" {
 	for tool in pt-decode rec-filter symbolize rec-spans rec-cat histo annot 'rec-export --format folded'; do
-		run -2 script -qec "$tool" /dev/null </dev/null
+		run -2 in_terminal "$tool"
 		contains "$output" "no input: name a recording"
 	done
 }
@@ -125,7 +125,7 @@ write_clean() {
 @test "rec-filter takes names as the other tools do, and tells a person when nothing is left" {
 	printf '{"event":"%s","dso":"/lib/a.so","ip":"0x1"}\n' a.b a.b:ppp aXb:u a.b:other >in
 	equal "$(rec-filter --event a.b --dso /lib/a.so in | rec-cat -F event | xargs)" "a.b a.b:ppp"
-	contains "$(script -qec 'rec-filter --event c in' /dev/null </dev/null)" "no record was kept"
+	contains "$(in_terminal 'rec-filter --event c in')" "no record was kept"
 	empty "$(rec-filter --text --event c in 2>&1)"
 }
 

@@ -110,7 +110,7 @@ for line in lines:
 
 @test "a terminal gets text" {
 	own_trace
-	script -qec "pt-decode --skip $(($(wc -l <ran) - 1)) <perf.data" /dev/null >screen
+	in_terminal "pt-decode --skip $(($(wc -l <ran) - 1)) <perf.data" >screen
 	contains "$(cat screen)" "instructions: $(tail -1 ran) (program)"
 }
 
