@@ -54,9 +54,9 @@ is_whole() {
 	equal "$(count_of other) $(count_of main)" "0 0"
 	(($(count_of __cxa_throw) > 0))
 	local qualified
-	qualified=$(table)
+	qualified=$(table | grep -v _dl_find_object) # which depends on where the libraries lie
 	trace --inside 'serve(int)' -- ./throws
-	equal "$(table)" "$qualified"
+	equal "$(table | grep -v _dl_find_object)" "$qualified"
 	run -1 trace --inside sevre -- ./throws
 	contains "$output" "near names: app::serve"
 }
