@@ -57,7 +57,7 @@ static void add_option(struct needs *needs, const char *name, const char *value)
 			"!(folded|flamegraph|pprof|callgrind|lcov|table|csv|tsv|ndjson|markdown|stream|text|html)",
 			value);
 		needs->branches |= is("@(autofdo|llvm|bolt)", value);
-		needs->stacks &= !is("@(autofdo|llvm|bolt|lcov)", value);
+		needs->flat_export = is("@(autofdo|llvm|bolt|lcov)", value);
 	}
 }
 
@@ -80,7 +80,7 @@ struct needs needs_of(const struct request *request)
 {
 	const enum verb_kind verb = request->verb;
 	struct needs needs = {
-		.stacks = verb == VERB_TREE || verb == VERB_FLAME || verb == VERB_BROWSE,
+		.stacks = verb == VERB_TREE || verb == VERB_BROWSE,
 		.lines = verb == VERB_ANNOTATE,
 		.rows = verb == VERB_TOP || verb == VERB_TRACE,
 	};
@@ -92,6 +92,7 @@ struct needs needs_of(const struct request *request)
 		if (argument->role != RECORD)
 			add_option(&needs, argument->name, argument->value);
 	}
+	needs.stacks |= verb == VERB_FLAME && !needs.flat_export;
 	/* A gate tells what moved by lines, and why by calls. */
 	needs.causes = verb == VERB_DIFF &&
 		       (request->command || request_find(request, LAST, "@(base|new)"));

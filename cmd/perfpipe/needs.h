@@ -10,7 +10,8 @@ struct needs {
 	bool lines;   /* and inlined functions */
 	bool rows;    /* each record by itself and in order, not summed */
 	bool branches, memory, waits;
-	bool causes; /* any callers that are there, to explain a verdict */
+	bool flat_export; /* the format has no use for stacks, though a filter may */
+	bool causes;      /* any callers that are there, to explain a verdict */
 };
 
 /* It goes by the configuration's defaults too. In doubt, a thing is needed. */

@@ -37,6 +37,7 @@ shows() { equal "$(perfpipe --show "${@:2}")" "$1"; }
 	shows "pt-decode --stacks --counts | symbolize | rec-export --format flamegraph" flame <perf.data
 	shows "pt-decode --stacks --counts | symbolize | rec-export --format callgrind" flame --format callgrind <perf.data
 	shows "pt-decode --counts | symbolize --no-lines | rec-export --format lcov --elf x" flame --format lcov --elf x <perf.data
+	contains "$(perfpipe flame --show --stack-contains f --format lcov --elf x <perf.data)" "pt-decode --stacks"
 	rec-cat --binary perf.data | shows "pt-decode --counts | symbolize --no-lines | histo" report
 	shows "pt-decode perf.data | symbolize --no-lines | histo -s time" report -s time perf.data
 	shows "pt-decode --counts --symfs / --time +1, perf.data | symbolize --no-lines --symfs / | histo" \
