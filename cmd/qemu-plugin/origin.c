@@ -105,10 +105,12 @@ void pp_qemu_post_origin(const struct pp_qemu_origin *origin)
 {
 	const size_t place = (size_t)(origin - origins.known.items) + 1;
 
-	if (origins.posted != place && origin->vdso.size)
+	if (origins.posted == place)
+		return;
+	if (origin->vdso.size)
 		pp_qemu_post((struct pp_soft_message){ PP_SOFT_VDSO, .origin = origin->range },
 			     origin->vdso);
-	else if (origins.posted != place)
+	else
 		pp_qemu_post((struct pp_soft_message){ PP_SOFT_ORIGIN, .origin = origin->range },
 			     pp_bytes_of(origin->path));
 	origins.posted = place;

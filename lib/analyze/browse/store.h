@@ -49,13 +49,13 @@ struct pp_stored_sample {
 	uint32_t thread, event;
 };
 
-/* Index 0 of `functions` and of `threads` is none. */
 /* The functions on a node's stack, each once, so that searching it skips recursion. */
 struct pp_distinct_callers {
 	uint64_t filter; /* Bloom's, of them and the node's own */
 	uint32_t next;   /* the nearest caller that is outermost */
 };
 
+/* Index 0 of `functions` and of `threads` is none. */
 struct pp_store {
 	struct pp_defs defs;
 	struct pp_meta meta; /* of the first stream */

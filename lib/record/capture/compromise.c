@@ -31,8 +31,8 @@ static bool drop_feature(struct pp_request *request, struct pp_notes *notes)
 	if (kernel_knows(request)) {
 		const bool excluded = attr->exclude_guest;
 
-		attr->exclude_guest =
-			0; /* some PMUs cannot tell: IBS, and so AMD's precise events */
+		/* Some PMUs cannot tell: IBS, and so AMD's precise events. */
+		attr->exclude_guest = 0;
 		return excluded;
 	}
 	if (attr->inherit && attr->sample_type & PERF_SAMPLE_READ) {
@@ -66,8 +66,8 @@ static bool give_up_privilege(struct pp_request *request, struct pp_notes *notes
 		return true;
 	}
 	if (request->attr.text_poke && request->scope == PP_SCOPE_PROCESSES) {
-		request->attr.text_poke =
-			0; /* it shows the kernel's code, so it needs what a trace of that does */
+		/* It shows the kernel's code, so it needs what a trace of that does. */
+		request->attr.text_poke = 0;
 		return true;
 	}
 	if (request->attr.exclude_kernel || pp_request_needs_kernel(request))

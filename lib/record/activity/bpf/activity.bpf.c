@@ -166,12 +166,15 @@ __noinline int name_stack(__u32 author, __u32 size)
 
 	const __u64 *registers = draft->registers, code = draft->code, code_size = draft->code_size;
 	const __u64 is_narrow = IS_32_BIT(registers[MODE]);
-	__u64 token = mix(mix(mix(draft->head.tid, registers[IP]), registers[SP]), registers[LINK]);
+	__u64 token = pp_digest_word(
+		pp_digest_word(pp_digest_word(draft->head.tid, registers[IP]), registers[SP]),
+		registers[LINK]);
 
 	for (__u32 i = 0; i < DUMP_WORDS && i < size / 8; i++) {
 		const __u64 word = draft->words[i], high = is_negative(-(word >> 32));
 
-		token = mix(token, word * (is_within(word, code, code_size) | high | is_narrow));
+		token = pp_digest_word(
+			token, word * (is_within(word, code, code_size) | high | is_narrow));
 	}
 	draft->head.stack_token = token ?: 1;
 	return 0;

@@ -106,20 +106,22 @@ static __always_inline int is_socket(struct file *file)
 static __always_inline __u64 file_token(struct file *file, __u32 tid)
 {
 	struct inode *inode = BPF_CORE_READ(file, f_inode);
-	__u64 token = mix(mix(tid, (__u64)inode), BPF_CORE_READ(inode, i_ino));
+	__u64 token =
+		pp_digest_word(pp_digest_word(tid, (__u64)inode), BPF_CORE_READ(inode, i_ino));
 
 	if ((BPF_CORE_READ(inode, i_mode) & FILE_TYPE_MASK) == FILE_TYPE_SOCKET) {
 		struct socket *socket = BPF_CORE_READ(file, private_data);
 		struct sock_common *common = (void *)BPF_CORE_READ(socket, sk);
 
-		return mix(mix(token, BPF_CORE_READ(common, skc_daddr)),
-			   (__u64)BPF_CORE_READ(common, skc_dport) << 16 |
-				   BPF_CORE_READ(common, skc_num));
+		return pp_digest_word(pp_digest_word(token, BPF_CORE_READ(common, skc_daddr)),
+				      (__u64)BPF_CORE_READ(common, skc_dport) << 16 |
+					      BPF_CORE_READ(common, skc_num));
 	}
 
 	struct dentry *entry = BPF_CORE_READ(file, f_path.dentry);
 
-	return mix(mix(token, (__u64)entry), BPF_CORE_READ(entry, d_name.hash_len));
+	return pp_digest_word(pp_digest_word(token, (__u64)entry),
+			      BPF_CORE_READ(entry, d_name.hash_len));
 }
 
 static __always_inline void describe_unix_socket(struct unix_sock *own, struct pp_socket *out)

@@ -118,8 +118,3 @@ static __always_inline __u64 is_within(__u64 value, __u64 start, __u64 size)
 {
 	return is_negative((value - start - size) & ~(value - start));
 }
-
-static __always_inline __u64 mix(__u64 hash, __u64 value)
-{
-	return pp_digest_word(hash, value);
-}

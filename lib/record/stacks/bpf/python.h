@@ -88,11 +88,11 @@ __noinline int digest_object(__u32 index, __u64 object, __u32 is_string)
 		is_string ? contents_of(python, object, 1) : contents_of(python, object, 0);
 	const __u64 size =
 		within(text.size < sizeof(words) ? text.size : sizeof(words) - 1, sizeof(words));
-	__u64 digest = mix(mix(slot->found, object), text.size);
+	__u64 digest = pp_digest_word(pp_digest_word(slot->found, object), text.size);
 
 	bpf_probe_read_user(words, size, (void *)(text.address + text.size - size));
 	for (int i = 0; i < DIGESTED_WORDS; i++)
-		digest = mix(digest, words[i]);
+		digest = pp_digest_word(digest, words[i]);
 	slot->found = digest;
 	return 0;
 }
@@ -166,8 +166,8 @@ __noinline int name_code(__u32 index, __u64 code)
 		digest_object(index, slot->python.file, 1);
 		slot->python.file_digest = slot->found;
 	}
-	slot->found = mix(mix(slot->python.file_digest, code),
-			  (__u32)part_at(slot, python->code_first_line));
+	slot->found = pp_digest_word(pp_digest_word(slot->python.file_digest, code),
+				     (__u32)part_at(slot, python->code_first_line));
 	digest_object(index, word_at(slot, python->code_name), 1);
 	digest_object(index, word_at(slot, python->code_lines), 0);
 	slot->python.token = slot->found |= 1ull << 63;

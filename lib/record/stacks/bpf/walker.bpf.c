@@ -26,7 +26,7 @@ MAP(residences, ARRAY, RESIDENCES, __u32, struct residence);
 /* The same in a forked child, and another after an exec. */
 static __always_inline __u64 process_key(__u64 start_code, __u64 end_code, __u64 start_stack)
 {
-	return mix(mix(start_code, end_code), start_stack);
+	return pp_digest_word(pp_digest_word(start_code, end_code), start_stack);
 }
 
 /* Returns whether the ring had room. */

@@ -105,7 +105,7 @@ static __always_inline __u64 save_kernel_stack(void *context)
 	if (bpf_get_stack(context, &stack, sizeof(stack), 0) <= 0)
 		return 0;
 	for (int i = 0; i < PP_WAIT_KERNEL_FRAMES; i++)
-		hash = mix(hash, stack.frames[i]);
+		hash = pp_digest_word(hash, stack.frames[i]);
 	if (!bpf_map_lookup_elem(&kernel_stacks, &hash))
 		bpf_map_update_elem(&kernel_stacks, &hash, &stack, BPF_NOEXIST);
 	return hash;
@@ -119,19 +119,21 @@ static __always_inline __u64 fingerprint(struct pp_wait_user_stack *dump, struct
 {
 	const __u64 ip = dump->registers[IP], code = task->mm->start_code,
 		    code_size = task->mm->end_code - code;
-	__u64 hash = mix(mix(mix(task->tgid, ip), dump->registers[SP]), code);
+	__u64 hash = pp_digest_word(
+		pp_digest_word(pp_digest_word(task->tgid, ip), dump->registers[SP]), code);
 	__u64 frame[2] = { dump->registers[FP] }, *words = (__u64 *)dump->bytes;
 
 	bpf_probe_read_user(words, 2 * DUMP_STEP, (void *)dump->registers[SP]);
 	for (int i = 0; i < 2 * TOP_WORDS; i++) {
 		const __u64 near = is_negative(((words[i] ^ ip) >> 26) - 1);
 
-		hash = mix(hash, words[i] * (is_within(words[i], code, code_size) | near));
+		hash = pp_digest_word(hash,
+				      words[i] * (is_within(words[i], code, code_size) | near));
 	}
 	for (int i = 0; i < 32 && frame[0] - dump->registers[SP] < 8 << 20; i++) {
 		if (bpf_probe_read_user(frame, sizeof(frame), (void *)frame[0]))
 			break;
-		hash = mix(hash, frame[1]);
+		hash = pp_digest_word(hash, frame[1]);
 	}
 	return hash | 1;
 }
